@@ -1,0 +1,279 @@
+/* What generated host code calls. Valid as C89 with GNU extensions and as C++, and it includes no
+   header of the C library, so it cannot clash with the user's names. Macro bodies expand among
+   the user's macros, so every name in them starts with o2c_ or O2C_.
+
+   The including file defines one of O2C_CUDA, O2C_HIP and O2C_OPENCL. */
+
+#if defined(O2C_CUDA)
+#define O2C_SYMBOL_PREFIX "o2c_cuda_v1_"
+#elif defined(O2C_HIP)
+#define O2C_SYMBOL_PREFIX "o2c_hip_v1_"
+#elif defined(O2C_OPENCL)
+#define O2C_SYMBOL_PREFIX "o2c_opencl_v1_"
+#else
+#error "define O2C_CUDA, O2C_HIP or O2C_OPENCL before including omp2cuda_runtime.h"
+#endif
+#define O2C_SYMBOL(o2c_name) __asm__(O2C_SYMBOL_PREFIX #o2c_name)
+
+#ifdef __cplusplus
+#define O2C_EXTERN extern "C"
+#else
+#define O2C_EXTERN extern
+#endif
+#define O2C_API O2C_EXTERN __attribute__((__visibility__("default")))
+#define O2C_COUNT(o2c_array) ((int)(sizeof(o2c_array) / sizeof *(o2c_array)))
+
+typedef __SIZE_TYPE__ o2c_size;
+__extension__ typedef long long o2c_count;
+
+/* ---- Maps ---- */
+
+enum {
+  O2C_ALLOC = 0,
+  O2C_RELEASE = 0,
+  O2C_TO = 1 << 0,
+  O2C_FROM = 1 << 1,
+  O2C_TOFROM = O2C_TO | O2C_FROM,
+  O2C_DELETE = 1 << 2,
+  O2C_ALWAYS = 1 << 3,
+  O2C_PRESENT = 1 << 4,
+  /* No clause names the item. If part of it is mapped already, that part serves. */
+  O2C_IMPLICIT = 1 << 5,
+  /* A struct of which only members are mapped. It copies nothing: it makes one entry that spans
+     those other items of the list, and those of their attached pointers, that lie inside it. */
+  O2C_PARTS = 1 << 6
+};
+
+typedef struct {
+  const char *o2c_name;
+  unsigned o2c_flags;
+  const volatile void *o2c_base;    /* the array, or the pointer's value; the object itself */
+  const volatile void *o2c_begin;   /* the first mapped byte */
+  o2c_size o2c_bytes;               /* 0 only looks `o2c_begin` up, for attachment or an argument */
+  const volatile void *o2c_pointer; /* where the base pointer is stored, to attach it; or null */
+} o2c_map;
+
+/* object */
+#define O2C_OBJECT(o2c_how, o2c_item) \
+  {#o2c_item, (unsigned)(o2c_how), &(o2c_item), &(o2c_item), sizeof(o2c_item), 0}
+/* array[lower:length], or pointer[lower:length] where the pointer itself is not on the device */
+#define O2C_SECTION(o2c_how, o2c_item, o2c_lower, o2c_length)                         \
+  {#o2c_item, (unsigned)(o2c_how), (o2c_item), (o2c_item) + (o2c_lower),              \
+   (o2c_size)(o2c_length) * sizeof *(o2c_item), 0}
+/* pointer[lower:length]; if the pointer is on the device, its copy there is attached */
+#define O2C_POINTEE(o2c_how, o2c_item, o2c_lower, o2c_length)                         \
+  {#o2c_item, (unsigned)(o2c_how), (o2c_item), (o2c_item) + (o2c_lower),              \
+   (o2c_size)(o2c_length) * sizeof *(o2c_item), &(o2c_item)}
+/* Anything else, spelt out. */
+#define O2C_BYTES(o2c_how, o2c_text, o2c_from, o2c_first, o2c_length, o2c_attach) \
+  {o2c_text, (unsigned)(o2c_how), (o2c_from), (o2c_first), (o2c_size)(o2c_length), (o2c_attach)}
+
+/* The bytes from the first to the last of `length` items of `inner` bytes, `stride` apart. */
+static __inline__ o2c_size o2c_extent(o2c_size o2c_length, o2c_size o2c_stride, o2c_size o2c_inner) {
+  return o2c_length && o2c_inner ? (o2c_length - 1) * o2c_stride + o2c_inner : 0;
+}
+
+/* A list whose length is known only at run time, for mappers and iterators. Starts as {0, 0, 0}. */
+typedef struct {
+  o2c_map *o2c_items;
+  int o2c_length, o2c_capacity;
+} o2c_map_list;
+O2C_API void o2c_append(o2c_map_list *, const o2c_map *, int) O2C_SYMBOL(append);
+O2C_API void o2c_free_list(o2c_map_list *) O2C_SYMBOL(free_list);
+
+/* ---- Data constructs and regions ---- */
+
+/* The device argument is a device number, the host's number, or one of these. */
+enum { O2C_HOST = -1, O2C_DEFAULT_DEVICE = -0x7fff };
+
+typedef struct {
+  const char *o2c_function; /* the user's function, for messages */
+  int o2c_device;           /* O2C_HOST if the construct stayed there */
+  const o2c_map *o2c_maps;  /* the caller's, alive until the region ends */
+  int o2c_map_count;
+  void *o2c_state;          /* the runtime's own */
+} o2c_region;
+
+/* Maps the list. Returns 0, with nothing mapped, if the construct is to stay on the host.
+   The order of a list does not matter, items may overlap, and a construct counts once in the
+   reference count of each entry. */
+O2C_API int o2c_begin_in(const char *, o2c_region *, int, const o2c_map *, int) O2C_SYMBOL(begin);
+/* Unmaps the list and waits for the device. Does nothing if the construct stayed on the host. */
+O2C_API void o2c_end(o2c_region *) O2C_SYMBOL(end);
+/* As o2c_end, but waits only for what it copies back; an o2c_wait or o2c_end must follow. */
+O2C_API void o2c_end_queued(o2c_region *) O2C_SYMBOL(end_queued);
+/* Waits for the work that this thread has queued, if there is any. */
+O2C_API void o2c_wait(void) O2C_SYMBOL(wait);
+O2C_API void o2c_enter_data_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(enter_data);
+O2C_API void o2c_exit_data_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(exit_data);
+O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(update);
+
+#define O2C_FUNCTION (__extension__ __func__)
+#define o2c_begin(o2c_r, o2c_d, o2c_m, o2c_n) o2c_begin_in(O2C_FUNCTION, o2c_r, o2c_d, o2c_m, o2c_n)
+#define o2c_enter_data(o2c_d, o2c_m, o2c_n) o2c_enter_data_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)
+#define o2c_exit_data(o2c_d, o2c_m, o2c_n) o2c_exit_data_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)
+#define o2c_update(o2c_d, o2c_m, o2c_n) o2c_update_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)
+
+/* For use_device_ptr and use_device_addr: the device's address for a host address, which may be
+   the base of a mapped section. An address that is not mapped comes back unchanged. */
+O2C_API void *o2c_device_address(const o2c_region *, const volatile void *) O2C_SYMBOL(device_address);
+
+/* ---- Variables that live on the device ---- */
+
+enum {
+  O2C_INITIALIZED, /* each device's copy starts with the value that the host's has before main */
+  O2C_ZEROED,      /* each device's copy starts as zeros */
+  O2C_LINKED       /* `link`: it is on a device only while a map clause puts it there */
+};
+/* Makes the variable a permanent entry of every device's table, under a key that is unique in the
+   program. It is called before main, touches no device, and may be repeated. */
+O2C_API void o2c_declare(const char *, const volatile void *, o2c_size, int) O2C_SYMBOL(declare);
+#define O2C_DECLARE_TARGET(o2c_item, o2c_key, o2c_kind)                                 \
+  __attribute__((__constructor__(101))) static void o2c_declare_##o2c_item(void) {      \
+    o2c_declare(o2c_key, &(o2c_item), sizeof(o2c_item), o2c_kind);                      \
+  }
+
+/* ---- Kernels ---- */
+
+/* A trailing parameter of a kernel that the launch does not pass: the runtime supplies it. */
+typedef struct {
+  int o2c_kind;
+  const char *o2c_key;
+  o2c_size o2c_bytes;
+  const void *o2c_image;
+} o2c_ambient;
+enum {
+  O2C_AMBIENT_END,
+  O2C_AMBIENT_VARIABLE,     /* pointer to the declared variable; an absent linked one gives null */
+  O2C_AMBIENT_STATIC,       /* pointer to permanent memory, made from the image or zeros at first use */
+  O2C_AMBIENT_DEVICE_NUM,   /* int */
+  O2C_AMBIENT_NUM_DEVICES,  /* int */
+  O2C_AMBIENT_THREAD_LIMIT  /* int: the clause's or the environment's limit, clamped to the kernel's */
+};
+#define O2C_VARIABLE(o2c_key) {O2C_AMBIENT_VARIABLE, o2c_key, 0, 0}
+#define O2C_STATIC(o2c_key, o2c_length, o2c_first) {O2C_AMBIENT_STATIC, o2c_key, o2c_length, o2c_first}
+#define O2C_DEVICE_NUM {O2C_AMBIENT_DEVICE_NUM, 0, 0, 0}
+#define O2C_NUM_DEVICES {O2C_AMBIENT_NUM_DEVICES, 0, 0, 0}
+#define O2C_THREAD_LIMIT {O2C_AMBIENT_THREAD_LIMIT, 0, 0, 0}
+#define O2C_NO_AMBIENT {O2C_AMBIENT_END, 0, 0, 0}
+
+typedef struct {
+  const char *o2c_name;
+  const void *o2c_code;            /* CUDA, HIP: the kernel. OpenCL: its o2c_program */
+  const o2c_ambient *o2c_ambients; /* ends with O2C_NO_AMBIENT */
+  void *o2c_cache;                 /* the runtime's own; starts null */
+} o2c_kernel;
+
+/* The text of an OpenCL program, in pieces that end with a null pointer. */
+typedef struct {
+  const char *const *o2c_lines;
+  unsigned o2c_needs;
+  void *o2c_cache; /* the runtime's own; starts null */
+} o2c_program;
+enum { O2C_NEEDS_DOUBLE = 1, O2C_NEEDS_ATOMICS_64 = 2, O2C_NEEDS_STORED_POINTERS = 4 };
+
+/* The emulator defines this to learn each kernel's parameter types. */
+#ifndef O2C_KERNEL_ADDRESS
+#define O2C_KERNEL_ADDRESS(o2c_function) ((const void *)(o2c_function))
+#endif
+#ifdef O2C_OPENCL
+#define O2C_KERNEL_CODE(o2c_function) (&o2c_this_program)
+#else
+#define O2C_KERNEL_CODE(o2c_function) O2C_KERNEL_ADDRESS(o2c_function)
+#endif
+
+/* Defines the function through which host code names a kernel; `static` or O2C_EXTERN goes before
+   it. A variable would have to be listed in the user's `default(none)` constructs. */
+#define O2C_HANDLE(o2c_handle, o2c_function) O2C_HANDLE_WITH(o2c_handle, o2c_function, O2C_NO_AMBIENT)
+#define O2C_HANDLE_WITH(o2c_handle, o2c_function, ...)                                          \
+  o2c_kernel *o2c_handle(void) {                                                                \
+    static const o2c_ambient o2c_list[] = {__VA_ARGS__, O2C_NO_AMBIENT};                        \
+    static o2c_kernel o2c_this = {#o2c_function, O2C_KERNEL_CODE(o2c_function), o2c_list, 0};   \
+    return &o2c_this;                                                                           \
+  }
+
+/* What a launch asks for. Every kernel is right with any number of teams and threads, so the
+   runtime clamps both to what the device and the kernel allow. Grids and blocks use x alone. */
+typedef struct {
+  int o2c_shape;
+  o2c_count o2c_teams_work, o2c_threads_work; /* iterations to share out, or O2C_UNKNOWN */
+  o2c_count o2c_teams, o2c_threads, o2c_limit; /* clause values; 0 where there is none */
+} o2c_grid;
+enum { O2C_UNKNOWN = -0x7fffffff };
+enum { O2C_COVER, O2C_TEAMS, O2C_ONE_TEAM };
+
+static __inline__ o2c_grid o2c_make_grid(int o2c_shape, o2c_count o2c_teams, o2c_count o2c_threads) {
+  o2c_grid o2c_result = {0, 0, 0, 0, 0, 0};
+  o2c_result.o2c_shape = o2c_shape;
+  o2c_result.o2c_teams_work = o2c_teams;
+  o2c_result.o2c_threads_work = o2c_threads;
+  return o2c_result;
+}
+/* A thread for each iteration. Zero or fewer iterations still launch one team. */
+#define o2c_cover(o2c_work) o2c_make_grid(O2C_COVER, O2C_UNKNOWN, o2c_work)
+/* A team for each outer iteration, with threads for the inner ones. */
+#define o2c_teams(o2c_outer, o2c_inner) o2c_make_grid(O2C_TEAMS, o2c_outer, o2c_inner)
+/* No `teams` construct: OMP_NUM_TEAMS and OMP_TEAMS_THREAD_LIMIT do not apply. */
+#define o2c_one_team(o2c_work) o2c_make_grid(O2C_ONE_TEAM, 1, o2c_work)
+#define o2c_one_thread() o2c_num_threads(o2c_one_team(1), 1)
+static __inline__ o2c_grid o2c_num_teams(o2c_grid o2c_result, o2c_count o2c_value) {
+  o2c_result.o2c_teams = o2c_value;
+  return o2c_result;
+}
+static __inline__ o2c_grid o2c_num_threads(o2c_grid o2c_result, o2c_count o2c_value) {
+  o2c_result.o2c_threads = o2c_value;
+  return o2c_result;
+}
+static __inline__ o2c_grid o2c_thread_limit(o2c_grid o2c_result, o2c_count o2c_value) {
+  o2c_result.o2c_limit = o2c_value;
+  return o2c_result;
+}
+
+/* One argument of a launch. Every kind but O2C_ARG_VALUE reaches the kernel as a pointer; in
+   OpenCL that is two parameters, a buffer and a `long` offset in bytes, ambient pointers too. */
+typedef struct {
+  int o2c_kind;
+  const char *o2c_name;
+  const volatile void *o2c_address;
+  o2c_size o2c_bytes;
+  const o2c_map *o2c_through;
+} o2c_arg;
+enum {
+  O2C_ARG_END,
+  O2C_ARG_VALUE,
+  O2C_ARG_MAPPED,
+  O2C_ARG_LOOKUP,
+  O2C_ARG_DEVICE,
+  O2C_ARG_COPY,
+  O2C_ARG_PER_TEAM,
+  O2C_ARG_PER_THREAD,
+  O2C_ARG_PARTIALS
+};
+/* The variable's value. */
+#define O2C_VALUE(o2c_item) {O2C_ARG_VALUE, #o2c_item, &(o2c_item), sizeof(o2c_item), 0}
+/* A host address, moved as far as that item of the region's list is from its device copy. If the
+   item is empty and not mapped, as O2C_LOOKUP. */
+#define O2C_DEVICE(o2c_item, o2c_in) {O2C_ARG_MAPPED, #o2c_item, (o2c_item), 0, &(o2c_in)}
+/* A pointer that no clause names: o2c_device_address of it. */
+#define O2C_LOOKUP(o2c_item) {O2C_ARG_LOOKUP, #o2c_item, (o2c_item), 0, 0}
+/* A pointer that is the device's already. */
+#define O2C_AS_IS(o2c_item) {O2C_ARG_DEVICE, #o2c_item, (o2c_item), 0, 0}
+/* A copy of the variable in device memory, for this launch alone. */
+#define O2C_COPY(o2c_item) {O2C_ARG_COPY, #o2c_item, &(o2c_item), sizeof(o2c_item), 0}
+/* Uninitialized memory: so many bytes for each team, or for each thread of the grid, end to end.
+   Where no clause fixes the grid, the runtime keeps it small enough to bound this memory. */
+#define O2C_PER_TEAM(o2c_text, o2c_length) {O2C_ARG_PER_TEAM, o2c_text, 0, (o2c_size)(o2c_length), 0}
+#define O2C_PER_THREAD(o2c_text, o2c_length) {O2C_ARG_PER_THREAD, o2c_text, 0, (o2c_size)(o2c_length), 0}
+/* Room for a reduction across teams: O2C_PARTIALS_HEADER bytes that start with a zero counter,
+   which the kernel leaves zero, then so many bytes for each team, rounded up to a multiple of 4.
+   Where no clause fixes the grid, it is just large enough to fill the device. */
+#define O2C_PARTIALS(o2c_text, o2c_length) {O2C_ARG_PARTIALS, o2c_text, 0, (o2c_size)(o2c_length), 0}
+#define O2C_PARTIALS_HEADER 64
+#define O2C_NO_ARGS {O2C_ARG_END, 0, 0, 0, 0}
+
+O2C_API void o2c_launch_with(o2c_region *, o2c_kernel *, o2c_grid, const o2c_arg *) O2C_SYMBOL(launch);
+#define o2c_launch(o2c_r, o2c_handle, o2c_g, ...)               \
+  do {                                                          \
+    const o2c_arg o2c_args[] = {__VA_ARGS__, O2C_NO_ARGS};      \
+    o2c_launch_with(o2c_r, o2c_handle(), o2c_g, o2c_args);      \
+  } while (0)

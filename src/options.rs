@@ -1,0 +1,85 @@
+//! What the library is given, and what it gives back.
+
+use crate::diagnostic::Message;
+use std::collections::BTreeMap;
+
+/// The value of `_OPENMP` that every translation sees, whatever the host compiler supports.
+pub const OPENMP_VERSION: &str = "201511";
+
+/// One C file, preprocessed.
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    /// The output of `cc -E -dD -dI -fopenmp`, with `_OPENMP` set to [`OPENMP_VERSION`].
+    pub preprocessed: Vec<u8>,
+    /// The bytes of each path that [`user_files`](crate::user_files) finds in that output.
+    pub files: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// Letters, digits and underscores that set this unit's symbols and static variables apart
+    /// from those of the program's other units.
+    pub tag: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    #[default]
+    Cuda,
+    Hip,
+    OpenCl,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    /// Host code and kernels in one C++ file. OpenCL has no such form and is split instead.
+    #[default]
+    Single,
+    /// Kernels in one file; host code stays C in another.
+    Split,
+}
+
+/// What to do about device functions that the unit calls and does not define.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linking {
+    /// They are in the other units given, or they are errors.
+    #[default]
+    Now,
+    /// For `cc -c`: the host file is final, and the kernel file may have to wait for the link.
+    Deferred,
+    /// At that link: the kernel file for a host file that `Deferred` wrote.
+    Finishing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub backend: Backend,
+    pub layout: Layout,
+    pub linking: Linking,
+    pub literal: bool,
+    pub line_directives: bool,
+    /// The runtime and, for OpenCL, the kernels' text are compiled apart, as `cc` does it.
+    pub separate_runtime: bool,
+    /// The kernel file's name, for the build command in the first comment.
+    pub output_name: Vec<u8>,
+    /// Options that the build command needs too, such as `-I` folders, one word each.
+    pub build_options: Vec<Vec<u8>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Translation {
+    /// None if any message is an error.
+    pub output: Option<Output>,
+    pub messages: Vec<Message>,
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    /// The `.cu`, `.hip` or `.cl` file. None only when `Linking::Deferred` has to wait.
+    pub kernels: Option<Vec<u8>>,
+    /// The `.host.c` file of split output.
+    pub host: Option<Vec<u8>>,
+    /// With OpenCL and `separate_runtime`, C that embeds the kernels and takes their place in a build.
+    pub embedded_kernels: Option<Vec<u8>>,
+    pub kernel_count: usize,
+    /// False if the host compiler alone would give the source the same meaning.
+    pub uses_runtime: bool,
+    /// Host directives remain, so the build needs `-fopenmp`.
+    pub needs_host_openmp: bool,
+}

@@ -1,0 +1,4 @@
+//! Scopes, types and constants. Knows no back end.
+
+pub mod model;
+pub mod types;
