@@ -3,14 +3,54 @@
 //! All text in the library holds one `char` for each byte of the user's file (see [`decode`]),
 //! so any encoding passes through unchanged.
 
+mod expand;
+mod lexer;
+mod macros;
+mod outline;
+mod provenance;
+mod record;
+mod replay;
 mod text;
 mod token;
+mod transcript;
 
-pub use text::{decode, encode};
+pub use macros::{Macro, MacroId, MacroOrigin, Macros};
+pub use provenance::{Call, Expansion, ExpansionKind, Included, Portability, Setting, Trivia, TriviaKind};
+pub use text::{decode, encode, would_join};
 pub use token::{File, FileId, Span, Token, TokenId, TokenKind, TokenRange};
 
+use crate::Unit;
+use crate::diagnostic::{Message, Severity, readable};
 use la_arena::Arena;
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
 use std::ops::Index;
+
+/// Reads the units' tokens and finds where each came from.
+pub fn load(units: &[&Unit]) -> Result<Source, Message> {
+    let mut source = Source::default();
+    for unit in units {
+        let start = source.tokens.len();
+        source.macros.clear(start);
+        source.packing.push((start, None));
+        let output = decode(&unit.preprocessed);
+        let mut main = transcript::read(&output);
+        let file = replay::user_file(&mut source, unit, &mut main, None).ok_or_else(|| Message {
+            severity: Severity::Error,
+            title: format!("cannot read `{}`, which the preprocessor names as the source", readable(&main.path)),
+            places: Vec::new(),
+            help: None,
+        })?;
+        source.units.push(TokenRange::new(start, source.tokens.len()));
+        source.main_files.push(file);
+    }
+    Ok(source)
+}
+
+/// The paths of the user's own files in the preprocessor's output, the main one first.
+pub fn user_files(preprocessed: &[u8]) -> Vec<Vec<u8>> {
+    transcript::user_paths(preprocessed).iter().map(|path| encode(path)).collect()
+}
 
 /// The tokens of one or more translation units, end to end, and where each came from.
 #[derive(Debug, Default)]
@@ -19,8 +59,20 @@ pub struct Source {
     pub tokens: Vec<Token>,
     /// The unit to translate, then those that only lend it device functions.
     pub units: Vec<TokenRange>,
+    pub main_files: Vec<FileId>,
     /// The `#pragma pack` limit in force from each token on, in order.
     pub packing: Vec<(TokenId, Option<u64>)>,
+    pub macros: Macros,
+    /// Outer ones before those inside them, and otherwise in order.
+    pub expansions: Vec<Expansion>,
+    pub trivia: Vec<Trivia>,
+    /// The first unit's `-D` and `-U` options.
+    pub settings: Vec<Setting>,
+    /// Names that the first unit's conditionals test, and that a `-D` option would have defined.
+    pub tested_undefined: Vec<SmolStr>,
+    /// Macro names that were left alone because their own macro produced them.
+    painted: FxHashSet<TokenId>,
+    pack_stack: Vec<Option<u64>>,
 }
 
 impl Source {
@@ -45,6 +97,14 @@ impl Source {
             text.push_str(&token.text);
         }
         text
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.files[span.file].text[span.start..span.end]
+    }
+
+    pub fn unit_of(&self, token: TokenId) -> usize {
+        self.units.partition_point(|unit| unit.end <= token)
     }
 
     pub fn packing_at(&self, token: TokenId) -> Option<u64> {

@@ -1,0 +1,111 @@
+//! Macro definitions, and which one a name has at each place.
+
+use super::lexer::{Lexeme, lex};
+use super::{Span, TokenId};
+use la_arena::{Arena, Idx};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+use std::cell::OnceCell;
+
+pub type MacroId = Idx<Macro>;
+
+#[derive(Debug)]
+pub struct Macro {
+    pub name: SmolStr,
+    /// What follows `#define`, as the preprocessor prints it.
+    pub text: Box<str>,
+    pub origin: MacroOrigin,
+    parsed: OnceCell<Replacement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MacroOrigin {
+    /// The compiler or a system header.
+    System,
+    CommandLine,
+    /// With the whole directive, if its line was found.
+    User(Option<Span>),
+}
+
+#[derive(Debug)]
+pub struct Replacement {
+    /// None for an object-like macro.
+    pub parameters: Option<Vec<SmolStr>>,
+    /// The last parameter takes all remaining arguments.
+    pub variadic: bool,
+    pub body: Vec<Lexeme>,
+}
+
+impl Macro {
+    pub fn is_function_like(&self) -> bool {
+        self.text[self.name.len()..].starts_with('(')
+    }
+
+    /// Parsed at first use: most of the system's macros are never called.
+    pub fn replacement(&self) -> &Replacement {
+        self.parsed.get_or_init(|| {
+            let rest = &self.text[self.name.len()..];
+            let Some((list, body)) = rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) else {
+                return Replacement { parameters: None, variadic: false, body: lex(rest) };
+            };
+            let name = |word: &str| {
+                if word == "..." { "__VA_ARGS__".into() } else { word.trim_end_matches('.').trim().into() }
+            };
+            let parameters = list.split(',').map(str::trim).filter(|word| !word.is_empty()).map(name).collect();
+            Replacement { parameters: Some(parameters), variadic: list.ends_with("..."), body: lex(body) }
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Macros {
+    pub definitions: Arena<Macro>,
+    /// Each name's meaning from each token on.
+    history: FxHashMap<SmolStr, Vec<(TokenId, Option<MacroId>)>>,
+    pushed: FxHashMap<SmolStr, Vec<Option<MacroId>>>,
+}
+
+impl Macros {
+    pub fn current(&self, name: &str) -> Option<MacroId> {
+        self.history.get(name)?.last()?.1
+    }
+
+    /// The definition in force at a token.
+    pub fn at(&self, name: &str, token: TokenId) -> Option<MacroId> {
+        self.history.get(name)?.iter().rev().find(|&&(from, _)| from <= token)?.1
+    }
+
+    pub fn is_ever_defined(&self, name: &str) -> bool {
+        self.history.contains_key(name)
+    }
+
+    pub(super) fn define(&mut self, text: &str, origin: MacroOrigin, from: TokenId) -> MacroId {
+        let name = SmolStr::new(&text[..text.find(['(', ' ']).unwrap_or(text.len())]);
+        let text = text.trim_end().into();
+        let id = self.definitions.alloc(Macro { name: name.clone(), text, origin, parsed: OnceCell::new() });
+        self.history.entry(name).or_default().push((from, Some(id)));
+        id
+    }
+
+    pub(super) fn set(&mut self, name: &str, definition: Option<MacroId>, from: TokenId) {
+        if let Some(history) = self.history.get_mut(name) {
+            history.push((from, definition));
+        }
+    }
+
+    pub(super) fn push(&mut self, name: &str) {
+        let current = self.current(name);
+        self.pushed.entry(name.into()).or_default().push(current);
+    }
+
+    pub(super) fn pop(&mut self, name: &str, from: TokenId) {
+        if let Some(definition) = self.pushed.get_mut(name).and_then(Vec::pop) {
+            self.set(name, definition, from);
+        }
+    }
+
+    /// A new unit starts with no macros.
+    pub(super) fn clear(&mut self, from: TokenId) {
+        self.history.values_mut().for_each(|history| history.push((from, None)));
+    }
+}
