@@ -83,7 +83,8 @@ O2C_API void o2c_free_list(o2c_map_list *) O2C_SYMBOL(free_list);
 
 /* ---- Data constructs and regions ---- */
 
-/* The device argument is a device number, the host's number, or one of these. */
+/* The device argument is a device number, the host's number, or one of these. O2C_HOST equals
+   omp_initial_device. */
 enum { O2C_HOST = -1, O2C_DEFAULT_DEVICE = -0x7fff };
 
 typedef struct {
@@ -104,6 +105,7 @@ O2C_API void o2c_end(o2c_region *) O2C_SYMBOL(end);
 O2C_API void o2c_end_queued(o2c_region *) O2C_SYMBOL(end_queued);
 /* Waits for the work that this thread has queued, if there is any. */
 O2C_API void o2c_wait(void) O2C_SYMBOL(wait);
+/* In these two, an empty item counts for the entry that it points into, as with gcc and clang. */
 O2C_API void o2c_enter_data_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(enter_data);
 O2C_API void o2c_exit_data_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(exit_data);
 O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(update);
@@ -117,6 +119,22 @@ O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(u
 /* For use_device_ptr and use_device_addr: the device's address for a host address, which may be
    the base of a mapped section. An address that is not mapped comes back unchanged. */
 O2C_API void *o2c_device_address(const o2c_region *, const volatile void *) O2C_SYMBOL(device_address);
+
+/* This thread's cudaStream_t, hipStream_t or cl_command_queue for the device; null for the host. */
+O2C_API void *o2c_native_stream(int) O2C_SYMBOL(native_stream);
+
+/* ---- Requirements ---- */
+
+enum { O2C_UNIFIED_ADDRESS = 1, O2C_UNIFIED_SHARED_MEMORY = 2 };
+/* Stops the program unless every device meets the requirements. Under unified shared memory, maps
+   allocate and copy nothing, and kernels get the host's addresses. */
+O2C_API void o2c_require(unsigned) O2C_SYMBOL(require);
+#define O2C_JOIN(o2c_left, o2c_right) o2c_left##o2c_right
+#define O2C_NUMBERED(o2c_name, o2c_number) O2C_JOIN(o2c_name, o2c_number)
+#define O2C_REQUIRES(o2c_flags)                                                                   \
+  __attribute__((__constructor__)) static void O2C_NUMBERED(o2c_requires_, __LINE__)(void) {      \
+    o2c_require(o2c_flags);                                                                       \
+  }
 
 /* ---- Variables that live on the device ---- */
 

@@ -2,6 +2,7 @@
 
 pub mod diagnostic;
 mod options;
+pub mod runtime_files;
 #[doc(hidden)]
 pub mod sema;
 #[doc(hidden)]

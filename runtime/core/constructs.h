@@ -1,0 +1,116 @@
+/* The entry points for regions and data constructs: what they lock and when they wait. */
+
+enum { O2C_DO_MAP, O2C_DO_UNMAP, O2C_DO_UPDATE };
+
+static void o2c_carry_out(o2c_lane *lane, o2c_plan *plan, int action, int form) {
+  o2c_device *device = lane->device;
+  const int maps_memory = plan->count && !o2c_memory_is_shared();
+  /* Waiting for a kernel with `traffic` held would stall the other threads. */
+  if (o2c_is_crowded(device)) o2c_finish(lane);
+  o2c_hold(&device->traffic);
+  if (maps_memory && action == O2C_DO_MAP) o2c_map_plan(lane, plan, form);
+  if (maps_memory && action == O2C_DO_UNMAP) o2c_unmap_plan(lane, plan, form);
+  if (maps_memory && action == O2C_DO_UPDATE) o2c_update_plan(lane, plan);
+  if (o2c_is_crowded(device) || (form == O2C_STANDALONE && (O2C_LOAD(device->exposed) || o2c_memory_is_shared())))
+    o2c_finish(lane);
+  o2c_let_go(&device->traffic);
+}
+
+O2C_SHARED int o2c_begin_in(const char *function, o2c_region *region, int device, const o2c_map *maps, int count) {
+  o2c_lane *lane = o2c_lane_for_construct(function, device);
+  region->o2c_function = function;
+  region->o2c_device = lane ? lane->device->number : (int)O2C_HOST;
+  region->o2c_maps = maps;
+  region->o2c_map_count = count;
+  region->o2c_state = NULL;
+  if (!lane) return 0;
+  o2c_plan *plan = o2c_take_plan(function, maps, count);
+  region->o2c_state = plan;
+  o2c_carry_out(lane, plan, O2C_DO_MAP, O2C_STRUCTURED);
+  return 1;
+}
+
+O2C_SHARED void o2c_end_queued(o2c_region *region) {
+  o2c_plan *plan = (o2c_plan *)region->o2c_state;
+  if (!plan) return;
+  o2c_carry_out(o2c_lane_on(region->o2c_function, region->o2c_device), plan, O2C_DO_UNMAP, O2C_STRUCTURED);
+  o2c_return_plan(plan);
+  region->o2c_state = NULL;
+}
+
+O2C_SHARED void o2c_wait(void) {
+  o2c_lane **lanes = o2c_this_thread()->lanes;
+  int i;
+  for (i = 0; lanes && i < o2c_all.device_count; i++)
+    if (lanes[i]) o2c_finish(lanes[i]);
+}
+
+O2C_SHARED void o2c_end(o2c_region *region) {
+  if (!region->o2c_state) return;
+  o2c_end_queued(region);
+  o2c_wait();
+}
+
+static void o2c_stand_alone(const char *function, int device, const o2c_map *maps, int count, int action) {
+  o2c_lane *lane = o2c_lane_for_construct(function, device);
+  if (!lane) return;
+  o2c_plan *plan = o2c_take_plan(function, maps, count);
+  o2c_carry_out(lane, plan, action, O2C_STANDALONE);
+  o2c_return_plan(plan);
+}
+
+O2C_SHARED void o2c_enter_data_in(const char *function, int device, const o2c_map *maps, int count) {
+  o2c_stand_alone(function, device, maps, count, O2C_DO_MAP);
+}
+
+O2C_SHARED void o2c_exit_data_in(const char *function, int device, const o2c_map *maps, int count) {
+  o2c_stand_alone(function, device, maps, count, O2C_DO_UNMAP);
+}
+
+O2C_SHARED void o2c_update_in(const char *function, int device, const o2c_map *maps, int count) {
+  o2c_stand_alone(function, device, maps, count, O2C_DO_UPDATE);
+}
+
+/* Turns a host pointer into the device's. The region's own items come first, because the base of a
+   section may lie inside another entry. */
+static void o2c_translate(o2c_device *device, const o2c_plan *plan, o2c_address host, o2c_parameter *result) {
+  int i;
+  result->pointer = result->anchor = host;
+  for (i = 0; plan && i < plan->count; i++) {
+    const o2c_item *item = &plan->items[i];
+    if ((o2c_address)plan->maps[i].o2c_base != host || !item->anchor) continue;
+    result->pointer = host + item->shift;
+    result->anchor = item->anchor;
+    return;
+  }
+  o2c_hold(&device->table);
+  const o2c_entry *entry = o2c_entry_for_pointer(device, host);
+  if (entry) {
+    result->pointer = host + entry->shift;
+    result->anchor = entry->range.key + entry->shift;
+  }
+  o2c_let_go(&device->table);
+}
+
+/* The program may hand a device address to a library that does not follow our stream. */
+static void o2c_expose(o2c_lane *lane) {
+  O2C_STORE(lane->device->exposed, 1);
+  o2c_finish(lane);
+}
+
+O2C_SHARED void *o2c_device_address(const o2c_region *region, const volatile void *host) {
+  o2c_parameter result;
+  if (region->o2c_device == O2C_HOST) return (void *)(o2c_address)host;
+  o2c_lane *lane = o2c_lane_on(region->o2c_function, region->o2c_device);
+  o2c_expose(lane);
+  o2c_translate(lane->device, (const o2c_plan *)region->o2c_state, (o2c_address)host, &result);
+  return (void *)result.pointer;
+}
+
+O2C_SHARED void *o2c_native_stream(int device) {
+  o2c_lane *lane = o2c_lane_for_construct("an interop object", device);
+  if (!lane) return NULL;
+  /* The caller is about to queue work of its own, which the next wait must cover. */
+  lane->busy = 1;
+  return lane->stream;
+}

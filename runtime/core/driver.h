@@ -1,0 +1,37 @@
+/* What a back end supplies. Any thread may call any of these. */
+
+/* Null, or what went wrong, in text that stays valid. */
+typedef const char *o2c_fault;
+
+enum { O2C_TO_DEVICE, O2C_TO_HOST, O2C_WITHIN_DEVICE };
+
+/* Counts the devices, or says why there are none. */
+static o2c_fault o2c_driver_count(int *count);
+static o2c_fault o2c_driver_open(o2c_device *);
+
+static o2c_fault o2c_driver_new_stream(o2c_device *, void **stream);
+static o2c_fault o2c_driver_wait(o2c_device *, void *stream);
+
+/* Gives a multiple of O2C_ALIGNMENT. Running out of memory is no fault: it gives 0. */
+static o2c_fault o2c_driver_allocate(o2c_device *, o2c_size bytes, o2c_address *);
+static o2c_fault o2c_driver_free(o2c_device *, o2c_address);
+/* Host memory that the device copies from and to at full speed. It is never freed. */
+static o2c_fault o2c_driver_lock_pages(o2c_device *, o2c_size bytes, char **);
+
+/* These queue their work: it may touch its memory at any time until the next wait. */
+static o2c_fault o2c_driver_copy(o2c_device *, void *stream, o2c_address to, o2c_address from, o2c_size bytes,
+                                 int direction);
+static o2c_fault o2c_driver_zero(o2c_device *, void *stream, o2c_address, o2c_size bytes);
+/* The parameters are the lane's first `count`; they are read before it returns. */
+static o2c_fault o2c_driver_launch(o2c_lane *, const o2c_kernel *, o2c_loaded *, o2c_size teams, o2c_size threads,
+                                   int count);
+
+/* Sets `native` and `max_threads`. It runs under the program's lock. */
+static o2c_fault o2c_driver_load(o2c_device *, const o2c_kernel *, o2c_loaded *);
+/* How many teams of this size one multiprocessor holds. */
+static o2c_fault o2c_driver_occupancy(o2c_device *, const o2c_kernel *, o2c_size threads, o2c_size *teams);
+
+/* "in solve: cannot copy `x` on device 0: the cause" */
+static void o2c_check(const o2c_lane *lane, o2c_fault fault, const char *action, const char *name) {
+  if (fault) o2c_fail("in %s: cannot %s `%s` on device %d: %s", lane->function, action, name, lane->device->number, fault);
+}

@@ -1,0 +1,96 @@
+/* How many teams and threads a launch gets. */
+
+enum {
+  O2C_USUAL_THREADS = 256,
+  O2C_FEWEST_THREADS = 64,      /* below this, a multiprocessor runs out of teams before threads */
+  O2C_SCRATCH_BYTES = 256 << 20 /* for one launch, unless clauses ask for more */
+};
+
+typedef struct {
+  o2c_size teams, threads, limit;
+} o2c_shape;
+
+/* What a launch's arguments need for each team and thread. */
+typedef struct {
+  o2c_size team_bytes, thread_bytes;
+  int has_scratch;
+} o2c_appetite;
+
+/* Rounded up to 32 threads, which is how occupancy changes on every device. */
+static o2c_size o2c_resident_teams(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, o2c_size threads) {
+  o2c_size *known = &loaded->resident[o2c_least(o2c_divide_up(threads, 32), 32)], teams = O2C_LOAD(*known);
+  if (teams) return teams;
+  threads = o2c_least(o2c_round_up(threads, 32), loaded->max_threads);
+  o2c_check(lane, o2c_driver_occupancy(lane->device, kernel, threads, &teams), "find the occupancy of", kernel->o2c_name);
+  teams = o2c_most(teams, 1);
+  O2C_STORE(*known, teams);
+  return teams;
+}
+
+/* Half the usual size, if registers then leave room for clearly more threads. */
+static o2c_size o2c_usual_threads(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded) {
+  if (loaded->max_threads < O2C_USUAL_THREADS) return loaded->max_threads;
+  const o2c_size whole = 2 * o2c_resident_teams(lane, kernel, loaded, O2C_USUAL_THREADS);
+  const o2c_size halved = o2c_resident_teams(lane, kernel, loaded, O2C_USUAL_THREADS / 2);
+  return 8 * halved > 9 * whole ? O2C_USUAL_THREADS / 2 : O2C_USUAL_THREADS;
+}
+
+static o2c_size o2c_clause(const o2c_lane *lane, const char *name, o2c_count value, int otherwise) {
+  if (value < 0) o2c_fail("in %s: %s is %lld, but must be positive", lane->function, name, value);
+  return (o2c_size)(value ? value : otherwise);
+}
+
+/* 0 if unknown. */
+static o2c_size o2c_work(o2c_count iterations) {
+  return iterations == O2C_UNKNOWN ? 0 : iterations < 1 ? 1 : (o2c_size)iterations;
+}
+
+/* For a launch without num_threads. A program that sets a limit expects teams of that size. */
+static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *loaded, const o2c_grid *grid,
+                                    o2c_size teams, o2c_size limit) {
+  o2c_size work = o2c_work(grid->o2c_threads_work), threads = limit ? limit : loaded->usual_threads;
+  if (grid->o2c_shape == O2C_COVER) {
+    if (limit || !work) return threads;
+    if (teams) work = o2c_divide_up(work, teams);
+    while (!teams && threads / 2 >= o2c_most(device->warp, O2C_FEWEST_THREADS) && work / threads < device->multiprocessors)
+      threads /= 2;
+  } else if (!limit && !work) {
+    return grid->o2c_shape == O2C_TEAMS ? O2C_USUAL_THREADS / 2 : O2C_USUAL_THREADS;
+  } else if (!limit && grid->o2c_shape == O2C_ONE_TEAM) {
+    threads = loaded->max_threads;
+  }
+  return work && work < threads ? o2c_round_up(work, device->warp) : threads;
+}
+
+static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, const o2c_grid *grid,
+                                  o2c_size threads, const o2c_appetite *appetite) {
+  const o2c_device *device = lane->device;
+  o2c_size teams = grid->o2c_shape == O2C_COVER ? o2c_divide_up(o2c_work(grid->o2c_threads_work), threads)
+                                                : o2c_work(grid->o2c_teams_work);
+  if (teams == 1 || (teams && !appetite->has_scratch)) return teams;
+  o2c_size resident = o2c_resident_teams(lane, kernel, loaded, threads);
+  /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */
+  if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
+  teams = teams ? o2c_least(teams, resident * device->multiprocessors) : resident * device->multiprocessors;
+  return teams;
+}
+
+static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, const o2c_grid *grid,
+                                  const o2c_appetite *appetite) {
+  const o2c_device *device = lane->device;
+  const int league = grid->o2c_shape != O2C_ONE_TEAM;
+  const o2c_size teams = o2c_clause(lane, "num_teams", grid->o2c_teams, league ? o2c_get_max_teams() : 1);
+  const o2c_size threads = o2c_clause(lane, "num_threads", grid->o2c_threads, 0);
+  const o2c_size limit = o2c_clause(lane, "thread_limit", grid->o2c_limit, league ? o2c_get_teams_thread_limit() : 0);
+  const o2c_size budget = o2c_least(O2C_SCRATCH_BYTES, device->memory / 16);
+  o2c_shape shape;
+  shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
+  shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
+  if (!threads && appetite->thread_bytes)
+    shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
+  shape.teams = teams ? teams : o2c_default_teams(lane, kernel, loaded, grid, shape.threads, appetite);
+  const o2c_size team_bytes = appetite->team_bytes + shape.threads * appetite->thread_bytes;
+  if (!teams && team_bytes) shape.teams = o2c_least(shape.teams, o2c_most(budget / team_bytes, 1));
+  shape.teams = o2c_least(shape.teams, o2c_least(device->max_teams, device->max_grid_threads / shape.threads));
+  return shape;
+}

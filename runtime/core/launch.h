@@ -1,0 +1,187 @@
+/* Kernel launches. */
+
+enum { O2C_LANE_PARTIALS = 256 << 10 };
+
+static int o2c_ambient_count(const o2c_kernel *kernel) {
+  int count = 0;
+  while (kernel->o2c_ambients && kernel->o2c_ambients[count].o2c_kind != O2C_AMBIENT_END) count++;
+  return count;
+}
+
+/* The caller holds the program's lock. */
+static void o2c_load_first(o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded) {
+  const int count = o2c_ambient_count(kernel);
+  int i;
+  o2c_check(lane, o2c_driver_load(lane->device, kernel, loaded), "load", kernel->o2c_name);
+  loaded->usual_threads = o2c_usual_threads(lane, kernel, loaded);
+  loaded->variables = O2C_NEW(const o2c_variable *, (o2c_size)count);
+  for (i = 0; i < count; i++) {
+    const o2c_ambient *ambient = &kernel->o2c_ambients[i];
+    if (ambient->o2c_kind == O2C_AMBIENT_STATIC) loaded->variables[i] = o2c_static_local(lane, ambient);
+    if (ambient->o2c_kind != O2C_AMBIENT_VARIABLE) continue;
+    loaded->variables[i] = o2c_find_variable(o2c_all.variables, ambient->o2c_key);
+    if (!loaded->variables[i])
+      o2c_fail("in %s: `%s` uses `%s`, but no translated file of the program defines it as `declare target`",
+               lane->function, kernel->o2c_name, ambient->o2c_key);
+  }
+  O2C_STORE(loaded->ready, 1);
+}
+
+static o2c_loaded *o2c_load_kernel(o2c_lane *lane, o2c_kernel *kernel) {
+  const int number = lane->device->number;
+  o2c_loaded *each = (o2c_loaded *)O2C_LOAD(kernel->o2c_cache);
+  if (each && O2C_LOAD(each[number].ready)) return &each[number];
+  o2c_hold(&o2c_program_lock);
+  if (!kernel->o2c_cache) O2C_STORE(kernel->o2c_cache, (void *)O2C_NEW(o2c_loaded, (o2c_size)o2c_all.device_count));
+  each = (o2c_loaded *)kernel->o2c_cache;
+  if (!each[number].ready) o2c_load_first(lane, kernel, &each[number]);
+  o2c_let_go(&o2c_program_lock);
+  return &each[number];
+}
+
+/* Returns the number of arguments. */
+static int o2c_weigh_arguments(const o2c_lane *lane, const o2c_arg *args, o2c_appetite *appetite) {
+  int count;
+  memset(appetite, 0, sizeof *appetite);
+  for (count = 0; args[count].o2c_kind != O2C_ARG_END; count++) {
+    const o2c_arg *arg = &args[count];
+    if (o2c_is_negative(arg->o2c_bytes))
+      o2c_fail("in %s: `%s` would take %zu bytes: its length is negative", lane->function, arg->o2c_name, arg->o2c_bytes);
+    if (arg->o2c_kind == O2C_ARG_PER_THREAD) appetite->thread_bytes += arg->o2c_bytes;
+    else if (arg->o2c_kind == O2C_ARG_PER_TEAM || arg->o2c_kind == O2C_ARG_PARTIALS) appetite->team_bytes += arg->o2c_bytes;
+    else continue;
+    appetite->has_scratch = 1;
+  }
+  return count;
+}
+
+static void o2c_pass_scratch(o2c_lane *lane, const char *name, o2c_size header, o2c_size count, o2c_size bytes,
+                             o2c_parameter *parameter) {
+  if (bytes > (o2c_size)-1 / 4 / count)
+    o2c_fail("in %s: out of memory on device %d: `%s` needs %zu times %zu bytes", lane->function, lane->device->number,
+             name, count, bytes);
+  parameter->scratch = o2c_allocate(lane, name, header + count * bytes);
+  parameter->pointer = parameter->anchor = parameter->scratch.address;
+}
+
+/* Kernels leave the counter zero, so the lane's own block is cleared only once. It serves one
+   reduction of a launch, if that is small enough. */
+static void o2c_pass_partials(o2c_lane *lane, const o2c_arg *arg, o2c_size teams, int *lane_block_used,
+                              o2c_parameter *parameter) {
+  const o2c_size bytes = o2c_round_up(arg->o2c_bytes, 4);
+  if (*lane_block_used || bytes > (O2C_LANE_PARTIALS - O2C_PARTIALS_HEADER) / teams) {
+    o2c_pass_scratch(lane, arg->o2c_name, O2C_PARTIALS_HEADER, teams, bytes, parameter);
+    o2c_zero(lane, arg->o2c_name, parameter->pointer, O2C_PARTIALS_HEADER);
+    return;
+  }
+  if (!lane->partials.address) {
+    lane->partials = o2c_allocate(lane, arg->o2c_name, O2C_LANE_PARTIALS);
+    o2c_zero(lane, arg->o2c_name, lane->partials.address, O2C_PARTIALS_HEADER);
+  }
+  parameter->pointer = parameter->anchor = lane->partials.address;
+  *lane_block_used = 1;
+}
+
+static void o2c_pass_mapped(o2c_lane *lane, const o2c_plan *plan, const o2c_arg *arg, o2c_parameter *parameter) {
+  const o2c_size index = ((o2c_address)arg->o2c_through - (o2c_address)plan->maps) / sizeof(o2c_map);
+  if (index >= (o2c_size)plan->count)
+    o2c_fail("in %s: the map of `%s` is not in its region's list", lane->function, arg->o2c_name);
+  const o2c_item *item = &plan->items[index];
+  parameter->pointer = (o2c_address)arg->o2c_address + item->shift;
+  parameter->anchor = item->anchor;
+  if (!item->anchor) o2c_translate(lane->device, plan, (o2c_address)arg->o2c_address, parameter);
+}
+
+static void o2c_pass_arguments(o2c_lane *lane, const o2c_plan *plan, const o2c_arg *arg, o2c_shape shape) {
+  o2c_parameter *parameter = lane->parameters;
+  int lane_block_used = 0;
+  for (; arg->o2c_kind != O2C_ARG_END; arg++, parameter++) {
+    const o2c_address address = (o2c_address)arg->o2c_address;
+    switch (arg->o2c_kind) {
+    case O2C_ARG_VALUE:
+      parameter->value = (const void *)address;
+      parameter->bytes = arg->o2c_bytes;
+      break;
+    case O2C_ARG_MAPPED: o2c_pass_mapped(lane, plan, arg, parameter); break;
+    case O2C_ARG_LOOKUP: o2c_translate(lane->device, plan, address, parameter); break;
+    case O2C_ARG_DEVICE: parameter->pointer = parameter->anchor = address; break;
+    case O2C_ARG_COPY:
+      o2c_pass_scratch(lane, arg->o2c_name, 0, 1, arg->o2c_bytes, parameter);
+      o2c_upload(lane, arg->o2c_name, parameter->pointer, address, arg->o2c_bytes, 0);
+      break;
+    case O2C_ARG_PER_TEAM: o2c_pass_scratch(lane, arg->o2c_name, 0, shape.teams, arg->o2c_bytes, parameter); break;
+    case O2C_ARG_PER_THREAD:
+      o2c_pass_scratch(lane, arg->o2c_name, 0, shape.teams * shape.threads, arg->o2c_bytes, parameter);
+      break;
+    case O2C_ARG_PARTIALS: o2c_pass_partials(lane, arg, shape.teams, &lane_block_used, parameter); break;
+    default: o2c_fail("in %s: `%s` is an argument of an unknown kind", lane->function, arg->o2c_name);
+    }
+  }
+}
+
+/* Of a linked variable, only a section may be present. */
+static void o2c_pass_variable(o2c_device *device, const o2c_variable *variable, o2c_parameter *parameter) {
+  if (o2c_memory_is_shared()) {
+    parameter->pointer = parameter->anchor = variable->address;
+    return;
+  }
+  o2c_hold(&device->table);
+  const o2c_entry *entry = o2c_overlapping(device, variable->address, variable->address + variable->bytes);
+  if (entry) {
+    parameter->pointer = variable->address + entry->shift;
+    parameter->anchor = entry->range.key + entry->shift;
+  }
+  o2c_let_go(&device->table);
+}
+
+static void o2c_pass_ambient(o2c_device *device, int kind, const o2c_variable *variable, o2c_shape shape,
+                             o2c_parameter *parameter) {
+  if (kind == O2C_AMBIENT_VARIABLE) {
+    o2c_pass_variable(device, variable, parameter);
+  } else if (kind == O2C_AMBIENT_STATIC) {
+    parameter->pointer = parameter->anchor = variable->address;
+  } else {
+    parameter->number = kind == O2C_AMBIENT_DEVICE_NUM    ? device->number
+                        : kind == O2C_AMBIENT_NUM_DEVICES ? o2c_all.device_count
+                                                          : (int)shape.limit;
+    parameter->value = &parameter->number;
+    parameter->bytes = sizeof parameter->number;
+  }
+}
+
+static void o2c_clear_parameters(o2c_lane *lane, int count) {
+  if (count >= lane->parameter_capacity) {
+    lane->parameter_capacity = count + 16;
+    const o2c_size capacity = (o2c_size)lane->parameter_capacity;
+    lane->parameters = (o2c_parameter *)o2c_host_resize(lane->parameters, capacity * sizeof(o2c_parameter));
+    lane->addresses = (void **)o2c_host_resize(lane->addresses, capacity * sizeof(void *));
+  }
+  memset(lane->parameters, 0, (o2c_size)count * sizeof(o2c_parameter));
+}
+
+O2C_SHARED void o2c_launch_with(o2c_region *region, o2c_kernel *kernel, o2c_grid grid, const o2c_arg *args) {
+  const o2c_plan *plan = (const o2c_plan *)region->o2c_state;
+  if (!plan) o2c_fail("in %s: `%s` is launched in a region that is not on a device", region->o2c_function, kernel->o2c_name);
+  o2c_lane *lane = o2c_lane_on(region->o2c_function, region->o2c_device);
+  o2c_loaded *loaded = o2c_load_kernel(lane, kernel);
+  o2c_appetite appetite;
+  const int given = o2c_weigh_arguments(lane, args, &appetite), ambients = o2c_ambient_count(kernel);
+  const o2c_shape shape = o2c_choose_shape(lane, kernel, loaded, &grid, &appetite);
+  int i;
+
+  o2c_clear_parameters(lane, given + ambients);
+  o2c_pass_arguments(lane, plan, args, shape);
+  for (i = 0; i < ambients; i++)
+    o2c_pass_ambient(lane->device, kernel->o2c_ambients[i].o2c_kind, loaded->variables[i], shape, &lane->parameters[given + i]);
+
+  if (o2c_all.settings.trace)
+    o2c_say("launch %s grid=%zu,1,1 block=%zu,1,1 on device %d in %s", kernel->o2c_name, shape.teams, shape.threads,
+            region->o2c_device, lane->function);
+  const double start = o2c_profile_start();
+  o2c_check(lane, o2c_driver_launch(lane, kernel, loaded, shape.teams, shape.threads, given + ambients), "launch",
+            kernel->o2c_name);
+  lane->busy = 1;
+  lane->last_kernel = kernel->o2c_name;
+  o2c_profile_stop(lane, start, "kernel", kernel->o2c_name, 0);
+  for (i = 0; i < given; i++) o2c_release(lane, lane->parameters[i].scratch);
+}

@@ -1,0 +1,98 @@
+/* Large copies. A card reaches pageable memory through one thread of its driver, at a fraction of
+   the link's speed; several threads that each feed two page-locked buffers keep the link full. */
+
+enum { O2C_STAGE_CHUNK = 2 << 20, O2C_STAGE_LEAST = 8 << 20 };
+
+/* One thread's share of a copy: the chunks at `first`, `first + stride`, and so on. */
+typedef struct {
+  o2c_device *device;
+  o2c_stage_pair *pair;
+  o2c_address host, copy;
+  o2c_size first, stride, bytes;
+  int direction;
+  o2c_fault fault;
+} o2c_stage_share;
+
+static o2c_size o2c_chunk_bytes(const o2c_stage_share *share, o2c_size at) {
+  return o2c_least(share->bytes - at, O2C_STAGE_CHUNK);
+}
+
+static o2c_fault o2c_stage_up(const o2c_stage_share *share) {
+  const o2c_stage_pair *pair = share->pair;
+  o2c_fault fault = NULL;
+  o2c_size at;
+  int side = 0;
+  for (at = share->first; at < share->bytes && !fault; at += share->stride, side = !side) {
+    const o2c_size bytes = o2c_chunk_bytes(share, at);
+    memcpy(pair->buffer[side], (const void *)(share->host + at), bytes);
+    fault = o2c_driver_copy(share->device, pair->stream[side], share->copy + at, (o2c_address)pair->buffer[side], bytes,
+                            O2C_TO_DEVICE);
+    if (!fault) fault = o2c_driver_wait(share->device, pair->stream[!side]);
+  }
+  return fault ? fault : o2c_driver_wait(share->device, pair->stream[!side]);
+}
+
+static o2c_fault o2c_stage_request(const o2c_stage_share *share, int side, o2c_size at) {
+  if (at >= share->bytes) return NULL;
+  return o2c_driver_copy(share->device, share->pair->stream[side], (o2c_address)share->pair->buffer[side],
+                         share->copy + at, o2c_chunk_bytes(share, at), O2C_TO_HOST);
+}
+
+static o2c_fault o2c_stage_down(const o2c_stage_share *share) {
+  o2c_fault fault = o2c_stage_request(share, 0, share->first);
+  o2c_size at;
+  int side = 0;
+  for (at = share->first; at < share->bytes && !fault; at += share->stride, side = !side) {
+    fault = o2c_stage_request(share, !side, at + share->stride);
+    if (!fault) fault = o2c_driver_wait(share->device, share->pair->stream[side]);
+    if (!fault) memcpy((void *)(share->host + at), share->pair->buffer[side], o2c_chunk_bytes(share, at));
+  }
+  return fault;
+}
+
+static void *o2c_stage_work(void *argument) {
+  o2c_stage_share *share = (o2c_stage_share *)argument;
+  share->fault = share->direction == O2C_TO_DEVICE ? o2c_stage_up(share) : o2c_stage_down(share);
+  return NULL;
+}
+
+static o2c_fault o2c_open_pair(o2c_device *device, o2c_stage_pair *pair) {
+  if (pair->buffer[1]) return NULL;
+  o2c_fault fault = o2c_driver_new_stream(device, &pair->stream[0]);
+  if (!fault) fault = o2c_driver_new_stream(device, &pair->stream[1]);
+  if (!fault) fault = o2c_driver_lock_pages(device, 2 * O2C_STAGE_CHUNK, &pair->buffer[0]);
+  if (!fault) pair->buffer[1] = pair->buffer[0] + O2C_STAGE_CHUNK;
+  return fault;
+}
+
+static int o2c_should_stage(const o2c_device *device, o2c_size bytes) {
+  return bytes >= O2C_STAGE_LEAST && device->can_stage && o2c_all.settings.stage;
+}
+
+/* The copy is complete on return. It does not follow any lane's order. */
+static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_address copy, o2c_size bytes, int direction) {
+  const o2c_size threads = o2c_least(o2c_least(O2C_STAGE_THREADS, (o2c_size)o2c_processors()), bytes / O2C_STAGE_CHUNK / 2);
+  o2c_stage_share shares[O2C_STAGE_THREADS];
+  pthread_t helpers[O2C_STAGE_THREADS];
+  int started[O2C_STAGE_THREADS] = {0};
+  o2c_fault fault = NULL;
+  o2c_size i;
+  o2c_hold(&device->stage);
+  for (i = 0; i < threads && !fault; i++) fault = o2c_open_pair(device, &device->pairs[i]);
+  if (!fault) {
+    for (i = 0; i < threads; i++) {
+      const o2c_stage_share share = {
+          device, &device->pairs[i], host, copy, i * O2C_STAGE_CHUNK, threads * O2C_STAGE_CHUNK, bytes, direction, NULL};
+      shares[i] = share;
+      started[i] = i > 0 && !pthread_create(&helpers[i], NULL, o2c_stage_work, &shares[i]);
+    }
+    /* The caller does the first share, and any for which no thread could be made. */
+    for (i = 0; i < threads; i++) {
+      if (started[i]) pthread_join(helpers[i], NULL);
+      else o2c_stage_work(&shares[i]);
+      if (!fault) fault = shares[i].fault;
+    }
+  }
+  o2c_let_go(&device->stage);
+  return fault;
+}

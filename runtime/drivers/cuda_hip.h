@@ -1,0 +1,177 @@
+/* The driver for CUDA and HIP, whose runtime interfaces differ in little but their prefix. It works
+   in the primary context on blocking streams, which order with the default stream, so the
+   program's own device calls see mapped data. */
+
+#ifdef O2C_CUDA
+#ifndef O2C_HAS_KERNELS
+#include <cuda_runtime_api.h>
+#endif
+#define O2C_GPU(o2c_name) cuda##o2c_name
+#define O2C_GPU_ATTRIBUTE(o2c_name) cudaDevAttr##o2c_name
+#define O2C_GPU_MULTIPROCESSORS cudaDevAttrMultiProcessorCount
+#define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) cudaMallocHost(o2c_result, o2c_bytes)
+#define O2C_GPU_HAS_STACK_LIMIT 1
+typedef enum cudaDeviceAttr o2c_gpu_attribute;
+#else
+#ifndef O2C_HAS_KERNELS
+#if !defined(__HIP_PLATFORM_AMD__) && !defined(__HIP_PLATFORM_NVIDIA__)
+#define __HIP_PLATFORM_AMD__
+#endif
+#include <hip/hip_runtime_api.h>
+#endif
+#define O2C_GPU(o2c_name) hip##o2c_name
+#define O2C_GPU_ATTRIBUTE(o2c_name) hipDeviceAttribute##o2c_name
+#define O2C_GPU_MULTIPROCESSORS hipDeviceAttributeMultiprocessorCount
+#define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) hipHostMalloc(o2c_result, o2c_bytes, hipHostMallocDefault)
+#if defined(HIP_VERSION) && HIP_VERSION >= 50300000
+#define O2C_GPU_HAS_STACK_LIMIT 1
+#endif
+typedef hipDeviceAttribute_t o2c_gpu_attribute;
+#endif
+
+/* The card reserves this for every thread that it can hold, about 1 GiB on the largest. */
+enum { O2C_STACK_BYTES = 4096 };
+
+static o2c_fault o2c_gpu_fault(O2C_GPU(Error_t) error) {
+  return error == O2C_GPU(Success) ? NULL : O2C_GPU(GetErrorString)(error);
+}
+
+/* The program may change the thread's current device between any two of our calls. */
+static o2c_fault o2c_gpu_select(const o2c_device *device) {
+  return o2c_all.device_count == 1 ? NULL : o2c_gpu_fault(O2C_GPU(SetDevice)(device->number));
+}
+
+/* Makes a call on the device, unless `fault` is set already. */
+#define O2C_GPU_TRY(o2c_call) (void)(fault || (fault = o2c_gpu_fault(o2c_call)))
+
+static o2c_fault o2c_driver_count(int *count) { return o2c_gpu_fault(O2C_GPU(GetDeviceCount)(count)); }
+
+static o2c_fault o2c_gpu_ask(const o2c_device *device, o2c_gpu_attribute attribute, o2c_size *result) {
+  int value = 0;
+  const o2c_fault fault = o2c_gpu_fault(O2C_GPU(DeviceGetAttribute)(&value, attribute, device->number));
+  *result = (o2c_size)(unsigned)value;
+  return fault;
+}
+
+/* The compiler cannot size the stack of a recursive kernel, and the default is 1 KiB. */
+static o2c_fault o2c_gpu_raise_stack(void) {
+  o2c_fault fault = NULL;
+#ifdef O2C_GPU_HAS_STACK_LIMIT
+  const o2c_size wanted = (o2c_size)(o2c_all.settings.stack_bytes < 0 ? (int)O2C_STACK_BYTES : o2c_all.settings.stack_bytes);
+  size_t now = 0;
+  O2C_GPU_TRY(O2C_GPU(DeviceGetLimit)(&now, O2C_GPU(LimitStackSize)));
+  if (now < wanted) O2C_GPU_TRY(O2C_GPU(DeviceSetLimit)(O2C_GPU(LimitStackSize), wanted));
+#endif
+  return fault;
+}
+
+static o2c_fault o2c_driver_open(o2c_device *device) {
+  size_t unused = 0, memory = 0;
+  o2c_size pageable = 0, unified = 1;
+  o2c_fault fault = o2c_gpu_fault(O2C_GPU(SetDevice)(device->number));
+  O2C_GPU_TRY(O2C_GPU(MemGetInfo)(&unused, &memory));
+  if (!fault) fault = o2c_gpu_ask(device, O2C_GPU_MULTIPROCESSORS, &device->multiprocessors);
+  if (!fault) fault = o2c_gpu_ask(device, O2C_GPU_ATTRIBUTE(WarpSize), &device->warp);
+  if (!fault) fault = o2c_gpu_ask(device, O2C_GPU_ATTRIBUTE(MaxGridDimX), &device->max_teams);
+  if (!fault) fault = o2c_gpu_ask(device, O2C_GPU_ATTRIBUTE(PageableMemoryAccess), &pageable);
+#ifdef O2C_CUDA
+  if (!fault) fault = o2c_gpu_ask(device, cudaDevAttrUnifiedAddressing, &unified);
+  device->max_grid_threads = (o2c_size)-1;
+#else
+  /* HIP counts a grid's threads in 32 bits. */
+  device->max_grid_threads = 0xffffffffu;
+#endif
+  device->memory = memory;
+  device->meets = (unified ? (unsigned)O2C_UNIFIED_ADDRESS : 0) | (pageable ? (unsigned)O2C_UNIFIED_SHARED_MEMORY : 0);
+  device->can_stage = 1;
+  return fault ? fault : o2c_gpu_raise_stack();
+}
+
+static o2c_fault o2c_driver_new_stream(o2c_device *device, void **result) {
+  O2C_GPU(Stream_t) stream = NULL;
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(StreamCreate)(&stream));
+  *result = (void *)stream;
+  return fault;
+}
+
+static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) {
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(StreamSynchronize)((O2C_GPU(Stream_t))stream));
+  return fault;
+}
+
+static o2c_fault o2c_driver_allocate(o2c_device *device, o2c_size bytes, o2c_address *result) {
+  void *memory = NULL;
+  const o2c_fault fault = o2c_gpu_select(device);
+  if (fault) return fault;
+  const O2C_GPU(Error_t) error = O2C_GPU(Malloc)(&memory, bytes);
+  *result = error == O2C_GPU(Success) ? (o2c_address)memory : 0;
+  if (error != O2C_GPU(ErrorMemoryAllocation)) return o2c_gpu_fault(error);
+  /* Otherwise the program's own error checks would find this after a retry has succeeded. */
+  (void)O2C_GPU(GetLastError)();
+  return NULL;
+}
+
+static o2c_fault o2c_driver_free(o2c_device *device, o2c_address address) {
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(Free)((void *)address));
+  return fault;
+}
+
+static o2c_fault o2c_driver_lock_pages(o2c_device *device, o2c_size bytes, char **result) {
+  void *memory = NULL;
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU_LOCK_PAGES(&memory, bytes));
+  *result = (char *)memory;
+  return fault;
+}
+
+static o2c_fault o2c_driver_copy(o2c_device *device, void *stream, o2c_address to, o2c_address from, o2c_size bytes,
+                                 int direction) {
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(MemcpyAsync)((void *)to, (const void *)from, bytes,
+                                   direction == O2C_TO_DEVICE ? O2C_GPU(MemcpyHostToDevice)
+                                   : direction == O2C_TO_HOST ? O2C_GPU(MemcpyDeviceToHost)
+                                                              : O2C_GPU(MemcpyDeviceToDevice),
+                                   (O2C_GPU(Stream_t))stream));
+  return fault;
+}
+
+static o2c_fault o2c_driver_zero(o2c_device *device, void *stream, o2c_address address, o2c_size bytes) {
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(MemsetAsync)((void *)address, 0, bytes, (O2C_GPU(Stream_t))stream));
+  return fault;
+}
+
+static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o2c_loaded *loaded) {
+  struct O2C_GPU(FuncAttributes) attributes;
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(FuncGetAttributes)(&attributes, kernel->o2c_code));
+  if (!fault) loaded->max_threads = (o2c_size)attributes.maxThreadsPerBlock;
+  return fault;
+}
+
+static o2c_fault o2c_driver_occupancy(o2c_device *device, const o2c_kernel *kernel, o2c_size threads, o2c_size *teams) {
+  int blocks = 0;
+  o2c_fault fault = o2c_gpu_select(device);
+  O2C_GPU_TRY(O2C_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel->o2c_code, (int)threads, 0));
+  *teams = (o2c_size)blocks;
+  return fault;
+}
+
+static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, o2c_size teams,
+                                   o2c_size threads, int count) {
+  dim3 grid = {1, 1, 1}, block = {1, 1, 1};
+  o2c_fault fault = o2c_gpu_select(lane->device);
+  int i;
+  (void)loaded;
+  grid.x = (unsigned)teams;
+  block.x = (unsigned)threads;
+  for (i = 0; i < count; i++) {
+    o2c_parameter *parameter = &lane->parameters[i];
+    lane->addresses[i] = parameter->value ? (void *)(o2c_address)parameter->value : (void *)&parameter->pointer;
+  }
+  O2C_GPU_TRY(O2C_GPU(LaunchKernel)(kernel->o2c_code, grid, block, lane->addresses, 0, (O2C_GPU(Stream_t))lane->stream));
+  return fault;
+}

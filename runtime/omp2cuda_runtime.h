@@ -1,0 +1,60 @@
+/* The runtime of programs that omp2cuda generates.
+
+   Define O2C_CUDA, O2C_HIP or O2C_OPENCL before including it. Any number of files may hold the
+   implementation, and they share one state; with O2C_DECLARATIONS_ONLY a file leaves it out. */
+#ifndef O2C_RUNTIME_H
+#define O2C_RUNTIME_H
+
+/* The user's warning options are meant for the user's code. */
+#ifndef O2C_RUNTIME_WARNINGS
+#pragma GCC system_header
+#endif
+
+#if defined(__cplusplus) && (defined(__CUDACC__) || defined(__HIPCC__) || defined(O2C_EMULATOR))
+#if defined(O2C_CUDA)
+#define O2C_HAS_KERNELS
+#include <cuda_runtime.h>
+#elif defined(O2C_HIP)
+#define O2C_HAS_KERNELS
+#include <hip/hip_runtime.h>
+#endif
+#endif
+
+#ifndef __cplusplus
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wvariadic-macros"
+#endif
+#include "api.h"
+#ifndef __cplusplus
+#pragma GCC diagnostic pop
+#endif
+
+#if defined(__has_include)
+#if __has_include(<omp.h>)
+#define O2C_HAS_OMP_H
+#endif
+#elif defined(_OPENMP)
+#define O2C_HAS_OMP_H
+#endif
+#ifdef O2C_HAS_OMP_H
+#include <omp.h>
+#else
+#include "omp/types.h"
+#endif
+#include "omp/devices.h"
+#ifndef _OPENMP
+#include "omp/serial.h"
+#endif
+
+#ifdef O2C_HAS_KERNELS
+/* What kernels call. */
+#endif
+
+#if !defined(O2C_DECLARATIONS_ONLY) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
+#include "core/core.h"
+#ifndef O2C_OPENCL
+#include "drivers/cuda_hip.h"
+#endif
+#endif
+
+#endif

@@ -1,0 +1,63 @@
+//! `omp2cuda_runtime.h`, joined from the small files under `runtime/`.
+
+/// Pairs each path, as an `#include` under `runtime/` spells it, with the file's text.
+macro_rules! pieces {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!("../runtime/", $path)))),*]
+    };
+}
+
+const OUTLINE: &str = include_str!("../runtime/omp2cuda_runtime.h");
+
+const PIECES: &[(&str, &str)] = pieces![
+    "api.h",
+    "core/constructs.h",
+    "core/core.h",
+    "core/devices.h",
+    "core/driver.h",
+    "core/grid.h",
+    "core/heap.h",
+    "core/launch.h",
+    "core/mapping.h",
+    "core/memory_routines.h",
+    "core/plan.h",
+    "core/pool.h",
+    "core/profile.h",
+    "core/settings.h",
+    "core/stage.h",
+    "core/state.h",
+    "core/support.h",
+    "core/table.h",
+    "core/transfer.h",
+    "core/tree.h",
+    "core/variables.h",
+    "drivers/cuda_hip.h",
+    "omp/devices.h",
+    "omp/serial.h",
+    "omp/types.h",
+];
+
+/// The text of `omp2cuda_runtime.h`, which is the same for every back end.
+pub fn header() -> String {
+    let mut text = String::new();
+    append(&mut text, OUTLINE);
+    text
+}
+
+/// Appends a file, with each piece that it includes written out in place.
+fn append(text: &mut String, file: &str) {
+    for line in file.lines() {
+        if let Some(piece) = included_piece(line) {
+            text.push('\n');
+            append(text, piece);
+            continue;
+        }
+        text.push_str(line);
+        text.push('\n');
+    }
+}
+
+fn included_piece(line: &str) -> Option<&'static str> {
+    let path = line.strip_prefix("#include \"")?.strip_suffix('"')?;
+    PIECES.iter().find(|(name, _)| *name == path).map(|(_, text)| *text)
+}
