@@ -1,5 +1,6 @@
 //! Translates C with OpenMP `target` directives to CUDA, HIP or OpenCL C.
 
+pub mod device_files;
 pub mod diagnostic;
 mod options;
 pub mod runtime_files;

@@ -1,0 +1,61 @@
+// Sends this file's memory accesses and C library calls to the emulator.
+//
+// The kernel flags turn on ThreadSanitizer's instrumentation, which, unlike AddressSanitizer's,
+// covers variables that are named directly and tells volatile accesses from others. Renaming in
+// the assembler also catches calls that the compiler makes up, leaves the names free in the source,
+// and lets the rest of the program use the real sanitizers.
+
+#define O2C_EMU_REDIRECT(o2c_from, o2c_to) __asm__(".set " o2c_from ", o2c_emu_" o2c_to);
+
+#define O2C_EMU_ACCESSES(o2c_bytes)                                                 \
+  O2C_EMU_REDIRECT("__tsan_read" o2c_bytes, "read" o2c_bytes)                       \
+  O2C_EMU_REDIRECT("__tsan_write" o2c_bytes, "write" o2c_bytes)                     \
+  O2C_EMU_REDIRECT("__tsan_volatile_read" o2c_bytes, "poll" o2c_bytes)              \
+  O2C_EMU_REDIRECT("__tsan_volatile_write" o2c_bytes, "write" o2c_bytes)            \
+  O2C_EMU_REDIRECT("__tsan_unaligned_read" o2c_bytes, "read_bytes" o2c_bytes)       \
+  O2C_EMU_REDIRECT("__tsan_unaligned_write" o2c_bytes, "write_bytes" o2c_bytes)     \
+  O2C_EMU_REDIRECT("__tsan_unaligned_volatile_read" o2c_bytes, "read_bytes" o2c_bytes) \
+  O2C_EMU_REDIRECT("__tsan_unaligned_volatile_write" o2c_bytes, "write_bytes" o2c_bytes)
+O2C_EMU_ACCESSES("1")
+O2C_EMU_ACCESSES("2")
+O2C_EMU_ACCESSES("4")
+O2C_EMU_ACCESSES("8")
+O2C_EMU_ACCESSES("16")
+O2C_EMU_REDIRECT("__tsan_read_range", "read_range")
+O2C_EMU_REDIRECT("__tsan_write_range", "write_range")
+O2C_EMU_REDIRECT("__tsan_init", "ignore")
+O2C_EMU_REDIRECT("__tsan_vptr_update", "ignore")
+O2C_EMU_REDIRECT("__tsan_vptr_read", "ignore")
+
+// GCC turns the atomic operations of host code into calls as well.
+#define O2C_EMU_HOST_ATOMIC(o2c_name) O2C_EMU_REDIRECT("__tsan_atomic" o2c_name, "host_atomic" o2c_name)
+#define O2C_EMU_HOST_ATOMICS(o2c_bits)                                                        \
+  O2C_EMU_HOST_ATOMIC(o2c_bits "_load") O2C_EMU_HOST_ATOMIC(o2c_bits "_store")                \
+  O2C_EMU_HOST_ATOMIC(o2c_bits "_exchange") O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_add")        \
+  O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_sub") O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_and")       \
+  O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_or") O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_xor")        \
+  O2C_EMU_HOST_ATOMIC(o2c_bits "_fetch_nand") O2C_EMU_HOST_ATOMIC(o2c_bits "_compare_exchange_strong") \
+  O2C_EMU_REDIRECT("__tsan_atomic" o2c_bits "_compare_exchange_weak", "host_atomic" o2c_bits "_compare_exchange_strong")
+O2C_EMU_HOST_ATOMICS("8")
+O2C_EMU_HOST_ATOMICS("16")
+O2C_EMU_HOST_ATOMICS("32")
+O2C_EMU_HOST_ATOMICS("64")
+O2C_EMU_HOST_ATOMIC("_thread_fence")
+O2C_EMU_REDIRECT("__tsan_atomic_signal_fence", "ignore")
+
+O2C_EMU_REDIRECT("memcpy", "memmove")
+O2C_EMU_REDIRECT("memmove", "memmove")
+O2C_EMU_REDIRECT("memset", "memset")
+O2C_EMU_REDIRECT("__tsan_memcpy", "memmove")
+O2C_EMU_REDIRECT("__tsan_memmove", "memmove")
+O2C_EMU_REDIRECT("__tsan_memset", "memset")
+O2C_EMU_REDIRECT("malloc", "malloc")
+O2C_EMU_REDIRECT("free", "free")
+O2C_EMU_REDIRECT("printf", "printf")
+O2C_EMU_REDIRECT("abort", "abort")
+O2C_EMU_REDIRECT("__assert_fail", "assert_fail")
+
+#undef O2C_EMU_HOST_ATOMICS
+#undef O2C_EMU_HOST_ATOMIC
+#undef O2C_EMU_ACCESSES
+#undef O2C_EMU_REDIRECT

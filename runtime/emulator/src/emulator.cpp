@@ -1,0 +1,47 @@
+// The emulator's implementation: one translation unit, compiled without instrumentation.
+//
+// One lock guards all state, and kernels run under it, on the host thread that waits for them. So
+// only one block exists at a time, and its state is global. Nothing here has a destructor, throws or
+// uses the C++ library: a C compiler driver links it.
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "../cuda_runtime_api.h"
+#include "../hip/hip_runtime_api.h"
+
+// Each part uses only those above it.
+#include "support.h"
+#include "settings.h"
+#include "kernel.h"
+#include "report.h"
+#include "device_memory.h"
+#include "host_memory.h"
+#include "shared_memory.h"
+#include "sectors.h"
+#include "fibre.h"
+#include "scheduler.h"
+#include "access.h"
+#include "hooks.h"
+#include "device_library.h"
+#include "signals.h"
+#include "queue.h"
+#include "api_device.h"
+#include "api_stream.h"
+#include "api_memory.h"
+#include "api_launch.h"

@@ -1,0 +1,188 @@
+// Streams. Work stays queued until something waits for it, and then only that work runs, with what
+// it is ordered after. Each piece has a ticket, numbered across all streams.
+
+namespace {
+
+struct Stream;
+struct Event;
+
+enum class Task { launch, copy, fill, record, wait, call };
+
+// A point in a stream: everything in it up to this ticket.
+struct Mark {
+  Stream *stream;
+  Bits ticket;
+};
+
+struct Work {
+  Task task;
+  Bits ticket;
+  Work *next;
+  Launch launch;
+  Address to, from; // copy, fill
+  size_t bytes;
+  bool staged; // `from` is the emulator's own copy of the source
+  int value;
+  Event *event; // record
+  Mark awaited;         // wait
+  cudaHostFn_t function;
+  void *data;
+};
+
+enum class Ordering { legacy, blocking, independent };
+
+struct Stream {
+  int device;
+  Ordering ordering;
+  bool destroyed;
+  Work *first, *last;
+  size_t length;
+  Bits queried; // the last ticket that a query was told is not ready
+};
+
+struct Event {
+  int device;
+  bool destroyed, timed;
+  Mark mark; // no stream until it is recorded
+  Bits nanoseconds;
+};
+
+// A card's queue is finite too: a host that is far ahead has to wait.
+constexpr size_t max_queued = 4096;
+
+Stream legacy_streams[max_devices];
+List<Stream *> streams;
+Bits last_ticket;
+
+void execute(const Launch &launch) {
+  runner = pthread_self();
+  running = &launch;
+  begin_checking();
+  if (settings.sectors) sectors.begin_launch(launch.kernel);
+  with_signal_stack(run_grid);
+  running = nullptr;
+  free((void *)launch.arguments.begin);
+}
+
+void open_for_copy(Address address, size_t bytes) {
+  const int device = device_at(address);
+  if (device < 0) return;
+  Reason reason;
+  if (!allocation_holding(devices[device].memory, address, bytes, &reason))
+    stop("a queued copy of %zu bytes at 0x%zx %s", bytes, (size_t)address, reason.text);
+  devices[device].memory.open({address, bytes});
+}
+
+void run_until(Mark mark);
+
+void execute(const Work &work) {
+  switch (work.task) {
+  case Task::launch: return execute(work.launch);
+  case Task::wait: return run_until(work.awaited);
+  case Task::copy:
+    open_for_copy(work.to, work.bytes);
+    open_for_copy(work.from, work.bytes);
+    memmove((void *)work.to, (const void *)work.from, work.bytes);
+    if (work.staged) free((void *)work.from);
+    return;
+  case Task::fill:
+    open_for_copy(work.to, work.bytes);
+    memset((void *)work.to, work.value, work.bytes);
+    return;
+  case Task::record:
+    if (work.event->mark.ticket == work.ticket) work.event->nanoseconds = o2c_emu_nanoseconds();
+    return;
+  case Task::call:
+    close_device_memory();
+    return work.function(work.data);
+  }
+}
+
+// The default stream and the blocking streams of a device wait for each other's earlier work.
+void run_implicitly_ordered(const Stream &stream, Bits ticket) {
+  if (stream.ordering == Ordering::blocking) run_until({&legacy_streams[stream.device], ticket});
+  if (stream.ordering != Ordering::legacy) return;
+  for (Stream *other : streams)
+    if (other->device == stream.device && other->ordering == Ordering::blocking) run_until({other, ticket});
+}
+
+bool is_pending(Mark mark) { return mark.stream && mark.stream->first && mark.stream->first->ticket <= mark.ticket; }
+
+void run_until(Mark mark) {
+  while (is_pending(mark)) {
+    Work *work = mark.stream->first;
+    run_implicitly_ordered(*mark.stream, work->ticket - 1);
+    execute(*work);
+    mark.stream->first = work->next;
+    mark.stream->length--;
+    free(work);
+  }
+}
+
+// Streams that are not ordered with each other run from the oldest on, or from the newest back.
+void run_device(int device) {
+  for (size_t i = 0; i < streams.length; i++) {
+    Stream *stream = streams[settings.reverse ? streams.length - 1 - i : i];
+    if (stream->device == device) run_until({stream, last_ticket});
+  }
+  run_until({&legacy_streams[device], last_ticket});
+}
+
+void run_all_devices() {
+  for (int device = 0; device < settings.devices; device++) run_device(device);
+}
+
+Work new_work(Task task) {
+  Work work = {};
+  work.task = task;
+  return work;
+}
+
+Mark enqueue(Stream *stream, const Work &description) {
+  if (stream->length == max_queued) run_until({stream, stream->first->ticket + max_queued / 2});
+  Work *work = zeroed<Work>();
+  *work = description;
+  work->ticket = ++last_ticket;
+  (stream->length++ ? stream->last->next : stream->first) = work;
+  stream->last = work;
+  return {stream, work->ticket};
+}
+
+Mark enqueue_wait(Stream *stream, Mark awaited) {
+  Work work = new_work(Task::wait);
+  work.awaited = awaited;
+  return enqueue(stream, work);
+}
+
+// Where a wait for the whole stream ends. For the default stream that takes in the blocking ones.
+Mark end_of(Stream *stream) {
+  bool behind_others = false;
+  if (stream->ordering == Ordering::legacy)
+    for (Stream *other : streams)
+      behind_others |= other->device == stream->device && other->ordering == Ordering::blocking && other->first &&
+                       (!stream->first || other->last->ticket > stream->last->ticket);
+  if (behind_others) return enqueue_wait(stream, {});
+  return {stream, stream->first ? stream->last->ticket : 0};
+}
+
+// The first query finds queued work unfinished. The next one waits, so that a polling loop ends.
+cudaError_t query(Mark mark) {
+  if (!is_pending(mark)) return cudaSuccess;
+  if (mark.stream->queried < mark.stream->first->ticket) {
+    mark.stream->queried = mark.ticket;
+    return cudaErrorNotReady;
+  }
+  run_until(mark);
+  return cudaSuccess;
+}
+
+Stream *new_stream(int device, Ordering ordering) {
+  Stream *stream = nullptr;
+  for (Stream *old : streams)
+    if (old->destroyed && !old->first) stream = old;
+  if (!stream) stream = streams.push(zeroed<Stream>());
+  *stream = {device, ordering, false, nullptr, nullptr, 0, 0};
+  return stream;
+}
+
+} // namespace
