@@ -1,0 +1,190 @@
+//! The command line as clap reads it, and as the help, the manual and the completions show it.
+
+use crate::toolchain::{Failure, Result};
+use clap::{Args, Parser, ValueEnum, ValueHint};
+use omp2cuda::Backend;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+const TRANSLATION_HELP: &str = "\
+Options as a C compiler takes them:
+  -I, -iquote, -isystem, -idirafter FOLDER   where headers are found
+  -D NAME[=VALUE], -U NAME, -include FILE    macros
+  -std=STANDARD                              the dialect of C
+  -MD, -MMD, -MF FILE, -MT, -MQ TARGET, -MP  write a dependency file
+
+Exit status: 0 done, 1 the input is at fault, 2 wrong usage or a missing toolchain.";
+
+const COMPILER_HELP: &str = "\
+Every other option goes to the host C compiler: $OMP2CUDA_CC, $CC or cc.
+The offload options of clang, gcc, nvc and icx choose a back end and an architecture.";
+
+const SUITE_HELP: &str = "\
+-I, -D, -U, -include, -std=, -l and -L apply to every program.
+Exit status: 0 if every program passed, else 1.";
+
+/// Translates C with OpenMP target directives to CUDA, HIP or OpenCL C
+#[derive(Parser)]
+#[command(name = "omp2cuda", version, after_help = TRANSLATION_HELP)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+    #[command(flatten)]
+    pub translation: Translation,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Take the place of cc: translate, compile and link
+    #[command(after_help = COMPILER_HELP)]
+    Cc(Compiler),
+    /// Build in a temporary folder and run; the program's arguments follow `--`
+    #[command(after_help = COMPILER_HELP)]
+    Run(Compiler),
+    /// Show which toolchains and devices are here, and what is missing
+    Doctor,
+    /// Build and run every self-checking C program under some folders
+    #[command(after_help = SUITE_HELP)]
+    Suite(Suite),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+}
+
+#[derive(Args)]
+pub struct Translation {
+    /// The C file to translate
+    #[arg(required = true)]
+    pub source: Option<PathBuf>,
+    /// The file to write; .cu, .hip or .cl picks the back end [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The back end, whatever the output's extension
+    #[arg(long)]
+    pub backend: Option<BackendName>,
+    /// Write kernels alone to the output, and the host code as C to NAME.host.c
+    #[arg(long)]
+    pub split: bool,
+    /// A C file that defines device functions which the source calls
+    #[arg(long, value_name = "FILE")]
+    pub with: Vec<PathBuf>,
+    /// Write #line markers that lead back to the source
+    #[arg(long)]
+    pub line_directives: bool,
+    /// Transform no loops: kernels follow the directives as written
+    #[arg(long)]
+    pub literal: bool,
+    /// Write nothing; exit 1 with a diff if the files on disk are not what would be generated
+    #[arg(long, requires = "output")]
+    pub check: bool,
+    /// Take each file's -I, -D and -std from this compile_commands.json, or the one in this folder
+    #[arg(short = 'p', long, value_name = "PATH")]
+    pub compile_commands: Option<PathBuf>,
+}
+
+/// The options that `cc` and `run` keep for themselves.
+#[derive(Parser)]
+#[command(name = "omp2cuda cc", no_binary_name = true, args_override_self = true)]
+pub struct Compiler {
+    /// The back end [default: the first toolchain found]
+    #[arg(long)]
+    pub backend: Option<BackendName>,
+    /// Execute the generated CUDA or HIP on the CPU
+    #[arg(long)]
+    pub emulate: bool,
+    /// Transform no loops: kernels follow the directives as written
+    #[arg(long)]
+    pub literal: bool,
+    /// Build what plain translation writes: host code and kernels in one C++ file
+    #[arg(long)]
+    pub single_file: bool,
+    /// The cards to compile for, such as sm_80 or gfx90a [default: this machine's]
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    pub offload_arch: Vec<String>,
+    /// Pass one word to nvcc, hipcc or the emulator's compiler
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
+    pub device_option: Vec<String>,
+    /// Always on; accepted so that one set of options serves every command
+    #[arg(long, hide = true)]
+    pub line_directives: bool,
+    /// Sources, objects, libraries and options, as for a C compiler
+    #[arg(value_name = "ARGUMENTS", value_hint = ValueHint::FilePath)]
+    pub words: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Suite {
+    /// Folders to search, or single C files
+    #[arg(required = true, value_name = "FOLDER")]
+    pub folders: Vec<PathBuf>,
+    /// The back end [default: as for `run`]
+    #[arg(long)]
+    pub backend: Option<BackendName>,
+    /// Run the generated CUDA or HIP on the CPU
+    #[arg(long)]
+    pub emulate: bool,
+    /// With --emulate, also build each program with nvcc or hipcc
+    #[arg(long, requires = "emulate")]
+    pub also_build: bool,
+    /// Transform no loops: kernels follow the directives as written
+    #[arg(long)]
+    pub literal: bool,
+    /// Build single-file output instead of split output
+    #[arg(long)]
+    pub single_file: bool,
+    /// A C file to link into every program
+    #[arg(long, value_name = "FILE")]
+    pub with: Vec<PathBuf>,
+    /// The cards to compile for, such as sm_80 or gfx90a
+    #[arg(long, value_name = "ARCH")]
+    pub offload_arch: Vec<String>,
+    /// How many programs to handle at once [default: the number of processors]
+    #[arg(short, long)]
+    pub jobs: Option<std::num::NonZeroUsize>,
+    /// The time limit for each run; a build gets ten times as long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub timeout: u32,
+    /// Show all that a program which did not pass printed
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BackendName {
+    Cuda,
+    Hip,
+    Opencl,
+    #[value(hide = true)]
+    Spark,
+}
+
+impl BackendName {
+    pub fn backend(self) -> Result<Backend> {
+        match self {
+            Self::Cuda => Ok(Backend::Cuda),
+            Self::Hip => Ok(Backend::Hip),
+            Self::Opencl => Ok(Backend::OpenCl),
+            Self::Spark => Err(Failure::Usage("the Spark back end is not built yet\nuse cuda, hip or opencl".into())),
+        }
+    }
+}
+
+/// The value of `--backend` that picks it.
+pub fn backend_name(backend: Backend) -> &'static str {
+    match backend {
+        Backend::Cuda => "cuda",
+        Backend::Hip => "hip",
+        Backend::OpenCl => "opencl",
+    }
+}
+
+/// The extension of its kernel files.
+pub fn extension(backend: Backend) -> &'static str {
+    match backend {
+        Backend::Cuda => "cu",
+        Backend::Hip => "hip",
+        Backend::OpenCl => "cl",
+    }
+}

@@ -1,0 +1,194 @@
+//! The offload options of clang, gcc, nvc and icx, as a back end and some architectures.
+
+use crate::cli::arguments::Compiler;
+use crate::toolchain::{Failure, Result};
+use omp2cuda::Backend;
+use std::env::consts::ARCH;
+use std::ffi::OsString;
+
+#[derive(Debug, Default)]
+pub struct Offload {
+    /// From `--backend`, which wins over the rest.
+    pub backend: Option<Backend>,
+    /// The back ends that other compilers' options point to, in their order.
+    pub implied: Vec<Backend>,
+    pub emulate: bool,
+    /// The user asked for regions to stay on the host.
+    pub is_disabled: bool,
+    pub architectures: Vec<String>,
+    pub device_options: Vec<String>,
+    /// clang's offloading to the CPU, for which the emulator stands.
+    targets_host: bool,
+}
+
+/// Options that tune another compiler's offloading and mean nothing here.
+const IGNORED: [&str; 19] = [
+    "--cuda-path=",
+    "--libomptarget-",
+    "--no-cuda-version-check",
+    "--offload-new-driver",
+    "--rocm-device-lib-path=",
+    "--rocm-path=",
+    "-Minfo",
+    "-Mneginfo",
+    "-Rpass=openmp",
+    "-Rpass-analysis=openmp",
+    "-Rpass-missed=openmp",
+    "-foffload-lto",
+    "-fopenmp-assume-",
+    "-fopenmp-cuda-",
+    "-fopenmp-new-driver",
+    "-fopenmp-offload-mandatory",
+    "-fopenmp-target-",
+    "-fopenmp-version=",
+    "-lomptarget",
+];
+
+const OPENMP: &[&str] = &["-fopenmp"];
+
+impl Offload {
+    /// Takes the option if it is about offloading, and gives what the host compiler gets instead.
+    pub fn read(
+        &mut self,
+        word: &str,
+        rest: &mut std::vec::IntoIter<OsString>,
+    ) -> Result<Option<&'static [&'static str]>> {
+        let (name, value) = word.split_once('=').unwrap_or((word, ""));
+        let is_this_machine = |triple: &str| triple.starts_with(ARCH) && triple.ends_with("-linux-gnu");
+        let names_this_machine = rest.as_slice().first().is_some_and(|next| is_this_machine(&next.to_string_lossy()));
+        let mut next = || match rest.next() {
+            Some(next) => Ok(next.to_string_lossy().into_owned()),
+            None => Err(Failure::Usage(format!("`{word}` needs a value"))),
+        };
+        match name {
+            "-qopenmp" | "-fiopenmp" | "-fopenmp" => return Ok(Some(OPENMP)),
+            "-qopenmp-simd" => return Ok(Some(&["-fopenmp-simd"])),
+            "-fast" => return Ok(Some(&["-O3"])),
+            "-mp" => {
+                let has = |wanted| value.split(',').any(|part| part == wanted);
+                self.is_disabled = has("multicore") && !has("gpu");
+                self.implied.extend(has("gpu").then_some(Backend::Cuda));
+                return Ok(Some(OPENMP));
+            }
+            "-gpu" => value.split(',').try_for_each(|part| self.read_nvc_gpu(part))?,
+            "-fopenmp-targets" | "--offload-targets" => self.read_targets(value, word)?,
+            "-foffload" if value == "disable" => self.is_disabled = true,
+            "-foffload" if value == "default" => self.is_disabled = false,
+            "-foffload" if value.starts_with('-') => self.read_tuning(value),
+            "-foffload" => self.read_targets(value, word)?,
+            "-foffload-options" => self.read_tuning(value),
+            "--cuda-gpu-arch" | "--amdgpu-target" => self.add_architecture(value)?,
+            "-Xopenmp-target" | "-Xopenmp-target-backend" | "-Xarch_device" => self.read_tuning(&next()?),
+            "-Xcuda-ptxas" | "-Xoffload-linker" | "-Xs" => drop(next()?),
+            // AOMP's makefiles name the host's triple, which gcc does not take.
+            "-target" if value.is_empty() && names_this_machine => drop(next()?),
+            "--target" if is_this_machine(value) => {}
+            "-target" if value == "gpu" => self.implied.push(Backend::Cuda),
+            _ if IGNORED.iter().any(|start| word.starts_with(start)) => {}
+            _ => return Ok(None),
+        }
+        Ok(Some(&[]))
+    }
+
+    /// Adds our own options, once the others have been read.
+    pub fn add_own(&mut self, own: &Compiler) -> Result<()> {
+        own.offload_arch.iter().try_for_each(|name| self.add_architecture(name))?;
+        self.backend = own.backend.map(|name| name.backend()).transpose()?;
+        self.is_disabled &= self.backend.is_none() && !own.emulate;
+        self.emulate = own.emulate || self.targets_host && self.backend.is_none() && self.implied.is_empty();
+        self.device_options.clone_from(&own.device_option);
+        Ok(())
+    }
+
+    /// A list of triples, perhaps followed by `=` and options for their compiler.
+    fn read_targets(&mut self, value: &str, word: &str) -> Result<()> {
+        let (triples, options) = value.split_once('=').unwrap_or((value, ""));
+        self.is_disabled = false;
+        for triple in triples.split(',') {
+            match triple.split(['-', '_']).next() {
+                Some("nvptx" | "nvptx64") => self.implied.push(Backend::Cuda),
+                Some("amdgcn") => self.implied.push(Backend::Hip),
+                Some("spir" | "spir64" | "spirv64") => self.implied.push(Backend::OpenCl),
+                _ if triple.starts_with(ARCH) => self.targets_host = true,
+                _ => return Err(Failure::Usage(format!("`{triple}` in `{word}` is no target that omp2cuda knows"))),
+            }
+        }
+        self.read_tuning(options);
+        Ok(())
+    }
+
+    /// Options for another compiler's device half, of which only the architecture carries over.
+    fn read_tuning(&mut self, options: &str) {
+        for part in options.split([' ', '=', ',', '"']) {
+            self.add_architecture(part).ok();
+        }
+    }
+
+    fn read_nvc_gpu(&mut self, part: &str) -> Result<()> {
+        self.implied.push(Backend::Cuda);
+        match part.strip_prefix("cc") {
+            Some(number) if number.starts_with(|first: char| first.is_ascii_digit()) => {
+                self.add_architecture(&format!("sm_{number}"))
+            }
+            _ if matches!(part.trim_start_matches("mem:").split(':').next(), Some("managed" | "unified")) => {
+                let help = "map the data that regions use, and drop the option";
+                Err(Failure::Usage(format!("`-gpu={part}` asks for shared memory, which omp2cuda lacks\n{help}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn add_architecture(&mut self, name: &str) -> Result<()> {
+        // The name goes through the shell inside nvcc or hipcc.
+        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:+-".contains(letter));
+        let backend = match name {
+            "native" => return Ok(()),
+            _ if is_plain && name.starts_with("sm_") => Backend::Cuda,
+            _ if is_plain && name.starts_with("gfx") => Backend::Hip,
+            _ => return Err(Failure::Usage(format!("`{name}` is no architecture\nname one like sm_80 or gfx90a"))),
+        };
+        self.implied.push(backend);
+        if !self.architectures.iter().any(|known| known == name) {
+            self.architectures.push(name.to_owned());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Invocation;
+    use omp2cuda::Backend::{Cuda, Hip, OpenCl};
+
+    fn parse(line: &str) -> Invocation {
+        let words: Vec<_> = shell_words::split(line).unwrap().into_iter().map(Into::into).collect();
+        Invocation::parse(&words).unwrap()
+    }
+
+    #[test]
+    fn each_compilers_options_give_a_back_end_and_leave_only_host_openmp() {
+        let cases = [
+            ("-fopenmp -fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_70", Cuda, "sm_70"),
+            ("-fopenmp=libomp --offload-arch=sm_80,sm_90 -fopenmp-version=51 -lomptarget", Cuda, "sm_80 sm_90"),
+            ("-fopenmp -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a:xnack+", Hip, "gfx90a:xnack+"),
+            ("-fopenmp -foffload=nvptx-none -foffload=-lm -foffload-options=nvptx-none=-misa=sm_75", Cuda, "sm_75"),
+            ("-fopenmp '-foffload=amdgcn-amdhsa=-O3 -march=gfx1030'", Hip, "gfx1030"),
+            ("-mp=gpu -gpu=cc80,lineinfo -Minfo=mp", Cuda, "sm_80"),
+            ("-fiopenmp -fopenmp-targets=spir64=-fp-model=precise", OpenCl, ""),
+            ("-qopenmp -fopenmp-targets=spir64_gen -Xopenmp-target-backend '-device pvc'", OpenCl, ""),
+        ];
+        for (line, backend, architectures) in cases {
+            let invocation = parse(line);
+            assert_eq!(invocation.offload.implied.first(), Some(&backend), "{line}");
+            assert_eq!(invocation.offload.architectures.join(" "), architectures, "{line}");
+            assert_eq!(invocation.host_words(), ["-fopenmp"], "{line}");
+        }
+    }
+
+    #[test]
+    fn an_explicit_back_end_wins_over_disabling() {
+        assert!(parse("-foffload=disable").offload.is_disabled);
+        assert!(parse("-mp=multicore").offload.is_disabled);
+        assert!(!parse("--backend hip -foffload=disable").offload.is_disabled);
+    }
+}

@@ -1,0 +1,112 @@
+//! From a path to the library's `Unit`: check the file, preprocess it, and read what it includes.
+
+use super::paths;
+use crate::toolchain::{Context, Failure, Host, Result, process};
+use omp2cuda::{OPENMP_VERSION, Unit};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const MEBIBYTE: u64 = 1 << 20;
+const SOURCE_LIMIT: u64 = 32 * MEBIBYTE;
+const PREPROCESSED_LIMIT: u64 = 128 * MEBIBYTE;
+
+pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String) -> Result<Unit> {
+    let preprocessed = preprocess(&mut preprocessor(host, path, options), path)?;
+    let mut files = std::collections::BTreeMap::new();
+    for name in omp2cuda::user_files(&preprocessed) {
+        // A `#line` may name anything, so a file that cannot be read is left to the library.
+        let included = Path::new(OsStr::from_bytes(&name));
+        if included.metadata().is_ok_and(|file| file.is_file() && file.len() <= PREPROCESSED_LIMIT)
+            && let Ok(bytes) = fs::read(included)
+        {
+            files.insert(name, bytes);
+        }
+    }
+    Ok(Unit { preprocessed, files, tag })
+}
+
+/// Warnings are off because the compiler that builds the output gives them.
+pub fn preprocessor(host: &Host, path: &Path, options: &[OsString]) -> Command {
+    let mut command = host.command();
+    command.args(options).args(["-E", "-dD", "-dI", "-w", "-fopenmp", "-U_OPENMP"]);
+    command.arg(format!("-D_OPENMP={OPENMP_VERSION}")).args(["-x", "c"]).arg(paths::operand(path));
+    command.stdin(Stdio::null());
+    command
+}
+
+pub fn preprocess(preprocessor: &mut Command, path: &Path) -> Result<Vec<u8>> {
+    process::capture(preprocessor, PREPROCESSED_LIMIT)?.ok_or_else(|| {
+        let limit = PREPROCESSED_LIMIT / MEBIBYTE;
+        Failure::Input(format!("`{}` grows past the limit of {limit} MiB when it is preprocessed", path.display()))
+    })
+}
+
+/// The source and the project's headers that it includes.
+pub fn paths_of(unit: &Unit) -> impl Iterator<Item = PathBuf> {
+    unit.files.keys().map(|name| PathBuf::from(OsStr::from_bytes(name)))
+}
+
+/// Refuses a file that is not C text of a size that can be translated.
+pub fn check_source(path: &Path) -> Result<()> {
+    let size = check_text(path)?;
+    if let Some(language) = foreign_language(path) {
+        return Err(refuse_language(path, language));
+    }
+    if path.extension().is_none_or(|extension| extension != "c") {
+        return Err(Failure::Input(format!("`{}` is not a C source: its name does not end in `.c`", path.display())));
+    }
+    check_size(path, size)
+}
+
+pub fn check_size(path: &Path, size: u64) -> Result<()> {
+    if size > SOURCE_LIMIT {
+        let limit = SOURCE_LIMIT / MEBIBYTE;
+        return Err(Failure::Input(format!("`{}` is larger than the limit of {limit} MiB", path.display())));
+    }
+    Ok(())
+}
+
+/// Gives the size of a file that a C compiler can read as text.
+pub fn check_text(path: &Path) -> Result<u64> {
+    let refuse = |why: &str| Err(Failure::Input(format!("`{}` {why}", path.display())));
+    let file = path.metadata().cannot("read", path)?;
+    if !file.is_file() {
+        return refuse(if file.is_dir() { "is a folder, not a C source" } else { "is not a regular file" });
+    }
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).cannot("read", path)?;
+    match start[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
+            refuse("is saved as UTF-16, which C compilers do not read\nsave it as UTF-8")
+        }
+        _ if start.contains(&0) => refuse("is a binary file, not a C source"),
+        _ => Ok(file.len()),
+    }
+}
+
+/// The language that the file's name announces, if it may hold OpenMP and is not C.
+pub fn foreign_language(path: &Path) -> Option<&'static str> {
+    let extension = path.extension()?.to_str()?;
+    match extension.to_ascii_lowercase().as_str() {
+        "c" if extension == "C" => Some("C++"),
+        "cc" | "cp" | "cpp" | "cxx" | "c++" | "ii" | "hh" | "hpp" | "hxx" => Some("C++"),
+        "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => Some("Fortran"),
+        "m" | "mm" => Some("Objective-C"),
+        "cu" => Some("CUDA"),
+        "hip" => Some("HIP"),
+        "cl" => Some("OpenCL C"),
+        _ => None,
+    }
+}
+
+pub fn refuse_language(path: &Path, language: &str) -> Failure {
+    Failure::Input(format!(
+        "`{}` is {language}, and omp2cuda translates only C\n\
+         compile it with its own compiler; `omp2cuda cc` links the object",
+        path.display()
+    ))
+}

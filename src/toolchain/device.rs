@@ -1,0 +1,187 @@
+//! One face for the toolchains that compile kernels and link them into a program.
+
+use super::cuda::Cuda;
+use super::emulator::Emulator;
+use super::hip::Hip;
+use super::{Context, Failure, Host, Result, Scratch, cache, joined, opencl, process};
+use omp2cuda::Backend;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// What the kernels of a build run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Cuda,
+    Hip,
+    OpenCl,
+    EmulatedCuda,
+    EmulatedHip,
+}
+
+impl Target {
+    /// In the order of preference.
+    pub const REAL: [Self; 3] = [Self::Cuda, Self::Hip, Self::OpenCl];
+
+    pub fn new(backend: Backend, emulate: bool) -> Result<Self> {
+        match (backend, emulate) {
+            (Backend::Cuda, false) => Ok(Self::Cuda),
+            (Backend::Hip, false) => Ok(Self::Hip),
+            (Backend::OpenCl, false) => Ok(Self::OpenCl),
+            (Backend::Cuda, true) => Ok(Self::EmulatedCuda),
+            (Backend::Hip, true) => Ok(Self::EmulatedHip),
+            (Backend::OpenCl, true) => {
+                Err(Failure::Usage("the emulator runs CUDA and HIP only\nPoCL runs OpenCL on the CPU".into()))
+            }
+        }
+    }
+
+    pub fn backend(self) -> Backend {
+        match self {
+            Self::Cuda | Self::EmulatedCuda => Backend::Cuda,
+            Self::Hip | Self::EmulatedHip => Backend::Hip,
+            Self::OpenCl => Backend::OpenCl,
+        }
+    }
+
+    pub fn is_emulated(self) -> bool {
+        matches!(self, Self::EmulatedCuda | Self::EmulatedHip)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cuda => "CUDA",
+            Self::Hip => "HIP",
+            Self::OpenCl => "OpenCL",
+            Self::EmulatedCuda => "CUDA on the emulator",
+            Self::EmulatedHip => "HIP on the emulator",
+        })
+    }
+}
+
+/// The user's options that bear on kernels.
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+pub struct DeviceFlags {
+    /// Such as `sm_80` and `gfx90a`; each toolchain takes its own.
+    pub architectures: Vec<String>,
+    pub debug: bool,
+    /// Whether a multiplication and an addition have to be rounded apart.
+    pub no_contraction: bool,
+    /// Options of the host compiler that change what C means, such as `-funsigned-char`.
+    pub dialect: Vec<String>,
+    /// Words for the device compiler, as they are.
+    pub verbatim: Vec<String>,
+}
+
+/// One generated file to compile. The file and the object are in the scratch folder.
+pub struct DeviceJob<'a> {
+    pub source: &'a Path,
+    pub object: &'a Path,
+    pub flags: &'a DeviceFlags,
+    /// Where the user's headers are, for single-file output.
+    pub includes: &'a [PathBuf],
+    pub host_openmp: bool,
+}
+
+pub enum DeviceToolchain {
+    Cuda(Cuda),
+    Hip(Hip),
+    OpenCl,
+    Emulator(Emulator, Backend),
+}
+
+impl DeviceToolchain {
+    pub fn find(target: Target, host: &Host) -> Result<Self> {
+        match target {
+            Target::Cuda => Cuda::find().map(Self::Cuda),
+            Target::Hip => Hip::find().map(Self::Hip),
+            Target::OpenCl => opencl::find(host).map(|_| Self::OpenCl),
+            Target::EmulatedCuda | Target::EmulatedHip => Ok(Self::Emulator(Emulator::find()?, target.backend())),
+        }
+    }
+
+    /// Compiles a `.cu` or `.hip` file, or the C that embeds OpenCL kernels.
+    pub fn compile(&self, job: &DeviceJob, host: &Host, scratch: &Scratch) -> Result<()> {
+        let mut command = match self {
+            Self::Cuda(cuda) => cuda.compile_command(job),
+            Self::Hip(hip) => hip.compile_command(job),
+            Self::Emulator(emulator, _) => emulator.compile_command(job, scratch)?,
+            Self::OpenCl => {
+                let mut command = host.command();
+                command.arg("-fPIC");
+                command
+            }
+        };
+        for folder in job.includes.iter().filter_map(|folder| folder.canonicalize().ok()) {
+            // The user's own path might not survive the shell inside nvcc or hipcc.
+            let alias = scratch.join(format!("include-{}", super::digest(&folder)));
+            if !alias.exists() {
+                std::os::unix::fs::symlink(&folder, &alias).cannot("write", &alias)?;
+            }
+            command.arg(joined("-I", alias));
+        }
+        command.arg("-c").arg(job.source).arg("-o").arg(job.object).env("TMPDIR", scratch.path());
+        process::run(&mut command).map_err(|failure| match failure {
+            Failure::Reported => {
+                Failure::Input(format!("`{}` failed on the generated code", command.get_program().display()))
+            }
+            other => other,
+        })
+    }
+
+    /// The runtime as an object, for output that only declares it. Its header is in `scratch`.
+    pub fn runtime(&self, host: &Host, machine: &[OsString], scratch: &Scratch) -> Result<PathBuf> {
+        let (backend, includes) = match self {
+            Self::Cuda(cuda) => (Backend::Cuda, cuda.c_flags()),
+            Self::Hip(hip) => (Backend::Hip, hip.c_flags()),
+            Self::OpenCl => (Backend::OpenCl, Vec::new()),
+            Self::Emulator(_, backend) => (*backend, vec![joined("-I", Emulator::unpack(scratch)?)]),
+        };
+        let name = match backend {
+            Backend::Cuda => "O2C_CUDA",
+            Backend::Hip => "O2C_HIP",
+            Backend::OpenCl => "O2C_OPENCL",
+        };
+        let text = format!("#define {name}\n#include \"omp2cuda_runtime.h\"\n");
+        let flags = ["-O2", "-fPIC", "-pthread", "-c"];
+        let key = (&text, omp2cuda::runtime_files::header(), self.identity(), host.to_string(), host.version());
+        let object = scratch.join("omp2cuda_runtime.o");
+        cache::object((key, machine, flags), &object, || {
+            let source = scratch.write("omp2cuda_runtime.c", &text)?;
+            let mut command = host.command();
+            command.args(machine).args(includes).args(flags).arg(source).arg("-o").arg(&object);
+            process::run(command.env("TMPDIR", scratch.path()))
+        })?;
+        Ok(object)
+    }
+
+    /// Changes when the headers that the runtime is compiled against do.
+    fn identity(&self) -> String {
+        let stamp = |path: &Path| super::digest((path, path.metadata().and_then(|file| file.modified()).ok()));
+        match self {
+            Self::Cuda(cuda) => stamp(&cuda.compiler),
+            Self::Hip(hip) => stamp(&hip.compiler),
+            Self::OpenCl => String::new(),
+            Self::Emulator(..) => Emulator::identity(),
+        }
+    }
+
+    /// What follows the program's own objects in a link by the host C compiler.
+    pub fn link_words(&self, is_static: bool, scratch: &Scratch) -> Result<Vec<OsString>> {
+        let (toolkit, system) = match self {
+            Self::Cuda(cuda) => (cuda.link_words(is_static), ["-lstdc++", "-lm", "-ldl", "-pthread"].as_slice()),
+            Self::Hip(hip) => (hip.link_words(), ["-lstdc++", "-lm", "-pthread"].as_slice()),
+            Self::OpenCl => (vec!["-lOpenCL".into()], ["-ldl", "-pthread"].as_slice()),
+            Self::Emulator(emulator, _) => return emulator.link_words(scratch),
+        };
+        Ok(toolkit.into_iter().chain(system.iter().map(OsString::from)).collect())
+    }
+}
+
+/// Lets both the link and the running program find libraries in the folder.
+pub(super) fn library_folder(folder: &Path) -> Vec<OsString> {
+    vec![joined("-L", folder), "-Xlinker".into(), joined("-rpath=", folder)]
+}
