@@ -115,12 +115,39 @@ fn required<T>(name: &str, found: Option<T>) -> Option<T> {
     if found.is_none() {
         assert!(env::var_os("CI").is_none(), "{name} is missing; scripts/test.sh installs it");
         // The test harness would swallow `eprintln!` from a test that passes.
-        writeln!(std::io::stderr(), "skipped: {name} is missing; scripts/test.sh installs it").unwrap();
+        writeln!(std::io::stderr(), "skipped: {name} is missing; scripts/test.sh installs it").ok();
     }
     found
 }
 
 // ---- Processes ----
+
+pub const OMP2CUDA: &str = env!("CARGO_BIN_EXE_omp2cuda");
+
+/// The program under test, to be run in the folder.
+pub fn omp2cuda(folder: impl AsRef<Path>) -> Command {
+    command_in(folder, OMP2CUDA)
+}
+
+/// A command that sees the tests' toolchains and cache, and none of the developer's settings.
+pub fn command_in(folder: impl AsRef<Path>, program: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(program.as_ref());
+    for (name, _) in env::vars_os() {
+        if ["OMP_", "OMP2CUDA_", "MAKEFLAGS"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            command.env_remove(name);
+        }
+    }
+    command.envs(find_nvcc().map(|path| ("NVCC", path)));
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).current_dir(folder);
+    command
+}
+
+/// A generated program that has to use the device, and traces what it does there.
+pub fn offloading(program: impl AsRef<Path>) -> Command {
+    let mut command = command_in(program.as_ref().parent().unwrap(), &program);
+    command.env("OMP_TARGET_OFFLOAD", "MANDATORY").env("OMP2CUDA_TRACE", "1");
+    command
+}
 
 /// A finished command. Its checks panic with the command line and everything that it printed.
 #[derive(Debug)]
@@ -190,6 +217,12 @@ impl Ran {
     pub fn prints(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "expected {text:?} on standard output\n{self}");
         self
+    }
+
+    /// It succeeded, and its trace shows a kernel.
+    #[track_caller]
+    pub fn launches(self) -> Self {
+        self.exits(0).says("omp2cuda: launch ")
     }
 
     /// How many lines of the trace report this event: `launch`, `copy` or `wait`.
