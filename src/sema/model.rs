@@ -30,7 +30,7 @@ pub struct Model {
     /// For each value in an `InitList`, the path of member and element numbers from the list's
     /// object to what the value initializes, with designators and elided braces resolved.
     pub positions: ArenaMap<ExprId, Vec<u64>>,
-    /// The chosen operand of `_Generic` and `__builtin_choose_expr`.
+    /// The chosen operand of `_Generic` and `__builtin_choose_expr`, and function of `__builtin_tgmath`.
     pub selections: ArenaMap<ExprId, ExprId>,
     /// The type that every declarator gives, after a parameter's adjustment to a pointer.
     pub declared_types: ArenaMap<DeclaratorId, Type>,
@@ -42,6 +42,11 @@ pub struct Model {
     pub directive_variables: ArenaMap<DirectiveId, Vec<SymbolId>>,
     /// For a list item of a reduction clause, the visible `declare reduction` and its instance.
     pub declared_reductions: ArenaMap<ExprId, (DirectiveId, usize)>,
+    /// The width of each `Member` expression that is a bit-field.
+    pub bit_widths: ArenaMap<ExprId, u64>,
+    /// The alignment that an attribute or `_Alignas` gives a typedef name or a variable.
+    pub alignments: FxHashMap<SymbolId, u64>,
+    pub(super) unknown: super::query::UnknownType,
 }
 
 #[derive(Debug)]

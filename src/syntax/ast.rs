@@ -3,6 +3,7 @@
 use super::directive::{Directive, DirectiveId};
 use crate::source::{TokenId, TokenRange};
 use la_arena::{Arena, Idx};
+use rustc_hash::FxHashMap;
 
 pub type ExprId = Idx<Expr>;
 pub type StmtId = Idx<Stmt>;
@@ -25,6 +26,8 @@ pub struct Ast {
     pub directives: Arena<Directive>,
     /// Attributes, `_Alignas` and asm labels, in order. The parser never sees them.
     pub attributes: Vec<Attribute>,
+    /// The condition of each static assertion, by the first token of its item or statement.
+    pub assertions: FxHashMap<TokenId, ExprId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,12 +41,20 @@ pub enum Item {
     Opaque(TokenRange),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Attribute {
     pub tokens: TokenRange,
     pub packed: bool,
     /// The operand of `aligned` or `_Alignas`; empty for a bare `aligned`.
     pub aligned: Option<TokenRange>,
+    /// That operand, parsed.
+    pub alignment: Option<Operand>,
+    /// `vector_size` or `ext_vector_type`.
+    pub vector: bool,
+    /// The operand of `mode`, which sets a type's width.
+    pub mode: Option<TokenId>,
+    /// Clang's `overloadable`, on which its `tgmath.h` is built.
+    pub overloadable: bool,
 }
 
 #[derive(Debug)]
@@ -68,6 +79,8 @@ pub struct Declaration {
     pub storage: Option<(Storage, TokenId)>,
     pub thread_local: bool,
     pub inline: bool,
+    /// It also sets the `const` qualifier.
+    pub constexpr: bool,
     pub qualifiers: Qualifiers,
     pub base: TypeSpecifier,
     pub declarators: Vec<DeclaratorId>,
@@ -117,6 +130,8 @@ pub struct TagSpecifier {
     pub tokens: TokenRange,
     pub kind: TagKind,
     pub name: Option<TokenId>,
+    /// The type in `enum e : long`.
+    pub underlying: Option<DeclarationId>,
     pub body: Option<TagBody>,
 }
 
