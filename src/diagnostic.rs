@@ -83,7 +83,7 @@ impl Place {
         let (before, marked) = (readable(&text[first..span.start]), readable(&text[span.start..span.end]));
         Self {
             path: readable(&file.path),
-            line: text[..first].matches('\n').count() + 1,
+            line: file.line_of(first),
             range: before.len()..before.len() + marked.len(),
             lines: before + &marked + &readable(&text[span.end..last]),
             label: readable(label),

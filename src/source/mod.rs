@@ -3,7 +3,10 @@
 //! All text in the library holds one `char` for each byte of the user's file (see [`decode`]),
 //! so any encoding passes through unchanged.
 
+mod edits;
 mod expand;
+mod page;
+mod render;
 mod lexer;
 mod macros;
 mod outline;
@@ -14,6 +17,9 @@ mod text;
 mod token;
 mod transcript;
 
+pub use edits::{Edits, Part};
+pub use page::{indent_after_first, string_literal};
+pub use render::{Destination, Renderer};
 pub use macros::{Macro, MacroId, MacroOrigin, Macros};
 pub use provenance::{Call, Expansion, ExpansionKind, Included, Portability, Setting, Trivia, TriviaKind};
 pub use text::{decode, encode, would_join};
@@ -72,6 +78,8 @@ pub struct Source {
     pub tested_undefined: Vec<SmolStr>,
     /// Macro names that were left alone because their own macro produced them.
     painted: FxHashSet<TokenId>,
+    /// The positions in `expansions` of the calls that stand in a file.
+    roots: Vec<usize>,
     pack_stack: Vec<Option<u64>>,
 }
 

@@ -1,5 +1,6 @@
 //! A user's file as a row of directives and runs of ordinary tokens, with the skipped groups found.
 
+use super::File;
 use super::lexer::{Lexeme, end_of_line, lex};
 use super::transcript::Event;
 use std::ops::Range;
@@ -7,7 +8,7 @@ use std::ops::Range;
 pub struct Outline {
     pub lexemes: Vec<Lexeme>,
     pub parts: Vec<Part>,
-    line_starts: Vec<usize>,
+    file: File,
 }
 
 #[derive(Clone, Debug)]
@@ -22,10 +23,9 @@ pub struct Part {
 
 impl Outline {
     /// Also turns the events' line numbers into the file's own, undoing each `#line`.
-    pub fn new(text: &str, events: &mut [(usize, Event)]) -> Self {
-        let lexemes = lex(text);
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let mut outline = Self { parts: parts(text, &lexemes), lexemes, line_starts };
+    pub fn new(file: File, events: &mut [(usize, Event)]) -> Self {
+        let lexemes = lex(&file.text);
+        let mut outline = Self { parts: parts(&file.text, &lexemes), lexemes, file };
         outline.undo_renumbering(events);
         let printed = |(line, event): &(usize, Event)| (!matches!(event, Event::Renumber)).then_some(*line);
         let mut lines: Vec<usize> = events.iter().filter_map(printed).collect();
@@ -35,7 +35,7 @@ impl Outline {
     }
 
     pub fn line_of(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset)
+        self.file.line_of(offset)
     }
 
     /// The words of a directive after its `#`.

@@ -35,6 +35,7 @@ impl Source {
         }
         let (root, start) = (self.expansions.len(), self.tokens.len());
         if let Some(first) = calls.first() {
+            self.roots.push(root);
             let mut call = Call { site: Some(site), ..first.clone() };
             if !matches!(
                 (items.first(), items.last()),

@@ -19,8 +19,9 @@ pub fn user_file(
     parent: Option<FileId>,
 ) -> Option<FileId> {
     let text = normalized(unit.files.get(&encode(&inclusion.path))?);
-    let file = source.files.alloc(File { path: inclusion.path.clone(), text: text.clone(), parent });
-    let outline = Outline::new(&text, &mut inclusion.events);
+    let record = File::new(inclusion.path.clone(), text.clone(), parent);
+    let file = source.files.alloc(record.clone());
+    let outline = Outline::new(record, &mut inclusion.events);
     let mut replay =
         Replay { source, file, text, outline: &outline, part: 0, lexeme: 0, offset: 0, truth: VecDeque::new() };
     // The `#include` line that the next entered file belongs to, as a position in the trivia.

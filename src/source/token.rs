@@ -7,13 +7,26 @@ use std::rc::Rc;
 pub type FileId = Idx<File>;
 
 /// One inclusion of one of the user's files. System headers are never read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct File {
     /// As the preprocessor names it.
     pub path: String,
     pub text: Rc<str>,
     /// The file whose `#include` brought this one in.
     pub parent: Option<FileId>,
+    line_starts: Vec<usize>,
+}
+
+impl File {
+    pub fn new(path: String, text: Rc<str>, parent: Option<FileId>) -> Self {
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Self { path, text, parent, line_starts }
+    }
+
+    /// Counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,138 @@
+//! Which clauses each directive takes. A clause that is not listed here is an error, never ignored.
+
+use crate::diagnostic::Diagnostic;
+use crate::program::Program;
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::directive::{Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ValueClause};
+use crate::syntax::walk::Node;
+
+/// Reports the clauses that do not belong, and the names in them that are not declared.
+pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
+    let directive = &program.ast.directives[id];
+    let title = program.source.spell(directive.name);
+    for (position, clause) in directive.clauses.iter().enumerate() {
+        let at = TokenRange::single(clause.tokens.start);
+        let name = name_of(program, clause);
+        if !accepted(directive).any(|names| names.split(' ').any(|known| known == name)) {
+            faults.push(Diagnostic::error(at, format!("`{name}` is not a clause that `{title}` takes on a device")));
+        } else if ONLY_ONCE.contains(&name) && directive.clauses[..position].iter().any(|earlier| name_of(program, earlier) == name) {
+            faults.push(Diagnostic::error(at, format!("`{name}` appears twice")));
+        } else if let ClauseKind::If { modifier: Some(modifier), .. } = clause.kind
+            && !title.contains(&program.source.spell(modifier))
+        {
+            faults.push(Diagnostic::error(modifier, format!("`{}` is no part of `{title}`", program.source.spell(modifier))));
+        }
+    }
+    program.any_expr(Node::Directive(id), |expr| {
+        if let ExprKind::Name(token) = *program.kind(expr)
+            && program.model.referent(expr).is_none()
+            && !program.source[token].text.starts_with("omp_")
+        {
+            faults.push(Diagnostic::error(program.at(expr), format!("`{}` is not declared", program.source[token].text)));
+        }
+        false
+    });
+}
+
+const ONLY_ONCE: [&str; 9] =
+    ["device", "collapse", "num_teams", "num_threads", "thread_limit", "schedule", "dist_schedule", "default", "bind"];
+
+fn name_of<'a>(program: Program<'a>, clause: &Clause) -> &'a str {
+    &program.source[clause.tokens.start].text
+}
+
+fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
+    let leaves = directive.leaves().iter().map(|leaf| match leaf {
+        Leaf::Target => {
+            "if device private firstprivate map is_device_ptr has_device_addr defaultmap nowait depend thread_limit \
+             allocate uses_allocators in_reduction"
+        }
+        Leaf::Teams => "num_teams thread_limit default private firstprivate shared reduction allocate",
+        Leaf::Distribute => "private firstprivate lastprivate collapse dist_schedule order allocate",
+        Leaf::Parallel => "if num_threads default private firstprivate shared reduction proc_bind allocate",
+        Leaf::For => "private firstprivate lastprivate linear reduction schedule collapse ordered nowait order allocate",
+        Leaf::Simd => "if safelen simdlen linear aligned nontemporal private lastprivate reduction collapse order",
+        Leaf::Loop => "bind collapse order private lastprivate reduction",
+        Leaf::Sections => "private firstprivate lastprivate reduction nowait allocate",
+        Leaf::Single => "private firstprivate copyprivate nowait allocate",
+        Leaf::Masked => "filter",
+        Leaf::Scope => "private firstprivate reduction nowait allocate",
+        Leaf::Task => "if final untied default mergeable private firstprivate shared in_reduction depend priority allocate affinity",
+        Leaf::Taskloop => {
+            "if shared private firstprivate lastprivate reduction in_reduction default grainsize num_tasks collapse \
+             final priority untied mergeable nogroup allocate"
+        }
+        Leaf::Taskgroup => "task_reduction allocate",
+        Leaf::Tile => "sizes",
+        Leaf::Unroll => "full partial",
+    });
+    leaves.chain([match directive.kind {
+        DirectiveKind::Critical(_) => "hint",
+        DirectiveKind::Atomic => "read write update capture compare weak fail hint seq_cst acq_rel acquire release relaxed",
+        DirectiveKind::Ordered => "threads simd depend doacross",
+        DirectiveKind::Scan => "inclusive exclusive",
+        DirectiveKind::Flush(_) => "seq_cst acq_rel acquire release",
+        DirectiveKind::Taskwait => "depend nowait",
+        DirectiveKind::TargetData => "if device map use_device_ptr use_device_addr",
+        DirectiveKind::TargetEnterData | DirectiveKind::TargetExitData => "if device map depend nowait",
+        DirectiveKind::TargetUpdate => "if device to from depend nowait",
+        DirectiveKind::Assume => "holds absent contains no_openmp no_openmp_routines no_parallelism",
+        DirectiveKind::Allocate(_) => "allocator align",
+        DirectiveKind::Error => "at severity message",
+        DirectiveKind::DeclareReduction(_) => "initializer",
+        DirectiveKind::DeclareMapper { .. } => "map",
+        _ => "",
+    }])
+}
+
+impl Directive {
+    pub fn leaves(&self) -> &[Leaf] {
+        if let DirectiveKind::Construct(leaves) = &self.kind { leaves } else { &[] }
+    }
+
+    pub fn has(&self, leaf: Leaf) -> bool {
+        self.leaves().contains(&leaf)
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &ClauseKind> {
+        self.clauses.iter().map(|clause| &clause.kind)
+    }
+
+    pub fn flag(&self, flag: Flag) -> bool {
+        self.kinds().any(|kind| matches!(kind, ClauseKind::Flag(found) if *found == flag))
+    }
+
+    pub fn value(&self, which: ValueClause) -> Option<ExprId> {
+        self.kinds().find_map(|kind| match *kind {
+            ClauseKind::Value(found, value) if found == which => Some(value),
+            _ => None,
+        })
+    }
+
+    pub fn list(&self, which: ListClause) -> impl Iterator<Item = ExprId> {
+        let items = self.kinds().filter_map(move |kind| match kind {
+            ClauseKind::List(found, items) if *found == which => Some(items),
+            _ => None,
+        });
+        items.flatten().copied()
+    }
+
+    /// The `if` clause that applies to the leaf whose name starts with this word.
+    pub fn condition(&self, program: Program, word: &str) -> Option<ExprId> {
+        self.kinds().find_map(|kind| match *kind {
+            ClauseKind::If { modifier, condition } if modifier.is_none_or(|name| program.source[name.start].is(word)) => Some(condition),
+            _ => None,
+        })
+    }
+}
+
+/// The variable that a data-sharing clause names. An undeclared name has been reported already.
+pub fn listed_variable(program: Program, item: ExprId, faults: &mut Vec<Diagnostic>) -> Option<crate::sema::model::SymbolId> {
+    let variable = program.variable(item);
+    let undeclared = matches!(program.kind(item), ExprKind::Name(_)) && program.model.referent(item).is_none();
+    if variable.is_none() && !undeclared {
+        faults.push(Diagnostic::error(program.at(item), format!("`{}` is not a variable", program.spell(item))));
+    }
+    variable
+}

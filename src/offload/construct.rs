@@ -1,0 +1,192 @@
+//! What a directive means, once its clauses are dealt out to its leaves.
+
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::{BinaryOp, ExprId, StmtId};
+use crate::syntax::directive::DirectiveId;
+use smol_str::SmolStr;
+
+/// The constructs of one directive, outermost first, and the statement inside them.
+#[derive(Clone, Debug)]
+pub struct Combined {
+    pub constructs: Vec<Construct>,
+    /// For a loop construct, the outermost `for` statement.
+    pub body: Option<StmtId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Construct {
+    pub kind: Kind,
+    pub directive: DirectiveId,
+    pub privates: Vec<Private>,
+    pub nowait: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Target,
+    Teams { num_teams: Option<ExprId>, thread_limit: Option<ExprId> },
+    /// `distribute parallel for` is a `Parallel` around a `Loop` that both teams and threads share.
+    Parallel { num_threads: Option<ExprId>, condition: Option<ExprId> },
+    Loop(Loop),
+    Sections(Vec<StmtId>),
+    Single { copyprivate: Vec<SymbolId> },
+    Masked { filter: Option<ExprId> },
+    Scope,
+    /// Every task runs at once on the thread that meets it. `shared` lists what is not to be copied.
+    Task { shared: Vec<SymbolId>, shares_all: bool },
+    Critical(SmolStr),
+    Atomic(Atomic),
+    Barrier,
+    Flush,
+    /// It asks nothing of a device: `taskwait` with no deferred tasks, `assume`, `nothing`.
+    Transparent,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    /// Empty if neither teams nor threads share the iterations.
+    pub nest: Vec<CanonicalLoop>,
+    /// The body of the last loop of `nest`.
+    pub body: StmtId,
+    pub teams: Option<Schedule>,
+    pub threads: Option<Schedule>,
+    /// Iterations must take effect in order: `ordered`, or a scan.
+    pub ordered: bool,
+    /// It is a `loop` construct bound to the teams, so code inside it belongs to no `parallel`.
+    pub hides_threads: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    /// The translator's choice: neighbours take neighbouring iterations.
+    Free,
+    /// `static` with no chunk: one run of iterations each.
+    Blocks,
+    /// Chunks dealt out in turn, which is also one outcome that `dynamic` and `guided` allow.
+    Chunks(ExprId),
+}
+
+/// `for (counter = start; counter < bound; counter += step)`
+#[derive(Clone, Debug)]
+pub struct CanonicalLoop {
+    pub stmt: StmtId,
+    pub counter: SymbolId,
+    pub start: ExprId,
+    pub bound: ExprId,
+    pub inclusive: bool,
+    pub downward: bool,
+    /// None for `++` and `--`.
+    pub step: Option<ExprId>,
+    /// The step is subtracted.
+    pub subtracts: bool,
+    pub body: StmtId,
+}
+
+/// A variable of which a construct makes its own copy.
+#[derive(Clone, Debug)]
+pub struct Private {
+    pub symbol: SymbolId,
+    pub first: bool,
+    pub last: Last,
+    pub linear: Option<Option<ExprId>>,
+    pub reduction: Option<Reduction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Last {
+    No,
+    Iteration,
+    /// `lastprivate(conditional:)`
+    Assignment,
+}
+
+impl Private {
+    pub fn plain(symbol: SymbolId) -> Self {
+        Self { symbol, first: false, last: Last::No, linear: None, reduction: None }
+    }
+
+    pub fn writes_original(&self) -> bool {
+        self.last != Last::No || self.reduction.is_some()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub combiner: Combiner,
+    pub item: ExprId,
+    /// For `a[lower:length]`, and for `a[lower]` with no length.
+    pub section: Option<ReducedSection>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ReducedSection {
+    pub lower: Option<ExprId>,
+    pub length: Option<ExprId>,
+    pub single: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Combiner {
+    Builtin(Operator),
+    /// A `declare reduction`, and which of its types.
+    Declared(DirectiveId, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Operator {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+}
+
+impl Operator {
+    pub fn of(op: BinaryOp) -> Option<Self> {
+        Some(match op {
+            BinaryOp::Add | BinaryOp::Subtract => Self::Sum,
+            BinaryOp::Multiply => Self::Product,
+            BinaryOp::BitAnd => Self::BitAnd,
+            BinaryOp::BitOr => Self::BitOr,
+            BinaryOp::BitXor => Self::BitXor,
+            BinaryOp::And => Self::And,
+            BinaryOp::Or => Self::Or,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Atomic {
+    /// The first mention of the location.
+    pub target: ExprId,
+    pub action: AtomicAction,
+    pub fenced: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum AtomicAction {
+    Read { into: ExprId },
+    Write { value: ExprId },
+    Update { update: Update, capture: Option<Capture> },
+    /// Any other form: the statement runs on a copy until the copy can be swapped in.
+    Retry,
+}
+
+/// `target op= operand`; `++` and `--` have no operand.
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
+    pub target: ExprId,
+    pub op: BinaryOp,
+    pub operand: Option<ExprId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Capture {
+    pub into: ExprId,
+    pub after: bool,
+}

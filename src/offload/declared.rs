@@ -1,0 +1,125 @@
+//! Declarative directives: `declare target`, `requires` and `threadprivate`.
+
+use crate::diagnostic::Diagnostic;
+use crate::program::Program;
+use crate::sema::model::{SymbolId, SymbolKind};
+use crate::syntax::ast::{ExprKind, Item};
+use crate::syntax::directive::{ClauseKind, DeviceType, Directive, DirectiveKind, Flag, ListClause, OtherClause};
+use crate::syntax::walk::Node;
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+#[derive(Debug, Default)]
+pub struct Declared {
+    /// The variables that have a copy on every device.
+    pub variables: IndexMap<SymbolId, DeclaredVariable>,
+    pub host_only: FxHashSet<SymbolId>,
+    pub threadprivate: FxHashSet<SymbolId>,
+    pub fenced_atomics: bool,
+    pub unified_address: bool,
+    pub unified_memory: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DeclaredVariable {
+    pub link: bool,
+    /// The unit being translated declares it so, and not only another.
+    pub here: bool,
+}
+
+pub fn collect(program: Program, faults: &mut Vec<Diagnostic>) -> Declared {
+    let mut declared = Declared::default();
+    for (unit, items) in program.ast.units.iter().enumerate() {
+        let mut open: Vec<&Directive> = Vec::new();
+        for item in items {
+            let declaration = match *item {
+                Item::Directive(id) => {
+                    let directive = &program.ast.directives[id];
+                    match directive.kind {
+                        DirectiveKind::BeginDeclareTarget => open.push(directive),
+                        DirectiveKind::EndDeclareTarget if open.pop().is_none() => {
+                            faults.push(Diagnostic::error(directive.name, "no `declare target` is open here"));
+                        }
+                        _ => {}
+                    }
+                    continue;
+                }
+                Item::Declaration(declaration) => declaration,
+                Item::Function(function) => program.ast.functions[function].head,
+                Item::Inert(_) | Item::Opaque(_) => continue,
+            };
+            let Some(directive) = open.last() else { continue };
+            let names = program.ast.declarations[declaration].declarators.iter().filter_map(|&id| program.ast.declarators[id].name);
+            for &symbol in names.filter(|&name| !program.source[name].in_system_header).filter_map(|name| program.model.symbol_at.get(&name)) {
+                declared.add(program, symbol, directive, false, unit == 0);
+            }
+        }
+        faults.extend(open.iter().map(|directive| Diagnostic::error(directive.name, "this `declare target` has no `end declare target`")));
+    }
+    for (_, directive) in program.ast.directives.iter() {
+        declared.directive(program, directive, faults);
+    }
+    for &variable in declared.variables.keys().filter(|&&variable| !is_constant(program, variable)) {
+        if let Some(value) = program.initializer(variable).filter(|&value| holds_address(program, value)) {
+            let title = format!("the initializer of `{}` holds a host address, which means nothing on a device", program.name(variable));
+            faults.push(Diagnostic::error(program.at(value), title).help("start it as null, and attach it with a `map` clause"));
+        }
+    }
+    declared
+}
+
+/// A variable that never changes, so that a kernel file can simply have a copy of its own.
+pub fn is_constant(program: Program, variable: SymbolId) -> bool {
+    let ty = &program.symbol(variable).ty;
+    ty.is_const() && !ty.innermost().qualifiers.volatile && program.initializer(variable).is_some()
+}
+
+pub fn holds_address(program: Program, initializer: crate::syntax::ast::ExprId) -> bool {
+    program.any_expr(Node::Expr(initializer), |expr| {
+        let stored_as_pointer = program.model.conversions.get(expr).is_some_and(|ty| ty.is_pointer());
+        stored_as_pointer && !program.model.is_null_pointer(program.ast, expr) && !matches!(program.kind(expr), ExprKind::InitList(_))
+    })
+}
+
+impl Declared {
+    fn directive(&mut self, program: Program, directive: &Directive, faults: &mut Vec<Diagnostic>) {
+        let here = program.source.unit_of(directive.tokens.start) == 0;
+        match &directive.kind {
+            DirectiveKind::DeclareTarget => {
+                for (which, link) in [(ListClause::Enter, false), (ListClause::Link, true)] {
+                    for mut item in directive.list(which) {
+                        while let ExprKind::Section { base, .. } = *program.kind(item) {
+                            item = base;
+                        }
+                        match program.model.referent(item) {
+                            Some(symbol) if !program.is_variable(symbol) || program.is_static(symbol) => self.add(program, symbol, directive, link, here),
+                            Some(_) => faults.push(Diagnostic::error(program.at(item), "`declare target` needs a function or a static variable")),
+                            None => faults.push(Diagnostic::error(program.at(item), format!("`{}` is not declared", program.spell(item)))),
+                        }
+                    }
+                }
+            }
+            DirectiveKind::Threadprivate(items) => self.threadprivate.extend(items.iter().filter_map(|&item| program.variable(item))),
+            DirectiveKind::Requires if here => {
+                for clause in &directive.clauses {
+                    match clause.kind {
+                        ClauseKind::Flag(Flag::UnifiedAddress) => self.unified_address = true,
+                        ClauseKind::Flag(Flag::UnifiedSharedMemory) => self.unified_memory = true,
+                        ClauseKind::Flag(Flag::DynamicAllocators) => {}
+                        ClauseKind::Other(OtherClause::AtomicDefaultMemOrder, order) => self.fenced_atomics = program.source.spell(order) != "relaxed",
+                        _ => faults.push(Diagnostic::error(clause.tokens, format!("the requirement `{}` cannot be met", program.source.spell(clause.tokens)))),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, program: Program, symbol: SymbolId, directive: &Directive, link: bool, here: bool) {
+        if directive.kinds().any(|kind| matches!(kind, ClauseKind::DeviceType(DeviceType::Host))) {
+            self.host_only.insert(symbol);
+        } else if matches!(program.symbol(symbol).kind, SymbolKind::Variable(_)) {
+            self.variables.entry(symbol).or_insert(DeclaredVariable { link, here }).here |= here;
+        }
+    }
+}

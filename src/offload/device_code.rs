@@ -1,0 +1,185 @@
+//! Walks the code of a region or a device function: analyzes its directives, follows its calls,
+//! and refuses what no device can run.
+
+use super::construct::{Combiner, Kind, Private};
+use super::{Analyzer, uses, warnings};
+use crate::diagnostic::Diagnostic;
+use crate::sema::model::{Duration, SymbolKind};
+use crate::sema::types::{Float, Type, TypeKind};
+use crate::source::TokenRange;
+use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, Operand, StmtId, StmtKind};
+use crate::syntax::directive::{DirectiveKind, Leaf, ReductionInitializer};
+use crate::syntax::walk::Node;
+
+impl Analyzer<'_> {
+    pub(super) fn device_function(&mut self, function: crate::sema::model::SymbolId) {
+        let Some(id) = self.program.definition(function) else { return };
+        let definition = &self.program.ast.functions[id];
+        self.caller = Some(function);
+        self.counters = uses::mere_counters(self.program, definition.body);
+        if !definition.old_style.is_empty() {
+            let at = TokenRange::single(self.program.symbol(function).token);
+            self.report(Diagnostic::error(at, "a K&R definition cannot be a device function").help("give it a prototype"));
+        }
+        self.device_node(Node::Declaration(definition.head), &mut Vec::new());
+        self.device_node(Node::Stmt(definition.body), &mut Vec::new());
+        self.caller = None;
+    }
+
+    pub(super) fn device_node(&mut self, node: Node, around: &mut Vec<Leaf>) {
+        let program = self.program;
+        match node {
+            Node::Stmt(stmt) => match program.ast.stmt(stmt).kind {
+                StmtKind::Directive { directive, body } => return self.device_directive(stmt, directive, body, around),
+                StmtKind::Opaque => self.report(not_understood(program.ast.stmt(stmt).tokens, "statement")),
+                _ => {}
+            },
+            Node::Expr(expr) if !self.device_expr(expr) => return,
+            Node::Declaration(declaration) => self.device_declaration(declaration),
+            _ => {}
+        }
+        program.ast.children(node).into_iter().for_each(|child| self.device_node(child, around));
+    }
+
+    fn device_directive(&mut self, stmt: StmtId, id: crate::syntax::directive::DirectiveId, body: Option<StmtId>, around: &mut Vec<Leaf>) {
+        let program = self.program;
+        let directive = &program.ast.directives[id];
+        let outer = around.len();
+        let result = if directive.has(Leaf::Target) && !self.stacked.contains(&stmt) {
+            Err(Diagnostic::error(directive.name, "a `target` construct cannot be inside device code"))
+        } else {
+            self.combined(id, body, around)
+        };
+        around.extend(directive.leaves());
+        let inner = result.as_ref().map_or(body, |combined| combined.body);
+        inner.into_iter().for_each(|body| self.device_node(Node::Stmt(body), around));
+        around.truncate(outer);
+        let mut combined = match result {
+            Ok(combined) => combined,
+            Err(fault) => return self.report(fault),
+        };
+        if let Some(body) = inner.filter(|_| !matches!(directive.kind, DirectiveKind::Section | DirectiveKind::Assume)) {
+            let looped = combined.constructs.iter().any(|construct| matches!(construct.kind, Kind::Loop(_)));
+            super::jumps::check(program, body, looped, directive).into_iter().for_each(|fault| self.report(fault));
+        }
+        for construct in &combined.constructs {
+            let clauses = construct.device_expressions().filter(|&expr| directive.tokens.contains(program.at(expr)));
+            if !directive.has(Leaf::Target) {
+                clauses.for_each(|expr| self.device_node(Node::Expr(expr), around));
+            }
+            for reduction in construct.privates.iter().filter_map(|private| private.reduction.as_ref()) {
+                if let Combiner::Declared(id, instance) = reduction.combiner
+                    && let DirectiveKind::DeclareReduction(declared) = &program.ast.directives[id].kind
+                {
+                    let instance = &declared.instances[instance];
+                    let initializer = instance.initializer.map(|(ReductionInitializer::Value(expr) | ReductionInitializer::Call(expr))| expr);
+                    initializer.into_iter().chain([instance.combiner]).for_each(|expr| self.device_node(Node::Expr(expr), around));
+                }
+            }
+        }
+        self.privatize_counters(&mut combined);
+        self.constructs.insert(stmt, combined);
+    }
+
+    /// An inner loop's counter that is declared outside a `parallel` and left shared is a race,
+    /// which real programs get away with because compilers keep it in a register.
+    fn privatize_counters(&mut self, combined: &mut super::construct::Combined) {
+        let program = self.program;
+        let is_parallel = |construct: &super::construct::Construct| matches!(construct.kind, Kind::Parallel { .. } | Kind::Teams { .. });
+        let (Some(position), Some(body)) = (combined.constructs.iter().rposition(is_parallel), combined.body) else { return };
+        let uses = uses::Walker::new(program, &self.constructs).of_constructs(&combined.constructs[position..], Some(body));
+        let construct = &mut combined.constructs[position];
+        for (&symbol, used) in &uses {
+            let outside = !program.ast.stmt(body).tokens.holds(program.symbol(symbol).token);
+            if outside && self.counters.contains(&symbol) && !used.synchronized && !used.escapes {
+                construct.privates.push(Private::plain(symbol));
+                self.diagnostics.push(warnings::shared_counter(program, symbol, used.first, construct.directive));
+            }
+        }
+    }
+
+    /// Returns whether the expression's parts are evaluated.
+    fn device_expr(&mut self, expr: ExprId) -> bool {
+        let program = self.program;
+        let at = program.at(expr);
+        if let Some(&chosen) = program.model.selections.get(expr) {
+            self.device_node(Node::Expr(chosen), &mut Vec::new());
+            return false;
+        }
+        match program.kind(expr) {
+            ExprKind::SizeOf(Operand::Expr(_)) | ExprKind::AlignOf(_) => return false,
+            ExprKind::Opaque => self.report(not_understood(at, "expression")),
+            ExprKind::VaArg(..) => self.report(Diagnostic::error(at, "a device has no variable arguments")),
+            ExprKind::Name(token) => match program.model.referent(expr) {
+                Some(symbol) => self.device_name(expr, symbol),
+                None if program.ty(expr).is_array() => {}
+                None => self.report(Diagnostic::error(at, format!("`{}` is not declared", program.source[*token].text))),
+            },
+            ExprKind::Member { base, name, .. } if program.ty(expr).is_unknown() && !program.ty(*base).is_unknown() => {
+                let title = format!("`{}` has no member `{}` that a device can use", program.spell(*base), program.source[*name].text);
+                self.report(Diagnostic::error(TokenRange::single(*name), title));
+            }
+            ExprKind::Call { callee, .. } if program.function(*callee).is_none() => self.indirect_calls.push((at, self.caller)),
+            ExprKind::Call { callee, .. } => drop(self.callees.insert(program.ast.unparen(*callee))),
+            // `DBL_MAX` is a `long double` constant cast to `double`.
+            ExprKind::Cast(_, operand) if program.source[at.start].spelt_by_system && matches!(program.bare(*operand), ExprKind::Number(_)) => {
+                return false;
+            }
+            _ => {}
+        }
+        self.device_type(program.ty(expr), at)
+    }
+
+    fn device_name(&mut self, expr: ExprId, symbol: crate::sema::model::SymbolId) {
+        let (program, at) = (self.program, self.program.at(expr));
+        let name = program.name(symbol);
+        match program.symbol(symbol).kind {
+            SymbolKind::Function { .. } => {
+                self.takes_function_addresses |= !self.callees.contains(&expr);
+                self.reach(symbol, at);
+            }
+            SymbolKind::Variable(Duration::Thread) => self.report(Diagnostic::error(at, format!("`{name}` is thread-local, and has no copy on a device"))),
+            _ if self.declared.threadprivate.contains(&symbol) => {
+                self.report(Diagnostic::error(at, format!("`{name}` is `threadprivate`, and has no copy on a device")));
+            }
+            SymbolKind::Variable(Duration::Static) if self.caller.is_some() || self.declared.variables.contains_key(&symbol) => {
+                let known = self.declared.variables.contains_key(&symbol) || program.symbol(symbol).owner.is_some();
+                if super::declared::is_constant(program, symbol) {
+                    if self.constants.insert(symbol) {
+                        program.initializer(symbol).into_iter().for_each(|value| self.device_node(Node::Expr(value), &mut Vec::new()));
+                    }
+                } else if !known && !program.symbol(symbol).system {
+                    let help = format!("add `#pragma omp declare target({name})` after its declaration, or pass it as an argument");
+                    self.report(Diagnostic::error(at, format!("a device function uses `{name}`, which has no copy on the device")).help(help));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn device_declaration(&mut self, declaration: DeclarationId) {
+        let program = self.program;
+        for &id in &program.ast.declarations[declaration].declarators {
+            if let (Some(name), Some(ty)) = (program.ast.declarators[id].name, program.model.declared_types.get(id)) {
+                self.device_type(ty.innermost(), TokenRange::single(name));
+            }
+        }
+    }
+
+    fn device_type(&mut self, ty: &Type, at: TokenRange) -> bool {
+        let what = match ty.kind {
+            TypeKind::Float(Float::LongDouble) | TypeKind::Complex(Float::LongDouble) => "`long double`",
+            TypeKind::Float(Float::Quad | Float::Half) | TypeKind::Complex(Float::Quad | Float::Half) => "this floating type",
+            _ if ty.qualifiers.atomic => "an `_Atomic` type",
+            _ => return true,
+        };
+        let help = if ty.qualifiers.atomic { "use `#pragma omp atomic`" } else { "use `double`; a device compiler would narrow it in silence" };
+        self.report(Diagnostic::error(at, format!("{what} is not available on the device")).help(help));
+        false
+    }
+}
+
+fn not_understood(at: TokenRange, what: &str) -> Diagnostic {
+    Diagnostic::error(at, format!("this {what} cannot be translated for the device"))
+        .help("check its syntax; `asm`, computed `goto` and nested functions cannot be in device code")
+}

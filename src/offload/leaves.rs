@@ -1,0 +1,301 @@
+//! Splits a directive in device code into constructs, and deals out its clauses.
+
+use super::clauses::{self, listed_variable};
+use super::construct::{
+    Atomic, Combined, Combiner, Construct, Kind, Last, Loop, Operator, Private, ReducedSection, Reduction, Schedule,
+};
+use super::{Analyzer, atomic, loops};
+use crate::diagnostic::Diagnostic;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::directive::{
+    Binding, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, MemoryOrder, ReductionKind,
+    ReductionOp, ScheduleKind, Sharing, ValueClause,
+};
+use crate::syntax::walk::Node;
+
+impl Analyzer<'_> {
+    /// `around` holds the leaves of the enclosing constructs, outermost first.
+    pub(super) fn combined(&mut self, id: DirectiveId, body: Option<StmtId>, around: &[Leaf]) -> Result<Combined, Diagnostic> {
+        let program = self.program;
+        let directive = &program.ast.directives[id];
+        let name = program.source.spell(directive.name);
+        let missing = || Diagnostic::error(directive.name, format!("`{name}` needs a statement after it"));
+        let kind = match &directive.kind {
+            DirectiveKind::Invalid(fault) => return Err((**fault).clone()),
+            DirectiveKind::Construct(_) => {
+                clauses::check(program, id, &mut self.diagnostics);
+                return self.construct(id, body.ok_or_else(missing)?, around);
+            }
+            DirectiveKind::Critical(name) => Kind::Critical(name.map_or("".into(), |name| program.source[name].text.clone())),
+            DirectiveKind::Atomic => Kind::Atomic(self.atomic(directive, body.ok_or_else(missing)?)?),
+            DirectiveKind::Barrier => Kind::Barrier,
+            DirectiveKind::Flush(_) => Kind::Flush,
+            // Ordered loops and scans run their iterations in turn, and tasks are never deferred.
+            DirectiveKind::Ordered
+            | DirectiveKind::Scan
+            | DirectiveKind::Section
+            | DirectiveKind::Taskwait
+            | DirectiveKind::Taskyield
+            | DirectiveKind::Nothing
+            | DirectiveKind::Assume
+            | DirectiveKind::DeclareReduction(_) => Kind::Transparent,
+            _ => return Err(Diagnostic::error(directive.name, format!("`{name}` is not supported in device code"))),
+        };
+        clauses::check(program, id, &mut self.diagnostics);
+        Ok(Combined { constructs: vec![Construct { kind, directive: id, privates: Vec::new(), nowait: false }], body })
+    }
+
+    fn atomic(&self, directive: &Directive, body: StmtId) -> Result<Atomic, Diagnostic> {
+        let forms: Vec<_> = directive.kinds().filter_map(|kind| if let ClauseKind::Atomic(form) = kind { Some(*form) } else { None }).collect();
+        let order = directive.kinds().find_map(|kind| if let ClauseKind::MemoryOrder(order) = kind { Some(*order) } else { None });
+        let (target, action) = atomic::analyze(self.program, body, &forms)?;
+        Ok(Atomic { target, action, fenced: order.map_or(self.declared.fenced_atomics, |order| order != MemoryOrder::Relaxed) })
+    }
+
+    fn construct(&mut self, id: DirectiveId, mut body: StmtId, around: &[Leaf]) -> Result<Combined, Diagnostic> {
+        let program = self.program;
+        let directive = &program.ast.directives[id];
+        let leaves = directive.leaves();
+        let mut kinds = Vec::new();
+        let mut counters = Vec::new();
+        for (position, leaf) in leaves.iter().enumerate() {
+            let outer = leaves[..position].last().or(around.last()).copied();
+            check_nesting(directive, *leaf, outer, around)?;
+            match leaf {
+                Leaf::Target => kinds.push(Kind::Target),
+                Leaf::Teams => kinds.push(Kind::Teams {
+                    num_teams: directive.kinds().find_map(|kind| if let ClauseKind::NumTeams { upper, .. } = kind { Some(*upper) } else { None }),
+                    thread_limit: directive.value(ValueClause::ThreadLimit),
+                }),
+                Leaf::Parallel => kinds.push(Kind::Parallel {
+                    num_threads: directive.value(ValueClause::NumThreads),
+                    condition: directive.condition(program, "parallel"),
+                }),
+                Leaf::Sections => kinds.push(Kind::Sections(self.sections(body)?)),
+                Leaf::Single => kinds.push(Kind::Single { copyprivate: self.variables(directive, ListClause::Copyprivate) }),
+                Leaf::Masked => kinds.push(Kind::Masked { filter: directive.value(ValueClause::Filter) }),
+                Leaf::Scope => kinds.push(Kind::Scope),
+                Leaf::Taskgroup => kinds.push(Kind::Transparent),
+                Leaf::Task | Leaf::Taskloop => kinds.push(Kind::Task {
+                    shared: self.variables(directive, ListClause::Shared),
+                    shares_all: directive.kinds().any(|kind| matches!(kind, ClauseKind::Default(Sharing::Shared))),
+                }),
+                Leaf::Distribute | Leaf::For | Leaf::Simd | Leaf::Loop | Leaf::Tile | Leaf::Unroll => {}
+            }
+            if position + 1 == leaves.len() && takes_loop(*leaf) {
+                let (shared, all) = self.loop_construct(directive, body, outer)?;
+                if shared.hides_threads {
+                    kinds.push(Kind::Parallel { num_threads: None, condition: None });
+                }
+                body = all[0].stmt;
+                let is_inside = |counter: &SymbolId| program.ast.stmt(body).tokens.holds(program.symbol(*counter).token);
+                counters = all.iter().map(|each| each.counter).filter(|counter| !is_inside(counter)).collect();
+                kinds.push(Kind::Loop(shared));
+            }
+        }
+        // The barrier that ends a `parallel` also serves the construct that it is combined with.
+        let nowait = kinds.len() > 1 || directive.flag(Flag::Nowait);
+        let construct = |kind| Construct { kind, directive: id, privates: Vec::new(), nowait };
+        let mut combined = Combined { constructs: kinds.into_iter().map(construct).collect(), body: Some(body) };
+        self.deal_privates(directive, &mut combined.constructs, &counters, body);
+        Ok(combined)
+    }
+
+    fn loop_construct(
+        &mut self,
+        directive: &Directive,
+        body: StmtId,
+        outer: Option<Leaf>,
+    ) -> Result<(Loop, Vec<super::construct::CanonicalLoop>), Diagnostic> {
+        let program = self.program;
+        let count = |expr: ExprId| match program.folded(expr) {
+            Some(depth @ 1..=64) => Ok(depth as usize),
+            _ => Err(Diagnostic::error(program.at(expr), "the number of loops must be a positive constant")),
+        };
+        let collapse = directive.value(ValueClause::Collapse).map_or(Ok(1), count)?;
+        let (mut depth, mut ordered) = (collapse.max(directive.list(ListClause::Sizes).count()), false);
+        let mut binding = match outer {
+            Some(Leaf::Teams) => Binding::Teams,
+            Some(Leaf::Parallel) => Binding::Parallel,
+            _ => Binding::Thread,
+        };
+        let mut teams = directive.has(Leaf::Distribute).then_some(Schedule::Free);
+        let mut threads = directive.has(Leaf::For).then_some(Schedule::Free);
+        for kind in directive.kinds() {
+            match *kind {
+                ClauseKind::Ordered(loops) => (depth, ordered) = (depth.max(loops.map_or(Ok(1), count)?), true),
+                ClauseKind::Reduction { kind: ReductionKind::Inscan, .. } => ordered = true,
+                ClauseKind::Bind(bound) => binding = bound,
+                ClauseKind::DistSchedule { chunk } => teams = Some(chunk.map_or(Schedule::Blocks, Schedule::Chunks)),
+                ClauseKind::Schedule { chunk: Some(chunk), .. } => threads = Some(Schedule::Chunks(chunk)),
+                ClauseKind::Schedule { kind: ScheduleKind::Static, .. } => threads = Some(Schedule::Blocks),
+                _ => {}
+            }
+        }
+        let mut hides_threads = false;
+        if directive.has(Leaf::Loop) {
+            hides_threads = binding == Binding::Teams && !self.holds_parallel(body);
+            teams = (binding == Binding::Teams).then_some(Schedule::Free);
+            threads = (binding == Binding::Parallel || hides_threads).then_some(Schedule::Free);
+        }
+        let all = loops::nest(program, body, depth, &program.source.spell(directive.name))?;
+        let is_shared = teams.is_some() || threads.is_some();
+        let nest = all[..if is_shared { loops::rectangular_depth(program, &all[..collapse]) } else { 0 }].to_vec();
+        let body = nest.last().map_or(all[0].stmt, |last| last.body);
+        Ok((Loop { nest, body, teams, threads, ordered, hides_threads }, all))
+    }
+
+    fn holds_parallel(&self, stmt: StmtId) -> bool {
+        let mut found = false;
+        self.program.ast.walk(Node::Stmt(stmt), &mut |node| {
+            found |= matches!(node, Node::Directive(id) if self.program.ast.directives[id].has(Leaf::Parallel));
+            !found
+        });
+        found
+    }
+
+    fn sections(&self, body: StmtId) -> Result<Vec<StmtId>, Diagnostic> {
+        match &self.program.ast.stmt(body).kind {
+            StmtKind::Block(items) => Ok(items.clone()),
+            _ => Err(Diagnostic::error(self.program.ast.stmt(body).tokens, "`sections` needs a block in braces")),
+        }
+    }
+
+    pub(super) fn variables(&mut self, directive: &Directive, which: ListClause) -> Vec<SymbolId> {
+        directive.list(which).filter_map(|item| listed_variable(self.program, item, &mut self.diagnostics)).collect()
+    }
+
+    /// A reduction goes to the teams and to the threads. Every other copy goes to the innermost
+    /// construct, where it hides those that the outer leaves would make.
+    fn deal_privates(&mut self, directive: &Directive, constructs: &mut [Construct], counters: &[SymbolId], body: StmtId) {
+        let program = self.program;
+        let mut all: Vec<Private> = Vec::new();
+        for kind in directive.kinds() {
+            let items = match kind {
+                ClauseKind::List(ListClause::Private | ListClause::Firstprivate, items)
+                | ClauseKind::Lastprivate { items, .. }
+                | ClauseKind::Linear { items, .. } => items,
+                ClauseKind::Reduction { kind, items, .. } if *kind != ReductionKind::TaskReduction => items,
+                _ => continue,
+            };
+            for &item in items {
+                let (base, section) = if matches!(kind, ClauseKind::Reduction { .. }) { self.reduced_section(item) } else { (item, None) };
+                let Some(symbol) = listed_variable(program, base, &mut self.diagnostics) else { continue };
+                let position = all.iter().position(|private| private.symbol == symbol).unwrap_or_else(|| {
+                    all.push(Private::plain(symbol));
+                    all.len() - 1
+                });
+                let private = &mut all[position];
+                match kind {
+                    ClauseKind::List(which, _) => private.first |= *which == ListClause::Firstprivate,
+                    ClauseKind::Lastprivate { conditional: true, .. } => private.last = Last::Assignment,
+                    ClauseKind::Linear { step, .. } if !counters.contains(&symbol) => (private.linear, private.last) = (Some(*step), Last::Iteration),
+                    ClauseKind::Reduction { kind: ReductionKind::Inscan, .. } => drop(all.remove(position)),
+                    ClauseKind::Reduction { operator, .. } => match self.combiner(operator, item, section.is_some(), symbol) {
+                        Ok(combiner) if private.reduction.is_none() => private.reduction = Some(Reduction { combiner, item, section }),
+                        Ok(_) => self.diagnostics.push(Diagnostic::error(program.at(item), format!("`{}` is reduced twice", program.name(symbol)))),
+                        Err(fault) => self.diagnostics.push(fault),
+                    },
+                    _ => private.last = Last::Iteration,
+                }
+            }
+        }
+        for &counter in counters {
+            match all.iter_mut().find(|private| private.symbol == counter) {
+                Some(listed) => listed.first = false,
+                None => {
+                    // The counter of a `simd` loop keeps its last value, which matters only if it is read.
+                    let kept = directive.has(Leaf::Simd) && !directive.has(Leaf::Target) && !self.counters.contains(&counter);
+                    let transforms = directive.has(Leaf::Tile) || directive.has(Leaf::Unroll);
+                    all.push(Private { last: if kept || transforms { Last::Iteration } else { Last::No }, ..Private::plain(counter) });
+                }
+            }
+        }
+        if let Some(&ClauseKind::Default(sharing @ (Sharing::Private | Sharing::Firstprivate))) =
+            directive.kinds().find(|kind| matches!(kind, ClauseKind::Default(_)))
+        {
+            let shared = self.variables(directive, ListClause::Shared);
+            let tokens = program.ast.stmt(body).tokens;
+            for symbol in tokens.ids().filter_map(|token| program.model.symbol_at.get(&token).copied()) {
+                let outside = !tokens.holds(program.symbol(symbol).token) && program.is_variable(symbol);
+                if outside && !shared.contains(&symbol) && all.iter().all(|private| private.symbol != symbol) {
+                    all.push(Private { first: sharing == Sharing::Firstprivate, ..Private::plain(symbol) });
+                }
+            }
+        }
+
+        let is_level = |construct: &Construct| matches!(construct.kind, Kind::Teams { .. } | Kind::Parallel { .. });
+        let levels = constructs.iter().any(is_level);
+        let last = constructs.len() - 1;
+        for private in all {
+            for (position, construct) in constructs.iter_mut().enumerate() {
+                if if private.reduction.is_some() && levels { is_level(construct) } else { position == last } {
+                    construct.privates.push(private.clone());
+                }
+            }
+        }
+    }
+
+    /// The base of a reduction's list item, and the part of it that is reduced.
+    fn reduced_section(&mut self, item: ExprId) -> (ExprId, Option<ReducedSection>) {
+        let program = self.program;
+        let (base, section) = match *program.bare(item) {
+            ExprKind::Section { base, lower, length, .. } => (base, ReducedSection { lower, length, single: false }),
+            ExprKind::Index { base, index } => (base, ReducedSection { lower: Some(index), length: None, single: true }),
+            _ => return (item, None),
+        };
+        // In `a[1:n][0:m]` the rows must be whole for the section to be contiguous.
+        match program.bare(base) {
+            ExprKind::Section { .. } => self.reduced_section(base),
+            _ => (base, Some(section)),
+        }
+    }
+
+    fn combiner(&self, operator: &ReductionOp, item: ExprId, sectioned: bool, symbol: SymbolId) -> Result<Combiner, Diagnostic> {
+        let program = self.program;
+        if let Some(&(directive, instance)) = program.model.declared_reductions.get(item) {
+            return Ok(Combiner::Declared(directive, instance));
+        }
+        let whole = &program.symbol(symbol).ty;
+        let ty: &Type = whole.pointee().filter(|_| sectioned).unwrap_or(whole).innermost();
+        let builtin = match operator {
+            ReductionOp::Operator(op) => Operator::of(*op),
+            ReductionOp::Min => Some(Operator::Min),
+            ReductionOp::Max => Some(Operator::Max),
+            ReductionOp::Named(_) => None,
+        };
+        let suits = |operator: &Operator| match operator {
+            Operator::BitAnd | Operator::BitOr | Operator::BitXor => ty.is_integer(),
+            Operator::Min | Operator::Max => ty.is_arithmetic() && !ty.is_complex(),
+            _ => ty.is_arithmetic(),
+        };
+        builtin.filter(suits).map(Combiner::Builtin).ok_or_else(|| {
+            Diagnostic::error(program.at(item), format!("this reduction is not defined for the type of `{}`", program.spell(item)))
+                .help("name an array section for a pointer, or add a `declare reduction`")
+        })
+    }
+}
+
+fn takes_loop(leaf: Leaf) -> bool {
+    matches!(leaf, Leaf::Distribute | Leaf::For | Leaf::Simd | Leaf::Loop | Leaf::Taskloop | Leaf::Tile | Leaf::Unroll)
+}
+
+fn check_nesting(directive: &Directive, leaf: Leaf, outer: Option<Leaf>, around: &[Leaf]) -> Result<(), Diagnostic> {
+    let mut since_parallel = around.iter().rev().take_while(|&&leaf| leaf != Leaf::Parallel);
+    let problem = match leaf {
+        Leaf::Teams if outer != Some(Leaf::Target) => "`teams` in device code must be directly inside `target`",
+        Leaf::Distribute if around.contains(&Leaf::Parallel) || around.contains(&Leaf::Distribute) => {
+            "`distribute` must be directly inside `teams`"
+        }
+        Leaf::For | Leaf::Sections | Leaf::Single
+            if !directive.has(Leaf::Parallel)
+                && since_parallel.any(|leaf| matches!(leaf, Leaf::For | Leaf::Sections | Leaf::Single | Leaf::Masked | Leaf::Task)) =>
+        {
+            "a worksharing construct cannot be inside another, or inside `masked` or a task, with no `parallel` between"
+        }
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::error(directive.name, problem))
+}

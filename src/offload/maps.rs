@@ -1,0 +1,226 @@
+//! The list items of `map`, `to` and `from` clauses.
+
+use super::Analyzer;
+use crate::diagnostic::Diagnostic;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, TypeKind};
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
+use crate::syntax::directive::{ClauseKind, Directive, DirectiveKind, MapClause, MapType};
+
+#[derive(Clone, Debug)]
+pub struct Map {
+    pub storage: Storage,
+    pub map_type: MapType,
+    pub always: bool,
+    pub present: bool,
+    /// No clause asked for it.
+    pub implicit: bool,
+    /// The variable that the item starts from.
+    pub root: SymbolId,
+    /// The pointer through which the storage is reached; None if it is part of `root` itself.
+    pub pointer: Option<ExprId>,
+    /// If that pointer is on the device, its copy there is made to point at the storage's.
+    pub attaches: bool,
+    /// The list item, or the use that caused an implicit map.
+    pub at: TokenRange,
+}
+
+#[derive(Clone, Debug)]
+pub enum Storage {
+    /// The whole of `root`.
+    Variable,
+    /// The one object that `root` points to.
+    Pointee,
+    Object(ExprId),
+    /// Outermost dimension first. No dimension at all stands for an empty section.
+    Section { base: ExprId, dimensions: Vec<Dimension> },
+    /// A struct of which other items map members. With `arrow`, the one that the expression points to.
+    Parts { of: ExprId, arrow: bool },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Dimension {
+    Index(ExprId),
+    Range { lower: Option<ExprId>, length: Option<ExprId>, stride: Option<ExprId> },
+}
+
+impl Map {
+    pub fn implicit(storage: Storage, map_type: MapType, root: SymbolId, at: TokenRange) -> Self {
+        Self { storage, map_type, always: false, present: false, implicit: true, root, pointer: None, attaches: false, at }
+    }
+
+    /// Whether the storage is what `root`, a pointer, points into.
+    pub fn is_behind_root(&self, program: Program) -> bool {
+        matches!(self.storage, Storage::Pointee) || self.pointer.is_some_and(|pointer| program.variable(pointer).is_some())
+    }
+
+    pub fn is_in_root(&self) -> bool {
+        self.pointer.is_none() && !matches!(self.storage, Storage::Pointee)
+    }
+
+    pub fn expression(&self) -> Option<ExprId> {
+        match self.storage {
+            Storage::Object(expr) | Storage::Section { base: expr, .. } => Some(expr),
+            _ => None,
+        }
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn explicit_maps(&mut self, directive: &Directive, maps: &mut Vec<Map>) {
+        for clause in &directive.clauses {
+            let (ClauseKind::Map(list) | ClauseKind::Motion(list)) = &clause.kind else { continue };
+            let (default, allowed): (_, &[_]) = match directive.kind {
+                DirectiveKind::TargetEnterData => (MapType::To, &[MapType::To, MapType::ToFrom, MapType::Alloc]),
+                DirectiveKind::TargetExitData => (MapType::From, &[MapType::From, MapType::ToFrom, MapType::Release, MapType::Delete]),
+                _ => (MapType::ToFrom, &[MapType::To, MapType::From, MapType::ToFrom, MapType::Alloc]),
+            };
+            let map_type = list.map_type.filter(|&given| given != MapType::ToFrom).unwrap_or(default);
+            if !allowed.contains(&map_type) {
+                let title = format!("`{}` does not take the map type `{}`", self.program.source.spell(directive.name), map_type.spelling());
+                self.diagnostics.push(Diagnostic::error(clause.tokens, title));
+            }
+            if list.mapper.is_some() || !list.iterators.is_empty() {
+                self.diagnostics.push(Diagnostic::error(clause.tokens, "the `mapper` and `iterator` modifiers are not supported"));
+            }
+            for &item in &list.items {
+                match self.map(item, list, map_type) {
+                    Ok(map) => maps.extend(map),
+                    Err(fault) => self.diagnostics.push(fault),
+                }
+            }
+        }
+    }
+
+    /// None if the item's name is not declared, which is reported with the clauses.
+    pub(super) fn map(&mut self, item: ExprId, clause: &MapClause, map_type: MapType) -> Result<Option<Map>, Diagnostic> {
+        let program = self.program;
+        let at = program.at(item);
+        let Some((name, pointer)) = trace(program, item) else {
+            return Err(Diagnostic::error(at, format!("`{}` is not a variable, a member or an array section", program.spell(item))));
+        };
+        let Some(root) = super::clauses::listed_variable(program, name, &mut self.diagnostics) else { return Ok(None) };
+        let storage = storage(program, item)?;
+        let is_named = pointer.is_some_and(|pointer| program.variable(pointer).is_some());
+        if program.ast.unparen(item) == name {
+            self.mapped_whole.insert(root);
+        }
+        // A plain local pointer is on the device only if some clause has put it there.
+        let attaches = pointer.is_some_and(|pointer| program.model.is_lvalue(program.ast, pointer))
+            && (!is_named || program.symbol(root).owner.is_none() || self.mapped_whole.contains(&root));
+        // Constants may be in read-only memory.
+        let map_type = if pointer.is_none() && program.symbol(root).ty.is_const() { map_type.without_from() } else { map_type };
+        Ok(Some(Map { storage, map_type, always: clause.always, present: clause.present, implicit: false, root, pointer, attaches, at }))
+    }
+}
+
+/// Members of one struct must keep their distances on the device, so they share one allocation.
+pub fn group_members(program: Program, maps: &mut Vec<Map>) {
+    let mut parts: Vec<Map> = Vec::new();
+    for map in maps.iter() {
+        let Some((of, arrow)) = map.expression().and_then(|expr| container(program, expr)).filter(|_| !is_through(map)) else { continue };
+        let within = |expr: Option<ExprId>| expr.and_then(|expr| container(program, expr)).is_some_and(|(other, _)| program.alike(of, other));
+        let is_known = |part: &Map| matches!(part.storage, Storage::Parts { of: other, .. } if program.alike(of, other));
+        if maps.iter().filter(|other| within(other.expression())).count() > 1 && !parts.iter().any(is_known) {
+            let storage = Storage::Parts { of, arrow };
+            parts.push(Map { storage, map_type: MapType::Alloc, always: false, present: false, attaches: false, ..map.clone() });
+        }
+    }
+    maps.splice(0..0, parts);
+}
+
+/// The item is a section of what its own base points to.
+fn is_through(map: &Map) -> bool {
+    matches!(map.storage, Storage::Section { base, .. } if map.pointer == Some(base))
+}
+
+/// The outermost struct that holds an lvalue with no pointer between: `s` for `s.a.b[2]`.
+pub fn container(program: Program, expr: ExprId) -> Option<(ExprId, bool)> {
+    match *program.bare(expr) {
+        ExprKind::Member { base, arrow: true, .. } => Some((base, true)),
+        ExprKind::Member { base, .. } => container(program, base).or(Some((base, false))),
+        ExprKind::Index { base, .. } if program.ty(base).is_array() => container(program, base),
+        _ => None,
+    }
+}
+
+/// The name that an item starts from, and the last pointer that it follows.
+pub fn trace(program: Program, item: ExprId) -> Option<(ExprId, Option<ExprId>)> {
+    let (inner, follows) = match *program.bare(item) {
+        ExprKind::Name(_) => return Some((program.ast.unparen(item), None)),
+        ExprKind::Member { base, arrow, .. } => (base, arrow && !program.ty(base).is_array()),
+        ExprKind::Index { base, .. } | ExprKind::Section { base, .. } | ExprKind::Unary(UnaryOp::Deref, base) | ExprKind::Shape { pointer: base, .. } => {
+            (base, program.ty(base).is_pointer())
+        }
+        ExprKind::Cast(_, inner) | ExprKind::Binary(_, inner, _) if program.ty(item).is_pointer() => (inner, false),
+        _ => return None,
+    };
+    let (name, earlier) = trace(program, inner)?;
+    Some((name, if follows { Some(inner) } else { earlier }))
+}
+
+fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
+    let fault = |title: String| Err(Diagnostic::error(program.at(item), title));
+    let is_section = |expr| matches!(program.kind(expr), ExprKind::Section { .. });
+    let (mut base, mut dimensions) = (program.ast.unparen(item), Vec::new());
+    while program.any_expr(crate::syntax::walk::Node::Expr(base), is_section) {
+        let (inner, dimension) = match *program.bare(base) {
+            ExprKind::Section { base, lower, length, stride } => (base, Dimension::Range { lower, length, stride }),
+            ExprKind::Index { base, index } => (base, Dimension::Index(index)),
+            _ => return fault(format!("`{}` is not one contiguous piece of memory", program.spell(item))),
+        };
+        dimensions.insert(0, dimension);
+        base = inner;
+    }
+    if dimensions.is_empty() {
+        let ty = program.ty(item);
+        if program.model.layout(ty).is_none() && !ty.is_variably_modified() {
+            return fault(format!("the size of `{}` is not known here; map an array section of it", program.spell(item)));
+        }
+        return Ok(if program.variable(item).is_some() { Storage::Variable } else { Storage::Object(item) });
+    }
+    let mut ty = program.ty(base);
+    for (depth, dimension) in dimensions.iter().enumerate() {
+        let open_ended = matches!(dimension, Dimension::Range { length: None, .. });
+        ty = match &ty.kind {
+            TypeKind::Pointer(_) if depth > 0 => {
+                let title = format!("`{}` is not contiguous: each row is behind a pointer of its own", program.spell(item));
+                return Err(Diagnostic::error(program.at(item), title).help("map the pointers, then each row in a loop with `target enter data`"));
+            }
+            TypeKind::Pointer(_) | TypeKind::Array(_, Length::Unknown) if open_ended => {
+                return fault(format!("the section of `{}` needs a length", program.spell(base)));
+            }
+            TypeKind::Pointer(element) | TypeKind::Array(element, _) if !element.is_void() => element,
+            _ => return fault(format!("`{}` has no elements to take a section of", program.spell(base))),
+        };
+        if let Dimension::Range { length: Some(length), .. } = dimension
+            && program.model.constant(*length).is_some_and(|length| length < 0)
+        {
+            return Err(Diagnostic::error(program.at(*length), "the length of a section cannot be negative"));
+        }
+    }
+    Ok(Storage::Section { base, dimensions })
+}
+
+impl MapType {
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Self::To => "to",
+            Self::From => "from",
+            Self::ToFrom => "tofrom",
+            Self::Alloc => "alloc",
+            Self::Release => "release",
+            Self::Delete => "delete",
+        }
+    }
+
+    pub fn without_from(self) -> Self {
+        match self {
+            Self::ToFrom => Self::To,
+            Self::From => Self::Alloc,
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The directive analyzer: regions, data sharing, map lists and the device's call graph.
+//! Knows no back end.
+
+pub mod atomic;
+pub mod calls;
+mod captures;
+mod clauses;
+pub mod construct;
+pub mod declared;
+mod device_code;
+mod host_code;
+pub mod jumps;
+mod leaves;
+pub mod library;
+pub mod loops;
+pub mod maps;
+pub mod uses;
+mod warnings;
+
+use crate::Linking;
+use crate::diagnostic::Diagnostic;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, FunctionId, Item, StmtId};
+use crate::syntax::directive::DirectiveId;
+use crate::syntax::walk::Node;
+use calls::{CallGraph, Effects};
+use construct::{Combined, Construct};
+use declared::Declared;
+use maps::Map;
+use rustc_hash::{FxHashMap, FxHashSet};
+use uses::{Use, Uses, Walker};
+
+/// Analyzes the first unit's directives. There is no analysis if any diagnostic is an error.
+pub fn analyze(program: Program<'_>, linking: Linking) -> (Option<Analysis<'_>>, Vec<Diagnostic>) {
+    let mut diagnostics = Vec::new();
+    let mut analyzer = Analyzer {
+        program,
+        linking,
+        declared: declared::collect(program, &mut diagnostics),
+        diagnostics,
+        constructs: FxHashMap::default(),
+        graph: CallGraph::default(),
+        regions: Vec::new(),
+        data: Vec::new(),
+        consumed: Vec::new(),
+        caller: None,
+        pending: Vec::new(),
+        counters: FxHashSet::default(),
+        stacked: Vec::new(),
+        mapped_whole: FxHashSet::default(),
+        constants: FxHashSet::default(),
+        callees: FxHashSet::default(),
+        indirect_calls: Vec::new(),
+        takes_function_addresses: false,
+    };
+    for item in &program.ast.units[0] {
+        match *item {
+            Item::Function(function) => analyzer.host_node(Node::Stmt(program.ast.functions[function].body), function),
+            Item::Directive(directive) => analyzer.declarative(directive),
+            Item::Opaque(tokens) => analyzer.opaque(tokens),
+            Item::Declaration(_) | Item::Inert(_) => {}
+        }
+    }
+    while let Some(function) = analyzer.pending.pop() {
+        analyzer.device_function(function);
+    }
+    analyzer.check_indirect_calls();
+    analyzer.settle_effects();
+    let Analyzer { declared, constructs, graph, regions, data, consumed, diagnostics, .. } = analyzer;
+    let sound = !diagnostics.iter().any(Diagnostic::is_error);
+    (sound.then_some(Analysis { program, declared, constructs, graph, regions, data, consumed }), diagnostics)
+}
+
+pub struct Analysis<'a> {
+    pub program: Program<'a>,
+    pub declared: Declared,
+    /// Every directive in device code.
+    pub constructs: FxHashMap<StmtId, Combined>,
+    pub graph: CallGraph,
+    pub regions: Vec<Region>,
+    /// `target data`, `enter data`, `exit data` and `update`, inner ones first.
+    pub data: Vec<Data>,
+    /// Declarative directives that the host compiler has no use for.
+    pub consumed: Vec<DirectiveId>,
+}
+
+/// What every device construct has: where it goes, and what it maps.
+#[derive(Debug)]
+pub struct Data {
+    pub stmt: StmtId,
+    pub function: FunctionId,
+    /// More than one where `target` lines are stacked.
+    pub directives: Vec<DirectiveId>,
+    pub device: Option<ExprId>,
+    pub condition: Option<ExprId>,
+    pub maps: Vec<Map>,
+    pub nowait: bool,
+    /// Whole `depend` clauses.
+    pub dependences: Vec<TokenRange>,
+    /// The variables of `use_device_ptr`, and with true those of `use_device_addr`.
+    pub device_uses: Vec<(SymbolId, bool)>,
+}
+
+#[derive(Debug)]
+pub struct Region {
+    pub data: Data,
+    /// The constructs that enclose all of `body`, from `target` inwards. A loop can only be last.
+    pub spine: Vec<Construct>,
+    pub body: StmtId,
+    pub thread_limit: Option<ExprId>,
+    pub captures: Vec<Capture>,
+}
+
+/// A variable from outside a region that the region uses.
+#[derive(Debug)]
+pub struct Capture {
+    pub symbol: SymbolId,
+    pub passing: Passing,
+    /// The position in the region's maps of the item that locates it.
+    pub map: Option<usize>,
+    pub used: Use,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// Firstprivate.
+    Value,
+    /// It is on the device, in whole or in part.
+    Mapped,
+    /// A pointer into a section that the region maps.
+    MappedPointee,
+    /// A pointer into whatever is on the device already.
+    Lookup,
+    /// A pointer or array that holds a device address.
+    AsIs,
+    /// Any other variable of `has_device_addr`.
+    DeviceAddress,
+    /// It is named by `declare target`.
+    Declared,
+}
+
+impl Analysis<'_> {
+    pub fn uses(&self, node: Node) -> Uses {
+        Walker::new(self.program, &self.constructs).of_node(node)
+    }
+
+    pub fn uses_of(&self, constructs: &[Construct], body: Option<StmtId>) -> Uses {
+        Walker::new(self.program, &self.constructs).of_constructs(constructs, body)
+    }
+
+    pub fn effects(&self, node: Node) -> Effects {
+        self.graph.effects(self.program, &self.constructs, node)
+    }
+
+    pub fn effects_of(&self, constructs: &[Construct], body: Option<StmtId>) -> Effects {
+        self.graph.effects_of(self.program, &self.constructs, constructs, body)
+    }
+}
+
+struct Analyzer<'a> {
+    program: Program<'a>,
+    linking: Linking,
+    declared: Declared,
+    diagnostics: Vec<Diagnostic>,
+    constructs: FxHashMap<StmtId, Combined>,
+    graph: CallGraph,
+    regions: Vec<Region>,
+    data: Vec<Data>,
+    consumed: Vec<DirectiveId>,
+    /// The device function being analyzed; None in a region.
+    caller: Option<SymbolId>,
+    /// Device functions still to analyze.
+    pending: Vec<SymbolId>,
+    /// The variables that the current region or function uses as loop counters and nothing else.
+    counters: FxHashSet<SymbolId>,
+    /// The `target` directives of the current region.
+    stacked: Vec<StmtId>,
+    /// Variables that some clause so far has mapped themselves.
+    mapped_whole: FxHashSet<SymbolId>,
+    /// Constant variables whose initializers have been analyzed.
+    constants: FxHashSet<SymbolId>,
+    callees: FxHashSet<ExprId>,
+    indirect_calls: Vec<(TokenRange, Option<SymbolId>)>,
+    takes_function_addresses: bool,
+}

@@ -1,0 +1,177 @@
+//! The checked program, and small questions about it that every later stage asks.
+
+use crate::sema::model::{Duration, Model, Symbol, SymbolId, SymbolKind};
+use crate::sema::types::{Length, Type, TypeKind};
+use crate::source::{Source, TokenRange};
+use crate::syntax::ast::{Ast, BinaryOp, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
+use crate::syntax::walk::Node;
+
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub source: &'a Source,
+    pub ast: &'a Ast,
+    pub model: &'a Model,
+}
+
+impl<'a> Program<'a> {
+    pub fn kind(self, expr: ExprId) -> &'a ExprKind {
+        &self.ast.expr(expr).kind
+    }
+
+    /// The expression's kind, looking through parentheses.
+    pub fn bare(self, expr: ExprId) -> &'a ExprKind {
+        self.kind(self.ast.unparen(expr))
+    }
+
+    pub fn at(self, expr: ExprId) -> TokenRange {
+        self.ast.expr(expr).tokens
+    }
+
+    pub fn ty(self, expr: ExprId) -> &'a Type {
+        self.model.ty(expr)
+    }
+
+    pub fn symbol(self, id: SymbolId) -> &'a Symbol {
+        &self.model.symbols[id]
+    }
+
+    pub fn name(self, id: SymbolId) -> &'a str {
+        &self.symbol(id).name
+    }
+
+    pub fn spell(self, expr: ExprId) -> String {
+        self.source.spell(self.at(expr))
+    }
+
+    /// The variable that the expression names, parentheses aside.
+    pub fn variable(self, expr: ExprId) -> Option<SymbolId> {
+        self.model.referent(self.ast.unparen(expr)).filter(|&symbol| self.is_variable(symbol))
+    }
+
+    pub fn is_variable(self, symbol: SymbolId) -> bool {
+        matches!(self.symbol(symbol).kind, SymbolKind::Variable(_) | SymbolKind::Parameter)
+    }
+
+    /// The function that the expression names, through parentheses and `_Generic`.
+    pub fn function(self, expr: ExprId) -> Option<SymbolId> {
+        let expr = self.ast.unparen(expr);
+        if let Some(&chosen) = self.model.selections.get(expr) {
+            return self.function(chosen);
+        }
+        self.model.referent(expr).filter(|&symbol| matches!(self.symbol(symbol).kind, SymbolKind::Function { .. }))
+    }
+
+    pub fn definition(self, function: SymbolId) -> Option<FunctionId> {
+        match self.symbol(function).kind {
+            SymbolKind::Function { definition, .. } => definition,
+            _ => None,
+        }
+    }
+
+    pub fn function_symbol(self, function: FunctionId) -> Option<SymbolId> {
+        let head = &self.ast.declarations[self.ast.functions[function].head];
+        self.model.symbol_at.get(&self.ast.declarators[*head.declarators.first()?].name?).copied()
+    }
+
+    pub fn is_static(self, variable: SymbolId) -> bool {
+        matches!(self.symbol(variable).kind, SymbolKind::Variable(Duration::Static | Duration::Thread))
+    }
+
+    pub fn initializer(self, variable: SymbolId) -> Option<ExprId> {
+        self.symbol(variable).declarators.iter().find_map(|&(_, declarator)| self.ast.declarators[declarator].initializer)
+    }
+
+    /// Whether two expressions are written alike, parentheses aside.
+    pub fn alike(self, a: ExprId, b: ExprId) -> bool {
+        let texts = |expr| self.at(self.ast.unparen(expr)).ids().map(|id| &self.source[id].text);
+        texts(a).eq(texts(b))
+    }
+
+    pub fn any_expr(self, root: Node, mut test: impl FnMut(ExprId) -> bool) -> bool {
+        let mut found = false;
+        self.ast.walk(root, &mut |node| {
+            found = found || matches!(node, Node::Expr(expr) if test(expr));
+            !found
+        });
+        found
+    }
+
+    pub fn mentions(self, root: Node, variable: SymbolId) -> bool {
+        self.any_expr(root, |expr| self.model.referent(expr) == Some(variable))
+    }
+
+    /// What an assignment, increment or decrement stores into.
+    pub fn stored(self, expr: ExprId) -> Option<ExprId> {
+        use UnaryOp::{PostDecrement, PostIncrement, PreDecrement, PreIncrement};
+        match *self.kind(expr) {
+            ExprKind::Assign(_, target, _) => Some(target),
+            ExprKind::Unary(PreIncrement | PreDecrement | PostIncrement | PostDecrement, target) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// Evaluating it twice is the same as evaluating it once.
+    pub fn is_pure(self, expr: ExprId) -> bool {
+        !self.any_expr(Node::Expr(expr), |inner| {
+            self.stored(inner).is_some()
+                || self.ty(inner).qualifiers.volatile
+                || matches!(self.kind(inner), ExprKind::Call { .. } | ExprKind::Statement(_) | ExprKind::VaArg(..))
+        })
+    }
+
+    /// Whether this one node reads or names memory through a pointer.
+    pub fn dereferences(self, expr: ExprId) -> bool {
+        match *self.kind(expr) {
+            ExprKind::Unary(UnaryOp::Deref, pointer) => !self.ty(pointer).is_array(),
+            ExprKind::Index { base, .. } => !self.ty(base).is_array(),
+            ExprKind::Member { arrow, .. } => arrow,
+            _ => false,
+        }
+    }
+
+    /// The statement, without braces that hold nothing else.
+    pub fn sole(self, stmt: StmtId) -> StmtId {
+        let StmtKind::Block(items) = &self.ast.stmt(stmt).kind else { return stmt };
+        let mut real = items.iter().filter(|&&item| !matches!(self.ast.stmt(item).kind, StmtKind::Empty));
+        match (real.next(), real.next()) {
+            (Some(&only), None) if !matches!(self.ast.stmt(only).kind, StmtKind::Declaration(_)) => self.sole(only),
+            _ => stmt,
+        }
+    }
+
+    /// As a constant expression, but `const` variables count as their initializers.
+    pub fn folded(self, expr: ExprId) -> Option<i128> {
+        self.folded_within(expr, 32)
+    }
+
+    fn folded_within(self, expr: ExprId, depth: u32) -> Option<i128> {
+        if let Some(value) = self.model.constant(expr) {
+            return Some(value);
+        }
+        let inner = |expr| self.folded_within(expr, depth.checked_sub(1)?);
+        let integer = self.model.integer_of(self.ty(expr))?;
+        let value = match *self.bare(expr) {
+            ExprKind::Name(_) if self.ty(expr).qualifiers.constant && !self.ty(expr).qualifiers.volatile => {
+                inner(self.initializer(self.variable(expr)?)?)
+            }
+            ExprKind::Binary(BinaryOp::Add, a, b) => inner(a)?.checked_add(inner(b)?),
+            ExprKind::Binary(BinaryOp::Subtract, a, b) => inner(a)?.checked_sub(inner(b)?),
+            ExprKind::Binary(BinaryOp::Multiply, a, b) => inner(a)?.checked_mul(inner(b)?),
+            ExprKind::Binary(BinaryOp::Divide, a, b) => inner(a)?.checked_div(inner(b)?),
+            ExprKind::Cast(_, operand) => inner(operand),
+            _ => None,
+        }?;
+        (0..1 << (8 * integer.size().min(8) - 1)).contains(&value).then_some(value)
+    }
+
+    /// The size of a type in bytes, where `const` variables fix its variable lengths.
+    pub fn size_of(self, ty: &Type) -> Option<u64> {
+        match &ty.kind {
+            TypeKind::Array(element, Length::Variable(length)) => {
+                self.size_of(element)?.checked_mul(u64::try_from(self.folded(*length)?).ok()?)
+            }
+            TypeKind::Array(element, Length::Fixed(length, _)) => self.size_of(element)?.checked_mul(*length),
+            _ => self.model.layout(ty).map(|layout| layout.size),
+        }
+    }
+}

@@ -1,0 +1,442 @@
+//! Tokens back to text: the user's own wherever no edit falls. A macro call is written out only if
+//! an edit lies in its body, and then one level at a time.
+
+use super::edits::{Edit, Edits, Part};
+use super::page::{Page, leading_blanks};
+use super::provenance::{Call, ExpansionKind, Included, Portability, Trivia, TriviaKind};
+use super::{FileId, Macro, MacroId, MacroOrigin, Source, Span, TokenId, TokenKind, TokenRange};
+use rustc_hash::FxHashSet;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+/// Where the rendered text will stand.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// In the host file, at or near its own place. These headers are written out in it.
+    InPlace { inlined: &'a FxHashSet<FileId> },
+    /// Elsewhere: preprocessor lines stay behind, and only the macros that pass may be named.
+    Moved { keeps: &'a dyn Fn(&Macro) -> bool },
+}
+
+pub struct Renderer<'a> {
+    pub source: &'a Source,
+    pub destination: Destination<'a>,
+    pub line_directives: bool,
+    /// One level of indentation.
+    pub indent: &'a str,
+    /// The macros that the text rendered so far names, directly or not.
+    pub needed: RefCell<BTreeSet<MacroId>>,
+}
+
+impl Renderer<'_> {
+    /// The whole of the first unit.
+    pub fn file(&self, edits: &Edits) -> String {
+        let mut run = self.start(edits, false);
+        let unit = self.source.units[0];
+        run.trivia_before(unit.start);
+        run.range(unit, None);
+        if !unit.is_empty() {
+            run.trivia_before(unit.end);
+        }
+        run.page.text
+    }
+
+    /// An expression or part of a declaration, on one line.
+    pub fn inline(&self, range: TokenRange, edits: &Edits) -> String {
+        let mut run = self.start(edits, true);
+        run.range(range, None);
+        run.page.text.trim().to_string()
+    }
+
+    /// Statements or declarations with their comments, moved to the left margin.
+    pub fn lines(&self, range: TokenRange, edits: &Edits) -> String {
+        if range.is_empty() {
+            return String::new();
+        }
+        let mut run = self.start(edits, false);
+        run.page.strip = self.source.indentation_of(range.start).to_string();
+        run.mark_line(range.start);
+        run.range(range, None);
+        run.trailing_comment(range.end);
+        run.page.text.trim_end().to_string()
+    }
+
+    fn start<'a>(&'a self, edits: &'a Edits, inline: bool) -> Run<'a> {
+        Run { with: self, edits, page: Page::default(), inline, comment_done: None, layout: Layout::default() }
+    }
+}
+
+impl Source {
+    /// The blanks that start the line of a token; for a directive, the line of the code after it.
+    pub fn indentation_of(&self, mut token: TokenId) -> &str {
+        while self[token].kind == TokenKind::DirectiveStart {
+            let end = (token..self.tokens.len()).find(|&id| self[id].kind == TokenKind::DirectiveEnd);
+            match end.filter(|&end| end + 1 < self.tokens.len() && !self[end + 1].is("}")) {
+                Some(end) => token = end + 1,
+                None => break,
+            }
+        }
+        self.indentation_at(self.place_of(token))
+    }
+
+    pub fn indentation_at(&self, place: Span) -> &str {
+        let text = &self.files[place.file].text;
+        leading_blanks(&text[text[..place.start].rfind('\n').map_or(0, |at| at + 1)..])
+    }
+
+    /// Where the token stands in its file: its own text, or the outermost call that it came from.
+    pub fn place_of(&self, token: TokenId) -> Span {
+        self.outermost_call(token).map_or(self[token].span, |(_, site)| site)
+    }
+
+    fn outermost_call(&self, token: TokenId) -> Option<(TokenRange, Span)> {
+        let &root = self.roots[..self.roots.partition_point(|&root| self.expansions[root].tokens.start <= token)].last()?;
+        match &self.expansions[root] {
+            super::Expansion { tokens, kind: ExpansionKind::Call(call) } if tokens.holds(token) => Some((*tokens, call.site?)),
+            _ => None,
+        }
+    }
+
+    pub fn trivia_before(&self, token: TokenId) -> &[Trivia] {
+        let first = self.trivia.partition_point(|trivia| trivia.before < token);
+        &self.trivia[first..first + self.trivia[first..].partition_point(|trivia| trivia.before == token)]
+    }
+
+    /// The comments on the lines just above a token, back to an empty line or other text.
+    pub fn comments_above(&self, token: TokenId) -> &str {
+        let Some(last) = self.trivia_before(token).last().filter(|last| last.kind == TriviaKind::Blank) else { return "" };
+        let text = self.text(last.span);
+        let start = text.rfind("\n\n").map_or(0, |at| at + 2);
+        // An empty line inside a comment is no boundary.
+        let whole = super::lexer::lex(&text[start..]).is_empty() && text[..start].matches("/*").count() == text[..start].matches("*/").count();
+        text[if whole { start } else { 0 }..].trim()
+    }
+}
+
+/// How the tokens of a macro that is being written out are set on lines.
+#[derive(Default)]
+struct Layout {
+    margin: String,
+    braces: usize,
+    parentheses: usize,
+}
+
+struct Run<'a> {
+    with: &'a Renderer<'a>,
+    edits: &'a Edits,
+    page: Page,
+    inline: bool,
+    /// The comment that trails the token before this one has been written.
+    comment_done: Option<TokenId>,
+    layout: Layout,
+}
+
+impl<'a> Run<'a> {
+    /// `within` is the position of the edit being applied among those that start with `range`.
+    fn range(&mut self, range: TokenRange, within: Option<usize>) {
+        let mut at = range.start;
+        while at < range.end {
+            if at > range.start {
+                self.gap(at);
+            }
+            if !self.is_visible(self.with.source[at].span.file, self.with.source[at].in_system_header) {
+                at += 1;
+                continue;
+            }
+            let within = within.filter(|_| at == range.start);
+            let edit = self.edits_at(at, within).iter().enumerate().rfind(|(_, edit)| edit.end <= range.end);
+            at = match (self.call(at, range.end, edit.map(|(_, edit)| edit.end), within), edit) {
+                (Some(end), _) => end,
+                (None, Some((position, edit))) => self.apply(at, edit, position),
+                (None, None) => self.token(at),
+            };
+        }
+    }
+
+    fn edits_at(&self, token: TokenId, within: Option<usize>) -> &'a [Edit] {
+        let edits: &[Edit] = self.edits.by_start.get(&token).map_or(&[], Vec::as_slice);
+        &edits[..within.unwrap_or(edits.len())]
+    }
+
+    fn apply(&mut self, start: TokenId, edit: &Edit, position: usize) -> TokenId {
+        let source = self.with.source;
+        if source[start].kind == TokenKind::DirectiveStart && !self.inline {
+            // Directives sit at the margin; the code that replaces one sits with the code around it.
+            let natural = source.indentation_of(start);
+            if self.page.text.contains('\n') && source.outermost_call(start).is_none_or(|(call, _)| call.start == start) {
+                let natural = natural.strip_prefix(&self.page.strip).unwrap_or("");
+                self.page.new_line(&format!("{}{natural}", self.page.extra_indent));
+            } else if !self.page.at_line_start() {
+                self.page.new_line(&self.margin());
+            }
+        }
+        let indentation = self.page.indentation();
+        self.page.after_deletion = edit.parts.is_empty();
+        for part in &edit.parts {
+            match part {
+                Part::Text(text) => self.page.generated(text, &indentation),
+                Part::Tokens(range) => {
+                    if edit.structural {
+                        self.mark_line(range.start);
+                    }
+                    self.range(*range, (range.start == start).then_some(position));
+                }
+                Part::Lines(range, more) => {
+                    let outer = self.page.extra_indent.clone();
+                    let margin = self.layout.margin.clone();
+                    self.page.extra_indent.push_str(more);
+                    self.layout.margin.push_str(more);
+                    if range.start != start {
+                        self.gap(range.start);
+                    }
+                    if !self.page.at_line_start() {
+                        self.page.new_line(&format!("{indentation}{more}"));
+                    }
+                    self.mark_line(range.start);
+                    self.range(*range, (range.start == start).then_some(position));
+                    self.trailing_comment(range.end);
+                    (self.page.extra_indent, self.layout.margin) = (outer, margin);
+                }
+            }
+        }
+        if edit.takes_comment {
+            self.comment_done = Some(edit.end);
+            if self.page.text.lines().next_back().is_some_and(|line| line.contains("//")) && !self.newline_follows(edit.end) {
+                self.page.new_line(&indentation);
+            }
+        }
+        edit.end
+    }
+
+    fn newline_follows(&self, token: TokenId) -> bool {
+        self.with.source.trivia_before(token).iter().any(|trivia| self.with.source.text(trivia.span).contains('\n'))
+    }
+
+    /// Writes the outermost call that starts here and can stay a call. Returns where it ends.
+    fn call(&mut self, at: TokenId, end: TokenId, edit_end: Option<TokenId>, within: Option<usize>) -> Option<TokenId> {
+        let expansions = &self.with.source.expansions;
+        let first = expansions.partition_point(|expansion| expansion.tokens.start < at);
+        for (index, expansion) in expansions.iter().enumerate().skip(first).take_while(|(_, next)| next.tokens.start == at) {
+            let tokens = expansion.tokens;
+            let ExpansionKind::Call(call) = &expansion.kind else { continue };
+            if tokens.is_empty() || tokens.end > end || !self.may_keep(call) {
+                continue;
+            }
+            // An edit of exactly these tokens may still be one of an argument, as in `ID(x)`.
+            if edit_end.is_some_and(|edit_end| edit_end >= tokens.end) {
+                return None;
+            }
+            if let Some(text) = self.call_text(index, call, within) {
+                self.with.needed.borrow_mut().extend(&call.needs);
+                self.page.word(&text);
+                return Some(tokens.end);
+            }
+        }
+        None
+    }
+
+    fn may_keep(&self, call: &Call) -> bool {
+        let in_place = call.site.is_some();
+        let tells_true = call.portability == Portability::Anywhere || in_place || !self.with.line_directives;
+        match self.with.destination {
+            Destination::InPlace { .. } => tells_true,
+            Destination::Moved { keeps } => {
+                let definitions = &self.with.source.macros.definitions;
+                // A system macro that the device has too brings its own helpers with it.
+                let own = call.definition.filter(|&id| definitions[id].origin == MacroOrigin::System && call.arguments.is_none());
+                let needs = own.as_ref().map_or(&call.needs[..], std::slice::from_ref);
+                tells_true && call.portability != Portability::OnlyHere && needs.iter().all(|&id| keeps(&definitions[id]))
+            }
+        }
+    }
+
+    /// The call's text, with edits made in its arguments; None if they cannot all be made there.
+    fn call_text(&self, index: usize, call: &Call, within: Option<usize>) -> Option<String> {
+        let source = self.with.source;
+        let tokens = source.expansions[index].tokens;
+        let later = self.edits.by_start.range(tokens.start + 1..tokens.end).map(|(&start, edits)| (start, &edits[..]));
+        let first = self.edits_at(tokens.start, within);
+        let first = &first[..first.partition_point(|edit| edit.end <= tokens.end)];
+        let inside: Vec<(TokenRange, bool)> = [(tokens.start, first)]
+            .into_iter()
+            .chain(later)
+            .flat_map(|(start, edits)| edits.iter().map(move |edit| (TokenRange::new(start, edit.end), edit.structural)))
+            .collect();
+        if inside.is_empty() {
+            let verbatim = call.site.filter(|_| !self.inline || call.head.is_empty() || call.arguments.is_none());
+            return Some(verbatim.map_or_else(|| call.text(), |site| source.text(site).to_string()));
+        }
+        let uses: Vec<(usize, TokenRange)> = source.expansions[index + 1..]
+            .iter()
+            .take_while(|inner| inner.tokens.start < tokens.end)
+            .filter_map(|inner| match inner.kind {
+                ExpansionKind::Argument { call, index: argument } if call == index => Some((argument, inner.tokens)),
+                _ => None,
+            })
+            .collect();
+        if !inside.iter().all(|&(edit, structural)| !structural && uses.iter().any(|(_, used)| used.contains(edit))) {
+            return None;
+        }
+        let system = call.definition.is_some_and(|id| source.macros.definitions[id].origin == MacroOrigin::System);
+        let mut texts = Vec::new();
+        for (position, argument) in call.arguments.as_ref()?.iter().enumerate() {
+            let own = || uses.iter().filter(move |&&(used, _)| used == position).map(|&(_, range)| range);
+            if !own().any(|range| inside.iter().any(|&(edit, _)| range.contains(edit))) {
+                texts.push(argument.text.clone());
+                continue;
+            }
+            let mut renderings = own().map(|range| {
+                let mut run = self.with.start(self.edits, true);
+                run.range(range, within.filter(|_| range.start == tokens.start));
+                run.page.text
+            });
+            let text = renderings.next()?;
+            if argument.frozen || argument.stringified && !system || renderings.any(|other| other != text) {
+                return None;
+            }
+            texts.push(text);
+        }
+        Some(call.with_arguments(texts.iter().map(String::as_str)))
+    }
+
+    fn token(&mut self, at: TokenId) -> TokenId {
+        let source = self.with.source;
+        let token = &source[at];
+        let call = source.outermost_call(at);
+        match (token.kind, token.text.as_str()) {
+            (TokenKind::DirectiveStart, _) if !self.inline && (call.is_some() || !self.page.at_line_start()) => self.page.new_line(""),
+            (_, "(") if call.is_some() => self.layout.parentheses += 1,
+            (_, ")") if call.is_some() => self.layout.parentheses = self.layout.parentheses.saturating_sub(1),
+            (_, "{") if call.is_some() => self.layout.braces += 1,
+            _ => {}
+        }
+        match source.macros.at(&token.text, at).filter(|_| source.painted.contains(&at)) {
+            Some(id) => self.painted(&source.macros.definitions[id]),
+            None => self.page.word(&token.text),
+        }
+        at + 1
+    }
+
+    /// Writes a macro's name so that it does not expand.
+    fn painted(&mut self, definition: &Macro) {
+        let name = &definition.name;
+        if definition.is_function_like() {
+            self.page.word(&format!("({name})"));
+        } else if definition.text[name.len()..].trim() == name {
+            self.page.word(name);
+        } else {
+            self.page.generated(&format!("\n#pragma push_macro(\"{name}\")\n#undef {name}\n{name}\n#pragma pop_macro(\"{name}\")\n"), "");
+        }
+    }
+
+    /// Writes what lies between a token and the one before it.
+    fn gap(&mut self, at: TokenId) {
+        let source = self.with.source;
+        let call = source.outermost_call(at).filter(|(call, _)| call.start < at);
+        let moved_system = source[at].in_system_header && matches!(self.with.destination, Destination::Moved { .. });
+        let after_directive = source[at - 1].kind == TokenKind::DirectiveEnd;
+        if self.inline {
+            if source[at].space_before {
+                self.page.space();
+            }
+        } else if call.is_some() || moved_system {
+            if call.is_none_or(|(call, site)| self.is_visible(site.file, false) && call.holds(at)) {
+                self.written_out_gap(at, after_directive);
+            }
+        } else {
+            self.layout = Layout::default();
+            if after_directive && !self.newline_follows(at) {
+                self.page.new_line(&self.page.indentation());
+            }
+            self.trivia_before(at);
+            if !source[at].in_system_header && self.is_visible(source[at].span.file, false) && self.page.at_line_start() {
+                self.mark_line(at);
+            }
+        }
+    }
+
+    /// Inside a macro that is written out, each statement gets a line.
+    fn written_out_gap(&mut self, at: TokenId, after_directive: bool) {
+        let source = self.with.source;
+        let (before, token) = (&source[at - 1], &source[at]);
+        if self.layout.margin.is_empty() && !token.in_system_header {
+            let natural = source.indentation_at(source.place_of(at));
+            self.layout.margin = format!("{}{}", self.page.extra_indent, natural.strip_prefix(&self.page.strip).unwrap_or(""));
+        }
+        if token.is("}") {
+            self.layout.braces = self.layout.braces.saturating_sub(1);
+        }
+        let statements = before.is(";") || before.is("{") && !token.is("}") && !source[at.saturating_sub(2)].is("=");
+        let after_block = before.is("}") && !matches!(token.text.as_str(), ";" | "," | ")" | "else" | "while" | "." | "}");
+        let closes_block = before.is("}") && token.is("}") && self.page.text.trim_end_matches('}').ends_with([' ', '{', '\n']);
+        if after_directive || self.layout.parentheses == 0 && (statements || after_block || closes_block) {
+            self.page.new_line(&self.margin());
+        } else if token.space_before {
+            self.page.space();
+        }
+    }
+
+    fn margin(&self) -> String {
+        format!("{}{}", self.layout.margin, self.with.indent.repeat(self.layout.braces))
+    }
+
+    fn trivia_before(&mut self, token: TokenId) {
+        let source = self.with.source;
+        for trivia in source.trivia_before(token) {
+            let written = trivia.kind == TriviaKind::Trailing && self.comment_done == Some(token);
+            if written || !self.is_visible(trivia.span.file, false) {
+                continue;
+            }
+            let text = source.text(trivia.span);
+            let in_header = source.files[trivia.span.file].parent.is_some();
+            let shown = match (trivia.kind, self.with.destination) {
+                (TriviaKind::Blank | TriviaKind::Trailing | TriviaKind::Unroll, _) => true,
+                (_, Destination::Moved { .. }) => false,
+                (TriviaKind::Include(Included::User(file)), Destination::InPlace { inlined }) => !inlined.contains(&file),
+                (TriviaKind::Include(Included::Nothing), Destination::InPlace { inlined }) => {
+                    !(in_header && text.contains('"') || inlined.iter().any(|&file| source.may_include(trivia, file)))
+                }
+                (TriviaKind::Once, _) => !in_header,
+                _ => true,
+            };
+            if shown {
+                if text.starts_with('#') && !self.page.at_line_start() {
+                    self.page.new_line("");
+                }
+                self.page.source(text);
+            }
+        }
+    }
+
+    fn trailing_comment(&mut self, token: TokenId) {
+        let source = self.with.source;
+        if let Some(comment) = source.trivia_before(token).first().filter(|first| first.kind == TriviaKind::Trailing)
+            && self.comment_done.replace(token) != Some(token)
+        {
+            self.page.source(source.text(comment.span));
+        }
+    }
+
+    fn is_visible(&self, file: FileId, system: bool) -> bool {
+        match self.with.destination {
+            Destination::InPlace { inlined } => self.inline || !system && (file == self.with.source.main_files[0] || inlined.contains(&file)),
+            Destination::Moved { .. } => true,
+        }
+    }
+
+    fn mark_line(&mut self, token: TokenId) {
+        if self.with.line_directives && !self.inline && !self.with.source[token].in_system_header {
+            let place = self.with.source.place_of(token);
+            let file = &self.with.source.files[place.file];
+            self.page.mark_line(&file.path, file.line_of(place.start));
+        }
+    }
+}
+
+impl Source {
+    /// Whether an `#include` line that brought nothing in might name this file.
+    pub fn may_include(&self, line: &Trivia, file: FileId) -> bool {
+        let base = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_string();
+        self.text(line.span).split(['"', '<', '>']).nth(1).is_some_and(|name| base(name) == base(&self.files[file].path))
+    }
+}
