@@ -2,7 +2,11 @@
 
 pub mod device_files;
 pub mod diagnostic;
+#[doc(hidden)]
+pub mod offload;
 mod options;
+#[doc(hidden)]
+pub mod program;
 pub mod runtime_files;
 #[doc(hidden)]
 pub mod sema;

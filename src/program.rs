@@ -78,7 +78,10 @@ impl<'a> Program<'a> {
     }
 
     pub fn initializer(self, variable: SymbolId) -> Option<ExprId> {
-        self.symbol(variable).declarators.iter().find_map(|&(_, declarator)| self.ast.declarators[declarator].initializer)
+        self.symbol(variable)
+            .declarators
+            .iter()
+            .find_map(|&(_, declarator)| self.ast.declarators[declarator].initializer)
     }
 
     /// Whether two expressions are written alike, parentheses aside.

@@ -17,12 +17,21 @@ pub fn analyze(program: Program, body: StmtId, clauses: &[AtomicClause]) -> Resu
         [only] if has(AtomicClause::Read) => assignment(program, only)
             .filter(|&(_, source)| program.model.is_lvalue(program.ast, source))
             .map(|(into, source)| (source, AtomicAction::Read { into })),
-        [only] if has(AtomicClause::Write) => assignment(program, only).map(|(target, value)| (target, AtomicAction::Write { value })),
+        [only] if has(AtomicClause::Write) => {
+            assignment(program, only).map(|(target, value)| (target, AtomicAction::Write { value }))
+        }
         _ if has(AtomicClause::Read) || has(AtomicClause::Write) => None,
         _ if has(AtomicClause::Compare) => location(program, body).map(|target| (target, AtomicAction::Retry)),
         _ => {
-            let direct = if has(AtomicClause::Capture) { captured_update(program, &exprs) } else { sole_update(program, &exprs) };
-            let general = || location(program, body).filter(|_| (1..=1 + usize::from(has(AtomicClause::Capture))).contains(&exprs.len()));
+            let direct = if has(AtomicClause::Capture) {
+                captured_update(program, &exprs)
+            } else {
+                sole_update(program, &exprs)
+            };
+            let general = || {
+                location(program, body)
+                    .filter(|_| (1..=1 + usize::from(has(AtomicClause::Capture))).contains(&exprs.len()))
+            };
             match direct.filter(|(update, _)| is_exact(program, update)) {
                 Some((update, capture)) => Some((update.target, AtomicAction::Update { update, capture })),
                 None => general().map(|target| (target, AtomicAction::Retry)),
@@ -30,11 +39,17 @@ pub fn analyze(program: Program, body: StmtId, clauses: &[AtomicClause]) -> Resu
         }
     };
     let (target, action) = found.ok_or_else(|| {
-        Diagnostic::error(program.ast.stmt(body).tokens, "this statement has none of the forms that this `atomic` allows")
-            .help("use `critical` for anything but a read, write or update of one scalar")
+        Diagnostic::error(
+            program.ast.stmt(body).tokens,
+            "this statement has none of the forms that this `atomic` allows",
+        )
+        .help("use `critical` for anything but a read, write or update of one scalar")
     })?;
     if !program.ty(target).is_scalar() || is_bit_field(program, target) {
-        return Err(Diagnostic::error(program.at(target), "`atomic` on a device needs a scalar that is not a bit-field"));
+        return Err(Diagnostic::error(
+            program.at(target),
+            "`atomic` on a device needs a scalar that is not a bit-field",
+        ));
     }
     Ok((program.ast.unparen(target), action))
 }
@@ -47,7 +62,9 @@ pub fn update(program: Program, expr: ExprId) -> Option<Update> {
         ExprKind::Assign(Some(op), target, operand) => (target, op, Some(operand)),
         ExprKind::Assign(None, target, value) => match *program.bare(value) {
             ExprKind::Binary(op, left, right) if program.alike(left, target) => (target, op, Some(right)),
-            ExprKind::Binary(op, left, right) if program.alike(right, target) && commutes(op) => (target, op, Some(left)),
+            ExprKind::Binary(op, left, right) if program.alike(right, target) && commutes(op) => {
+                (target, op, Some(left))
+            }
             _ => return None,
         },
         _ => return None,
@@ -66,7 +83,9 @@ pub fn is_exact(program: Program, update: &Update) -> bool {
         crate::sema::types::TypeKind::Integer(integer) if integer != Integer::Bool => {
             (additive || bitwise) && operand.is_none_or(|operand| operand.is_integer())
         }
-        _ => ty.is_float() && additive && operand.is_none_or(|operand| program.model.common_type(&ty, operand).same(&ty)),
+        _ => {
+            ty.is_float() && additive && operand.is_none_or(|operand| program.model.common_type(&ty, operand).same(&ty))
+        }
     }
 }
 

@@ -75,7 +75,8 @@ pub struct Callee {
 /// What a name means to the device, if it is a library routine. The program's own definition wins.
 pub fn routine(program: Program, function: SymbolId) -> Option<Routine> {
     let defined = program.definition(function).map(|id| program.ast.functions[id].tokens.start);
-    library::routine(program.name(function)).filter(|_| defined.is_none_or(|token| program.source[token].in_system_header))
+    library::routine(program.name(function))
+        .filter(|_| defined.is_none_or(|token| program.source[token].in_system_header))
 }
 
 impl Analyzer<'_> {
@@ -93,17 +94,24 @@ impl Analyzer<'_> {
         }
         self.graph.functions.insert(function, Callee { reached_by: (at, self.caller), ..Callee::default() });
         let (name, symbol) = (program.name(function), program.symbol(function));
-        let variadic = matches!(&symbol.ty.kind, crate::sema::types::TypeKind::Function(signature) if signature.variadic);
+        let variadic =
+            matches!(&symbol.ty.kind, crate::sema::types::TypeKind::Function(signature) if signature.variadic);
         let fault = match program.definition(function) {
-            _ if self.declared.host_only.contains(&function) => Diagnostic::error(at, format!("`{name}` is declared for the host alone")),
-            _ if symbol.system && program.definition(function).is_none() || name.starts_with("__builtin_") => {
-                Diagnostic::error(at, format!("`{}` is not available on the device", shown(program, name, at))).help(match name {
-                    "fprintf" | "fputs" => "use `printf`, or move the call out of the region",
-                    "exit" => "use `assert`, or set a flag that the host reads",
-                    _ => "move the call out of the region",
-                })
+            _ if self.declared.host_only.contains(&function) => {
+                Diagnostic::error(at, format!("`{name}` is declared for the host alone"))
             }
-            _ if variadic => Diagnostic::error(at, format!("`{name}` takes variable arguments, which a device cannot pass")),
+            _ if symbol.system && program.definition(function).is_none() || name.starts_with("__builtin_") => {
+                Diagnostic::error(at, format!("`{}` is not available on the device", shown(program, name, at))).help(
+                    match name {
+                        "fprintf" | "fputs" => "use `printf`, or move the call out of the region",
+                        "exit" => "use `assert`, or set a flag that the host reads",
+                        _ => "move the call out of the region",
+                    },
+                )
+            }
+            _ if variadic => {
+                Diagnostic::error(at, format!("`{name}` takes variable arguments, which a device cannot pass"))
+            }
             Some(_) => return self.pending.push(function),
             None if self.linking == Linking::Deferred && symbol.external => return self.graph.incomplete = true,
             None => Diagnostic::error(at, format!("`{name}` is called on the device, but its definition is not here"))
@@ -122,7 +130,8 @@ impl Analyzer<'_> {
         let program = self.program;
         let all: Vec<SymbolId> = self.graph.functions.keys().copied().collect();
         for &function in &all {
-            let mut reached = indexmap::IndexSet::<SymbolId>::from_iter(self.graph.functions[&function].calls.iter().copied());
+            let mut reached =
+                indexmap::IndexSet::<SymbolId>::from_iter(self.graph.functions[&function].calls.iter().copied());
             let mut next = 0;
             while let Some(&callee) = reached.get_index(next) {
                 reached.extend(&self.graph.functions[&callee].calls);
@@ -134,9 +143,13 @@ impl Analyzer<'_> {
         while std::mem::take(&mut changed) {
             for &function in all.iter().rev() {
                 // A host file that was compiled before the link must fit the kernels made at it.
-                let in_sight = |id: &_| self.linking == Linking::Now || program.source.unit_of(program.ast.functions[*id].tokens.start) == 0;
+                let in_sight = |id: &crate::syntax::ast::FunctionId| {
+                    self.linking == Linking::Now || program.source.unit_of(program.ast.functions[*id].tokens.start) == 0
+                };
                 let mut effects = match program.definition(function).filter(in_sight) {
-                    Some(id) => self.graph.effects(program, &self.constructs, Node::Stmt(program.ast.functions[id].body)),
+                    Some(id) => {
+                        self.graph.effects(program, &self.constructs, Node::Stmt(program.ast.functions[id].body))
+                    }
                     None => Effects::UNKNOWN,
                 };
                 let callee = &mut self.graph.functions[&function];
@@ -186,7 +199,8 @@ impl CallGraph {
         chain: &[super::construct::Construct],
         body: Option<StmtId>,
     ) -> Effects {
-        let mut effects = body.map_or_else(Effects::default, |body| self.effects(program, constructs, Node::Stmt(body)));
+        let mut effects =
+            body.map_or_else(Effects::default, |body| self.effects(program, constructs, Node::Stmt(body)));
         for construct in chain.iter().rev() {
             effects.has_directives = true;
             match &construct.kind {
@@ -219,7 +233,10 @@ impl CallGraph {
                 ..Effects::default()
             },
             Some(Routine::Lock) => Effects { synchronizes: true, excludes: true, ..Effects::default() },
-            Some(_) => Effects { prints: matches!(program.name(function), "printf" | "puts" | "putchar"), ..Effects::default() },
+            Some(_) => Effects {
+                prints: matches!(program.name(function), "printf" | "puts" | "putchar"),
+                ..Effects::default()
+            },
             None => self.functions.get(&function).map_or_else(Effects::default, |callee| callee.effects),
         }
     }

@@ -4,6 +4,7 @@ use super::maps::{self, Map, Storage};
 use super::uses::{Use, Walker};
 use super::{Analyzer, Capture, Passing, Region, warnings};
 use crate::diagnostic::Diagnostic;
+use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
@@ -14,7 +15,8 @@ impl Analyzer<'_> {
     pub(super) fn capture(&mut self, region: &mut Region) {
         let program = self.program;
         let tokens = program.ast.stmt(region.data.stmt).tokens;
-        let directives: Vec<&Directive> = region.data.directives.iter().map(|&id| &program.ast.directives[id]).collect();
+        let directives: Vec<&Directive> =
+            region.data.directives.iter().map(|&id| &program.ast.directives[id]).collect();
         let mut uses = Walker::new(program, &self.constructs).of_constructs(&region.spine, Some(region.body));
         uses.retain(|&symbol, _| !tokens.holds(program.symbol(symbol).token));
         // In the order of their declarations, as a person would list parameters.
@@ -33,12 +35,26 @@ impl Analyzer<'_> {
         }
         maps::group_members(program, maps);
         for ((symbol, used), passing) in uses.into_iter().zip(passings) {
-            let explicit = directives.iter().any(|directive| names(self, directive, symbol));
+            let explicit = directives.iter().any(|directive| names(program, directive, symbol));
             if passing == Passing::Value && !explicit {
-                self.diagnostics.extend(warnings::lost_assignment(program, symbol, &used, region.data.stmt, region.data.function));
+                self.diagnostics.extend(warnings::lost_assignment(
+                    program,
+                    symbol,
+                    &used,
+                    region.data.stmt,
+                    region.data.function,
+                ));
             }
-            let serves = |map: &Map| map.root == symbol && if passing == Passing::Mapped { map.is_in_root() } else { map.is_behind_root(program) };
-            let map = region.data.maps.iter().position(serves).filter(|_| matches!(passing, Passing::Mapped | Passing::MappedPointee));
+            let serves = |map: &Map| {
+                map.root == symbol
+                    && if passing == Passing::Mapped { map.is_in_root() } else { map.is_behind_root(program) }
+            };
+            let map = region
+                .data
+                .maps
+                .iter()
+                .position(serves)
+                .filter(|_| matches!(passing, Passing::Mapped | Passing::MappedPointee));
             region.captures.push(Capture { symbol, passing, map, used });
         }
     }
@@ -46,24 +62,36 @@ impl Analyzer<'_> {
     fn passing(&mut self, symbol: SymbolId, used: &Use, directives: &[&Directive], maps: &mut Vec<Map>) -> Passing {
         let program = self.program;
         let (name, ty) = (program.name(symbol), &program.symbol(symbol).ty);
-        let listed = |which| directives.iter().any(|directive| directive.list(which).any(|item| root_of(self, item) == Some(symbol)));
+        let listed = |which| {
+            directives.iter().any(|directive| directive.list(which).any(|item| root_of(program, item) == Some(symbol)))
+        };
         let has = |test: &dyn Fn(&Map) -> bool| maps.iter().any(|map| map.root == symbol && test(map));
         let (in_root, behind) = (has(&Map::is_in_root), has(&|map| map.is_behind_root(program)));
         let declared = self.declared.variables.get(&symbol).filter(|declared| declared.here).copied();
         let result = directives.iter().flat_map(|directive| directive.kinds()).find_map(|kind| match kind {
-            ClauseKind::Reduction { items, .. } | ClauseKind::Lastprivate { items, .. } | ClauseKind::Linear { items, .. } => {
-                items.iter().copied().find(|&item| root_of(self, item) == Some(symbol))
+            ClauseKind::Reduction { items, .. }
+            | ClauseKind::Lastprivate { items, .. }
+            | ClauseKind::Linear { items, .. } => {
+                items.iter().copied().find(|&item| root_of(program, item) == Some(symbol))
             }
             _ => None,
         });
         let whole = |map_type: MapType| {
-            Map::implicit(Storage::Variable, if ty.is_const() { map_type.without_from() } else { map_type }, symbol, used.first)
+            Map::implicit(
+                Storage::Variable,
+                if ty.is_const() { map_type.without_from() } else { map_type },
+                symbol,
+                used.first,
+            )
         };
         if ty.pointee().is_some_and(Type::is_function) {
             let title = format!("`{name}` points to a function on the host, which a device cannot call");
-            self.diagnostics.push(Diagnostic::error(used.first, title).help("choose among the functions inside the region"));
+            self.diagnostics
+                .push(Diagnostic::error(used.first, title).help("choose among the functions inside the region"));
         }
-        if listed(ListClause::IsDevicePtr) || listed(ListClause::HasDeviceAddr) && (ty.is_array() || self.is_sectioned(directives, symbol)) {
+        if listed(ListClause::IsDevicePtr)
+            || listed(ListClause::HasDeviceAddr) && (ty.is_array() || self.is_sectioned(directives, symbol))
+        {
             return Passing::AsIs;
         } else if listed(ListClause::HasDeviceAddr) {
             return Passing::DeviceAddress;
@@ -80,27 +108,53 @@ impl Analyzer<'_> {
             return Passing::MappedPointee;
         } else if let Some(item) = result {
             // On a combined directive, a reduction or `lastprivate` implies `map(tofrom:)`.
-            let plain = MapClause { map_type: None, always: false, close: false, present: false, mapper: None, iterators: Vec::new(), items: Vec::new() };
-            let map = self.map(item, &plain, MapType::ToFrom).map_err(|fault| self.diagnostics.push(fault)).ok().flatten();
+            let plain = MapClause {
+                map_type: None,
+                always: false,
+                close: false,
+                present: false,
+                mapper: None,
+                iterators: Vec::new(),
+                items: Vec::new(),
+            };
+            let map =
+                self.map(item, &plain, MapType::ToFrom).map_err(|fault| self.diagnostics.push(fault)).ok().flatten();
             let through = map.as_ref().is_some_and(|map| map.pointer.is_some());
             maps.extend(map.map(|map| Map { implicit: true, ..map }));
             return if through { Passing::MappedPointee } else { Passing::Mapped };
         }
-        if ty.is_pointer() && has(&|map| map.pointer.and_then(|pointer| maps::container(program, pointer)).is_some_and(|(of, arrow)| arrow && program.variable(of).is_some())) {
+        if ty.is_pointer()
+            && has(&|map| {
+                map.pointer
+                    .and_then(|pointer| maps::container(program, pointer))
+                    .is_some_and(|(of, arrow)| arrow && program.variable(of).is_some())
+            })
+        {
             // `map(p->data[:n])`: the device follows `p` to find `data`.
             maps.push(Map::implicit(Storage::Pointee, MapType::ToFrom, symbol, used.first));
             return Passing::MappedPointee;
         }
-        let category = if ty.is_pointer() { Category::Pointer } else if ty.is_scalar() { Category::Scalar } else { Category::Aggregate };
+        let category = if ty.is_pointer() {
+            Category::Pointer
+        } else if ty.is_scalar() {
+            Category::Scalar
+        } else {
+            Category::Aggregate
+        };
         let behavior = directives.iter().flat_map(|directive| directive.kinds()).find_map(|kind| match *kind {
-            ClauseKind::Defaultmap { behavior, category: given } if given.is_none_or(|given| given == category) => Some(behavior),
+            ClauseKind::Defaultmap { behavior, category: given } if given.is_none_or(|given| given == category) => {
+                Some(behavior)
+            }
             _ => None,
         });
         match (behavior.unwrap_or(MapBehavior::Default), category) {
             (MapBehavior::Firstprivate, _) | (MapBehavior::Default, Category::Scalar) => return Passing::Value,
             (MapBehavior::Default, Category::Pointer) => return Passing::Lookup,
-            (MapBehavior::None, _) if !directives.iter().any(|directive| names(self, directive, symbol)) => {
-                self.diagnostics.push(Diagnostic::error(used.first, format!("`{name}` is in no clause, and `defaultmap(none)` asks for one")));
+            (MapBehavior::None, _) if !directives.iter().any(|directive| names(program, directive, symbol)) => {
+                self.diagnostics.push(Diagnostic::error(
+                    used.first,
+                    format!("`{name}` is in no clause, and `defaultmap(none)` asks for one"),
+                ));
             }
             _ if program.model.layout(ty).is_none() && !ty.is_variably_modified() => return Passing::Lookup,
             (MapBehavior::Map(map_type), _) => maps.push(whole(map_type)),
@@ -112,7 +166,7 @@ impl Analyzer<'_> {
 
     fn is_sectioned(&self, directives: &[&Directive], symbol: SymbolId) -> bool {
         let mut items = directives.iter().flat_map(|directive| directive.list(ListClause::HasDeviceAddr));
-        items.any(|item| root_of(self, item) == Some(symbol) && self.program.variable(item).is_none())
+        items.any(|item| root_of(self.program, item) == Some(symbol) && self.program.variable(item).is_none())
     }
 
     /// Where clauses map only some members of a struct, the others that the region uses go too.
@@ -120,7 +174,9 @@ impl Analyzer<'_> {
         let program = self.program;
         let first_member = |mut expr: ExprId| loop {
             match *program.bare(expr) {
-                ExprKind::Member { base, name, .. } if program.variable(base) == Some(symbol) => return Some(&program.source[name].text),
+                ExprKind::Member { base, name, .. } if program.variable(base) == Some(symbol) => {
+                    return Some(&program.source[name].text);
+                }
                 ExprKind::Member { base, .. } | ExprKind::Index { base, .. } => expr = base,
                 _ => return None,
             }
@@ -136,7 +192,10 @@ impl Analyzer<'_> {
                 && !maps.iter().any(|map| map.expression().and_then(first_member) == Some(&program.source[name].text))
             {
                 let pointer = Some(base).filter(|_| arrow);
-                maps.push(Map { pointer, ..Map::implicit(Storage::Object(expr), MapType::ToFrom, symbol, program.at(expr)) });
+                maps.push(Map {
+                    pointer,
+                    ..Map::implicit(Storage::Object(expr), MapType::ToFrom, symbol, program.at(expr))
+                });
             }
             false
         });
@@ -152,7 +211,9 @@ impl Analyzer<'_> {
         let is_fixed_member = |mut expr: ExprId| {
             while let ExprKind::Member { base, arrow, .. } = *program.bare(expr) {
                 if program.variable(base).is_some() || arrow {
-                    return program.variable(base) == Some(symbol) && arrow == maps.iter().any(|map| map.root == symbol && matches!(map.storage, Storage::Pointee));
+                    return program.variable(base) == Some(symbol)
+                        && arrow
+                            == maps.iter().any(|map| map.root == symbol && matches!(map.storage, Storage::Pointee));
                 }
                 expr = base;
             }
@@ -160,11 +221,19 @@ impl Analyzer<'_> {
         };
         let mut followed: Vec<ExprId> = Vec::new();
         program.any_expr(Node::Stmt(body), |expr| {
-            if let ExprKind::Index { base, .. } | ExprKind::Unary(UnaryOp::Deref, base) | ExprKind::Member { base, arrow: true, .. } = *program.kind(expr)
+            if let ExprKind::Index { base, .. }
+            | ExprKind::Unary(UnaryOp::Deref, base)
+            | ExprKind::Member { base, arrow: true, .. } = *program.kind(expr)
                 && program.ty(base).is_pointer()
                 && is_fixed_member(base)
-                && !followed.iter().copied().chain(maps.iter().filter_map(|map| map.pointer)).any(|other| program.alike(other, base))
-                && !program.any_expr(Node::Stmt(body), |other| program.stored(other).is_some_and(|target| program.alike(target, base)))
+                && !followed
+                    .iter()
+                    .copied()
+                    .chain(maps.iter().filter_map(|map| map.pointer))
+                    .any(|other| program.alike(other, base))
+                && !program.any_expr(Node::Stmt(body), |other| {
+                    program.stored(other).is_some_and(|target| program.alike(target, base))
+                })
             {
                 followed.push(base);
             }
@@ -178,11 +247,11 @@ impl Analyzer<'_> {
     }
 }
 
-fn root_of(analyzer: &Analyzer, item: ExprId) -> Option<SymbolId> {
-    analyzer.program.variable(maps::trace(analyzer.program, item)?.0)
+fn root_of(program: Program, item: ExprId) -> Option<SymbolId> {
+    program.variable(maps::trace(program, item)?.0)
 }
 
 /// Whether a data-sharing clause of the directive lists the variable.
-fn names(analyzer: &Analyzer, directive: &Directive, symbol: SymbolId) -> bool {
-    directive.kinds().any(|kind| matches!(kind, ClauseKind::List(_, items) if items.iter().any(|&item| root_of(analyzer, item) == Some(symbol))))
+fn names(program: Program, directive: &Directive, symbol: SymbolId) -> bool {
+    directive.kinds().any(|kind| matches!(kind, ClauseKind::List(_, items) if items.iter().any(|&item| root_of(program, item) == Some(symbol))))
 }

@@ -4,7 +4,9 @@ use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::source::TokenRange;
 use crate::syntax::ast::{ExprId, ExprKind};
-use crate::syntax::directive::{Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ValueClause};
+use crate::syntax::directive::{
+    Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ValueClause,
+};
 use crate::syntax::walk::Node;
 
 /// Reports the clauses that do not belong, and the names in them that are not declared.
@@ -16,12 +18,17 @@ pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
         let name = name_of(program, clause);
         if !accepted(directive).any(|names| names.split(' ').any(|known| known == name)) {
             faults.push(Diagnostic::error(at, format!("`{name}` is not a clause that `{title}` takes on a device")));
-        } else if ONLY_ONCE.contains(&name) && directive.clauses[..position].iter().any(|earlier| name_of(program, earlier) == name) {
+        } else if ONLY_ONCE.contains(&name)
+            && directive.clauses[..position].iter().any(|earlier| name_of(program, earlier) == name)
+        {
             faults.push(Diagnostic::error(at, format!("`{name}` appears twice")));
         } else if let ClauseKind::If { modifier: Some(modifier), .. } = clause.kind
             && !title.contains(&program.source.spell(modifier))
         {
-            faults.push(Diagnostic::error(modifier, format!("`{}` is no part of `{title}`", program.source.spell(modifier))));
+            faults.push(Diagnostic::error(
+                modifier,
+                format!("`{}` is no part of `{title}`", program.source.spell(modifier)),
+            ));
         }
     }
     program.any_expr(Node::Directive(id), |expr| {
@@ -29,7 +36,8 @@ pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
             && program.model.referent(expr).is_none()
             && !program.source[token].text.starts_with("omp_")
         {
-            faults.push(Diagnostic::error(program.at(expr), format!("`{}` is not declared", program.source[token].text)));
+            faults
+                .push(Diagnostic::error(program.at(expr), format!("`{}` is not declared", program.source[token].text)));
         }
         false
     });
@@ -69,7 +77,9 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
     });
     leaves.chain([match directive.kind {
         DirectiveKind::Critical(_) => "hint",
-        DirectiveKind::Atomic => "read write update capture compare weak fail hint seq_cst acq_rel acquire release relaxed",
+        DirectiveKind::Atomic => {
+            "read write update capture compare weak fail hint seq_cst acq_rel acquire release relaxed"
+        }
         DirectiveKind::Ordered => "threads simd depend doacross",
         DirectiveKind::Scan => "inclusive exclusive",
         DirectiveKind::Flush(_) => "seq_cst acq_rel acquire release",
@@ -121,14 +131,22 @@ impl Directive {
     /// The `if` clause that applies to the leaf whose name starts with this word.
     pub fn condition(&self, program: Program, word: &str) -> Option<ExprId> {
         self.kinds().find_map(|kind| match *kind {
-            ClauseKind::If { modifier, condition } if modifier.is_none_or(|name| program.source[name.start].is(word)) => Some(condition),
+            ClauseKind::If { modifier, condition }
+                if modifier.is_none_or(|name| program.source[name.start].is(word)) =>
+            {
+                Some(condition)
+            }
             _ => None,
         })
     }
 }
 
 /// The variable that a data-sharing clause names. An undeclared name has been reported already.
-pub fn listed_variable(program: Program, item: ExprId, faults: &mut Vec<Diagnostic>) -> Option<crate::sema::model::SymbolId> {
+pub fn listed_variable(
+    program: Program,
+    item: ExprId,
+    faults: &mut Vec<Diagnostic>,
+) -> Option<crate::sema::model::SymbolId> {
     let variable = program.variable(item);
     let undeclared = matches!(program.kind(item), ExprKind::Name(_)) && program.model.referent(item).is_none();
     if variable.is_none() && !undeclared {

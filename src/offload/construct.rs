@@ -24,16 +24,29 @@ pub struct Construct {
 #[derive(Clone, Debug)]
 pub enum Kind {
     Target,
-    Teams { num_teams: Option<ExprId>, thread_limit: Option<ExprId> },
+    Teams {
+        num_teams: Option<ExprId>,
+        thread_limit: Option<ExprId>,
+    },
     /// `distribute parallel for` is a `Parallel` around a `Loop` that both teams and threads share.
-    Parallel { num_threads: Option<ExprId>, condition: Option<ExprId> },
+    Parallel {
+        num_threads: Option<ExprId>,
+        condition: Option<ExprId>,
+    },
     Loop(Loop),
     Sections(Vec<StmtId>),
-    Single { copyprivate: Vec<SymbolId> },
-    Masked { filter: Option<ExprId> },
+    Single {
+        copyprivate: Vec<SymbolId>,
+    },
+    Masked {
+        filter: Option<ExprId>,
+    },
     Scope,
     /// Every task runs at once on the thread that meets it. `shared` lists what is not to be copied.
-    Task { shared: Vec<SymbolId>, shares_all: bool },
+    Task {
+        shared: Vec<SymbolId>,
+        shares_all: bool,
+    },
     Critical(SmolStr),
     Atomic(Atomic),
     Barrier,
@@ -170,9 +183,16 @@ pub struct Atomic {
 
 #[derive(Clone, Copy, Debug)]
 pub enum AtomicAction {
-    Read { into: ExprId },
-    Write { value: ExprId },
-    Update { update: Update, capture: Option<Capture> },
+    Read {
+        into: ExprId,
+    },
+    Write {
+        value: ExprId,
+    },
+    Update {
+        update: Update,
+        capture: Option<Capture>,
+    },
     /// Any other form: the statement runs on a copy until the copy can be swapped in.
     Retry,
 }

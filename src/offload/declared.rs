@@ -49,20 +49,35 @@ pub fn collect(program: Program, faults: &mut Vec<Diagnostic>) -> Declared {
                 Item::Inert(_) | Item::Opaque(_) => continue,
             };
             let Some(directive) = open.last() else { continue };
-            let names = program.ast.declarations[declaration].declarators.iter().filter_map(|&id| program.ast.declarators[id].name);
-            for &symbol in names.filter(|&name| !program.source[name].in_system_header).filter_map(|name| program.model.symbol_at.get(&name)) {
+            let names = program.ast.declarations[declaration]
+                .declarators
+                .iter()
+                .filter_map(|&id| program.ast.declarators[id].name);
+            for &symbol in names
+                .filter(|&name| !program.source[name].in_system_header)
+                .filter_map(|name| program.model.symbol_at.get(&name))
+            {
                 declared.add(program, symbol, directive, false, unit == 0);
             }
         }
-        faults.extend(open.iter().map(|directive| Diagnostic::error(directive.name, "this `declare target` has no `end declare target`")));
+        faults.extend(
+            open.iter().map(|directive| {
+                Diagnostic::error(directive.name, "this `declare target` has no `end declare target`")
+            }),
+        );
     }
     for (_, directive) in program.ast.directives.iter() {
         declared.directive(program, directive, faults);
     }
     for &variable in declared.variables.keys().filter(|&&variable| !is_constant(program, variable)) {
         if let Some(value) = program.initializer(variable).filter(|&value| holds_address(program, value)) {
-            let title = format!("the initializer of `{}` holds a host address, which means nothing on a device", program.name(variable));
-            faults.push(Diagnostic::error(program.at(value), title).help("start it as null, and attach it with a `map` clause"));
+            let title = format!(
+                "the initializer of `{}` holds a host address, which means nothing on a device",
+                program.name(variable)
+            );
+            faults.push(
+                Diagnostic::error(program.at(value), title).help("start it as null, and attach it with a `map` clause"),
+            );
         }
     }
     declared
@@ -77,7 +92,9 @@ pub fn is_constant(program: Program, variable: SymbolId) -> bool {
 pub fn holds_address(program: Program, initializer: crate::syntax::ast::ExprId) -> bool {
     program.any_expr(Node::Expr(initializer), |expr| {
         let stored_as_pointer = program.model.conversions.get(expr).is_some_and(|ty| ty.is_pointer());
-        stored_as_pointer && !program.model.is_null_pointer(program.ast, expr) && !matches!(program.kind(expr), ExprKind::InitList(_))
+        stored_as_pointer
+            && !program.model.is_null_pointer(program.ast, expr)
+            && !matches!(program.kind(expr), ExprKind::InitList(_))
     })
 }
 
@@ -92,22 +109,37 @@ impl Declared {
                             item = base;
                         }
                         match program.model.referent(item) {
-                            Some(symbol) if !program.is_variable(symbol) || program.is_static(symbol) => self.add(program, symbol, directive, link, here),
-                            Some(_) => faults.push(Diagnostic::error(program.at(item), "`declare target` needs a function or a static variable")),
-                            None => faults.push(Diagnostic::error(program.at(item), format!("`{}` is not declared", program.spell(item)))),
+                            Some(symbol) if !program.is_variable(symbol) || program.is_static(symbol) => {
+                                self.add(program, symbol, directive, link, here)
+                            }
+                            Some(_) => faults.push(Diagnostic::error(
+                                program.at(item),
+                                "`declare target` needs a function or a static variable",
+                            )),
+                            None => faults.push(Diagnostic::error(
+                                program.at(item),
+                                format!("`{}` is not declared", program.spell(item)),
+                            )),
                         }
                     }
                 }
             }
-            DirectiveKind::Threadprivate(items) => self.threadprivate.extend(items.iter().filter_map(|&item| program.variable(item))),
+            DirectiveKind::Threadprivate(items) => {
+                self.threadprivate.extend(items.iter().filter_map(|&item| program.variable(item)))
+            }
             DirectiveKind::Requires if here => {
                 for clause in &directive.clauses {
                     match clause.kind {
                         ClauseKind::Flag(Flag::UnifiedAddress) => self.unified_address = true,
                         ClauseKind::Flag(Flag::UnifiedSharedMemory) => self.unified_memory = true,
                         ClauseKind::Flag(Flag::DynamicAllocators) => {}
-                        ClauseKind::Other(OtherClause::AtomicDefaultMemOrder, order) => self.fenced_atomics = program.source.spell(order) != "relaxed",
-                        _ => faults.push(Diagnostic::error(clause.tokens, format!("the requirement `{}` cannot be met", program.source.spell(clause.tokens)))),
+                        ClauseKind::Other(OtherClause::AtomicDefaultMemOrder, order) => {
+                            self.fenced_atomics = program.source.spell(order) != "relaxed"
+                        }
+                        _ => faults.push(Diagnostic::error(
+                            clause.tokens,
+                            format!("the requirement `{}` cannot be met", program.source.spell(clause.tokens)),
+                        )),
                     }
                 }
             }

@@ -19,7 +19,9 @@ impl Analyzer<'_> {
         self.counters = uses::mere_counters(self.program, definition.body);
         if !definition.old_style.is_empty() {
             let at = TokenRange::single(self.program.symbol(function).token);
-            self.report(Diagnostic::error(at, "a K&R definition cannot be a device function").help("give it a prototype"));
+            self.report(
+                Diagnostic::error(at, "a K&R definition cannot be a device function").help("give it a prototype"),
+            );
         }
         self.device_node(Node::Declaration(definition.head), &mut Vec::new());
         self.device_node(Node::Stmt(definition.body), &mut Vec::new());
@@ -41,7 +43,13 @@ impl Analyzer<'_> {
         program.ast.children(node).into_iter().for_each(|child| self.device_node(child, around));
     }
 
-    fn device_directive(&mut self, stmt: StmtId, id: crate::syntax::directive::DirectiveId, body: Option<StmtId>, around: &mut Vec<Leaf>) {
+    fn device_directive(
+        &mut self,
+        stmt: StmtId,
+        id: crate::syntax::directive::DirectiveId,
+        body: Option<StmtId>,
+        around: &mut Vec<Leaf>,
+    ) {
         let program = self.program;
         let directive = &program.ast.directives[id];
         let outer = around.len();
@@ -58,7 +66,8 @@ impl Analyzer<'_> {
             Ok(combined) => combined,
             Err(fault) => return self.report(fault),
         };
-        if let Some(body) = inner.filter(|_| !matches!(directive.kind, DirectiveKind::Section | DirectiveKind::Assume)) {
+        if let Some(body) = inner.filter(|_| !matches!(directive.kind, DirectiveKind::Section | DirectiveKind::Assume))
+        {
             let looped = combined.constructs.iter().any(|construct| matches!(construct.kind, Kind::Loop(_)));
             super::jumps::check(program, body, looped, directive).into_iter().for_each(|fault| self.report(fault));
         }
@@ -72,8 +81,13 @@ impl Analyzer<'_> {
                     && let DirectiveKind::DeclareReduction(declared) = &program.ast.directives[id].kind
                 {
                     let instance = &declared.instances[instance];
-                    let initializer = instance.initializer.map(|(ReductionInitializer::Value(expr) | ReductionInitializer::Call(expr))| expr);
-                    initializer.into_iter().chain([instance.combiner]).for_each(|expr| self.device_node(Node::Expr(expr), around));
+                    let initializer = instance
+                        .initializer
+                        .map(|(ReductionInitializer::Value(expr) | ReductionInitializer::Call(expr))| expr);
+                    initializer
+                        .into_iter()
+                        .chain([instance.combiner])
+                        .for_each(|expr| self.device_node(Node::Expr(expr), around));
                 }
             }
         }
@@ -85,9 +99,14 @@ impl Analyzer<'_> {
     /// which real programs get away with because compilers keep it in a register.
     fn privatize_counters(&mut self, combined: &mut super::construct::Combined) {
         let program = self.program;
-        let is_parallel = |construct: &super::construct::Construct| matches!(construct.kind, Kind::Parallel { .. } | Kind::Teams { .. });
-        let (Some(position), Some(body)) = (combined.constructs.iter().rposition(is_parallel), combined.body) else { return };
-        let uses = uses::Walker::new(program, &self.constructs).of_constructs(&combined.constructs[position..], Some(body));
+        let is_parallel = |construct: &super::construct::Construct| {
+            matches!(construct.kind, Kind::Parallel { .. } | Kind::Teams { .. })
+        };
+        let (Some(position), Some(body)) = (combined.constructs.iter().rposition(is_parallel), combined.body) else {
+            return;
+        };
+        let uses =
+            uses::Walker::new(program, &self.constructs).of_constructs(&combined.constructs[position..], Some(body));
         let construct = &mut combined.constructs[position];
         for (&symbol, used) in &uses {
             let outside = !program.ast.stmt(body).tokens.holds(program.symbol(symbol).token);
@@ -113,16 +132,27 @@ impl Analyzer<'_> {
             ExprKind::Name(token) => match program.model.referent(expr) {
                 Some(symbol) => self.device_name(expr, symbol),
                 None if program.ty(expr).is_array() => {}
-                None => self.report(Diagnostic::error(at, format!("`{}` is not declared", program.source[*token].text))),
+                None => {
+                    self.report(Diagnostic::error(at, format!("`{}` is not declared", program.source[*token].text)))
+                }
             },
             ExprKind::Member { base, name, .. } if program.ty(expr).is_unknown() && !program.ty(*base).is_unknown() => {
-                let title = format!("`{}` has no member `{}` that a device can use", program.spell(*base), program.source[*name].text);
+                let title = format!(
+                    "`{}` has no member `{}` that a device can use",
+                    program.spell(*base),
+                    program.source[*name].text
+                );
                 self.report(Diagnostic::error(TokenRange::single(*name), title));
             }
-            ExprKind::Call { callee, .. } if program.function(*callee).is_none() => self.indirect_calls.push((at, self.caller)),
+            ExprKind::Call { callee, .. } if program.function(*callee).is_none() => {
+                self.indirect_calls.push((at, self.caller))
+            }
             ExprKind::Call { callee, .. } => drop(self.callees.insert(program.ast.unparen(*callee))),
             // `DBL_MAX` is a `long double` constant cast to `double`.
-            ExprKind::Cast(_, operand) if program.source[at.start].spelt_by_system && matches!(program.bare(*operand), ExprKind::Number(_)) => {
+            ExprKind::Cast(_, operand)
+                if program.source[at.start].spelt_by_system
+                    && matches!(program.bare(*operand), ExprKind::Number(_)) =>
+            {
                 return false;
             }
             _ => {}
@@ -138,19 +168,34 @@ impl Analyzer<'_> {
                 self.takes_function_addresses |= !self.callees.contains(&expr);
                 self.reach(symbol, at);
             }
-            SymbolKind::Variable(Duration::Thread) => self.report(Diagnostic::error(at, format!("`{name}` is thread-local, and has no copy on a device"))),
+            SymbolKind::Variable(Duration::Thread) => {
+                self.report(Diagnostic::error(at, format!("`{name}` is thread-local, and has no copy on a device")))
+            }
             _ if self.declared.threadprivate.contains(&symbol) => {
                 self.report(Diagnostic::error(at, format!("`{name}` is `threadprivate`, and has no copy on a device")));
             }
-            SymbolKind::Variable(Duration::Static) if self.caller.is_some() || self.declared.variables.contains_key(&symbol) => {
+            SymbolKind::Variable(Duration::Static)
+                if self.caller.is_some() || self.declared.variables.contains_key(&symbol) =>
+            {
                 let known = self.declared.variables.contains_key(&symbol) || program.symbol(symbol).owner.is_some();
                 if super::declared::is_constant(program, symbol) {
                     if self.constants.insert(symbol) {
-                        program.initializer(symbol).into_iter().for_each(|value| self.device_node(Node::Expr(value), &mut Vec::new()));
+                        program
+                            .initializer(symbol)
+                            .into_iter()
+                            .for_each(|value| self.device_node(Node::Expr(value), &mut Vec::new()));
                     }
                 } else if !known && !program.symbol(symbol).system {
-                    let help = format!("add `#pragma omp declare target({name})` after its declaration, or pass it as an argument");
-                    self.report(Diagnostic::error(at, format!("a device function uses `{name}`, which has no copy on the device")).help(help));
+                    let help = format!(
+                        "add `#pragma omp declare target({name})` after its declaration, or pass it as an argument"
+                    );
+                    self.report(
+                        Diagnostic::error(
+                            at,
+                            format!("a device function uses `{name}`, which has no copy on the device"),
+                        )
+                        .help(help),
+                    );
                 }
             }
             _ => {}
@@ -169,11 +214,17 @@ impl Analyzer<'_> {
     fn device_type(&mut self, ty: &Type, at: TokenRange) -> bool {
         let what = match ty.kind {
             TypeKind::Float(Float::LongDouble) | TypeKind::Complex(Float::LongDouble) => "`long double`",
-            TypeKind::Float(Float::Quad | Float::Half) | TypeKind::Complex(Float::Quad | Float::Half) => "this floating type",
+            TypeKind::Float(Float::Quad | Float::Half) | TypeKind::Complex(Float::Quad | Float::Half) => {
+                "this floating type"
+            }
             _ if ty.qualifiers.atomic => "an `_Atomic` type",
             _ => return true,
         };
-        let help = if ty.qualifiers.atomic { "use `#pragma omp atomic`" } else { "use `double`; a device compiler would narrow it in silence" };
+        let help = if ty.qualifiers.atomic {
+            "use `#pragma omp atomic`"
+        } else {
+            "use `double`; a device compiler would narrow it in silence"
+        };
         self.report(Diagnostic::error(at, format!("{what} is not available on the device")).help(help));
         false
     }

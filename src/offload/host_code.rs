@@ -30,11 +30,17 @@ impl Analyzer<'_> {
         let Some((stmt, id, body)) = directive else { return };
         let directive = &program.ast.directives[id];
         match directive.kind {
-            DirectiveKind::TargetData | DirectiveKind::TargetEnterData | DirectiveKind::TargetExitData | DirectiveKind::TargetUpdate => {
+            DirectiveKind::TargetData
+            | DirectiveKind::TargetEnterData
+            | DirectiveKind::TargetExitData
+            | DirectiveKind::TargetUpdate => {
                 clauses::check(program, id, &mut self.diagnostics);
                 self.diagnostics.extend(body.iter().flat_map(|&body| jumps::check(program, body, false, directive)));
                 let mut data = self.data_of(stmt, function, vec![id]);
-                if !directive.kinds().any(|kind| matches!(kind, ClauseKind::Map(_) | ClauseKind::Motion(_) | ClauseKind::List(..))) {
+                if !directive
+                    .kinds()
+                    .any(|kind| matches!(kind, ClauseKind::Map(_) | ClauseKind::Motion(_) | ClauseKind::List(..)))
+                {
                     let title = format!("`{}` names no data", program.source.spell(directive.name));
                     self.diagnostics.push(Diagnostic::error(directive.name, title));
                 }
@@ -56,13 +62,20 @@ impl Analyzer<'_> {
         }
         let name = program.source.spell(directive.name);
         let fault = match &directive.kind {
-            DirectiveKind::DeclareTarget | DirectiveKind::BeginDeclareTarget | DirectiveKind::EndDeclareTarget => return self.consumed.push(id),
+            DirectiveKind::DeclareTarget | DirectiveKind::BeginDeclareTarget | DirectiveKind::EndDeclareTarget => {
+                return self.consumed.push(id);
+            }
             DirectiveKind::Requires => return self.consumed.push(id),
             DirectiveKind::Invalid(fault) => (**fault).clone(),
-            DirectiveKind::TargetData | DirectiveKind::TargetEnterData | DirectiveKind::TargetExitData | DirectiveKind::TargetUpdate => {
+            DirectiveKind::TargetData
+            | DirectiveKind::TargetEnterData
+            | DirectiveKind::TargetExitData
+            | DirectiveKind::TargetUpdate => {
                 Diagnostic::error(directive.name, format!("`{name}` must be inside a function"))
             }
-            _ if directive.has(Leaf::Target) => Diagnostic::error(directive.name, format!("`{name}` needs a statement in a function")),
+            _ if directive.has(Leaf::Target) => {
+                Diagnostic::error(directive.name, format!("`{name}` needs a statement in a function"))
+            }
             DirectiveKind::Metadirective
             | DirectiveKind::BeginMetadirective
             | DirectiveKind::DeclareMapper { .. }
@@ -81,14 +94,17 @@ impl Analyzer<'_> {
         let source = self.program.source;
         let opens = |&token: &usize| source[token].kind == TokenKind::DirectiveStart && source[token + 1].is("target");
         if let Some(token) = tokens.ids().find(opens) {
-            let fault = Diagnostic::error(TokenRange::single(tokens.start), "this code does not parse as C, and it holds a `target` directive");
+            let fault = Diagnostic::error(
+                TokenRange::single(tokens.start),
+                "this code does not parse as C, and it holds a `target` directive",
+            );
             self.diagnostics.push(fault.label(TokenRange::single(token + 1), "the directive"));
         }
     }
 
     fn region(&mut self, stmt: StmtId, function: FunctionId) {
         let program = self.program;
-        let (mut directives, mut next) = (Vec::new(), stmt);
+        let (mut directives, mut next) = (Vec::<DirectiveId>::new(), stmt);
         self.stacked.clear();
         while let StmtKind::Directive { directive, body: Some(body) } = program.ast.stmt(next).kind
             && program.ast.directives[directive].has(Leaf::Target)
@@ -104,14 +120,18 @@ impl Analyzer<'_> {
         }
         let data = self.data_of(stmt, function, directives);
         self.counters = uses::mere_counters(program, stmt);
-        self.counters.retain(|&counter| data.maps.iter().all(|map| map.root != counter || map.map_type == map.map_type.without_from()));
+        self.counters.retain(|&counter| {
+            data.maps.iter().all(|map| map.root != counter || map.map_type == map.map_type.without_from())
+        });
         self.device_node(Node::Stmt(stmt), &mut Vec::new());
 
         let (mut spine, mut body) = (Vec::<super::Construct>::new(), stmt);
         while let Some(combined) = self.constructs.get(&program.sole(body))
             && let Some(inner) = combined.body
             && !spine.last().is_some_and(|last| matches!(last.kind, Kind::Loop(_)))
-            && combined.constructs.iter().all(|each| matches!(each.kind, Kind::Target | Kind::Teams { .. } | Kind::Parallel { .. } | Kind::Loop(_)))
+            && combined.constructs.iter().all(|each| {
+                matches!(each.kind, Kind::Target | Kind::Teams { .. } | Kind::Parallel { .. } | Kind::Loop(_))
+            })
         {
             spine.extend(combined.constructs.iter().cloned());
             body = inner;
@@ -119,7 +139,8 @@ impl Analyzer<'_> {
         if let Some(construct) = spine.last_mut() {
             construct.nowait = true;
         }
-        let thread_limit = data.directives.iter().find_map(|&id| program.ast.directives[id].value(ValueClause::ThreadLimit));
+        let thread_limit =
+            data.directives.iter().find_map(|&id| program.ast.directives[id].value(ValueClause::ThreadLimit));
         let mut region = Region { data, spine, body, thread_limit, captures: Vec::new() };
         self.check_teams(&region);
         self.capture(&mut region);
@@ -134,7 +155,10 @@ impl Analyzer<'_> {
                 && program.ast.directives[id].leaves().first() == Some(&Leaf::Teams)
                 && !region.spine.is_empty()
             {
-                let fault = Diagnostic::error(program.ast.directives[id].name, "`teams` must be the only statement of its `target` construct");
+                let fault = Diagnostic::error(
+                    program.ast.directives[id].name,
+                    "`teams` must be the only statement of its `target` construct",
+                );
                 self.diagnostics.push(fault.help("move the other code inside `teams`, or before `target`"));
             }
             true
@@ -161,14 +185,17 @@ impl Analyzer<'_> {
             for clause in &directive.clauses {
                 match &clause.kind {
                     ClauseKind::Device { ancestor: true, .. } => {
-                        self.diagnostics.push(Diagnostic::error(clause.tokens, "offloading back to the host is not supported"));
+                        self.diagnostics
+                            .push(Diagnostic::error(clause.tokens, "offloading back to the host is not supported"));
                     }
                     ClauseKind::Device { number, .. } => data.device = Some(*number),
                     ClauseKind::Depend { .. } => data.dependences.push(clause.tokens),
                     ClauseKind::List(which @ (ListClause::UseDevicePtr | ListClause::UseDeviceAddr), items) => {
                         for &item in items {
                             let name = maps::trace(program, item).map_or(item, |(name, _)| name);
-                            let Some(variable) = clauses::listed_variable(program, name, &mut self.diagnostics) else { continue };
+                            let Some(variable) = clauses::listed_variable(program, name, &mut self.diagnostics) else {
+                                continue;
+                            };
                             let ty = &program.symbol(variable).ty;
                             let by_value = ty.is_pointer() && (*which == ListClause::UseDevicePtr || name != item);
                             data.device_uses.push((variable, !by_value));
@@ -191,9 +218,16 @@ impl Analyzer<'_> {
 
     /// A device can call through a pointer only if device code made that pointer.
     pub(super) fn check_indirect_calls(&mut self) {
-        for (at, caller) in std::mem::take(&mut self.indirect_calls).into_iter().filter(|_| !self.takes_function_addresses) {
-            let fault = Diagnostic::error(at, "this pointer to a function comes from the host, so the device cannot call it");
-            self.diagnostics.push(self.graph.with_chain(self.program, fault.help("choose among the functions in device code"), caller));
+        for (at, caller) in
+            std::mem::take(&mut self.indirect_calls).into_iter().filter(|_| !self.takes_function_addresses)
+        {
+            let fault =
+                Diagnostic::error(at, "this pointer to a function comes from the host, so the device cannot call it");
+            self.diagnostics.push(self.graph.with_chain(
+                self.program,
+                fault.help("choose among the functions in device code"),
+                caller,
+            ));
         }
     }
 }

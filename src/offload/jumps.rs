@@ -13,7 +13,9 @@ pub fn check(program: Program, body: StmtId, looped: bool, directive: &Directive
     if let StmtKind::For { body: inner, .. } = program.ast.stmt(body).kind
         && looped
     {
-        jumps.extend(crossing(program, inner).into_iter().filter(|&jump| matches!(program.ast.stmt(jump).kind, StmtKind::Break)));
+        jumps.extend(
+            crossing(program, inner).into_iter().filter(|&jump| matches!(program.ast.stmt(jump).kind, StmtKind::Break)),
+        );
     }
     let name = program.source.spell(directive.name);
     let fault = |jump: StmtId| {
@@ -39,7 +41,9 @@ pub fn crossing(program: Program, root: StmtId) -> Vec<StmtId> {
             StmtKind::Break if inside(&loops) || inside(&switches) => {}
             StmtKind::Continue if inside(&loops) => {}
             StmtKind::Case { .. } if inside(&switches) => {}
-            StmtKind::Break | StmtKind::Continue | StmtKind::Case { .. } | StmtKind::Goto(_) | StmtKind::Return(_) => jumps.push(id),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Case { .. } | StmtKind::Goto(_) | StmtKind::Return(_) => {
+                jumps.push(id)
+            }
             _ => {}
         }
         true

@@ -17,7 +17,12 @@ use crate::syntax::walk::Node;
 
 impl Analyzer<'_> {
     /// `around` holds the leaves of the enclosing constructs, outermost first.
-    pub(super) fn combined(&mut self, id: DirectiveId, body: Option<StmtId>, around: &[Leaf]) -> Result<Combined, Diagnostic> {
+    pub(super) fn combined(
+        &mut self,
+        id: DirectiveId,
+        body: Option<StmtId>,
+        around: &[Leaf],
+    ) -> Result<Combined, Diagnostic> {
         let program = self.program;
         let directive = &program.ast.directives[id];
         let name = program.source.spell(directive.name);
@@ -28,7 +33,9 @@ impl Analyzer<'_> {
                 clauses::check(program, id, &mut self.diagnostics);
                 return self.construct(id, body.ok_or_else(missing)?, around);
             }
-            DirectiveKind::Critical(name) => Kind::Critical(name.map_or("".into(), |name| program.source[name].text.clone())),
+            DirectiveKind::Critical(name) => {
+                Kind::Critical(name.map_or("".into(), |name| program.source[name].text.clone()))
+            }
             DirectiveKind::Atomic => Kind::Atomic(self.atomic(directive, body.ok_or_else(missing)?)?),
             DirectiveKind::Barrier => Kind::Barrier,
             DirectiveKind::Flush(_) => Kind::Flush,
@@ -48,10 +55,19 @@ impl Analyzer<'_> {
     }
 
     fn atomic(&self, directive: &Directive, body: StmtId) -> Result<Atomic, Diagnostic> {
-        let forms: Vec<_> = directive.kinds().filter_map(|kind| if let ClauseKind::Atomic(form) = kind { Some(*form) } else { None }).collect();
-        let order = directive.kinds().find_map(|kind| if let ClauseKind::MemoryOrder(order) = kind { Some(*order) } else { None });
+        let forms: Vec<_> = directive
+            .kinds()
+            .filter_map(|kind| if let ClauseKind::Atomic(form) = kind { Some(*form) } else { None })
+            .collect();
+        let order = directive
+            .kinds()
+            .find_map(|kind| if let ClauseKind::MemoryOrder(order) = kind { Some(*order) } else { None });
         let (target, action) = atomic::analyze(self.program, body, &forms)?;
-        Ok(Atomic { target, action, fenced: order.map_or(self.declared.fenced_atomics, |order| order != MemoryOrder::Relaxed) })
+        Ok(Atomic {
+            target,
+            action,
+            fenced: order.map_or(self.declared.fenced_atomics, |order| order != MemoryOrder::Relaxed),
+        })
     }
 
     fn construct(&mut self, id: DirectiveId, mut body: StmtId, around: &[Leaf]) -> Result<Combined, Diagnostic> {
@@ -66,7 +82,9 @@ impl Analyzer<'_> {
             match leaf {
                 Leaf::Target => kinds.push(Kind::Target),
                 Leaf::Teams => kinds.push(Kind::Teams {
-                    num_teams: directive.kinds().find_map(|kind| if let ClauseKind::NumTeams { upper, .. } = kind { Some(*upper) } else { None }),
+                    num_teams: directive.kinds().find_map(|kind| {
+                        if let ClauseKind::NumTeams { upper, .. } = kind { Some(*upper) } else { None }
+                    }),
                     thread_limit: directive.value(ValueClause::ThreadLimit),
                 }),
                 Leaf::Parallel => kinds.push(Kind::Parallel {
@@ -74,7 +92,9 @@ impl Analyzer<'_> {
                     condition: directive.condition(program, "parallel"),
                 }),
                 Leaf::Sections => kinds.push(Kind::Sections(self.sections(body)?)),
-                Leaf::Single => kinds.push(Kind::Single { copyprivate: self.variables(directive, ListClause::Copyprivate) }),
+                Leaf::Single => {
+                    kinds.push(Kind::Single { copyprivate: self.variables(directive, ListClause::Copyprivate) })
+                }
                 Leaf::Masked => kinds.push(Kind::Masked { filter: directive.value(ValueClause::Filter) }),
                 Leaf::Scope => kinds.push(Kind::Scope),
                 Leaf::Taskgroup => kinds.push(Kind::Transparent),
@@ -90,7 +110,8 @@ impl Analyzer<'_> {
                     kinds.push(Kind::Parallel { num_threads: None, condition: None });
                 }
                 body = all[0].stmt;
-                let is_inside = |counter: &SymbolId| program.ast.stmt(body).tokens.holds(program.symbol(*counter).token);
+                let is_inside =
+                    |counter: &SymbolId| program.ast.stmt(body).tokens.holds(program.symbol(*counter).token);
                 counters = all.iter().map(|each| each.counter).filter(|counter| !is_inside(counter)).collect();
                 kinds.push(Kind::Loop(shared));
             }
@@ -169,7 +190,13 @@ impl Analyzer<'_> {
 
     /// A reduction goes to the teams and to the threads. Every other copy goes to the innermost
     /// construct, where it hides those that the outer leaves would make.
-    fn deal_privates(&mut self, directive: &Directive, constructs: &mut [Construct], counters: &[SymbolId], body: StmtId) {
+    fn deal_privates(
+        &mut self,
+        directive: &Directive,
+        constructs: &mut [Construct],
+        counters: &[SymbolId],
+        body: StmtId,
+    ) {
         let program = self.program;
         let mut all: Vec<Private> = Vec::new();
         for kind in directive.kinds() {
@@ -181,7 +208,11 @@ impl Analyzer<'_> {
                 _ => continue,
             };
             for &item in items {
-                let (base, section) = if matches!(kind, ClauseKind::Reduction { .. }) { self.reduced_section(item) } else { (item, None) };
+                let (base, section) = if matches!(kind, ClauseKind::Reduction { .. }) {
+                    self.reduced_section(item)
+                } else {
+                    (item, None)
+                };
                 let Some(symbol) = listed_variable(program, base, &mut self.diagnostics) else { continue };
                 let position = all.iter().position(|private| private.symbol == symbol).unwrap_or_else(|| {
                     all.push(Private::plain(symbol));
@@ -191,13 +222,22 @@ impl Analyzer<'_> {
                 match kind {
                     ClauseKind::List(which, _) => private.first |= *which == ListClause::Firstprivate,
                     ClauseKind::Lastprivate { conditional: true, .. } => private.last = Last::Assignment,
-                    ClauseKind::Linear { step, .. } if !counters.contains(&symbol) => (private.linear, private.last) = (Some(*step), Last::Iteration),
+                    ClauseKind::Linear { step, .. } if !counters.contains(&symbol) => {
+                        (private.linear, private.last) = (Some(*step), Last::Iteration)
+                    }
                     ClauseKind::Reduction { kind: ReductionKind::Inscan, .. } => drop(all.remove(position)),
-                    ClauseKind::Reduction { operator, .. } => match self.combiner(operator, item, section.is_some(), symbol) {
-                        Ok(combiner) if private.reduction.is_none() => private.reduction = Some(Reduction { combiner, item, section }),
-                        Ok(_) => self.diagnostics.push(Diagnostic::error(program.at(item), format!("`{}` is reduced twice", program.name(symbol)))),
-                        Err(fault) => self.diagnostics.push(fault),
-                    },
+                    ClauseKind::Reduction { operator, .. } => {
+                        match self.combiner(operator, item, section.is_some(), symbol) {
+                            Ok(combiner) if private.reduction.is_none() => {
+                                private.reduction = Some(Reduction { combiner, item, section })
+                            }
+                            Ok(_) => self.diagnostics.push(Diagnostic::error(
+                                program.at(item),
+                                format!("`{}` is reduced twice", program.name(symbol)),
+                            )),
+                            Err(fault) => self.diagnostics.push(fault),
+                        }
+                    }
                     _ => private.last = Last::Iteration,
                 }
             }
@@ -207,9 +247,13 @@ impl Analyzer<'_> {
                 Some(listed) => listed.first = false,
                 None => {
                     // The counter of a `simd` loop keeps its last value, which matters only if it is read.
-                    let kept = directive.has(Leaf::Simd) && !directive.has(Leaf::Target) && !self.counters.contains(&counter);
+                    let kept =
+                        directive.has(Leaf::Simd) && !directive.has(Leaf::Target) && !self.counters.contains(&counter);
                     let transforms = directive.has(Leaf::Tile) || directive.has(Leaf::Unroll);
-                    all.push(Private { last: if kept || transforms { Last::Iteration } else { Last::No }, ..Private::plain(counter) });
+                    all.push(Private {
+                        last: if kept || transforms { Last::Iteration } else { Last::No },
+                        ..Private::plain(counter)
+                    });
                 }
             }
         }
@@ -243,7 +287,9 @@ impl Analyzer<'_> {
         let program = self.program;
         let (base, section) = match *program.bare(item) {
             ExprKind::Section { base, lower, length, .. } => (base, ReducedSection { lower, length, single: false }),
-            ExprKind::Index { base, index } => (base, ReducedSection { lower: Some(index), length: None, single: true }),
+            ExprKind::Index { base, index } => {
+                (base, ReducedSection { lower: Some(index), length: None, single: true })
+            }
             _ => return (item, None),
         };
         // In `a[1:n][0:m]` the rows must be whole for the section to be contiguous.
@@ -253,7 +299,13 @@ impl Analyzer<'_> {
         }
     }
 
-    fn combiner(&self, operator: &ReductionOp, item: ExprId, sectioned: bool, symbol: SymbolId) -> Result<Combiner, Diagnostic> {
+    fn combiner(
+        &self,
+        operator: &ReductionOp,
+        item: ExprId,
+        sectioned: bool,
+        symbol: SymbolId,
+    ) -> Result<Combiner, Diagnostic> {
         let program = self.program;
         if let Some(&(directive, instance)) = program.model.declared_reductions.get(item) {
             return Ok(Combiner::Declared(directive, instance));
@@ -272,8 +324,11 @@ impl Analyzer<'_> {
             _ => ty.is_arithmetic(),
         };
         builtin.filter(suits).map(Combiner::Builtin).ok_or_else(|| {
-            Diagnostic::error(program.at(item), format!("this reduction is not defined for the type of `{}`", program.spell(item)))
-                .help("name an array section for a pointer, or add a `declare reduction`")
+            Diagnostic::error(
+                program.at(item),
+                format!("this reduction is not defined for the type of `{}`", program.spell(item)),
+            )
+            .help("name an array section for a pointer, or add a `declare reduction`")
         })
     }
 }
@@ -291,7 +346,9 @@ fn check_nesting(directive: &Directive, leaf: Leaf, outer: Option<Leaf>, around:
         }
         Leaf::For | Leaf::Sections | Leaf::Single
             if !directive.has(Leaf::Parallel)
-                && since_parallel.any(|leaf| matches!(leaf, Leaf::For | Leaf::Sections | Leaf::Single | Leaf::Masked | Leaf::Task)) =>
+                && since_parallel.any(|leaf| {
+                    matches!(leaf, Leaf::For | Leaf::Sections | Leaf::Single | Leaf::Masked | Leaf::Task)
+                }) =>
         {
             "a worksharing construct cannot be inside another, or inside `masked` or a task, with no `parallel` between"
         }

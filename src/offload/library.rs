@@ -15,7 +15,9 @@ pub enum Routine {
     /// `__builtin_expect`: its first argument.
     FirstArgument,
     /// `__builtin_inf` and its kin, or `__builtin_nan`.
-    Constant { nan: bool },
+    Constant {
+        nan: bool,
+    },
     /// What `assert` calls.
     AssertFail,
     Query(Query),
@@ -44,7 +46,16 @@ pub enum Query {
 
 impl Query {
     pub fn observes_threads(self) -> bool {
-        matches!(self, Self::Thread | Self::Threads | Self::MaxThreads | Self::InParallel | Self::Level | Self::ActiveLevel | Self::ThreadLimit)
+        matches!(
+            self,
+            Self::Thread
+                | Self::Threads
+                | Self::MaxThreads
+                | Self::InParallel
+                | Self::Level
+                | Self::ActiveLevel
+                | Self::ThreadLimit
+        )
     }
 }
 
@@ -97,7 +108,12 @@ fn openmp(name: &str) -> Option<Routine> {
         "get_num_teams" | "get_max_teams" => Query::Teams,
         "get_device_num" | "get_default_device" => Query::DeviceNum,
         "get_num_devices" | "get_initial_device" => Query::NumDevices,
-        "is_initial_device" | "get_dynamic" | "get_nested" | "get_cancellation" | "get_max_task_priority" | "get_num_places" => Query::Fixed(0),
+        "is_initial_device"
+        | "get_dynamic"
+        | "get_nested"
+        | "get_cancellation"
+        | "get_max_task_priority"
+        | "get_num_places" => Query::Fixed(0),
         "get_max_active_levels" | "get_supported_active_levels" => Query::Fixed(1),
         "get_wtime" | "get_wtick" => return Some(Routine::Clock),
         "set_dynamic" | "set_nested" | "set_max_active_levels" => return Some(Routine::Disregarded),

@@ -11,7 +11,10 @@ use crate::syntax::walk::Node;
 pub fn nest(program: Program, stmt: StmtId, depth: usize, directive: &str) -> Result<Vec<CanonicalLoop>, Diagnostic> {
     let outer = untransformed(program, stmt);
     if !matches!(program.ast.stmt(outer).kind, StmtKind::For { .. }) {
-        return Err(Diagnostic::error(first_token(program, outer), format!("`{directive}` must be followed by a `for` loop")));
+        return Err(Diagnostic::error(
+            first_token(program, outer),
+            format!("`{directive}` must be followed by a `for` loop"),
+        ));
     }
     let mut loops = vec![canonical(program, outer)?];
     while let Some(last) = loops.last().filter(|_| loops.len() < depth) {
@@ -86,8 +89,9 @@ pub fn canonical(program: Program, stmt: StmtId) -> Result<CanonicalLoop, Diagno
     let is_counter = |expr| program.variable(expr) == Some(counter);
 
     let step = step.ok_or_else(|| fault(head, "it has no step"))?;
-    let (amount, subtracts) = increment(program, step, &is_counter)
-        .ok_or_else(|| fault(program.at(step), &format!("the step must add a whole number to `{name}`, or subtract one")))?;
+    let (amount, subtracts) = increment(program, step, &is_counter).ok_or_else(|| {
+        fault(program.at(step), &format!("the step must add a whole number to `{name}`, or subtract one"))
+    })?;
 
     let condition = condition.ok_or_else(|| fault(head, "it has no condition"))?;
     let unfit = || fault(program.at(condition), &format!("the condition must compare `{name}` with a bound"));
@@ -150,7 +154,8 @@ pub fn initialization(program: Program, init: StmtId) -> Option<(crate::sema::mo
 fn increment(program: Program, step: ExprId, is_counter: &dyn Fn(ExprId) -> bool) -> Option<(Option<ExprId>, bool)> {
     let update = super::atomic::update(program, step).filter(|update| is_counter(update.target))?;
     let whole = update.operand.is_none_or(|amount| program.ty(amount).is_integer());
-    (whole && matches!(update.op, BinaryOp::Add | BinaryOp::Subtract)).then_some((update.operand, update.op == BinaryOp::Subtract))
+    (whole && matches!(update.op, BinaryOp::Add | BinaryOp::Subtract))
+        .then_some((update.operand, update.op == BinaryOp::Subtract))
 }
 
 /// Whether `++` or `--` gives the value from before the change.

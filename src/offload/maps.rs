@@ -35,9 +35,15 @@ pub enum Storage {
     Pointee,
     Object(ExprId),
     /// Outermost dimension first. No dimension at all stands for an empty section.
-    Section { base: ExprId, dimensions: Vec<Dimension> },
+    Section {
+        base: ExprId,
+        dimensions: Vec<Dimension>,
+    },
     /// A struct of which other items map members. With `arrow`, the one that the expression points to.
-    Parts { of: ExprId, arrow: bool },
+    Parts {
+        of: ExprId,
+        arrow: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,12 +54,23 @@ pub enum Dimension {
 
 impl Map {
     pub fn implicit(storage: Storage, map_type: MapType, root: SymbolId, at: TokenRange) -> Self {
-        Self { storage, map_type, always: false, present: false, implicit: true, root, pointer: None, attaches: false, at }
+        Self {
+            storage,
+            map_type,
+            always: false,
+            present: false,
+            implicit: true,
+            root,
+            pointer: None,
+            attaches: false,
+            at,
+        }
     }
 
     /// Whether the storage is what `root`, a pointer, points into.
     pub fn is_behind_root(&self, program: Program) -> bool {
-        matches!(self.storage, Storage::Pointee) || self.pointer.is_some_and(|pointer| program.variable(pointer).is_some())
+        matches!(self.storage, Storage::Pointee)
+            || self.pointer.is_some_and(|pointer| program.variable(pointer).is_some())
     }
 
     pub fn is_in_root(&self) -> bool {
@@ -74,16 +91,23 @@ impl Analyzer<'_> {
             let (ClauseKind::Map(list) | ClauseKind::Motion(list)) = &clause.kind else { continue };
             let (default, allowed): (_, &[_]) = match directive.kind {
                 DirectiveKind::TargetEnterData => (MapType::To, &[MapType::To, MapType::ToFrom, MapType::Alloc]),
-                DirectiveKind::TargetExitData => (MapType::From, &[MapType::From, MapType::ToFrom, MapType::Release, MapType::Delete]),
+                DirectiveKind::TargetExitData => {
+                    (MapType::From, &[MapType::From, MapType::ToFrom, MapType::Release, MapType::Delete])
+                }
                 _ => (MapType::ToFrom, &[MapType::To, MapType::From, MapType::ToFrom, MapType::Alloc]),
             };
             let map_type = list.map_type.filter(|&given| given != MapType::ToFrom).unwrap_or(default);
             if !allowed.contains(&map_type) {
-                let title = format!("`{}` does not take the map type `{}`", self.program.source.spell(directive.name), map_type.spelling());
+                let title = format!(
+                    "`{}` does not take the map type `{}`",
+                    self.program.source.spell(directive.name),
+                    map_type.spelling()
+                );
                 self.diagnostics.push(Diagnostic::error(clause.tokens, title));
             }
             if list.mapper.is_some() || !list.iterators.is_empty() {
-                self.diagnostics.push(Diagnostic::error(clause.tokens, "the `mapper` and `iterator` modifiers are not supported"));
+                self.diagnostics
+                    .push(Diagnostic::error(clause.tokens, "the `mapper` and `iterator` modifiers are not supported"));
             }
             for &item in &list.items {
                 match self.map(item, list, map_type) {
@@ -95,11 +119,19 @@ impl Analyzer<'_> {
     }
 
     /// None if the item's name is not declared, which is reported with the clauses.
-    pub(super) fn map(&mut self, item: ExprId, clause: &MapClause, map_type: MapType) -> Result<Option<Map>, Diagnostic> {
+    pub(super) fn map(
+        &mut self,
+        item: ExprId,
+        clause: &MapClause,
+        map_type: MapType,
+    ) -> Result<Option<Map>, Diagnostic> {
         let program = self.program;
         let at = program.at(item);
         let Some((name, pointer)) = trace(program, item) else {
-            return Err(Diagnostic::error(at, format!("`{}` is not a variable, a member or an array section", program.spell(item))));
+            return Err(Diagnostic::error(
+                at,
+                format!("`{}` is not a variable, a member or an array section", program.spell(item)),
+            ));
         };
         let Some(root) = super::clauses::listed_variable(program, name, &mut self.diagnostics) else { return Ok(None) };
         let storage = storage(program, item)?;
@@ -111,8 +143,19 @@ impl Analyzer<'_> {
         let attaches = pointer.is_some_and(|pointer| program.model.is_lvalue(program.ast, pointer))
             && (!is_named || program.symbol(root).owner.is_none() || self.mapped_whole.contains(&root));
         // Constants may be in read-only memory.
-        let map_type = if pointer.is_none() && program.symbol(root).ty.is_const() { map_type.without_from() } else { map_type };
-        Ok(Some(Map { storage, map_type, always: clause.always, present: clause.present, implicit: false, root, pointer, attaches, at }))
+        let map_type =
+            if pointer.is_none() && program.symbol(root).ty.is_const() { map_type.without_from() } else { map_type };
+        Ok(Some(Map {
+            storage,
+            map_type,
+            always: clause.always,
+            present: clause.present,
+            implicit: false,
+            root,
+            pointer,
+            attaches,
+            at,
+        }))
     }
 }
 
@@ -120,12 +163,25 @@ impl Analyzer<'_> {
 pub fn group_members(program: Program, maps: &mut Vec<Map>) {
     let mut parts: Vec<Map> = Vec::new();
     for map in maps.iter() {
-        let Some((of, arrow)) = map.expression().and_then(|expr| container(program, expr)).filter(|_| !is_through(map)) else { continue };
-        let within = |expr: Option<ExprId>| expr.and_then(|expr| container(program, expr)).is_some_and(|(other, _)| program.alike(of, other));
-        let is_known = |part: &Map| matches!(part.storage, Storage::Parts { of: other, .. } if program.alike(of, other));
+        let Some((of, arrow)) = map.expression().and_then(|expr| container(program, expr)).filter(|_| !is_through(map))
+        else {
+            continue;
+        };
+        let within = |expr: Option<ExprId>| {
+            expr.and_then(|expr| container(program, expr)).is_some_and(|(other, _)| program.alike(of, other))
+        };
+        let is_known =
+            |part: &Map| matches!(part.storage, Storage::Parts { of: other, .. } if program.alike(of, other));
         if maps.iter().filter(|other| within(other.expression())).count() > 1 && !parts.iter().any(is_known) {
             let storage = Storage::Parts { of, arrow };
-            parts.push(Map { storage, map_type: MapType::Alloc, always: false, present: false, attaches: false, ..map.clone() });
+            parts.push(Map {
+                storage,
+                map_type: MapType::Alloc,
+                always: false,
+                present: false,
+                attaches: false,
+                ..map.clone()
+            });
         }
     }
     maps.splice(0..0, parts);
@@ -151,9 +207,10 @@ pub fn trace(program: Program, item: ExprId) -> Option<(ExprId, Option<ExprId>)>
     let (inner, follows) = match *program.bare(item) {
         ExprKind::Name(_) => return Some((program.ast.unparen(item), None)),
         ExprKind::Member { base, arrow, .. } => (base, arrow && !program.ty(base).is_array()),
-        ExprKind::Index { base, .. } | ExprKind::Section { base, .. } | ExprKind::Unary(UnaryOp::Deref, base) | ExprKind::Shape { pointer: base, .. } => {
-            (base, program.ty(base).is_pointer())
-        }
+        ExprKind::Index { base, .. }
+        | ExprKind::Section { base, .. }
+        | ExprKind::Unary(UnaryOp::Deref, base)
+        | ExprKind::Shape { pointer: base, .. } => (base, program.ty(base).is_pointer()),
         ExprKind::Cast(_, inner) | ExprKind::Binary(_, inner, _) if program.ty(item).is_pointer() => (inner, false),
         _ => return None,
     };
@@ -177,7 +234,10 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
     if dimensions.is_empty() {
         let ty = program.ty(item);
         if program.model.layout(ty).is_none() && !ty.is_variably_modified() {
-            return fault(format!("the size of `{}` is not known here; map an array section of it", program.spell(item)));
+            return fault(format!(
+                "the size of `{}` is not known here; map an array section of it",
+                program.spell(item)
+            ));
         }
         return Ok(if program.variable(item).is_some() { Storage::Variable } else { Storage::Object(item) });
     }
@@ -186,8 +246,10 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
         let open_ended = matches!(dimension, Dimension::Range { length: None, .. });
         ty = match &ty.kind {
             TypeKind::Pointer(_) if depth > 0 => {
-                let title = format!("`{}` is not contiguous: each row is behind a pointer of its own", program.spell(item));
-                return Err(Diagnostic::error(program.at(item), title).help("map the pointers, then each row in a loop with `target enter data`"));
+                let title =
+                    format!("`{}` is not contiguous: each row is behind a pointer of its own", program.spell(item));
+                return Err(Diagnostic::error(program.at(item), title)
+                    .help("map the pointers, then each row in a loop with `target enter data`"));
             }
             TypeKind::Pointer(_) | TypeKind::Array(_, Length::Unknown) if open_ended => {
                 return fault(format!("the section of `{}` needs a length", program.spell(base)));

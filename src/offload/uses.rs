@@ -74,11 +74,13 @@ impl<'a> Walker<'a> {
         for private in &construct.privates {
             if private.writes_original() {
                 // Through a pointer, a reduction changes the pointee.
-                let through = self.program.symbol(private.symbol).ty.is_pointer() && private.reduction.as_ref().is_some_and(|r| r.section.is_some());
+                let through = self.program.symbol(private.symbol).ty.is_pointer()
+                    && private.reduction.as_ref().is_some_and(|r| r.section.is_some());
                 let was = std::mem::replace(&mut self.synchronized, true);
                 self.note(private.symbol, at, if through { Access::Read } else { Access::Store });
                 self.synchronized = was;
-            } else if private.first && body.is_some_and(|body| self.program.mentions(Node::Stmt(body), private.symbol)) {
+            } else if private.first && body.is_some_and(|body| self.program.mentions(Node::Stmt(body), private.symbol))
+            {
                 self.note(private.symbol, at, Access::Read);
             }
         }
@@ -115,7 +117,12 @@ impl<'a> Walker<'a> {
                     },
                     _ => None,
                 };
-                self.program.ast.children(node).into_iter().filter(|&child| Some(child) != unevaluated).for_each(|child| self.node(child));
+                self.program
+                    .ast
+                    .children(node)
+                    .into_iter()
+                    .filter(|&child| Some(child) != unevaluated)
+                    .for_each(|child| self.node(child));
             }
         }
     }
@@ -125,12 +132,18 @@ impl<'a> Walker<'a> {
         let is_array = |expr| program.ty(expr).is_array();
         // An array that is read decays to its address.
         let access = if access == Access::Read && is_array(expr) { Access::Address } else { access };
-        if let Some(&chosen) = program.model.selections.get(expr).filter(|_| !matches!(program.kind(expr), ExprKind::Call { .. })) {
+        if let Some(&chosen) =
+            program.model.selections.get(expr).filter(|_| !matches!(program.kind(expr), ExprKind::Call { .. }))
+        {
             return self.expr(chosen, access);
         }
         match *program.kind(expr) {
-            ExprKind::Name(_) => program.variable(expr).into_iter().for_each(|symbol| self.note(symbol, program.at(expr), access)),
-            ExprKind::Paren(inner) | ExprKind::Member { base: inner, arrow: false, .. } | ExprKind::Unary(UnaryOp::Real | UnaryOp::Imaginary, inner) => {
+            ExprKind::Name(_) => {
+                program.variable(expr).into_iter().for_each(|symbol| self.note(symbol, program.at(expr), access))
+            }
+            ExprKind::Paren(inner)
+            | ExprKind::Member { base: inner, arrow: false, .. }
+            | ExprKind::Unary(UnaryOp::Real | UnaryOp::Imaginary, inner) => {
                 self.expr(inner, access);
             }
             ExprKind::Unary(UnaryOp::AddressOf, operand) => self.expr(operand, Access::Address),
@@ -139,7 +152,9 @@ impl<'a> Walker<'a> {
                 self.expr(index, Access::Read);
             }
             // A variable-length operand is not evaluated, but its bounds are needed.
-            ExprKind::SizeOf(Operand::Expr(operand)) if program.ty(operand).is_variably_modified() => self.element_of(operand, Access::Read),
+            ExprKind::SizeOf(Operand::Expr(operand)) if program.ty(operand).is_variably_modified() => {
+                self.element_of(operand, Access::Read)
+            }
             ExprKind::SizeOf(Operand::Expr(_)) | ExprKind::AlignOf(_) => {}
             ExprKind::Assign(_, target, value) => {
                 self.expr(target, Access::Store);
@@ -157,7 +172,9 @@ impl<'a> Walker<'a> {
         let program = self.program;
         match *program.bare(array) {
             _ if access != Access::Read => self.expr(array, access),
-            ExprKind::Name(_) => program.variable(array).into_iter().for_each(|symbol| self.note(symbol, program.at(array), access)),
+            ExprKind::Name(_) => {
+                program.variable(array).into_iter().for_each(|symbol| self.note(symbol, program.at(array), access))
+            }
             ExprKind::Member { base, arrow: false, .. } => self.expr(base, access),
             ExprKind::Index { base, index } if program.ty(base).is_array() => {
                 self.element_of(base, access);
@@ -201,7 +218,14 @@ impl Construct {
         }
         for private in &self.privates {
             all.extend(private.linear.flatten());
-            all.extend(private.reduction.iter().filter_map(|r| r.section).flat_map(|section| [section.lower, section.length]).flatten());
+            all.extend(
+                private
+                    .reduction
+                    .iter()
+                    .filter_map(|r| r.section)
+                    .flat_map(|section| [section.lower, section.length])
+                    .flatten(),
+            );
         }
         all.into_iter()
     }
@@ -223,7 +247,9 @@ pub fn mere_counters(program: Program, root: StmtId) -> FxHashSet<SymbolId> {
                 }
             }
             Node::Expr(expr) => {
-                let inside = |symbol: &SymbolId| loops.get(symbol).is_some_and(|all| all.iter().rev().any(|range| range.contains(program.at(expr))));
+                let inside = |symbol: &SymbolId| {
+                    loops.get(symbol).is_some_and(|all| all.iter().rev().any(|range| range.contains(program.at(expr))))
+                };
                 others.extend(program.model.referent(expr).filter(|symbol| !inside(symbol)));
             }
             Node::Declaration(_) => {}

@@ -17,7 +17,13 @@ pub fn shared_counter(program: Program, counter: SymbolId, at: TokenRange, direc
 }
 
 /// A firstprivate scalar that the region assigns, and that the host goes on to read.
-pub fn lost_assignment(program: Program, variable: SymbolId, used: &Use, region: StmtId, function: FunctionId) -> Option<Diagnostic> {
+pub fn lost_assignment(
+    program: Program,
+    variable: SymbolId,
+    used: &Use,
+    region: StmtId,
+    function: FunctionId,
+) -> Option<Diagnostic> {
     let (store, tokens) = (used.store?, program.ast.stmt(region).tokens);
     let mut read_next = None;
     program.ast.walk(Node::Stmt(program.ast.functions[function].body), &mut |node| {
@@ -35,8 +41,12 @@ pub fn lost_assignment(program: Program, variable: SymbolId, used: &Use, region:
     });
     let name = program.name(variable);
     read_next?.then(|| {
-        Diagnostic::warning(4, store, format!("`{name}` is assigned on the device, but the host never sees the new value"))
-            .label(TokenRange::single(tokens.start + 1), "scalars are firstprivate here")
-            .help(format!("add `map(tofrom: {name})` or a `reduction` to the `target` directive"))
+        Diagnostic::warning(
+            4,
+            store,
+            format!("`{name}` is assigned on the device, but the host never sees the new value"),
+        )
+        .label(TokenRange::single(tokens.start + 1), "scalars are firstprivate here")
+        .help(format!("add `map(tofrom: {name})` or a `reduction` to the `target` directive"))
     })
 }

@@ -5,23 +5,23 @@
 
 mod edits;
 mod expand;
-mod page;
-mod render;
 mod lexer;
 mod macros;
 mod outline;
+mod page;
 mod provenance;
 mod record;
+mod render;
 mod replay;
 mod text;
 mod token;
 mod transcript;
 
 pub use edits::{Edits, Part};
-pub use page::{indent_after_first, string_literal};
-pub use render::{Destination, Renderer};
 pub use macros::{Macro, MacroId, MacroOrigin, Macros};
+pub use page::{indent_after_first, string_literal};
 pub use provenance::{Call, Expansion, ExpansionKind, Included, Portability, Setting, Trivia, TriviaKind};
+pub use render::{Destination, Renderer};
 pub use text::{decode, encode, would_join};
 pub use token::{File, FileId, Span, Token, TokenId, TokenKind, TokenRange};
 

@@ -29,7 +29,8 @@ impl Page {
     }
 
     pub fn space(&mut self) {
-        if !std::mem::take(&mut self.after_deletion) && !self.text.is_empty() && !self.text.ends_with([' ', '\t', '\n']) {
+        if !std::mem::take(&mut self.after_deletion) && !self.text.is_empty() && !self.text.ends_with([' ', '\t', '\n'])
+        {
             self.text.push(' ');
         }
     }

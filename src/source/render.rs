@@ -90,9 +90,12 @@ impl Source {
     }
 
     fn outermost_call(&self, token: TokenId) -> Option<(TokenRange, Span)> {
-        let &root = self.roots[..self.roots.partition_point(|&root| self.expansions[root].tokens.start <= token)].last()?;
+        let &root =
+            self.roots[..self.roots.partition_point(|&root| self.expansions[root].tokens.start <= token)].last()?;
         match &self.expansions[root] {
-            super::Expansion { tokens, kind: ExpansionKind::Call(call) } if tokens.holds(token) => Some((*tokens, call.site?)),
+            super::Expansion { tokens, kind: ExpansionKind::Call(call) } if tokens.holds(token) => {
+                Some((*tokens, call.site?))
+            }
             _ => None,
         }
     }
@@ -104,11 +107,14 @@ impl Source {
 
     /// The comments on the lines just above a token, back to an empty line or other text.
     pub fn comments_above(&self, token: TokenId) -> &str {
-        let Some(last) = self.trivia_before(token).last().filter(|last| last.kind == TriviaKind::Blank) else { return "" };
+        let Some(last) = self.trivia_before(token).last().filter(|last| last.kind == TriviaKind::Blank) else {
+            return "";
+        };
         let text = self.text(last.span);
         let start = text.rfind("\n\n").map_or(0, |at| at + 2);
         // An empty line inside a comment is no boundary.
-        let whole = super::lexer::lex(&text[start..]).is_empty() && text[..start].matches("/*").count() == text[..start].matches("*/").count();
+        let whole = super::lexer::lex(&text[start..]).is_empty()
+            && text[..start].matches("/*").count() == text[..start].matches("*/").count();
         text[if whole { start } else { 0 }..].trim()
     }
 }
@@ -163,7 +169,8 @@ impl<'a> Run<'a> {
         if source[start].kind == TokenKind::DirectiveStart && !self.inline {
             // Directives sit at the margin; the code that replaces one sits with the code around it.
             let natural = source.indentation_of(start);
-            if self.page.text.contains('\n') && source.outermost_call(start).is_none_or(|(call, _)| call.start == start) {
+            if self.page.text.contains('\n') && source.outermost_call(start).is_none_or(|(call, _)| call.start == start)
+            {
                 let natural = natural.strip_prefix(&self.page.strip).unwrap_or("");
                 self.page.new_line(&format!("{}{natural}", self.page.extra_indent));
             } else if !self.page.at_line_start() {
@@ -201,7 +208,9 @@ impl<'a> Run<'a> {
         }
         if edit.takes_comment {
             self.comment_done = Some(edit.end);
-            if self.page.text.lines().next_back().is_some_and(|line| line.contains("//")) && !self.newline_follows(edit.end) {
+            if self.page.text.lines().next_back().is_some_and(|line| line.contains("//"))
+                && !self.newline_follows(edit.end)
+            {
                 self.page.new_line(&indentation);
             }
         }
@@ -216,7 +225,9 @@ impl<'a> Run<'a> {
     fn call(&mut self, at: TokenId, end: TokenId, edit_end: Option<TokenId>, within: Option<usize>) -> Option<TokenId> {
         let expansions = &self.with.source.expansions;
         let first = expansions.partition_point(|expansion| expansion.tokens.start < at);
-        for (index, expansion) in expansions.iter().enumerate().skip(first).take_while(|(_, next)| next.tokens.start == at) {
+        for (index, expansion) in
+            expansions.iter().enumerate().skip(first).take_while(|(_, next)| next.tokens.start == at)
+        {
             let tokens = expansion.tokens;
             let ExpansionKind::Call(call) = &expansion.kind else { continue };
             if tokens.is_empty() || tokens.end > end || !self.may_keep(call) {
@@ -243,9 +254,13 @@ impl<'a> Run<'a> {
             Destination::Moved { keeps } => {
                 let definitions = &self.with.source.macros.definitions;
                 // A system macro that the device has too brings its own helpers with it.
-                let own = call.definition.filter(|&id| definitions[id].origin == MacroOrigin::System && call.arguments.is_none());
+                let own = call
+                    .definition
+                    .filter(|&id| definitions[id].origin == MacroOrigin::System && call.arguments.is_none());
                 let needs = own.as_ref().map_or(&call.needs[..], std::slice::from_ref);
-                tells_true && call.portability != Portability::OnlyHere && needs.iter().all(|&id| keeps(&definitions[id]))
+                tells_true
+                    && call.portability != Portability::OnlyHere
+                    && needs.iter().all(|&id| keeps(&definitions[id]))
             }
         }
     }
@@ -260,7 +275,9 @@ impl<'a> Run<'a> {
         let inside: Vec<(TokenRange, bool)> = [(tokens.start, first)]
             .into_iter()
             .chain(later)
-            .flat_map(|(start, edits)| edits.iter().map(move |edit| (TokenRange::new(start, edit.end), edit.structural)))
+            .flat_map(|(start, edits)| {
+                edits.iter().map(move |edit| (TokenRange::new(start, edit.end), edit.structural))
+            })
             .collect();
         if inside.is_empty() {
             let verbatim = call.site.filter(|_| !self.inline || call.head.is_empty() || call.arguments.is_none());
@@ -304,7 +321,9 @@ impl<'a> Run<'a> {
         let token = &source[at];
         let call = source.outermost_call(at);
         match (token.kind, token.text.as_str()) {
-            (TokenKind::DirectiveStart, _) if !self.inline && (call.is_some() || !self.page.at_line_start()) => self.page.new_line(""),
+            (TokenKind::DirectiveStart, _) if !self.inline && (call.is_some() || !self.page.at_line_start()) => {
+                self.page.new_line("")
+            }
             (_, "(") if call.is_some() => self.layout.parentheses += 1,
             (_, ")") if call.is_some() => self.layout.parentheses = self.layout.parentheses.saturating_sub(1),
             (_, "{") if call.is_some() => self.layout.braces += 1,
@@ -325,7 +344,10 @@ impl<'a> Run<'a> {
         } else if definition.text[name.len()..].trim() == name {
             self.page.word(name);
         } else {
-            self.page.generated(&format!("\n#pragma push_macro(\"{name}\")\n#undef {name}\n{name}\n#pragma pop_macro(\"{name}\")\n"), "");
+            self.page.generated(
+                &format!("\n#pragma push_macro(\"{name}\")\n#undef {name}\n{name}\n#pragma pop_macro(\"{name}\")\n"),
+                "",
+            );
         }
     }
 
@@ -349,7 +371,8 @@ impl<'a> Run<'a> {
                 self.page.new_line(&self.page.indentation());
             }
             self.trivia_before(at);
-            if !source[at].in_system_header && self.is_visible(source[at].span.file, false) && self.page.at_line_start() {
+            if !source[at].in_system_header && self.is_visible(source[at].span.file, false) && self.page.at_line_start()
+            {
                 self.mark_line(at);
             }
         }
@@ -361,14 +384,17 @@ impl<'a> Run<'a> {
         let (before, token) = (&source[at - 1], &source[at]);
         if self.layout.margin.is_empty() && !token.in_system_header {
             let natural = source.indentation_at(source.place_of(at));
-            self.layout.margin = format!("{}{}", self.page.extra_indent, natural.strip_prefix(&self.page.strip).unwrap_or(""));
+            self.layout.margin =
+                format!("{}{}", self.page.extra_indent, natural.strip_prefix(&self.page.strip).unwrap_or(""));
         }
         if token.is("}") {
             self.layout.braces = self.layout.braces.saturating_sub(1);
         }
         let statements = before.is(";") || before.is("{") && !token.is("}") && !source[at.saturating_sub(2)].is("=");
-        let after_block = before.is("}") && !matches!(token.text.as_str(), ";" | "," | ")" | "else" | "while" | "." | "}");
-        let closes_block = before.is("}") && token.is("}") && self.page.text.trim_end_matches('}').ends_with([' ', '{', '\n']);
+        let after_block =
+            before.is("}") && !matches!(token.text.as_str(), ";" | "," | ")" | "else" | "while" | "." | "}");
+        let closes_block =
+            before.is("}") && token.is("}") && self.page.text.trim_end_matches('}').ends_with([' ', '{', '\n']);
         if after_directive || self.layout.parentheses == 0 && (statements || after_block || closes_block) {
             self.page.new_line(&self.margin());
         } else if token.space_before {
@@ -392,7 +418,9 @@ impl<'a> Run<'a> {
             let shown = match (trivia.kind, self.with.destination) {
                 (TriviaKind::Blank | TriviaKind::Trailing | TriviaKind::Unroll, _) => true,
                 (_, Destination::Moved { .. }) => false,
-                (TriviaKind::Include(Included::User(file)), Destination::InPlace { inlined }) => !inlined.contains(&file),
+                (TriviaKind::Include(Included::User(file)), Destination::InPlace { inlined }) => {
+                    !inlined.contains(&file)
+                }
                 (TriviaKind::Include(Included::Nothing), Destination::InPlace { inlined }) => {
                     !(in_header && text.contains('"') || inlined.iter().any(|&file| source.may_include(trivia, file)))
                 }
@@ -419,7 +447,9 @@ impl<'a> Run<'a> {
 
     fn is_visible(&self, file: FileId, system: bool) -> bool {
         match self.with.destination {
-            Destination::InPlace { inlined } => self.inline || !system && (file == self.with.source.main_files[0] || inlined.contains(&file)),
+            Destination::InPlace { inlined } => {
+                self.inline || !system && (file == self.with.source.main_files[0] || inlined.contains(&file))
+            }
             Destination::Moved { .. } => true,
         }
     }
@@ -437,6 +467,9 @@ impl Source {
     /// Whether an `#include` line that brought nothing in might name this file.
     pub fn may_include(&self, line: &Trivia, file: FileId) -> bool {
         let base = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_string();
-        self.text(line.span).split(['"', '<', '>']).nth(1).is_some_and(|name| base(name) == base(&self.files[file].path))
+        self.text(line.span)
+            .split(['"', '<', '>'])
+            .nth(1)
+            .is_some_and(|name| base(name) == base(&self.files[file].path))
     }
 }
