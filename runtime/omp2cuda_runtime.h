@@ -52,7 +52,12 @@
 
 #if !defined(O2C_DECLARATIONS_ONLY) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
 #include "core/core.h"
-#ifndef O2C_OPENCL
+#ifdef O2C_OPENCL
+#include "drivers/opencl_devices.h"
+#include "drivers/opencl_memory.h"
+#include "drivers/opencl_cache.h"
+#include "drivers/opencl_kernels.h"
+#else
 #include "drivers/cuda_hip.h"
 #endif
 #endif

@@ -12,7 +12,7 @@ static o2c_fault o2c_driver_open(o2c_device *);
 static o2c_fault o2c_driver_new_stream(o2c_device *, void **stream);
 static o2c_fault o2c_driver_wait(o2c_device *, void *stream);
 
-/* Gives a multiple of O2C_ALIGNMENT. Running out of memory is no fault: it gives 0. */
+/* Gives a multiple of 128. Running out of memory is no fault: it gives 0. */
 static o2c_fault o2c_driver_allocate(o2c_device *, o2c_size bytes, o2c_address *);
 static o2c_fault o2c_driver_free(o2c_device *, o2c_address);
 /* Host memory that the device copies from and to at full speed. It is never freed. */

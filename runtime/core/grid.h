@@ -3,6 +3,7 @@
 enum {
   O2C_USUAL_THREADS = 256,
   O2C_FEWEST_THREADS = 64,      /* below this, a multiprocessor runs out of teams before threads */
+  O2C_LONG_LOOP = 1 << 17,
   O2C_SCRATCH_BYTES = 256 << 20 /* for one launch, unless clauses ask for more */
 };
 
@@ -71,8 +72,22 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   o2c_size resident = o2c_resident_teams(lane, kernel, loaded, threads);
   /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */
   if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
-  teams = teams ? o2c_least(teams, resident * device->multiprocessors) : resident * device->multiprocessors;
-  return teams;
+  const o2c_size full = resident * device->multiprocessors;
+  return teams ? o2c_least(teams, full) : full;
+}
+
+/* A CPU runs a team's threads one after another, so a long grid-stride loop walks memory in as many
+   streams as a thread has iterations, and prefetchers follow only a few. A reduction pays for every
+   thread, so it gets longer walks, or on few cores just one thread each. An odd number of teams
+   keeps the streams in different cache sets. */
+static void o2c_shape_for_cpu(const o2c_device *device, o2c_size work, int has_scratch, o2c_shape *shape) {
+  if (has_scratch && device->multiprocessors <= 4) {
+    shape->threads = 1;
+    shape->teams = device->multiprocessors;
+  } else {
+    shape->threads = o2c_least(O2C_FEWEST_THREADS, shape->threads);
+    shape->teams = o2c_divide_up(work, shape->threads * (has_scratch ? 16 : 4)) | 1;
+  }
 }
 
 static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, const o2c_grid *grid,
@@ -89,6 +104,9 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   shape.teams = teams ? teams : o2c_default_teams(lane, kernel, loaded, grid, shape.threads, appetite);
+  const o2c_size work = grid->o2c_shape == O2C_COVER ? o2c_work(grid->o2c_threads_work) : 0;
+  if (device->is_cpu && work >= O2C_LONG_LOOP && !teams && !threads && !limit)
+    o2c_shape_for_cpu(device, work, appetite->has_scratch, &shape);
   const o2c_size team_bytes = appetite->team_bytes + shape.threads * appetite->thread_bytes;
   if (!teams && team_bytes) shape.teams = o2c_least(shape.teams, o2c_most(budget / team_bytes, 1));
   shape.teams = o2c_least(shape.teams, o2c_least(device->max_teams, device->max_grid_threads / shape.threads));

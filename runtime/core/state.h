@@ -4,7 +4,7 @@
    Locks are taken in this order: the program's, then a device's `traffic`, then any one other. */
 
 enum {
-  O2C_ALIGNMENT = 256,        /* of every block of device memory */
+  O2C_ALIGNMENT = 256,        /* of the blocks that CUDA and HIP give */
   O2C_POOL_BLOCKS = 256,      /* free blocks kept for each device */
   O2C_RETIRED_BLOCKS = 32,    /* blocks that wait for a lane's queued work */
   O2C_SMALL_COPY = 64 << 10,  /* copies up to this size go through a lane's mailbox */
@@ -173,6 +173,7 @@ typedef struct {
   unsigned required;
   pthread_key_t thread_key;
   pthread_t initial_thread;
+  void *native; /* the driver's own */
   o2c_device *devices;
   int device_count;
   char why_no_device[512];
