@@ -81,5 +81,13 @@ pub fn emulator_kernel_flags(clang: bool) -> Vec<&'static str> {
 }
 
 /// The device helpers for CUDA and HIP, in the order in which they follow `api.h` in the runtime
-/// header. Each piece is empty unless nvcc, hipcc or the emulator's kernel flags compile it.
-pub const CUDA_PIECES: &[&str] = &[];
+/// header. They are C++, for a file that has included `<cuda_runtime.h>` or `<hip/hip_runtime.h>`.
+pub const CUDA_PIECES: &[&str] = &[
+    include_str!("../runtime/device/cuda/base.h"),
+    include_str!("../runtime/device/cuda/atomic.h"),
+    include_str!("../runtime/device/cuda/team.h"),
+    include_str!("../runtime/device/cuda/lock.h"),
+    include_str!("../runtime/device/cuda/library.h"),
+    include_str!("../runtime/device/cuda/complex.h"),
+    include_str!("../runtime/device/cuda/complex_math.h"),
+];

@@ -38,7 +38,7 @@ static O2C_EMU_INLINE int __all(int o2c_vote, int o2c_line = __builtin_LINE()) {
 }
 
 #define __builtin_amdgcn_is_private(o2c_address) o2c_emu_is_local(o2c_address)
-/* Ticks at 100 MHz, as on gfx90a and gfx1030. */
+/* Ticks at 100 MHz, as on gfx1030. */
 static O2C_EMU_INLINE long long wall_clock64() { return o2c_emu_nanoseconds() / 10; }
 #endif
 

@@ -110,6 +110,10 @@ enum {
 };
 enum { O2C_EMU_U16, O2C_EMU_I32, O2C_EMU_U32, O2C_EMU_I64, O2C_EMU_U64, O2C_EMU_F32, O2C_EMU_F64 };
 
+/* Zeros at first. Kernels may use them like a __device__ array, which the emulator cannot tell from
+   the host's variables. */
+O2C_EMU_API unsigned o2c_emu_device_words[64];
+
 /* Returns how many threads passed a non-zero vote. */
 O2C_EMU_API int o2c_emu_barrier(const o2c_emu_site *, int);
 /* Kind, mask, value, lane, width and line. With no mask it joins the lanes that run in lockstep. */

@@ -48,6 +48,7 @@ void check_host_access(Access access) {
     reach.last_pinned = memory->range;
     return;
   }
+  if (Range{(Address)o2c_emu_device_words, sizeof o2c_emu_device_words}.holds(access.address, access.bytes)) return;
   if (reach.module.has_constant(access.address, access.bytes) || is_launch_constant(access.address, access.bytes)) {
     if (access.use != Use::read) refuse(access, "is in read-only memory");
     return;

@@ -4,6 +4,7 @@
 uint3 o2c_emu_thread_index, o2c_emu_block_index;
 dim3 o2c_emu_block_size, o2c_emu_grid_size;
 int o2c_emu_warp_size;
+unsigned o2c_emu_device_words[64];
 #pragma GCC visibility pop
 
 namespace {

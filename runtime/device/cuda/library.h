@@ -1,0 +1,116 @@
+// Functions of the C library that a device lacks, with C's signatures and in the "C" locale.
+
+O2C_ON_DEVICE o2c_size o2c_strlen(const char *o2c_text) {
+  o2c_size o2c_length = 0;
+  while (o2c_text[o2c_length]) o2c_length++;
+  return o2c_length;
+}
+
+O2C_ON_DEVICE int o2c_strncmp(const char *o2c_a, const char *o2c_b, o2c_size o2c_limit) {
+  for (o2c_size o2c_i = 0; o2c_i < o2c_limit; o2c_i++)
+    if (o2c_a[o2c_i] != o2c_b[o2c_i] || !o2c_a[o2c_i]) return (unsigned char)o2c_a[o2c_i] - (unsigned char)o2c_b[o2c_i];
+  return 0;
+}
+
+O2C_ON_DEVICE int o2c_strcmp(const char *o2c_a, const char *o2c_b) { return o2c_strncmp(o2c_a, o2c_b, ~(o2c_size)0); }
+
+O2C_ON_DEVICE char *o2c_strncpy(char *o2c_to, const char *o2c_from, o2c_size o2c_length) {
+  for (o2c_size o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_to[o2c_i] = *o2c_from ? *o2c_from++ : '\0';
+  return o2c_to;
+}
+
+O2C_ON_DEVICE char *o2c_strcpy(char *o2c_to, const char *o2c_from) { return o2c_strncpy(o2c_to, o2c_from, o2c_strlen(o2c_from) + 1); }
+
+O2C_ON_DEVICE char *o2c_strncat(char *o2c_to, const char *o2c_from, o2c_size o2c_limit) {
+  char *o2c_last = o2c_to + o2c_strlen(o2c_to);
+  for (; o2c_limit && *o2c_from; o2c_limit--) *o2c_last++ = *o2c_from++;
+  *o2c_last = '\0';
+  return o2c_to;
+}
+
+O2C_ON_DEVICE char *o2c_strcat(char *o2c_to, const char *o2c_from) { return o2c_strncat(o2c_to, o2c_from, ~(o2c_size)0); }
+
+O2C_ON_DEVICE char *o2c_strchr(const char *o2c_text, int o2c_wanted) {
+  for (; *o2c_text != (char)o2c_wanted; o2c_text++)
+    if (!*o2c_text) return nullptr;
+  return (char *)o2c_text;
+}
+
+O2C_ON_DEVICE char *o2c_strrchr(const char *o2c_text, int o2c_wanted) {
+  for (o2c_size o2c_i = o2c_strlen(o2c_text) + 1; o2c_i--;)
+    if (o2c_text[o2c_i] == (char)o2c_wanted) return (char *)o2c_text + o2c_i;
+  return nullptr;
+}
+
+O2C_ON_DEVICE char *o2c_strstr(const char *o2c_text, const char *o2c_wanted) {
+  for (const o2c_size o2c_length = o2c_strlen(o2c_wanted); o2c_strncmp(o2c_text, o2c_wanted, o2c_length); o2c_text++)
+    if (!*o2c_text) return nullptr;
+  return (char *)o2c_text;
+}
+
+O2C_ON_DEVICE int o2c_memcmp(const void *o2c_a, const void *o2c_b, o2c_size o2c_length) {
+  const unsigned char *o2c_left = (const unsigned char *)o2c_a, *o2c_right = (const unsigned char *)o2c_b;
+  for (o2c_size o2c_i = 0; o2c_i < o2c_length; o2c_i++)
+    if (o2c_left[o2c_i] != o2c_right[o2c_i]) return o2c_left[o2c_i] - o2c_right[o2c_i];
+  return 0;
+}
+
+O2C_ON_DEVICE void *o2c_memchr(const void *o2c_memory, int o2c_wanted, o2c_size o2c_length) {
+  unsigned char *o2c_bytes = (unsigned char *)o2c_memory;
+  for (o2c_size o2c_i = 0; o2c_i < o2c_length; o2c_i++)
+    if (o2c_bytes[o2c_i] == (unsigned char)o2c_wanted) return o2c_bytes + o2c_i;
+  return nullptr;
+}
+
+O2C_ON_DEVICE void *o2c_memmove(void *o2c_to, const void *o2c_from, o2c_size o2c_length) {
+  const bool o2c_backwards = (o2c_size)o2c_to > (o2c_size)o2c_from;
+  for (o2c_size o2c_i = 0; o2c_i < o2c_length; o2c_i++) {
+    const o2c_size o2c_index = o2c_backwards ? o2c_length - 1 - o2c_i : o2c_i;
+    ((char *)o2c_to)[o2c_index] = ((const char *)o2c_from)[o2c_index];
+  }
+  return o2c_to;
+}
+
+O2C_ON_DEVICE int o2c_isdigit(int o2c_c) { return o2c_c >= '0' && o2c_c <= '9'; }
+O2C_ON_DEVICE int o2c_isupper(int o2c_c) { return o2c_c >= 'A' && o2c_c <= 'Z'; }
+O2C_ON_DEVICE int o2c_islower(int o2c_c) { return o2c_c >= 'a' && o2c_c <= 'z'; }
+O2C_ON_DEVICE int o2c_isalpha(int o2c_c) { return o2c_isupper(o2c_c) || o2c_islower(o2c_c); }
+O2C_ON_DEVICE int o2c_isalnum(int o2c_c) { return o2c_isalpha(o2c_c) || o2c_isdigit(o2c_c); }
+O2C_ON_DEVICE int o2c_isspace(int o2c_c) { return o2c_c == ' ' || (o2c_c >= '\t' && o2c_c <= '\r'); }
+O2C_ON_DEVICE int o2c_toupper(int o2c_c) { return o2c_islower(o2c_c) ? o2c_c - 'a' + 'A' : o2c_c; }
+O2C_ON_DEVICE int o2c_tolower(int o2c_c) { return o2c_isupper(o2c_c) ? o2c_c - 'A' + 'a' : o2c_c; }
+
+O2C_ON_DEVICE int o2c_puts(const char *o2c_text) { return printf("%s\n", o2c_text) < 0 ? -1 : 1; }
+O2C_ON_DEVICE int o2c_putchar(int o2c_c) { return printf("%c", o2c_c) < 0 ? -1 : (unsigned char)o2c_c; }
+
+O2C_ON_DEVICE __attribute__((__noreturn__)) void o2c_abort() {
+#ifdef O2C_HIP
+  abort();
+#else
+  __trap();
+#endif
+  __builtin_unreachable();
+}
+
+O2C_ON_DEVICE void *o2c_calloc(o2c_size o2c_number, o2c_size o2c_each) {
+  if (o2c_each && o2c_number > ~(o2c_size)0 / o2c_each) return nullptr;
+  char *o2c_memory = (char *)malloc(o2c_number * o2c_each);
+  for (o2c_size o2c_i = 0; o2c_memory && o2c_i < o2c_number * o2c_each; o2c_i++) o2c_memory[o2c_i] = 0;
+  return o2c_memory;
+}
+
+// For memory that the generated code needs and cannot do without. `free` releases it.
+O2C_ON_DEVICE void *o2c_allocate(o2c_size o2c_bytes) {
+  void *o2c_memory = malloc(o2c_bytes ? o2c_bytes : 1);
+  if (o2c_memory) return o2c_memory;
+  printf("omp2cuda: the device's heap has no room for %llu bytes\n", (unsigned long long)o2c_bytes);
+  o2c_abort();
+}
+
+// GCC's builtins of the same names. Counting the zeros of 0 gives the width.
+O2C_ON_DEVICE int o2c_popcount(unsigned o2c_bits) { return (int)__popc(o2c_bits); }
+O2C_ON_DEVICE int o2c_popcountll(unsigned long long o2c_bits) { return (int)__popcll(o2c_bits); }
+O2C_ON_DEVICE int o2c_clz(unsigned o2c_bits) { return __clz((int)o2c_bits); }
+O2C_ON_DEVICE int o2c_clzll(unsigned long long o2c_bits) { return __clzll((long long)o2c_bits); }
+O2C_ON_DEVICE int o2c_ctz(unsigned o2c_bits) { return o2c_bits ? (int)__ffs((int)o2c_bits) - 1 : 32; }
+O2C_ON_DEVICE int o2c_ctzll(unsigned long long o2c_bits) { return o2c_bits ? (int)__ffsll((long long)o2c_bits) - 1 : 64; }

@@ -1,0 +1,113 @@
+// What the threads of a team do together: votes, broadcasts and reductions. Every thread of the
+// block makes each call. The order of a fold depends only on the sizes of warp, block and grid.
+
+enum { O2C_SLOT_BYTES = 16 };
+
+// One slot for each warp, for all types and call sites. A barrier precedes each write to it.
+O2C_ON_DEVICE void *o2c_team_slots() {
+  __shared__ __attribute__((__aligned__(O2C_SLOT_BYTES))) unsigned char o2c_slots[32 * O2C_SLOT_BYTES];
+  return o2c_slots;
+}
+
+// A barrier that tells whether any thread voted true.
+O2C_ON_DEVICE bool o2c_team_any(bool o2c_vote) {
+#ifdef O2C_HIP
+  // HIP's vote is a library routine that promises no fence.
+  __syncthreads();
+#endif
+  return __syncthreads_or(o2c_vote) != 0;
+}
+
+// Thread 0's value.
+O2C_ON_DEVICE long long o2c_team_broadcast(long long o2c_value) {
+  long long *o2c_slot = (long long *)o2c_team_slots();
+  __syncthreads();
+  if (threadIdx.x == 0) *o2c_slot = o2c_value;
+  __syncthreads();
+  return *o2c_slot;
+}
+
+// How many of the block's first `threads` threads are in the caller's warp.
+O2C_ON_DEVICE unsigned o2c_lanes_below(unsigned o2c_threads) {
+  const unsigned o2c_width = warpSize, o2c_first = threadIdx.x / o2c_width * o2c_width;
+  return o2c_threads <= o2c_first ? 0 : o2c_threads - o2c_first < o2c_width ? o2c_threads - o2c_first : o2c_width;
+}
+
+template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, unsigned o2c_distance) {
+  typedef o2c_pieces<o2c_t, typename o2c_unsigned_of<sizeof(o2c_t) <= 4 ? 4 : 8>::o2c_type> o2c_bits;
+  o2c_bits o2c_parts = o2c_bits::o2c_of(o2c_value);
+  for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++) {
+#ifdef O2C_HIP
+    o2c_parts.o2c_at[o2c_i] = __shfl_down(o2c_parts.o2c_at[o2c_i], o2c_distance);
+#else
+    typedef decltype(__activemask()) o2c_lanes;
+    const o2c_lanes o2c_present = ~(o2c_lanes)0 >> (8 * sizeof(o2c_lanes) - o2c_lanes_below(blockDim.x));
+    o2c_parts.o2c_at[o2c_i] = __shfl_down_sync(o2c_present, o2c_parts.o2c_at[o2c_i], o2c_distance);
+#endif
+  }
+  return o2c_parts.o2c_get();
+}
+
+// Folds the values of the warp's first `count` lanes into lane 0's.
+template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
+  const unsigned o2c_width = warpSize, o2c_lane = threadIdx.x % o2c_width;
+  for (unsigned o2c_distance = o2c_width / 2; o2c_distance; o2c_distance /= 2) {
+    if (o2c_distance >= o2c_count) continue;
+    const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance);
+    if (o2c_lane + o2c_distance < o2c_count) o2c_value = o2c_combine(o2c_value, o2c_other);
+  }
+  return o2c_value;
+}
+
+// Folds the values of the block's first `count` threads into thread 0's.
+template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_block(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
+  static_assert(sizeof(o2c_t) <= O2C_SLOT_BYTES, "the type is too large for a team's reduction slots");
+  const unsigned o2c_width = warpSize, o2c_warps = (o2c_count + o2c_width - 1) / o2c_width;
+  o2c_t *o2c_slots = (o2c_t *)o2c_team_slots();
+  o2c_value = o2c_fold_warp(o2c_value, o2c_lanes_below(o2c_count), o2c_combine);
+  __syncthreads();
+  if (threadIdx.x % o2c_width == 0) o2c_slots[threadIdx.x / o2c_width] = o2c_value;
+  __syncthreads();
+  if (threadIdx.x >= o2c_width) return o2c_value;
+  if (threadIdx.x < o2c_warps) o2c_value = o2c_slots[threadIdx.x];
+  return o2c_fold_warp(o2c_value, o2c_warps, o2c_combine);
+}
+
+// Combines all threads' values with thread 0's `*target`. The others see it after the caller's barrier.
+template <class o2c_t, class o2c_op> O2C_ON_DEVICE void o2c_reduce_team(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine) {
+  o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_target;
+  o2c_value = o2c_fold_block(o2c_value, blockDim.x, o2c_combine);
+  if (threadIdx.x == 0) *o2c_place = o2c_combine(*o2c_place, o2c_value);
+}
+
+// Combines thread 0's value of each block with `*target`. `partials` is from O2C_PARTIALS. The last
+// block to finish does it, with one atomic update, since other kernels may share the target.
+template <class o2c_t, class o2c_op>
+O2C_ON_DEVICE void o2c_reduce_teams(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
+  typedef o2c_pieces<o2c_plain<o2c_t>, unsigned> o2c_slot;
+  o2c_slot *o2c_slots = (o2c_slot *)((char *)o2c_partials + O2C_PARTIALS_HEADER);
+  const unsigned o2c_blocks = gridDim.x;
+  if (o2c_blocks > 1) {
+    bool o2c_is_last = false;
+    if (threadIdx.x == 0) {
+      o2c_slot::o2c_of(o2c_value).o2c_store(o2c_slots + blockIdx.x);
+      __threadfence();
+      // The last increment wraps the counter round to zero.
+      o2c_is_last = atomicInc((unsigned *)o2c_partials, o2c_blocks - 1) == o2c_blocks - 1;
+      __threadfence();
+    }
+    if (!o2c_team_any(o2c_is_last)) return;
+    for (unsigned o2c_block = threadIdx.x; o2c_block < o2c_blocks; o2c_block += blockDim.x) {
+      const o2c_plain<o2c_t> o2c_partial = o2c_slot::o2c_load(o2c_slots + o2c_block).o2c_get();
+      o2c_value = o2c_block == threadIdx.x ? o2c_partial : o2c_combine(o2c_value, o2c_partial);
+    }
+    o2c_value = o2c_fold_block(o2c_value, o2c_blocks < blockDim.x ? o2c_blocks : (unsigned)blockDim.x, o2c_combine);
+  }
+  if (threadIdx.x == 0) o2c_modify_by_swap((o2c_plain<o2c_t> *)o2c_target, o2c_value, o2c_combine);
+}
+
+// Combines the values of all threads of the grid with `*target`.
+template <class o2c_t, class o2c_op>
+O2C_ON_DEVICE void o2c_reduce_grid(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
+  o2c_reduce_teams(o2c_target, o2c_fold_block(o2c_value, blockDim.x, o2c_combine), o2c_combine, o2c_partials);
+}
