@@ -48,6 +48,13 @@
 
 #ifdef O2C_HAS_KERNELS
 /* What kernels call. */
+#include "device/cuda/base.h"
+#include "device/cuda/atomic.h"
+#include "device/cuda/team.h"
+#include "device/cuda/lock.h"
+#include "device/cuda/library.h"
+#include "device/cuda/complex.h"
+#include "device/cuda/complex_math.h"
 #endif
 
 #if !defined(O2C_DECLARATIONS_ONLY) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)

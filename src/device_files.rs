@@ -1,4 +1,4 @@
-//! The emulator's files, how to compile with them, and the helpers that CUDA and HIP kernels call.
+//! The emulator's files, and how to compile with them.
 
 macro_rules! emulator_files {
     ($($path:literal),* $(,)?) => {
@@ -79,15 +79,3 @@ pub fn emulator_kernel_flags(clang: bool) -> Vec<&'static str> {
         .flat_map(str::split_whitespace)
         .collect()
 }
-
-/// The device helpers for CUDA and HIP, in the order in which they follow `api.h` in the runtime
-/// header. They are C++, for a file that has included `<cuda_runtime.h>` or `<hip/hip_runtime.h>`.
-pub const CUDA_PIECES: &[&str] = &[
-    include_str!("../runtime/device/cuda/base.h"),
-    include_str!("../runtime/device/cuda/atomic.h"),
-    include_str!("../runtime/device/cuda/team.h"),
-    include_str!("../runtime/device/cuda/lock.h"),
-    include_str!("../runtime/device/cuda/library.h"),
-    include_str!("../runtime/device/cuda/complex.h"),
-    include_str!("../runtime/device/cuda/complex_math.h"),
-];
