@@ -14,9 +14,12 @@ impl Checker<'_> {
                 self.expression(value);
                 self.convert(value, &self.returns.clone());
             }
-            StmtKind::Block(_) | StmtKind::For { .. } => {
-                _ = self.in_scope(Scope::default(), |this| this.substatements(id))
-            }
+            StmtKind::Block(_)
+            | StmtKind::For { .. }
+            | StmtKind::If { .. }
+            | StmtKind::Switch { .. }
+            | StmtKind::While { .. }
+            | StmtKind::DoWhile { .. } => _ = self.in_scope(Scope::default(), |this| this.substatements(id)),
             _ => self.substatements(id),
         }
     }

@@ -7,11 +7,12 @@ use super::lexer::{Lexeme, lex};
 use super::macros::{Macros, Replacement};
 use super::provenance::{Argument, Call, Portability};
 use super::{FileId, MacroId, MacroOrigin, Span, TokenKind};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 /// Past these, replay gives up on a call and takes the preprocessor's tokens as they are.
 const MOST_DEPTH: usize = 200;
-const MOST_ITEMS: usize = 2_000_000;
+const MOST_ITEMS: usize = 1_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -84,14 +85,19 @@ pub struct Expander<'a> {
     macros: &'a Macros,
     line: usize,
     pub calls: Vec<Call>,
+    /// What each `_Pragma` said, unless it was a directive of OpenMP.
+    pub pragmas: Vec<Vec<Lexeme>>,
     active: Vec<usize>,
+    /// For each finished call, the first later one that is not part of it.
+    ends: FxHashMap<usize, usize>,
     depth: usize,
     fuel: usize,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(macros: &'a Macros, line: usize) -> Self {
-        Self { macros, line, calls: Vec::new(), active: Vec::new(), depth: 0, fuel: MOST_ITEMS }
+        let (calls, pragmas, active, ends) = Default::default();
+        Self { macros, line, calls, pragmas, active, ends, depth: 0, fuel: MOST_ITEMS }
     }
 
     pub fn may_expand(macros: &Macros, lexeme: &Lexeme) -> bool {
@@ -111,6 +117,7 @@ impl<'a> Expander<'a> {
     pub fn expand_pragma(&mut self, text: &str) -> Result<Vec<Item>, Lost> {
         let lexemes = lex(text);
         let Some((_, rest)) = lexemes.split_first().filter(|(first, _)| first.text == "omp") else {
+            self.pragmas.push(lexemes);
             return Ok(Vec::new());
         };
         let mut items = vec![Item::Piece(Piece::made(TokenKind::DirectiveStart, "#pragma omp".into()))];
@@ -130,11 +137,16 @@ impl<'a> Expander<'a> {
         expanded
     }
 
+    fn spend(&mut self, items: usize) -> Result<(), Lost> {
+        self.fuel = self.fuel.checked_sub(items).ok_or(Lost)?;
+        Ok(())
+    }
+
     /// `_Pragma` acts only in the last scan, once it has reached its place.
     fn scan(&mut self, input: &mut Input, last: bool) -> Result<Vec<Item>, Lost> {
         let mut output = Vec::new();
         while let Some(item) = input.pending.pop() {
-            self.fuel = self.fuel.checked_sub(1).ok_or(Lost)?;
+            self.spend(1)?;
             match item {
                 Item::Enable(call) => self.finish(call),
                 Item::Piece(mut name) if name.kind == TokenKind::Word => match self.definition_to_expand(&mut name) {
@@ -181,6 +193,9 @@ impl<'a> Expander<'a> {
     }
 
     fn call(&mut self, id: MacroId, name: &Piece, input: &mut Input) -> Result<(), Lost> {
+        if self.active.len() == MOST_DEPTH {
+            return Err(Lost);
+        }
         let definition = &self.macros.definitions[id];
         let replacement = definition.replacement();
         let arguments = match &replacement.parameters {
@@ -197,6 +212,7 @@ impl<'a> Expander<'a> {
             let text = |(index, items): (usize, &Vec<Item>)| self.spell(items, !is_operand(replacement, index));
             arguments.iter().enumerate().map(|entry| Argument { text: text(entry), ..Argument::default() }).collect()
         });
+        self.spend(record.arguments.iter().flatten().map(|argument| argument.text.len() / 8).sum())?;
         let call = self.calls.len();
         self.calls.push(record);
         let arguments = arguments.unwrap_or_default();
@@ -208,7 +224,6 @@ impl<'a> Expander<'a> {
             system: definition.origin == MacroOrigin::System,
         };
         let mut items = self.substitute(&mut substitution, &replacement.body)?;
-        self.fuel = self.fuel.checked_sub(items.len()).ok_or(Lost)?;
         set_space(&mut items, name.space_before);
         self.active.push(call);
         input.pending.extend([Item::Close(Mark::Call(call)), Item::Enable(call)]);
@@ -220,9 +235,12 @@ impl<'a> Expander<'a> {
     /// Every call made since this one began is part of it.
     fn finish(&mut self, call: usize) {
         self.active.retain(|&other| other != call);
-        if let Some((record, later)) = self.calls[call..].split_first_mut() {
-            later.iter().for_each(|inner| absorb(record, inner));
+        let mut next = call + 1;
+        while let Ok([record, inner]) = self.calls.get_disjoint_mut([call, next]) {
+            absorb(record, inner);
+            next = self.ends.get(&next).copied().unwrap_or(next + 1);
         }
+        self.ends.insert(call, next);
     }
 
     fn arguments(&mut self, input: &mut Input, count: usize, variadic: bool) -> Result<Vec<Vec<Item>>, Lost> {
@@ -230,6 +248,7 @@ impl<'a> Expander<'a> {
         let mut depth = 0;
         loop {
             let mut item = input.next().ok_or(Lost)?;
+            self.spend(1)?;
             match &mut item {
                 Item::Enable(call) => {
                     self.finish(*call);
@@ -305,12 +324,17 @@ impl<'a> Expander<'a> {
                 continue;
             }
             let stringified = body.get(at).filter(|_| lexeme.text == "#").and_then(|next| of.parameter(next));
-            let mut items = if let Some(index) = stringified {
+            let quotes_option = lexeme.text == "#" && body.get(at).is_some_and(|next| next.text == "__VA_OPT__");
+            let mut items = if quotes_option {
+                at += parenthesized(&body[at + 1..]).ok_or(Lost)?.len() + 3;
+                let operands = (0..of.arguments.len()).map(|index| of.marked(index, of.argument(index)));
+                operands.for_each(|operand| self.freeze_all(&operand, |argument| argument.stringified = true));
+                vec![of.string("")]
+            } else if let Some(index) = stringified {
                 at += 1;
                 let operand = of.marked(index, of.argument(index));
                 self.freeze_all(&operand, |argument| argument.stringified = true);
-                let text = quote(&self.spell(&operand, false)).into();
-                vec![Item::Piece(Piece { guessed: true, system: of.system, ..Piece::made(TokenKind::String, text) })]
+                vec![of.string(&self.spell(&operand, false))]
             } else if let Some(index) = of.parameter(lexeme) {
                 let after_comma = at >= 3 && body[at - 3].text == "," && of.is_variable(index);
                 if pasting && after_comma {
@@ -331,7 +355,7 @@ impl<'a> Expander<'a> {
             } else if lexeme.text == "__VA_OPT__" && of.replacement.variadic {
                 let inner = parenthesized(&body[at..]).ok_or(Lost)?;
                 at += inner.len() + 2;
-                let last = of.replacement.parameters.as_ref().map_or(0, |names| names.len() - 1);
+                let last = of.replacement.parameters.as_ref().map_or(0, |names| names.len().saturating_sub(1));
                 let given = pieces(&self.expanded_argument(of, last)?).next().is_some();
                 if given { self.substitute(of, inner)? } else { Vec::new() }
             } else {
@@ -344,11 +368,13 @@ impl<'a> Expander<'a> {
                 (output[operand_start..].last_mut(), items.first())
             {
                 let [joined] = &lex(&format!("{}{}", left.text, right.text))[..] else { return Err(Lost) };
+                self.spend(joined.text.len() / 8)?;
                 let guessed = left.guessed || right.guessed;
                 *left =
                     Piece { space_before: left.space_before, system: of.system, guessed, ..Piece::new(joined, None) };
                 items.remove(0);
             }
+            self.spend(items.len() + pieces(&items).map(|piece| piece.text.len() / 8).sum::<usize>())?;
             output.extend(items);
         }
         Ok(output)
@@ -406,6 +432,12 @@ impl Substitution<'_> {
         self.arguments.get(index).cloned().unwrap_or_default()
     }
 
+    /// What `#` makes of the text.
+    fn string(&self, text: &str) -> Item {
+        let literal = format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+        Item::Piece(Piece { guessed: true, system: self.system, ..Piece::made(TokenKind::String, literal.into()) })
+    }
+
     fn marked(&self, index: usize, items: Vec<Item>) -> Vec<Item> {
         let mark = Mark::Argument { call: self.call, index };
         [Item::Open(mark)].into_iter().chain(items).chain([Item::Close(mark)]).collect()
@@ -414,11 +446,6 @@ impl Substitution<'_> {
 
 pub fn pieces(items: &[Item]) -> impl DoubleEndedIterator<Item = &Piece> {
     items.iter().filter_map(|item| if let Item::Piece(piece) = item { Some(piece) } else { None })
-}
-
-/// The text as a C string literal.
-fn quote(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 fn absorb(outer: &mut Call, inner: &Call) {

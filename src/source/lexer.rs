@@ -1,6 +1,6 @@
 //! Text to preprocessing tokens.
 
-use super::TokenKind;
+use super::{TokenKind, decode};
 use smol_str::SmolStr;
 
 #[derive(Clone, Debug)]
@@ -15,23 +15,48 @@ pub struct Lexeme {
 }
 
 pub fn lex(text: &str) -> Vec<Lexeme> {
+    lexemes(text).collect()
+}
+
+pub fn lexemes(text: &str) -> impl Iterator<Item = Lexeme> {
     let mut cursor = Cursor { bytes: text.as_bytes(), at: 0 };
-    let mut lexemes = Vec::new();
-    loop {
+    let has_backslash = text.contains('\\');
+    std::iter::from_fn(move || {
+        let is_first = cursor.at == 0;
         let (space_before, newline) = cursor.skip_blank();
         let start = cursor.at;
-        let Some(kind) = cursor.token() else { return lexemes };
+        let kind = cursor.token()?;
         let spelt = &text[start..cursor.at];
-        let spelt = if spelt.contains("\\\n") { spelt.replace("\\\n", "").into() } else { SmolStr::new(spelt) };
-        let text = DIGRAPHS.iter().find(|(digraph, _)| spelt == *digraph).map_or(spelt, |&(_, plain)| plain.into());
-        lexemes.push(Lexeme {
-            kind,
-            text,
-            start,
-            end: cursor.at,
-            space_before,
-            opens_line: newline || lexemes.is_empty(),
-        });
+        let text =
+            if has_backslash && spelt.contains('\\') { unescaped(kind, spelt) } else { without_digraph(spelt).into() };
+        Some(Lexeme { kind, text, start, end: cursor.at, space_before, opens_line: newline || is_first })
+    })
+}
+
+/// Joins continued lines. A name's `\u00e9` becomes UTF-8, since gcc prints the one for the other.
+pub fn unescaped(kind: TokenKind, spelt: &str) -> SmolStr {
+    let joined = spelt.replace("\\\n", "");
+    let Some((first, escapes)) = joined.split_once('\\').filter(|_| kind == TokenKind::Word) else {
+        return without_digraph(&joined).into();
+    };
+    let letter = |escape: &str| {
+        let (digits, rest) = escape.get(1..)?.split_at_checked(if escape.starts_with('u') { 4 } else { 8 })?;
+        let letter = char::from_u32(u32::from_str_radix(digits, 16).ok()?).filter(|letter| !letter.is_ascii())?;
+        Some(decode(letter.to_string().as_bytes()) + rest)
+    };
+    let rest: Option<String> = escapes.split('\\').map(letter).collect();
+    rest.map_or_else(|| joined.as_str().into(), |rest| format!("{first}{rest}").into())
+}
+
+fn without_digraph(spelt: &str) -> &str {
+    match spelt {
+        "<:" => "[",
+        ":>" => "]",
+        "<%" => "{",
+        "%>" => "}",
+        "%:" => "#",
+        "%:%:" => "##",
+        plain => plain,
     }
 }
 
@@ -47,8 +72,6 @@ pub fn end_of_line(text: &str, from: usize) -> usize {
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
 }
-
-const DIGRAPHS: [(&str, &str); 6] = [("<:", "["), (":>", "]"), ("<%", "{"), ("%>", "}"), ("%:", "#"), ("%:%:", "##")];
 
 /// Longest first.
 const PUNCTUATORS: [&str; 29] = [
@@ -78,11 +101,13 @@ impl Cursor<'_> {
         } else if self.at_word_character() {
             while self.at_word_character() {
                 self.advance(1);
+                self.skip_plain(is_word_byte);
             }
             TokenKind::Word
         } else {
             let matches = |text: &&&str| text.bytes().enumerate().all(|(i, byte)| self.peek(i) == Some(byte));
-            let single = b"(){}[],;~?".contains(&first);
+            let single =
+                b"(){}[],;~?".contains(&first) || !self.peek(1).is_some_and(|next| b"=<>+-&|#:%.".contains(&next));
             self.advance(if single { 1 } else { PUNCTUATORS.iter().find(matches).map_or(1, |text| text.len()) });
             if first.is_ascii_punctuation() && !b"\\@`".contains(&first) {
                 TokenKind::Punctuator
@@ -102,6 +127,9 @@ impl Cursor<'_> {
             match (self.peek(0), self.peek(1)) {
                 (Some(b'e' | b'E' | b'p' | b'P'), Some(b'+' | b'-')) => self.advance(2),
                 (Some(byte), _) if is_word_byte(byte) || byte == b'.' => self.advance(1),
+                (Some(b'\''), Some(digit)) if digit.is_ascii_hexdigit() && self.peek(2) != Some(b'\'') => {
+                    self.advance(2)
+                }
                 _ => return TokenKind::Number,
             }
         }
@@ -155,7 +183,19 @@ impl Cursor<'_> {
         true
     }
 
+    /// Passes the bytes that fit, up to the first backslash.
+    fn skip_plain(&mut self, fits: impl Fn(u8) -> bool) {
+        self.at += self.bytes[self.at..].iter().take_while(|&&byte| byte != b'\\' && fits(byte)).count();
+    }
+
+    #[inline]
     fn peek(&self, ahead: usize) -> Option<u8> {
+        let window = self.bytes.get(self.at..=self.at + ahead)?;
+        if window.iter().all(|&byte| byte != b'\\') { Some(window[ahead]) } else { self.peek_past_splices(ahead) }
+    }
+
+    #[cold]
+    fn peek_past_splices(&self, ahead: usize) -> Option<u8> {
         let mut copy = Cursor { ..*self };
         copy.advance(ahead);
         copy.skip_splices();

@@ -1,7 +1,7 @@
 //! Macro definitions, and which one a name has at each place.
 
-use super::lexer::{Lexeme, lex};
-use super::{Span, TokenId};
+use super::lexer::{Lexeme, lex, unescaped};
+use super::{Span, TokenId, TokenKind};
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -38,23 +38,35 @@ pub struct Replacement {
 
 impl Macro {
     pub fn is_function_like(&self) -> bool {
-        self.text[self.name.len()..].starts_with('(')
+        self.after_name().starts_with('(')
+    }
+
+    fn after_name(&self) -> &str {
+        split_name(&self.text).1
     }
 
     /// Parsed at first use: most of the system's macros are never called.
     pub fn replacement(&self) -> &Replacement {
         self.parsed.get_or_init(|| {
-            let rest = &self.text[self.name.len()..];
+            let rest = self.after_name();
             let Some((list, body)) = rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) else {
                 return Replacement { parameters: None, variadic: false, body: lex(rest) };
             };
             let name = |word: &str| {
-                if word == "..." { "__VA_ARGS__".into() } else { word.trim_end_matches('.').trim().into() }
+                if word == "..." { "__VA_ARGS__".into() } else { identifier(word.trim_end_matches('.').trim_ascii()) }
             };
-            let parameters = list.split(',').map(str::trim).filter(|word| !word.is_empty()).map(name).collect();
+            let parameters = list.split(',').map(str::trim_ascii).filter(|word| !word.is_empty()).map(name).collect();
             Replacement { parameters: Some(parameters), variadic: list.ends_with("..."), body: lex(body) }
         })
     }
+}
+
+fn split_name(definition: &str) -> (&str, &str) {
+    definition.split_at(definition.bytes().position(|byte| byte == b'(' || byte == b' ').unwrap_or(definition.len()))
+}
+
+fn identifier(spelt: &str) -> SmolStr {
+    if spelt.contains('\\') { unescaped(TokenKind::Word, spelt) } else { spelt.into() }
 }
 
 #[derive(Debug, Default)]
@@ -80,26 +92,29 @@ impl Macros {
     }
 
     pub(super) fn define(&mut self, text: &str, origin: MacroOrigin, from: TokenId) -> MacroId {
-        let name = SmolStr::new(&text[..text.find(['(', ' ']).unwrap_or(text.len())]);
-        let text = text.trim_end().into();
+        let name = identifier(split_name(text).0);
+        let text = text.trim_ascii_end().into();
         let id = self.definitions.alloc(Macro { name: name.clone(), text, origin, parsed: OnceCell::new() });
         self.history.entry(name).or_default().push((from, Some(id)));
         id
     }
 
     pub(super) fn set(&mut self, name: &str, definition: Option<MacroId>, from: TokenId) {
-        if let Some(history) = self.history.get_mut(name) {
+        if let Some(history) = self.history.get_mut(&identifier(name)) {
             history.push((from, definition));
         }
     }
 
-    pub(super) fn push(&mut self, name: &str) {
-        let current = self.current(name);
-        self.pushed.entry(name.into()).or_default().push(current);
-    }
-
-    pub(super) fn pop(&mut self, name: &str, from: TokenId) {
-        if let Some(definition) = self.pushed.get_mut(name).and_then(Vec::pop) {
+    /// Acts on `push_macro("name")` and `pop_macro("name")`, given the words after `#pragma`.
+    pub(super) fn pragma(&mut self, words: &[Lexeme], from: TokenId) {
+        let [action, _, name, ..] = words else { return };
+        let name = name.text.trim_matches('"');
+        if action.text == "push_macro" {
+            let current = self.current(name);
+            self.pushed.entry(name.into()).or_default().push(current);
+        } else if action.text == "pop_macro"
+            && let Some(definition) = self.pushed.get_mut(name).and_then(Vec::pop)
+        {
             self.set(name, definition, from);
         }
     }

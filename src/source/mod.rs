@@ -6,6 +6,7 @@
 mod edits;
 mod expand;
 mod lexer;
+mod limits;
 mod macros;
 mod outline;
 mod page;
@@ -39,7 +40,9 @@ pub fn load(units: &[&Unit]) -> Result<Source, Message> {
         let start = source.tokens.len();
         source.macros.clear(start);
         source.packing.push((start, None));
-        let output = decode(&unit.preprocessed);
+        let output = text::decoded(&unit.preprocessed);
+        source.check_size(unit, &output);
+        source.fault.take().map_or(Ok(()), Err)?;
         let mut main = transcript::read(&output);
         let file = replay::user_file(&mut source, unit, &mut main, None).ok_or_else(|| Message {
             severity: Severity::Error,
@@ -47,6 +50,7 @@ pub fn load(units: &[&Unit]) -> Result<Source, Message> {
             places: Vec::new(),
             help: None,
         })?;
+        source.fault.take().map_or(Ok(()), Err)?;
         source.units.push(TokenRange::new(start, source.tokens.len()));
         source.main_files.push(file);
     }
@@ -81,6 +85,8 @@ pub struct Source {
     /// The positions in `expansions` of the calls that stand in a file.
     roots: Vec<usize>,
     pack_stack: Vec<Option<u64>>,
+    /// Why loading has to stop.
+    fault: Option<Message>,
 }
 
 impl Source {

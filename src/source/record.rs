@@ -1,12 +1,22 @@
 //! How replay adds to a [`Source`].
 
 use super::expand::{Expander, Item, Mark, Piece, pieces};
-use super::lexer::{Lexeme, lex};
+use super::lexer::{Lexeme, lex, lexemes};
 use super::provenance::{Call, Expansion, ExpansionKind, Setting, Trivia, TriviaKind};
-use super::transcript::{Event, Inclusion, Place};
-use super::{MacroOrigin, Source, Span, Token, TokenKind, TokenRange};
+use super::transcript::{Event, Inclusion, Place, is_openmp};
+use super::{MacroOrigin, Source, Span, Token, TokenId, TokenKind, TokenRange};
+use crate::diagnostic::{self, Message, Severity};
 
 impl Source {
+    /// Only the first fault is kept, as nothing after it can be trusted.
+    pub(super) fn refuse(&mut self, span: Span, title: &str, help: &str) {
+        if self.fault.is_none() {
+            let places = vec![diagnostic::Place::of(self, span, "")];
+            self.fault =
+                Some(Message { severity: Severity::Error, title: title.into(), places, help: Some(help.into()) });
+        }
+    }
+
     pub(super) fn add_token(&mut self, piece: Piece, site: Span, in_system_header: bool) {
         if piece.painted {
             self.painted.insert(self.tokens.len());
@@ -78,12 +88,12 @@ impl Source {
         for (_, event) in &inclusion.events {
             match event {
                 Event::Text(text) => {
-                    for lexeme in lex(text) {
+                    for lexeme in lexemes(text) {
                         let space_before = lexeme.space_before || lexeme.opens_line;
                         self.add_token(Piece { space_before, ..Piece::made(lexeme.kind, lexeme.text) }, site, true);
                     }
                 }
-                Event::Pragma(text) if text.starts_with("pack") => self.pack(text),
+                Event::Pragma(text) if !is_openmp(text) => self.pack(text, self.tokens.len()),
                 Event::Pragma(text) => {
                     let items = Expander::new(&self.macros, 0).expand_pragma(text).unwrap_or_default();
                     pieces(&items).for_each(|piece| self.add_token(piece.clone(), site, true));
@@ -135,10 +145,14 @@ impl Source {
         }
     }
 
-    pub(super) fn pack(&mut self, pragma: &str) {
+    /// Acts on `#pragma pack`, which holds from a token on. Other pragmas change nothing.
+    pub(super) fn pack(&mut self, pragma: &str, from: TokenId) {
         let words = lex(pragma);
+        if words.first().is_none_or(|first| first.text != "pack") {
+            return;
+        }
         let has = |word: &str| words.iter().any(|lexeme| lexeme.text == word);
-        let current = self.packing_at(self.tokens.len());
+        let current = self.packing_at(from);
         let number = words.iter().find_map(|lexeme| lexeme.text.parse::<u64>().ok()).filter(|&limit| limit > 0);
         let limit = if has("push") {
             self.pack_stack.push(current);
@@ -148,6 +162,6 @@ impl Source {
         } else {
             number
         };
-        self.packing.push((self.tokens.len(), limit));
+        self.packing.push((from, limit));
     }
 }

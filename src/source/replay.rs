@@ -1,12 +1,13 @@
 //! Replays macro expansion over the user's files, checking each call against the preprocessor's
 //! output. Where the two differ, the output's tokens stand, with no provenance inside the stretch.
 
-use super::expand::{Expander, Item, Piece, pieces};
-use super::lexer::{Lexeme, end_of_line, lex};
+use super::expand::{Expander, Item, Lost, Piece, pieces};
+use super::lexer::{Lexeme, end_of_line, lexemes};
+use super::limits::MOST_TOKENS;
 use super::outline::{Outline, Part};
 use super::provenance::{Call, Included, Portability, Trivia, TriviaKind};
-use super::transcript::{Event, Inclusion, Place};
-use super::{File, FileId, MacroOrigin, Source, Span, TokenKind, decode, encode};
+use super::transcript::{Event, Inclusion, Place, is_openmp};
+use super::{File, FileId, MacroOrigin, Source, Span, Token, TokenKind, decode, encode};
 use crate::Unit;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -22,18 +23,14 @@ pub fn user_file(
     let record = File::new(inclusion.path.clone(), text.clone(), parent);
     let file = source.files.alloc(record.clone());
     let outline = Outline::new(record, &mut inclusion.events);
-    let mut replay =
-        Replay { source, file, text, outline: &outline, part: 0, lexeme: 0, offset: 0, truth: VecDeque::new() };
+    let (first_token, truth) = (source.tokens.len(), VecDeque::new());
+    let mut replay = Replay { source, file, text, outline: &outline, part: 0, lexeme: 0, offset: 0, truth };
     // The `#include` line that the next entered file belongs to, as a position in the trivia.
     let mut include = None;
     for (line, event) in &mut inclusion.events {
         let line = *line;
         match event {
-            Event::Text(text) => replay.truth.extend(lex(text).into_iter().map(|lexeme| (line, Truth::Token(lexeme)))),
-            Event::Pragma(text) if text.starts_with("pack") => {
-                replay.advance_through(line);
-                replay.source.pack(text);
-            }
+            Event::Text(text) => replay.truth.extend(lexemes(text).map(|lexeme| (line, Truth::Token(lexeme)))),
             Event::Pragma(text) => replay.truth.push_back((line, Truth::Pragma(text.to_string()))),
             Event::Define(text, place) => {
                 let span = replay.advance_through(line).map(|at| replay.source.trivia[at].span);
@@ -53,11 +50,12 @@ pub fn user_file(
     }
     replay.advance_through(usize::MAX);
     replay.blank_to(replay.text.len());
+    replay.check_directives(&inclusion.events, first_token);
     Some(file)
 }
 
 /// A file as it would be with plain newlines, no byte-order mark and a last newline.
-fn normalized(bytes: &[u8]) -> Rc<str> {
+pub fn normalized(bytes: &[u8]) -> Rc<str> {
     let mut text =
         decode(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).replace("\r\n", "\n").replace('\r', "\n");
     if !text.ends_with('\n') {
@@ -89,6 +87,26 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
+    /// A directive that was lost would leave its region to the host, with no word of it.
+    fn check_directives(&mut self, events: &[(usize, Event)], first_token: usize) {
+        let is_directive = |event: &Event| matches!(event, Event::Pragma(text) if is_openmp(text));
+        let printed: Vec<usize> =
+            events.iter().filter(|(_, event)| is_directive(event)).map(|&(line, _)| line).collect();
+        let is_own = |token: &&Token| token.span.file == self.file && !token.in_system_header;
+        let starts = self.source.tokens[first_token..].iter().filter(|token| token.kind == TokenKind::DirectiveStart);
+        let replayed: Vec<usize> = starts.filter(is_own).map(|token| self.outline.line_of(token.span.start)).collect();
+        if printed.len() != replayed.len() {
+            let agreed = printed.iter().zip(&replayed).take_while(|(a, b)| a == b).count();
+            let line = printed.get(agreed).into_iter().chain(replayed.get(agreed)).min().copied().unwrap_or(1);
+            let start = self.source.files[self.file].start_of(line);
+            self.source.refuse(
+                self.span(start, start),
+                "cannot match the OpenMP directives from here on with those that the preprocessor printed",
+                "remove any line markers, and any `#line` whose number comes from a macro",
+            );
+        }
+    }
+
     fn enter(&mut self, unit: &Unit, inner: &mut Inclusion, line: Option<usize>) {
         let nowhere = self.span(self.offset, self.offset);
         let line = line.unwrap_or_else(|| self.source.add_trivia(nowhere, TriviaKind::Directive));
@@ -105,6 +123,12 @@ impl Replay<'_> {
         let mut last = None;
         while let Some(part) = outline.parts.get(self.part).filter(|part| outline.line_of(part.bytes.start) <= line) {
             last = None;
+            let next_line =
+                outline.parts.get(self.part + 1).map_or(usize::MAX, |next| outline.line_of(next.bytes.start));
+            if !part.directive && next_line > line {
+                // A `_Pragma` has printed something in the midst of this part, whose output is yet to come.
+                return None;
+            }
             if self.lexeme >= part.lexemes.end {
                 // A stretch that replay could not follow has swallowed it.
             } else if part.skipped {
@@ -124,7 +148,11 @@ impl Replay<'_> {
         if self.truth.iter().any(|(_, truth)| matches!(truth, Truth::Token(_))) {
             self.take_truth(0, usize::MAX, self.span(self.offset, self.offset));
         }
-        self.truth.clear();
+        for (_, truth) in self.truth.drain(..) {
+            if let Truth::Pragma(text) = truth {
+                self.source.pack(&text, self.source.tokens.len());
+            }
+        }
         last
     }
 
@@ -137,12 +165,8 @@ impl Replay<'_> {
             }
             ("pragma", "once") => TriviaKind::Once,
             ("pragma", "unroll") => TriviaKind::Unroll,
-            ("pragma", action @ ("push_macro" | "pop_macro")) => {
-                let name = outline.word(part, 3).trim_matches('"');
-                match action {
-                    "push_macro" => self.source.macros.push(name),
-                    _ => self.source.macros.pop(name, self.source.tokens.len()),
-                }
+            ("pragma", _) => {
+                self.source.macros.pragma(&outline.words(part)[1..], self.source.tokens.len());
                 TriviaKind::Directive
             }
             ("include" | "include_next" | "import", _) => TriviaKind::Include(Included::Nothing),
@@ -182,16 +206,28 @@ impl Replay<'_> {
         let lexemes = &self.outline.lexemes[self.lexeme..end];
         let first = &lexemes[0];
         self.blank_to(first.start);
-        let plain = || (vec![Item::Piece(Piece::new(first, Some(self.file)))], 1, Vec::new());
-        let (mut items, taken, calls) = if Expander::may_expand(&self.source.macros, first) {
-            let mut expander = Expander::new(&self.source.macros, self.outline.line_of(first.start));
-            match expander.expand_first(lexemes, self.file) {
-                Ok((items, taken)) => (expander.balanced(items), taken, expander.calls),
-                Err(_) if checked => return self.resynchronize(),
-                Err(_) => plain(),
-            }
+        let here = self.span(first.start, first.end);
+        if self.source.tokens.len() - self.source.units.last().map_or(0, |unit| unit.end) > MOST_TOKENS {
+            self.source.refuse_size(here);
+        }
+        if self.source.fault.is_some() {
+            self.lexeme = end;
+            return;
+        }
+        let mut expander = Expander::new(&self.source.macros, self.outline.line_of(first.start));
+        let expanded = if Expander::may_expand(&self.source.macros, first) {
+            expander.expand_first(lexemes, self.file).map(|(items, taken)| (expander.balanced(items), taken))
         } else {
-            plain()
+            Ok((vec![Item::Piece(Piece::new(first, Some(self.file)))], 1))
+        };
+        let Expander { calls, pragmas, .. } = expander;
+        let (mut items, taken) = match expanded {
+            Ok(expanded) => expanded,
+            Err(Lost) if checked => return self.resynchronize(),
+            Err(Lost) => {
+                let help = "a macro call in a directive must be complete, and within the limits on depth and size";
+                return self.source.refuse(here, "cannot expand this macro", help);
+            }
         };
         if checked && !self.confirm(&mut items) {
             return self.resynchronize();
@@ -200,29 +236,34 @@ impl Replay<'_> {
         self.lexeme += taken;
         self.offset = site.end;
         self.source.add_expansion(items, calls, site);
+        pragmas.iter().for_each(|words| self.source.macros.pragma(words, self.source.tokens.len()));
     }
 
     /// Whether the output starts with these tokens, directives aside. If so it consumes them.
     fn confirm(&mut self, items: &mut [Item]) -> bool {
-        let mut truth = self.truth.iter().enumerate().filter_map(|(at, (_, truth))| match truth {
-            Truth::Token(lexeme) => Some((at, lexeme)),
-            Truth::Pragma(_) => None,
-        });
-        let (mut consumed, mut in_directive) = (0, false);
-        for item in items {
-            let Item::Piece(piece) = item else { continue };
-            match piece.kind {
-                TokenKind::DirectiveStart | TokenKind::DirectiveEnd => in_directive = !in_directive,
-                _ if in_directive => {}
-                _ => match truth.next() {
-                    Some((at, real)) if real.text == piece.text || piece.guessed && real.kind == piece.kind => {
+        let mut truth = self.truth.iter().enumerate();
+        let (mut consumed, mut in_directive, mut pragmas) = (0, false, Vec::new());
+        let pieces = items.iter_mut().filter_map(|item| if let Item::Piece(piece) = item { Some(piece) } else { None });
+        for (token, piece) in (self.source.tokens.len()..).zip(pieces) {
+            if in_directive || piece.kind == TokenKind::DirectiveStart {
+                in_directive = piece.kind != TokenKind::DirectiveEnd;
+                continue;
+            }
+            loop {
+                match truth.next() {
+                    Some((_, (_, Truth::Pragma(text)))) => pragmas.push((text, token)),
+                    Some((at, (_, Truth::Token(real))))
+                        if real.text == piece.text || piece.guessed && real.kind == piece.kind =>
+                    {
                         piece.text = real.text.clone();
                         consumed = at + 1;
+                        break;
                     }
                     _ => return false,
-                },
+                }
             }
         }
+        pragmas.into_iter().for_each(|(text, from)| self.source.pack(text, from));
         self.truth.drain(..consumed);
         true
     }
@@ -251,6 +292,9 @@ impl Replay<'_> {
         while let Some((line, truth)) = self.truth.pop_front_if(|(line, _)| *line <= last_line) {
             match truth {
                 Truth::Token(lexeme) => items.push(Item::Piece(Piece::new(&lexeme, None))),
+                Truth::Pragma(text) if !is_openmp(&text) => {
+                    self.source.pack(&text, self.source.tokens.len() + items.len())
+                }
                 Truth::Pragma(text) if line >= first_line => {
                     let expanded = Expander::new(&self.source.macros, line).expand_pragma(&text).unwrap_or_default();
                     items.extend(pieces(&expanded).cloned().map(Item::Piece));
@@ -274,7 +318,8 @@ impl Replay<'_> {
         }
         let after_token = self.source.trivia.last().is_none_or(|last: &Trivia| last.before < self.source.tokens.len());
         let line_end = end_of_line(&self.text, self.offset);
-        if after_token && self.offset > 0 && line_end < end && !self.text[self.offset..line_end].trim().is_empty() {
+        if after_token && self.offset > 0 && line_end < end && !self.text[self.offset..line_end].trim_ascii().is_empty()
+        {
             self.source.add_trivia(self.span(self.offset, line_end), TriviaKind::Trailing);
             self.offset = line_end;
         }

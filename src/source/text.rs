@@ -1,8 +1,17 @@
 //! Bytes to the library's text and back.
 
+use std::borrow::Cow;
+
 /// Gives each byte a `char` of its own, so that [`encode`] restores the bytes.
 pub fn decode(bytes: &[u8]) -> String {
-    bytes.iter().map(|&byte| char::from(byte)).collect()
+    decoded(bytes).into_owned()
+}
+
+pub(super) fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(bytes) {
+        Ok(text) if text.is_ascii() => text.into(),
+        _ => bytes.iter().map(|&byte| char::from(byte)).collect(),
+    }
 }
 
 pub fn encode(text: &str) -> Vec<u8> {

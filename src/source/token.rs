@@ -27,6 +27,11 @@ impl File {
     pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
     }
+
+    /// The offset of a line, counted from 1, or of the nearest one that there is.
+    pub(super) fn start_of(&self, line: usize) -> usize {
+        self.line_starts[line.clamp(1, self.line_starts.len()) - 1]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

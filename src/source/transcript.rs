@@ -1,6 +1,6 @@
 //! The preprocessor's output as a tree of included files. Its tokens are the truth.
 
-use super::decode;
+use super::text::decoded;
 
 /// What the preprocessor printed for one inclusion of one file.
 #[derive(Debug, Default)]
@@ -60,12 +60,12 @@ pub fn read(output: &str) -> Inclusion<'_> {
         } else if let Some(rest) = line.strip_prefix("#define ") {
             (at, Event::Define(rest, place))
         } else if let Some(rest) = line.strip_prefix("#undef ") {
-            (at, Event::Undef(rest.trim(), place))
-        } else if let Some(rest) = line.trim_start().strip_prefix("#pragma") {
-            (at, Event::Pragma(rest.trim_start()))
+            (at, Event::Undef(rest.trim_ascii(), place))
+        } else if let Some(rest) = line.trim_ascii_start().strip_prefix("#pragma") {
+            (at, Event::Pragma(rest.trim_ascii_start()))
         } else if line.starts_with("#include") || line.starts_with("#import") {
             (at, Event::Include)
-        } else if line.starts_with('#') || line.trim().is_empty() {
+        } else if line.starts_with('#') || line.trim_ascii().is_empty() {
             continue;
         } else {
             (at, Event::Text(line))
@@ -80,6 +80,11 @@ pub fn read(output: &str) -> Inclusion<'_> {
     open.swap_remove(0)
 }
 
+/// Whether this text after `#pragma` is an OpenMP directive.
+pub fn is_openmp(pragma: &str) -> bool {
+    pragma.strip_prefix("omp").is_some_and(|rest| !rest.bytes().next().is_some_and(super::lexer::is_word_byte))
+}
+
 fn close(open: &mut Vec<Inclusion<'_>>) {
     if let (Some(inner), Some(outer)) = (open.pop(), open.last_mut()) {
         outer.events.push((0, Event::Enter(inner)));
@@ -89,8 +94,10 @@ fn close(open: &mut Vec<Inclusion<'_>>) {
 /// The paths of the user's own files, the main one first.
 pub fn user_paths(output: &[u8]) -> Vec<String> {
     let mut paths: Vec<String> = Vec::new();
-    for line in output.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"# ")) {
-        let Some(marker) = Marker::parse(&decode(line)) else { continue };
+    for start in [0].into_iter().chain(memchr::memmem::find_iter(output, b"\n# ").map(|newline| newline + 1)) {
+        let line = &output[start..];
+        let line = &line[..memchr::memchr(b'\n', line).unwrap_or(line.len())];
+        let Some(marker) = Marker::parse(&decoded(line)) else { continue };
         let entered = marker.enters && !marker.system && marker.place() == Place::File;
         if (paths.is_empty() || entered) && !paths.contains(&marker.path) {
             paths.push(marker.path);
@@ -100,18 +107,18 @@ pub fn user_paths(output: &[u8]) -> Vec<String> {
 }
 
 /// `# 12 "path" 1 3`
-struct Marker {
-    line: usize,
-    path: String,
+pub struct Marker {
+    pub line: usize,
+    pub path: String,
     enters: bool,
     leaves: bool,
     system: bool,
 }
 
 impl Marker {
-    fn parse(line: &str) -> Option<Self> {
-        let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-        let (path, flags) = rest.rsplit_once('"')?;
+    pub fn parse(line: &str) -> Option<Self> {
+        let (number, rest) = line.strip_prefix("# ")?.split_once(' ')?;
+        let (path, flags) = rest.strip_prefix('"')?.rsplit_once('"')?;
         Some(Self {
             line: number.parse::<u32>().ok()? as usize,
             path: unescape(path),

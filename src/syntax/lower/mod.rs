@@ -44,6 +44,7 @@ impl<'s> Lowering<'s> {
         };
         lowering.directives(directives);
         lowering.alignments();
+        lowering.report_attribute_directives();
         for (key, condition) in assertions {
             if let Ok(condition) = lowering.parse_expression(condition) {
                 lowering.ast.assertions.insert(key, condition);
@@ -83,6 +84,17 @@ impl<'s> Lowering<'s> {
             let value = self.parse_expression(operand).map(Operand::Expr);
             self.ast.attributes[index].alignment =
                 value.or_else(|_| self.parse_parameter(operand).map(Operand::Type)).ok();
+        }
+    }
+
+    /// A compiler that does not know `[[omp::directive(target)]]` would run the region on the host.
+    fn report_attribute_directives(&mut self) {
+        for tokens in self.ast.attributes.iter().map(|attribute| attribute.tokens) {
+            let has = |word: &str| tokens.ids().any(|token| self.source[token].is(word));
+            if has("[") && has("omp") && has("target") {
+                let error = Diagnostic::error(tokens, "directives written as attributes are not supported");
+                self.diagnostics.push(error.help("write it as `#pragma omp`"));
+            }
         }
     }
 

@@ -54,25 +54,8 @@ impl Skim<'_> {
         match self.word() {
             END => {}
             "{" => self.compound_statement(),
-            "if" => {
-                self.condition();
-                self.statement();
-                if self.eat("else") {
-                    self.statement();
-                }
-            }
-            "while" | "switch" => {
-                self.condition();
-                self.statement();
-            }
-            "do" => {
-                self.at += 1;
-                self.statement();
-                if self.word() == "while" {
-                    self.condition();
-                }
-                self.finish_statement();
-            }
+            "if" | "while" | "switch" => _ = self.in_scope(Scope::default(), Self::conditional_statement),
+            "do" => _ = self.in_scope(Scope::default(), Self::do_statement),
             "for" => _ = self.in_scope(Scope::default(), Self::for_statement),
             "return" => {
                 self.at += 1;
@@ -113,6 +96,24 @@ impl Skim<'_> {
         if self.word() == "(" {
             self.enter(|skim| skim.piece(Goal::Expression, Self::expressions));
         }
+    }
+
+    fn conditional_statement(&mut self) {
+        let is_if = self.word() == "if";
+        self.condition();
+        self.statement();
+        if is_if && self.eat("else") {
+            self.statement();
+        }
+    }
+
+    fn do_statement(&mut self) {
+        self.at += 1;
+        self.statement();
+        if self.word() == "while" {
+            self.condition();
+        }
+        self.finish_statement();
     }
 
     fn for_statement(&mut self) {
