@@ -41,7 +41,10 @@ enum {
   O2C_IMPLICIT = 1 << 5,
   /* A struct of which only members are mapped. It copies nothing: it makes one entry that spans
      those other items of the list, and those of their attached pointers, that lie inside it. */
-  O2C_PARTS = 1 << 6
+  O2C_PARTS = 1 << 6,
+  /* A scalar that the region's kernels touch only to combine a reduction across teams with it. If it
+     is not mapped already, it may live in page-locked host memory, which saves both copies. */
+  O2C_RESULT = 1 << 7
 };
 
 typedef struct {
@@ -136,6 +139,12 @@ O2C_API void o2c_require(unsigned) O2C_SYMBOL(require);
     o2c_require(o2c_flags);                                                                       \
   }
 
+/* At file scope, in a file whose kernels can recurse. No compiler can size their stacks, so threads
+   get more than CUDA's 1 KiB, which a card reserves for every thread that it can hold. */
+O2C_API void o2c_expect_recursion(void) O2C_SYMBOL(expect_recursion);
+#define O2C_KERNELS_RECURSE \
+  __attribute__((__constructor__(101))) static void o2c_kernels_recurse(void) { o2c_expect_recursion(); }
+
 /* ---- Variables that live on the device ---- */
 
 enum {
@@ -180,6 +189,7 @@ typedef struct {
   const void *o2c_code;            /* CUDA, HIP: the kernel. OpenCL: its o2c_program */
   const o2c_ambient *o2c_ambients; /* ends with O2C_NO_AMBIENT */
   void *o2c_cache;                 /* the runtime's own; starts null */
+  const void *o2c_calls;           /* CUDA: the entry points that know the kernel */
 } o2c_kernel;
 
 /* The text of an OpenCL program, in pieces that end with a null pointer. */
@@ -200,13 +210,20 @@ enum { O2C_NEEDS_DOUBLE = 1, O2C_NEEDS_ATOMICS_64 = 2, O2C_NEEDS_STORED_POINTERS
 #define O2C_KERNEL_CODE(o2c_function) O2C_KERNEL_ADDRESS(o2c_function)
 #endif
 
+#if defined(O2C_CUDA) && defined(O2C_HAS_KERNELS)
+#define O2C_KERNEL_CALLS (&o2c_calls_of_this_file)
+#else
+#define O2C_KERNEL_CALLS 0
+#endif
+
 /* Defines the function through which host code names a kernel; `static` or O2C_EXTERN goes before
    it. A variable would have to be listed in the user's `default(none)` constructs. */
 #define O2C_HANDLE(o2c_handle, o2c_function) O2C_HANDLE_WITH(o2c_handle, o2c_function, O2C_NO_AMBIENT)
 #define O2C_HANDLE_WITH(o2c_handle, o2c_function, ...)                                          \
   o2c_kernel *o2c_handle(void) {                                                                \
     static const o2c_ambient o2c_list[] = {__VA_ARGS__, O2C_NO_AMBIENT};                        \
-    static o2c_kernel o2c_this = {#o2c_function, O2C_KERNEL_CODE(o2c_function), o2c_list, 0};   \
+    static o2c_kernel o2c_this = {#o2c_function, O2C_KERNEL_CODE(o2c_function), o2c_list, 0,    \
+                                  O2C_KERNEL_CALLS};                                            \
     return &o2c_this;                                                                           \
   }
 

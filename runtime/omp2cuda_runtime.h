@@ -14,6 +14,7 @@
 #if defined(O2C_CUDA)
 #define O2C_HAS_KERNELS
 #include <cuda_runtime.h>
+#include "drivers/cuda_calls.h"
 #elif defined(O2C_HIP)
 #define O2C_HAS_KERNELS
 #include <hip/hip_runtime.h>
@@ -36,7 +37,18 @@
 #elif defined(_OPENMP)
 #define O2C_HAS_OMP_H
 #endif
-#ifdef O2C_HAS_OMP_H
+#if defined(O2C_HAS_OMP_H) && defined(__STRICT_ANSI__) && !defined(__STDC_VERSION__) && !defined(__cplusplus)
+/* LLVM's omp.h uses `inline`, which C89 lacks. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#pragma push_macro("inline")
+#undef inline
+#define inline __inline__
+#include <omp.h>
+#undef inline
+#pragma pop_macro("inline")
+#pragma GCC diagnostic pop
+#elif defined(O2C_HAS_OMP_H)
 #include <omp.h>
 #else
 #include "omp/types.h"

@@ -100,6 +100,7 @@ fn launches_follow_their_arguments_and_the_environment() {
         "shared_memory",
         "a_repeated_region_waits_once_and_allocates_nothing",
         "a_chain_does_not_wait",
+        "a_result_takes_one_wait_and_no_copy",
         "the_pool_is_bounded_and_gives_way",
         "serial_routines",
     ] {
@@ -236,6 +237,8 @@ fn nvcc_links_a_program_with_no_flags() {
         .run("sections", &[("OMP_TARGET_OFFLOAD", "MANDATORY"), ("CUDA_VISIBLE_DEVICES", "-1")])
         .exits(1)
         .says("no usable");
+    let flags = ["-DO2C_CUDA", "-DO2C_DECLARATIONS_ONLY", "-DCOMMON_MACROS", "-x", "cu", "-ptx"];
+    succeed(build.with(nvcc.command()).args(flags).arg(source("names.c")));
 }
 
 #[test]

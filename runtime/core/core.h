@@ -23,6 +23,7 @@
 #include "core/profile.h"
 #include "core/table.h"
 #include "core/pool.h"
+#include "core/results.h"
 #include "core/stage.h"
 #include "core/transfer.h"
 #include "core/variables.h"

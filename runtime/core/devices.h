@@ -164,6 +164,8 @@ O2C_SHARED void o2c_require(unsigned flags) {
   __atomic_fetch_or(&o2c_all.required, flags, __ATOMIC_RELEASE);
 }
 
+O2C_SHARED void o2c_expect_recursion(void) { O2C_STORE(o2c_all.kernels_recurse, 1); }
+
 /* The default device belongs to a task, and only the host's OpenMP library knows tasks. Where it is
    linked, it stores the number for parallel regions; a weak reference does not draw it in. */
 static int o2c_host_level(void) __attribute__((__weakref__("omp_get_level")));

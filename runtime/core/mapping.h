@@ -99,6 +99,23 @@ static void o2c_detach(o2c_lane *lane, const o2c_map *map) {
   if (!o2c_is_dying(holder)) o2c_upload(lane, map->o2c_name, slot + holder->shift, slot, sizeof(void *), 0);
 }
 
+static o2c_entry *o2c_place_group(o2c_lane *lane, const o2c_group *group) {
+  const o2c_map *map = group->map;
+  const o2c_address base = (o2c_address)map->o2c_base;
+  const int is_result = map->o2c_flags & O2C_RESULT && group->end - group->begin == map->o2c_bytes;
+  const o2c_address cell = is_result ? o2c_take_result(lane, map->o2c_name, map->o2c_bytes) : 0;
+  return cell ? o2c_add_entry(lane->device, map->o2c_name, base, group->begin, group->end, cell)
+              : o2c_create_entry(lane, map->o2c_name, base, group->begin, group->end);
+}
+
+static void o2c_copy_in(o2c_lane *lane, const o2c_map *map, const o2c_item *item) {
+  const o2c_address copy = item->begin + item->shift;
+  const o2c_size bytes = item->end - item->begin;
+  const int is_new = item->entry->created_by == lane->device->construct;
+  if (is_new && bytes && o2c_is_result(lane->device, copy)) o2c_seed_result(lane, map->o2c_name, copy, item->begin, bytes);
+  else if (is_new || map->o2c_flags & O2C_ALWAYS) o2c_upload(lane, map->o2c_name, copy, item->begin, bytes, 1);
+}
+
 static void o2c_map_plan(o2c_lane *lane, o2c_plan *plan, int form) {
   o2c_device *device = lane->device;
   int i;
@@ -111,10 +128,9 @@ static void o2c_map_plan(o2c_lane *lane, o2c_plan *plan, int form) {
   o2c_form_groups(plan);
   for (i = 0; i < plan->group_count; i++) {
     const o2c_group *group = &plan->groups[i];
-    const o2c_map *map = group->map;
-    o2c_entry *entry = o2c_present_entry(lane, map->o2c_name, group->begin, group->end);
+    o2c_entry *entry = o2c_present_entry(lane, group->map->o2c_name, group->begin, group->end);
     if (!entry) {
-      entry = o2c_create_entry(lane, map->o2c_name, (o2c_address)map->o2c_base, group->begin, group->end);
+      entry = o2c_place_group(lane, group);
       entry->created_by = device->construct;
     }
     o2c_count_reference(device, entry, 1);
@@ -130,12 +146,8 @@ static void o2c_map_plan(o2c_lane *lane, o2c_plan *plan, int form) {
       o2c_count_reference(device, o2c_containing(device, item->begin), 1);
     o2c_attach(device, &plan->maps[i], item);
   }
-  for (i = 0; i < plan->count; i++) {
-    const o2c_map *map = &plan->maps[i];
-    const o2c_item *item = &plan->items[i];
-    if (item->entry && o2c_moves(map, O2C_TO) && (item->entry->created_by == device->construct || map->o2c_flags & O2C_ALWAYS))
-      o2c_upload(lane, map->o2c_name, item->begin + item->shift, item->begin, item->end - item->begin, 1);
-  }
+  for (i = 0; i < plan->count; i++)
+    if (plan->items[i].entry && o2c_moves(&plan->maps[i], O2C_TO)) o2c_copy_in(lane, &plan->maps[i], &plan->items[i]);
   for (i = 0; i < plan->count; i++) o2c_write_attachment(lane, &plan->maps[i]);
 }
 
@@ -167,7 +179,9 @@ static void o2c_drop_references(o2c_lane *lane, o2c_plan *plan, int form) {
 static void o2c_remove_dying(o2c_lane *lane, o2c_address begin, o2c_address end) {
   o2c_entry *entry = o2c_overlapping(lane->device, begin, end);
   if (!entry || !o2c_is_dying(entry)) return;
-  o2c_release(lane, entry->block);
+  const o2c_address copy = entry->range.key + entry->shift;
+  if (o2c_is_result(lane->device, copy)) o2c_release_result(lane, copy);
+  else o2c_release(lane, entry->block);
   o2c_remove_entry(lane->device, entry);
 }
 

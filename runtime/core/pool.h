@@ -73,7 +73,8 @@ static void o2c_finish(o2c_lane *lane) {
 
 static void o2c_release(o2c_lane *lane, o2c_block block) {
   if (!block.address) return;
-  if (lane->retired_count == O2C_RETIRED_BLOCKS || lane->retired_bytes > lane->device->pool_bound) o2c_finish(lane);
+  if (lane->retired_count == O2C_RETIRED_BLOCKS || lane->retired_bytes + block.bytes > lane->device->pool_bound)
+    o2c_finish(lane);
   if (lane->busy) {
     lane->retired[lane->retired_count++] = block;
     lane->retired_bytes += block.bytes;

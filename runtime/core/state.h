@@ -10,6 +10,8 @@ enum {
   O2C_SMALL_COPY = 64 << 10,  /* copies up to this size go through a lane's mailbox */
   O2C_MAILBOX_BYTES = 1 << 20,
   O2C_DELIVERIES = 64,        /* copies to the host that a mailbox holds */
+  O2C_RESULT_CELLS = 32,      /* one for each bit of `results_taken` */
+  O2C_RESULT_BYTES = 128,
   O2C_STAGE_THREADS = 8
 };
 
@@ -24,7 +26,7 @@ typedef struct {
   o2c_node section; /* keyed by the base address; in its tree only if that lies outside the range */
   o2c_address end;
   o2c_address shift; /* device address minus host address */
-  o2c_block block;   /* empty if the user supplied the memory */
+  o2c_block block;   /* empty for the user's own memory, and for a result's cell */
   o2c_size references;
   o2c_size created_by, counted_by; /* numbers of constructs */
   int permanent;
@@ -112,6 +114,7 @@ struct o2c_device {
   unsigned meets; /* O2C_UNIFIED_ADDRESS and O2C_UNIFIED_SHARED_MEMORY */
   int is_cpu;
   int can_stage;
+  int reaches_locked_pages; /* kernels may use them, at the host's address and with atomics */
 
   /* Held for the whole of a construct's mapping or unmapping, copies included, so that no thread
      finds an entry whose contents are still on their way. */
@@ -124,6 +127,9 @@ struct o2c_device {
   o2c_node *attachments;
   o2c_variable *placed; /* the head of the program's list when it was last read */
   o2c_variable *statics;
+  char *results;
+  unsigned results_taken;
+  o2c_size stack_bytes; /* what a thread is known to have; under the program's lock */
 
   /* Changing these trees takes both `traffic` and `table`, so a launch never waits for a copy. */
   pthread_mutex_t table;
@@ -168,7 +174,7 @@ typedef struct {
 typedef struct o2c_profile o2c_profile;
 
 typedef struct {
-  int has_settings, has_devices, said_why, default_device_was_set;
+  int has_settings, has_devices, said_why, default_device_was_set, kernels_recurse;
   o2c_settings settings;
   unsigned required;
   pthread_key_t thread_key;

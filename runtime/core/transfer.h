@@ -56,10 +56,22 @@ static void o2c_upload(o2c_lane *lane, const char *name, o2c_address copy, o2c_a
   o2c_profile_stop(lane, start, "to device", name, bytes);
 }
 
+/* For a cell that was just taken, which no queued work knows. */
+static void o2c_seed_result(o2c_lane *lane, const char *name, o2c_address copy, o2c_address host, o2c_size bytes) {
+  const double start = o2c_announce_copy(lane, name, "to", bytes);
+  memcpy((void *)copy, (const void *)host, bytes);
+  o2c_profile_stop(lane, start, "to device", name, bytes);
+}
+
 static void o2c_download(o2c_lane *lane, const char *name, o2c_address host, o2c_address copy, o2c_size bytes, int mapped) {
   if (!bytes) return;
   const double start = o2c_announce_copy(lane, name, "from", bytes);
-  if (bytes <= O2C_SMALL_COPY) {
+  if (o2c_is_result(lane->device, copy)) {
+    const o2c_delivery delivery = {host, (const char *)copy, bytes, mapped};
+    if (lane->delivery_count == O2C_DELIVERIES) o2c_finish(lane);
+    lane->deliveries[lane->delivery_count++] = delivery;
+    lane->busy = 1;
+  } else if (bytes <= O2C_SMALL_COPY) {
     const o2c_delivery delivery = {host, o2c_reserve_mail(lane, name, bytes), bytes, mapped};
     o2c_queue_copy(lane, name, (o2c_address)delivery.mail, copy, bytes, O2C_TO_HOST);
     lane->deliveries[lane->delivery_count++] = delivery;

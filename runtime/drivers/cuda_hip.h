@@ -5,8 +5,10 @@
 #ifdef O2C_CUDA
 #ifndef O2C_HAS_KERNELS
 #include <cuda_runtime_api.h>
+#include "drivers/cuda_calls.h"
 #endif
 #define O2C_GPU(o2c_name) cuda##o2c_name
+#define O2C_GPU_FOR(o2c_which, o2c_name) ((const o2c_cuda_calls *)(o2c_which)->o2c_calls)->o2c_##o2c_name
 #define O2C_GPU_ATTRIBUTE(o2c_name) cudaDevAttr##o2c_name
 #define O2C_GPU_MULTIPROCESSORS cudaDevAttrMultiProcessorCount
 #define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) cudaMallocHost(o2c_result, o2c_bytes)
@@ -20,6 +22,7 @@ typedef enum cudaDeviceAttr o2c_gpu_attribute;
 #include <hip/hip_runtime_api.h>
 #endif
 #define O2C_GPU(o2c_name) hip##o2c_name
+#define O2C_GPU_FOR(o2c_which, o2c_name) hip##o2c_name
 #define O2C_GPU_ATTRIBUTE(o2c_name) hipDeviceAttribute##o2c_name
 #define O2C_GPU_MULTIPROCESSORS hipDeviceAttributeMultiprocessorCount
 #define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) hipHostMalloc(o2c_result, o2c_bytes, hipHostMallocDefault)
@@ -29,8 +32,8 @@ typedef enum cudaDeviceAttr o2c_gpu_attribute;
 typedef hipDeviceAttribute_t o2c_gpu_attribute;
 #endif
 
-/* The card reserves this for every thread that it can hold, about 1 GiB on the largest. */
-enum { O2C_STACK_BYTES = 4096 };
+/* For kernels that recurse. A card that holds 270,000 threads reserves about 1 GiB for it. */
+enum { O2C_RECURSION_STACK_BYTES = 4096 };
 
 static o2c_fault o2c_gpu_fault(O2C_GPU(Error_t) error) {
   return error == O2C_GPU(Success) ? NULL : O2C_GPU(GetErrorString)(error);
@@ -53,11 +56,14 @@ static o2c_fault o2c_gpu_ask(const o2c_device *device, o2c_gpu_attribute attribu
   return fault;
 }
 
-/* The compiler cannot size the stack of a recursive kernel, and the default is 1 KiB. */
-static o2c_fault o2c_gpu_raise_stack(void) {
+/* A launch grows the stack by itself for any kernel that does not recurse. */
+static o2c_fault o2c_gpu_raise_stack(o2c_device *device) {
+  const int usual = O2C_LOAD(o2c_all.kernels_recurse) ? (int)O2C_RECURSION_STACK_BYTES : 0;
+  const o2c_size wanted = (o2c_size)(o2c_all.settings.stack_bytes < 0 ? usual : o2c_all.settings.stack_bytes);
   o2c_fault fault = NULL;
+  if (wanted <= device->stack_bytes) return NULL;
+  device->stack_bytes = wanted;
 #ifdef O2C_GPU_HAS_STACK_LIMIT
-  const o2c_size wanted = (o2c_size)(o2c_all.settings.stack_bytes < 0 ? (int)O2C_STACK_BYTES : o2c_all.settings.stack_bytes);
   size_t now = 0;
   O2C_GPU_TRY(O2C_GPU(DeviceGetLimit)(&now, O2C_GPU(LimitStackSize)));
   if (now < wanted) O2C_GPU_TRY(O2C_GPU(DeviceSetLimit)(O2C_GPU(LimitStackSize), wanted));
@@ -77,14 +83,16 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
 #ifdef O2C_CUDA
   if (!fault) fault = o2c_gpu_ask(device, cudaDevAttrUnifiedAddressing, &unified);
   device->max_grid_threads = (o2c_size)-1;
+  device->reaches_locked_pages = unified != 0;
 #else
-  /* HIP counts a grid's threads in 32 bits. */
+  /* HIP counts a grid's threads in 32 bits. Its atomics on host memory need a bus that has them, so
+     results stay on the card. */
   device->max_grid_threads = 0xffffffffu;
 #endif
   device->memory = memory;
   device->meets = (unified ? (unsigned)O2C_UNIFIED_ADDRESS : 0) | (pageable ? (unsigned)O2C_UNIFIED_SHARED_MEMORY : 0);
   device->can_stage = 1;
-  return fault ? fault : o2c_gpu_raise_stack();
+  return fault;
 }
 
 static o2c_fault o2c_driver_new_stream(o2c_device *device, void **result) {
@@ -147,7 +155,8 @@ static o2c_fault o2c_driver_zero(o2c_device *device, void *stream, o2c_address a
 static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o2c_loaded *loaded) {
   struct O2C_GPU(FuncAttributes) attributes;
   o2c_fault fault = o2c_gpu_select(device);
-  O2C_GPU_TRY(O2C_GPU(FuncGetAttributes)(&attributes, kernel->o2c_code));
+  if (!fault) fault = o2c_gpu_raise_stack(device);
+  O2C_GPU_TRY(O2C_GPU_FOR(kernel, FuncGetAttributes)(&attributes, kernel->o2c_code));
   if (!fault) loaded->max_threads = (o2c_size)attributes.maxThreadsPerBlock;
   return fault;
 }
@@ -155,7 +164,7 @@ static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o
 static o2c_fault o2c_driver_occupancy(o2c_device *device, const o2c_kernel *kernel, o2c_size threads, o2c_size *teams) {
   int blocks = 0;
   o2c_fault fault = o2c_gpu_select(device);
-  O2C_GPU_TRY(O2C_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel->o2c_code, (int)threads, 0));
+  O2C_GPU_TRY(O2C_GPU_FOR(kernel, OccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel->o2c_code, (int)threads, 0));
   *teams = (o2c_size)blocks;
   return fault;
 }
@@ -172,6 +181,7 @@ static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c
     o2c_parameter *parameter = &lane->parameters[i];
     lane->addresses[i] = parameter->value ? (void *)(o2c_address)parameter->value : (void *)&parameter->pointer;
   }
-  O2C_GPU_TRY(O2C_GPU(LaunchKernel)(kernel->o2c_code, grid, block, lane->addresses, 0, (O2C_GPU(Stream_t))lane->stream));
+  O2C_GPU_TRY(O2C_GPU_FOR(kernel, LaunchKernel)(kernel->o2c_code, grid, block, lane->addresses, 0,
+                                                (O2C_GPU(Stream_t))lane->stream));
   return fault;
 }

@@ -38,6 +38,8 @@ static __global__ void follow_kernel(int **slot) { **slot += 1; }
 #endif
 #endif
 
+O2C_KERNELS_RECURSE
+
 static int bias = 1, zeros[3];
 O2C_DECLARE_TARGET(bias, "bias", O2C_INITIALIZED)
 O2C_DECLARE_TARGET(zeros, "zeros", O2C_ZEROED)
@@ -60,7 +62,7 @@ static void sections(void) {
 static void partials(void) {
   int teams = 0, *absent = NULL;
   for (int round = 0; round < 2; round++) {
-    BEGIN(O2C_OBJECT(O2C_TOFROM, teams));
+    BEGIN(O2C_OBJECT(O2C_TOFROM | O2C_RESULT, teams));
     o2c_launch(&region, count, o2c_num_teams(o2c_cover(200), 5), O2C_DEVICE(&teams, maps[0]), O2C_PARTIALS("teams", 4),
                O2C_LOOKUP(absent));
     o2c_end(&region);
@@ -83,6 +85,33 @@ static void memory(void) {
   EXPECT(zeros[2] == 0);
 }
 
+#ifndef O2C_OPENCL
+static __global__ void sum_kernel(int n, double *sum, void *partials) {
+  double own = 0;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) own += i;
+  o2c_reduce_grid(sum, own, o2c_sum(), partials);
+}
+static O2C_HANDLE(add_up, sum_kernel)
+
+static void reduction(void) {
+  double sum = 0.5;
+  for (int n = 10; n <= 10000; n *= 1000) {
+    BEGIN(O2C_OBJECT(O2C_TOFROM | O2C_RESULT, sum));
+    o2c_launch(&region, add_up, o2c_cover(n), O2C_VALUE(n), O2C_DEVICE(&sum, maps[0]), O2C_PARTIALS("sum", sizeof sum));
+    o2c_end(&region);
+  }
+  EXPECT(sum == 0.5 + 45 + 49995000);
+}
+
+#ifdef O2C_CUDA
+static void recursion_gets_a_stack(void) {
+  size_t bytes = 0;
+  reduction();
+  EXPECT(cudaDeviceGetLimit(&bytes, cudaLimitStackSize) == cudaSuccess && bytes == 4096);
+}
+#endif
+#endif
+
 #ifdef FOLLOW_POINTERS
 static O2C_HANDLE(follow, follow_kernel)
 
@@ -98,6 +127,12 @@ static void stored_pointer(void) {
 int main(int argc, char **argv) {
   const test_case cases[] = {
       CASE(sections), CASE(partials), CASE(memory),
+#ifndef O2C_OPENCL
+      CASE(reduction),
+#endif
+#ifdef O2C_CUDA
+      CASE(recursion_gets_a_stack),
+#endif
 #ifdef FOLLOW_POINTERS
       CASE(stored_pointer),
 #endif

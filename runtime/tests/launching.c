@@ -111,6 +111,40 @@ static void a_repeated_region_waits_once_and_allocates_nothing(void) {
   EXPECT(sum == 11 && mock.allocations == allocations && mock.waits == waits + 10);
 }
 
+static void add_to_result(int *sum, int amount) {
+  const int one = 1;
+  BEGIN(O2C_OBJECT(O2C_TOFROM | O2C_RESULT, *sum));
+  o2c_launch(&region, add, o2c_one_thread(), O2C_DEVICE(sum, maps[0]), O2C_VALUE(one), O2C_VALUE(amount));
+  o2c_end_queued(&region);
+}
+
+static void a_result_takes_one_wait_and_no_copy(void) {
+  int sum = 7;
+  for (int i = 0; i < 100; i++) add_to_result(&sum, 2);
+  EXPECT(sum == 207 && mock.waits == 100 && !mock.copies && !mock.allocations && table_is_empty());
+
+  /* One that is mapped already stays where it is. */
+  ENTER(O2C_OBJECT(O2C_TO, sum));
+  add_to_result(&sum, 1);
+  EXPECT(sum == 207 && ON_DEVICE(sum) == 208);
+  EXIT(O2C_OBJECT(O2C_RELEASE, sum));
+
+  /* A cell can outlive its region, and results for which there is no cell go to the device. */
+  int many[O2C_RESULT_CELLS + 3] = {0};
+  for (int i = 0; i < O2C_COUNT(many); i++) ENTER(O2C_OBJECT(O2C_TO | O2C_RESULT, many[i]));
+  for (int i = 0; i < O2C_COUNT(many); i++) {
+    add_to_result(&many[i], 1000);
+    many[i] = i;
+    UPDATE(O2C_OBJECT(O2C_TO, many[i]));
+    add_to_result(&many[i], 5);
+  }
+  for (int i = 0; i < O2C_COUNT(many); i++) {
+    EXIT(O2C_OBJECT(O2C_FROM, many[i]));
+    EXPECT(many[i] == i + 5);
+  }
+  EXPECT(mock.allocations == 3 && !o2c_all.devices[0].results_taken);
+}
+
 /* Each step's temporary reuses the block of the one before, whose kernel has not run yet. */
 KERNEL(step_kernel) { *(int *)p[0].pointer += *(int *)p[1].pointer; }
 static O2C_HANDLE(step, step_kernel)
@@ -205,6 +239,7 @@ int main(int argc, char **argv) {
   const test_case cases[] = {
       CASE(grids), CASE(cpu_grids), CASE(arguments_and_ambients), CASE(shared_memory),
       CASE(a_repeated_region_waits_once_and_allocates_nothing), CASE(a_chain_does_not_wait),
+      CASE(a_result_takes_one_wait_and_no_copy),
       CASE(the_pool_is_bounded_and_gives_way), CASE(serial_routines), CASE(two_regions), CASE(odd_name),
       CASE(print_devices), CASE(print_devices_without_any), CASE(ask_for_the_host), CASE(ask_for_the_host_without_devices),
   };

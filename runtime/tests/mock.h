@@ -52,7 +52,7 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
   device->max_grid_threads = (size_t)-1;
   device->meets = O2C_UNIFIED_ADDRESS | (mock.pageable ? O2C_UNIFIED_SHARED_MEMORY : 0);
   device->is_cpu = mock.is_cpu;
-  device->can_stage = 1;
+  device->can_stage = device->reaches_locked_pages = 1;
   return injected("open");
 }
 
@@ -80,7 +80,8 @@ static o2c_fault o2c_driver_wait(o2c_device *device, void *handle) {
     else memset(work->to, 0, work->bytes);
   }
   o2c_let_go(&stream->lock);
-  return (void)device, mock.waits++, injected("wait");
+  mock.waits++;
+  return (void)device, injected("wait");
 }
 
 /* The size lies in front of the block. */
@@ -92,7 +93,8 @@ static o2c_fault o2c_driver_allocate(o2c_device *device, size_t bytes, o2c_addre
   *(size_t *)start = bytes;
   *address = (o2c_address)memset((char *)start + O2C_ALIGNMENT, POISON, bytes);
   mock.used += bytes;
-  return (void)device, mock.allocations++, injected("allocate");
+  mock.allocations++;
+  return (void)device, injected("allocate");
 }
 
 static o2c_fault o2c_driver_free(o2c_device *device, o2c_address address) {
@@ -108,7 +110,8 @@ static o2c_fault o2c_driver_lock_pages(o2c_device *device, size_t bytes, char **
 
 static o2c_fault o2c_driver_copy(o2c_device *device, void *stream, o2c_address to, o2c_address from, size_t bytes, int direction) {
   enqueue(stream, (mock_work){.to = (void *)to, .from = (void *)from, .bytes = bytes});
-  return (void)device, mock.copies++, injected(direction == O2C_TO_HOST ? "download" : "upload");
+  mock.copies++;
+  return (void)device, injected(direction == O2C_TO_HOST ? "download" : "upload");
 }
 
 static o2c_fault o2c_driver_zero(o2c_device *device, void *stream, o2c_address address, size_t bytes) {
@@ -133,7 +136,9 @@ static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c
     else work.parameters[i].pointer = (void *)parameter->pointer;
   }
   enqueue(lane->stream, work);
-  return mock.teams = teams, mock.threads = threads, injected("launch");
+  mock.teams = teams;
+  mock.threads = threads;
+  return injected("launch");
 }
 
 #define KERNEL(name) \

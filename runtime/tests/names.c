@@ -1,5 +1,26 @@
 /* The header leaves the user's names alone, and the user's own declarations of OpenMP's routines
    do no harm. Valid as C89 and as C++. */
+#ifdef COMMON_MACROS
+/* What a command line may define. The vendors' headers go first, since they do not survive these. */
+#include <cuda_runtime.h>
+#include <omp.h>
+#define T ?
+#define N ?
+#define n ?
+#define i ?
+#define a ?
+#define size ?
+#define count ?
+#define value ?
+#define length ?
+#define first ?
+#define name ?
+#define teams ?
+#define threads ?
+#define real ?
+#define min(left, right) ?
+#define max(left, right) ?
+#endif
 #include "omp2cuda_runtime.h"
 
 #ifdef O2C_HAS_OMP_H

@@ -23,7 +23,7 @@ static O2C_HANDLE(sum, sum_kernel)
 static int read_on_device(const int *values, int count) {
   const int last = count - 1;
   int result = 0;
-  BEGIN(O2C_OBJECT(O2C_TOFROM, result), O2C_SECTION(O2C_TO, values, 0, count));
+  BEGIN(O2C_OBJECT(O2C_TOFROM | O2C_RESULT, result), O2C_SECTION(O2C_TO, values, 0, count));
   o2c_launch(&region, sum, o2c_cover(count), O2C_DEVICE(&result, maps[0]), O2C_LOOKUP(values), O2C_VALUE(last),
              O2C_PARTIALS("result", 4));
   o2c_end(&region);

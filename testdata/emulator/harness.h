@@ -1,9 +1,8 @@
-// What the emulator's test programs share. They are CUDA, or HIP with -DO2C_HIP.
+// What the emulator's test programs share. They are CUDA with -DO2C_CUDA, or HIP with -DO2C_HIP.
 #ifdef O2C_HIP
 #include <hip/hip_runtime.h>
 #define GPU(name) hip##name
 #else
-#define O2C_CUDA
 #include <cuda_runtime.h>
 #define GPU(name) cuda##name
 #endif

@@ -102,6 +102,8 @@ static __global__ void sums_kernel(long long *totals, void *first, void *second)
   CHECK(sum == 5 + n * (n + 1) && largest == n - 1);
   for (int round = 0; round < 3; round++) CHECK(o2c_team_broadcast(round - thread) == round);
   CHECK(o2c_team_any(thread == n - 1) && !o2c_team_any(false));
+  CHECK(o2c_follow(thread < 3, thread == 0) == (thread == 0 || thread >= 3));
+  CHECK(o2c_follow(thread < 3, thread > 0) == (thread == 1 || thread == 2));
   o2c_reduce_grid(totals, (long long)blockIdx.x * n + thread + 1, o2c_sum(), first);
   o2c_reduce_teams(totals + 1, thread ? -1000 : (int)blockIdx.x + 1, o2c_sum(), second);
 }

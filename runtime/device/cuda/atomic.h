@@ -1,7 +1,7 @@
-// Relaxed atomic operations on any scalar type, in global, shared or thread-local memory.
+/* Relaxed atomic operations on any scalar type, in global, shared or thread-local memory. */
 
-// The same address, which is not thread-local. nvcc warns of an atomic on local memory before it
-// removes the dead branch that holds it, unless the address has been through this.
+/* The same address, which is not thread-local. nvcc warns of an atomic on local memory before it
+   removes the dead branch that holds it, unless the address has been through this. */
 template <class o2c_t> O2C_ON_DEVICE o2c_t *o2c_not_local(o2c_t *o2c_address) {
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
   return (o2c_t *)(__isShared(o2c_address) ? __cvta_shared_to_generic(__cvta_generic_to_shared(o2c_address))
@@ -11,7 +11,7 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t *o2c_not_local(o2c_t *o2c_address) {
 #endif
 }
 
-// ---- Compare and swap. Each returns what it found. ----
+/* ---- Compare and swap. Each returns what it found. ---- */
 
 O2C_ON_DEVICE unsigned o2c_swap(unsigned *o2c_address, unsigned o2c_expected, unsigned o2c_desired) {
   return atomicCAS(o2c_address, o2c_expected, o2c_desired);
@@ -22,7 +22,7 @@ O2C_ON_DEVICE unsigned long long o2c_swap(unsigned long long *o2c_address, unsig
   return atomicCAS(o2c_address, o2c_expected, o2c_desired);
 }
 
-// A byte or a short, through the word around it. A first swap on a guess reads the neighbours.
+/* A byte or a short, through the word around it. A first swap on a guess reads the neighbours. */
 template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_swap(o2c_t *o2c_address, o2c_t o2c_expected, o2c_t o2c_desired) {
   const unsigned o2c_offset = (unsigned)((o2c_size)o2c_address % 4), o2c_shift = 8 * o2c_offset;
   const unsigned o2c_mask = (unsigned)(o2c_t)~0u << o2c_shift;
@@ -35,7 +35,7 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_swap(o2c_t *o2c_address, o2c_t o2
   }
 }
 
-// ---- Loads, stores and exchanges, by one instruction or under a lock ----
+/* ---- Loads, stores and exchanges, by one instruction or under a lock ---- */
 
 template <class o2c_t, bool o2c_fits = sizeof(o2c_t) <= 8 && alignof(o2c_t) == sizeof(o2c_t)> struct o2c_atomic {
   typedef typename o2c_unsigned_of<sizeof(o2c_t)>::o2c_type o2c_word;
@@ -59,7 +59,7 @@ template <class o2c_t, bool o2c_fits = sizeof(o2c_t) <= 8 && alignof(o2c_t) == s
 
 enum { O2C_WIDE_LOCKS = 64 };
 
-// A template, so that only a program with wide atomics has the table.
+/* A template, so that only a program with wide atomics has the table. */
 template <class o2c_t> __device__ unsigned *o2c_wide_locks() {
 #ifdef O2C_EMULATOR
   return o2c_emu_device_words;
@@ -72,7 +72,7 @@ template <class o2c_t> __device__ unsigned *o2c_wide_locks() {
 template <class o2c_t> struct o2c_atomic<o2c_t, false> {
   typedef o2c_pieces<o2c_t, typename o2c_unsigned_of<alignof(o2c_t)>::o2c_type> o2c_bits;
 
-  // Stores `*desired`, if there is one and the value is `*expected` or that is null.
+  /* Stores `*desired`, if there is one and the value is `*expected` or that is null. */
   __device__ static bool o2c_visit(const o2c_t *o2c_address, o2c_t *o2c_found, const o2c_t *o2c_expected, const o2c_t *o2c_desired) {
     unsigned *o2c_guard = o2c_wide_locks<void>() + (o2c_size)o2c_address / sizeof(o2c_t) % O2C_WIDE_LOCKS;
     const bool o2c_is_shared = !o2c_is_local(o2c_address);
@@ -114,12 +114,12 @@ template <class o2c_t> O2C_ON_DEVICE void o2c_atomic_store(o2c_t *o2c_address, o
   o2c_atomic<o2c_plain<o2c_t>>::o2c_store((o2c_plain<o2c_t> *)o2c_address, o2c_value);
 }
 
-// Compares bits, so that a NaN matches itself and a retry loop ends. Leaves what it found in `*expected`.
+/* Compares bits, so that a NaN matches itself and a retry loop ends. Leaves what it found in `*expected`. */
 template <class o2c_t> O2C_ON_DEVICE bool o2c_compare_exchange(o2c_t *o2c_address, o2c_plain<o2c_t> *o2c_expected, o2c_plain<o2c_t> o2c_desired) {
   return o2c_atomic<o2c_plain<o2c_t>>::o2c_compare_exchange((o2c_plain<o2c_t> *)o2c_address, o2c_expected, o2c_desired);
 }
 
-// ---- Updates. Each returns the old value. ----
+/* ---- Updates. Each returns the old value. ---- */
 
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_modify_by_swap(o2c_t *o2c_address, o2c_t o2c_value, o2c_op o2c_combine) {
   o2c_t o2c_old = o2c_atomic_load(o2c_address);
@@ -131,17 +131,17 @@ template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_modify(o2c_t *o2c_a
   return o2c_modify_by_swap(o2c_address, o2c_value, o2c_combine);
 }
 
-#define O2C_NATIVE(o2c_t, o2c_op, o2c_function, o2c_as, o2c_sign)                                              \
-  O2C_ON_DEVICE o2c_t o2c_modify(o2c_t *o2c_address, o2c_t o2c_value, o2c_op) {                                      \
-    return (o2c_t)o2c_function(o2c_not_local((o2c_as *)o2c_address), o2c_sign(o2c_as)o2c_value);                                    \
+#define O2C_NATIVE(o2c_t, o2c_op, o2c_function, o2c_as, o2c_sign)                                \
+  O2C_ON_DEVICE o2c_t o2c_modify(o2c_t *o2c_address, o2c_t o2c_value, o2c_op) {                  \
+    return (o2c_t)o2c_function(o2c_not_local((o2c_as *)o2c_address), o2c_sign(o2c_as)o2c_value); \
   }
 #define O2C_NATIVE_SUM(o2c_t, o2c_as) O2C_NATIVE(o2c_t, o2c_sum, atomicAdd, o2c_as, ) O2C_NATIVE(o2c_t, o2c_difference, atomicAdd, o2c_as, -)
 #define O2C_NATIVE_ORDER(o2c_t, o2c_as) O2C_NATIVE(o2c_t, o2c_min, atomicMin, o2c_as, ) O2C_NATIVE(o2c_t, o2c_max, atomicMax, o2c_as, )
-#define O2C_NATIVE_INTEGER(o2c_t, o2c_as)                                                             \
-  O2C_NATIVE_SUM(o2c_t, o2c_as)                                                                       \
-  O2C_NATIVE(o2c_t, o2c_bit_and, atomicAnd, o2c_as, )                                                    \
-  O2C_NATIVE(o2c_t, o2c_bit_or, atomicOr, o2c_as, )                                                      \
-  O2C_NATIVE(o2c_t, o2c_bit_xor, atomicXor, o2c_as, )                                                    \
+#define O2C_NATIVE_INTEGER(o2c_t, o2c_as)             \
+  O2C_NATIVE_SUM(o2c_t, o2c_as)                       \
+  O2C_NATIVE(o2c_t, o2c_bit_and, atomicAnd, o2c_as, ) \
+  O2C_NATIVE(o2c_t, o2c_bit_or, atomicOr, o2c_as, )   \
+  O2C_NATIVE(o2c_t, o2c_bit_xor, atomicXor, o2c_as, ) \
   O2C_NATIVE(o2c_t, o2c_replace, atomicExch, o2c_as, )
 O2C_NATIVE_INTEGER(int, unsigned)
 O2C_NATIVE_INTEGER(unsigned, unsigned)
@@ -167,13 +167,13 @@ O2C_NATIVE_SUM(double, double)
 #undef O2C_NATIVE_SUM
 #undef O2C_NATIVE
 
-#define O2C_ATOMIC(o2c_name, o2c_op)                                                                  \
-  template <class o2c_t> O2C_ON_DEVICE o2c_plain<o2c_t> o2c_name(o2c_t *o2c_address, o2c_plain<o2c_t> o2c_value) {         \
-    o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_address;                                                \
-    if (!o2c_is_local(o2c_place)) return o2c_modify(o2c_place, o2c_value, o2c_op());                              \
-    const o2c_plain<o2c_t> o2c_old = *o2c_place;                                                            \
-    *o2c_place = o2c_op()(o2c_old, o2c_value);                                                              \
-    return o2c_old;                                                                                \
+#define O2C_ATOMIC(o2c_name, o2c_op)                                                                               \
+  template <class o2c_t> O2C_ON_DEVICE o2c_plain<o2c_t> o2c_name(o2c_t *o2c_address, o2c_plain<o2c_t> o2c_value) { \
+    o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_address;                                                 \
+    if (!o2c_is_local(o2c_place)) return o2c_modify(o2c_place, o2c_value, o2c_op());                               \
+    const o2c_plain<o2c_t> o2c_old = *o2c_place;                                                                   \
+    *o2c_place = o2c_op()(o2c_old, o2c_value);                                                                     \
+    return o2c_old;                                                                                                \
   }
 O2C_ATOMIC(o2c_atomic_exchange, o2c_replace)
 O2C_ATOMIC(o2c_atomic_add, o2c_sum)

@@ -1,5 +1,5 @@
-// What the helpers for CUDA and HIP kernels build on. They are C++11, which is hipcc's default, and
-// are right for any block size and for warps of 32 and 64. Grids and blocks use x alone.
+/* What the helpers for CUDA and HIP kernels build on. They are C++11, which is hipcc's default, and
+   are right for any block size and for warps of 32 and 64. Grids and blocks use x alone. */
 
 #include <math.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 
 #define O2C_ON_DEVICE static __device__ inline
 
-// hipcc also parses device functions while it compiles for the host, where these are missing.
+/* hipcc also parses device functions while it compiles for the host, where these are missing. */
 #if defined(O2C_HIP) && (defined(__HIP_DEVICE_COMPILE__) || defined(O2C_EMULATOR))
 #define O2C_AMD_BUILTINS
 #endif
@@ -16,7 +16,7 @@ template <class o2c_t> struct o2c_unqualified { typedef o2c_t o2c_type; };
 template <class o2c_t> struct o2c_unqualified<const o2c_t> { typedef o2c_t o2c_type; };
 template <class o2c_t> struct o2c_unqualified<volatile o2c_t> { typedef o2c_t o2c_type; };
 template <class o2c_t> struct o2c_unqualified<const volatile o2c_t> { typedef o2c_t o2c_type; };
-// As a parameter's type it also keeps the argument out of deduction, so that it is converted.
+/* As a parameter's type it also keeps the argument out of deduction, so that it is converted. */
 template <class o2c_t> using o2c_plain = typename o2c_unqualified<o2c_t>::o2c_type;
 
 template <int o2c_bytes> struct o2c_unsigned_of { typedef unsigned long long o2c_type; };
@@ -24,7 +24,7 @@ template <> struct o2c_unsigned_of<4> { typedef unsigned o2c_type; };
 template <> struct o2c_unsigned_of<2> { typedef unsigned short o2c_type; };
 template <> struct o2c_unsigned_of<1> { typedef unsigned char o2c_type; };
 
-// A value as an array of unsigned words, for code that must move it in pieces.
+/* A value as an array of unsigned words, for code that must move it in pieces. */
 template <class o2c_t, class o2c_word> struct o2c_pieces {
   enum { o2c_length = (sizeof(o2c_t) + sizeof(o2c_word) - 1) / sizeof(o2c_word) };
   o2c_word o2c_at[o2c_length];
@@ -39,7 +39,7 @@ template <class o2c_t, class o2c_word> struct o2c_pieces {
     __builtin_memcpy(&o2c_value, o2c_at, sizeof o2c_value);
     return o2c_value;
   }
-  // Volatile accesses pass the caches that belong to one multiprocessor.
+  /* Volatile accesses pass the caches that belong to one multiprocessor. */
   __device__ static o2c_pieces o2c_load(const volatile void *o2c_address) {
     o2c_pieces o2c_result;
     for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_result.o2c_at[o2c_i] = ((const volatile o2c_word *)o2c_address)[o2c_i];
@@ -52,7 +52,7 @@ template <class o2c_t, class o2c_word> struct o2c_pieces {
 
 O2C_ON_DEVICE void o2c_fence() { __threadfence(); }
 
-// Atomic instructions do not work on a thread's own memory, which no other thread can see anyway.
+/* Atomic instructions do not work on a thread's own memory, which no other thread can see anyway. */
 O2C_ON_DEVICE bool o2c_is_local(const volatile void *o2c_address) {
 #if !defined(O2C_HIP)
   return __isLocal((const void *)o2c_address);
@@ -63,11 +63,11 @@ O2C_ON_DEVICE bool o2c_is_local(const volatile void *o2c_address) {
 #endif
 }
 
-// AMD's lanes run in lockstep, so one that left a loop would wait there for the others, with any
-// lock that it holds. In this loop they all stay until each has had its turn:
-//
-//   for (int waiting = 1; o2c_any_lane(waiting);)
-//     if (waiting && o2c_try_lock(lock)) { ...; o2c_unlock(lock); waiting = 0; }
+/* AMD's lanes run in lockstep, so one that left a loop would wait there for the others, with any
+   lock that it holds. In this loop they all stay until each has had its turn:
+
+     for (int waiting = 1; o2c_any_lane(waiting);)
+       if (waiting && o2c_try_lock(lock)) { ...; o2c_unlock(lock); waiting = 0; } */
 O2C_ON_DEVICE bool o2c_any_lane(bool o2c_vote) {
 #ifdef O2C_HIP
   return __any(o2c_vote);
@@ -76,14 +76,14 @@ O2C_ON_DEVICE bool o2c_any_lane(bool o2c_vote) {
 #endif
 }
 
-// ---- Operators ----
+/* ---- Operators ---- */
 
-#define O2C_OPERATOR(o2c_name, o2c_expression)                                                  \
-  struct o2c_name {                                                                          \
-    template <class o2c_t> __device__ o2c_t operator()(o2c_t o2c_a, o2c_t o2c_b) const {                    \
-      const auto o2c_result = o2c_expression;                                                   \
-      return (o2c_t)o2c_result;                                                                 \
-    }                                                                                     \
+#define O2C_OPERATOR(o2c_name, o2c_expression)                                           \
+  struct o2c_name {                                                                      \
+    template <class o2c_t> __device__ o2c_t operator()(o2c_t o2c_a, o2c_t o2c_b) const { \
+      const auto o2c_result = o2c_expression;                                            \
+      return (o2c_t)o2c_result;                                                          \
+    }                                                                                    \
   };
 O2C_OPERATOR(o2c_sum, o2c_a + o2c_b)
 O2C_OPERATOR(o2c_difference, o2c_a - o2c_b)

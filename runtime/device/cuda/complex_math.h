@@ -1,5 +1,5 @@
-// <complex.h>. Both precisions compute in double. The square root, the tangents and the inverse
-// functions use Kahan's formulas, which put the sign of a zero on the right side of a branch cut.
+/* <complex.h>. Both precisions compute in double. The square root, the tangents and the inverse
+   functions use Kahan's formulas, which put the sign of a zero on the right side of a branch cut. */
 
 template <class o2c_t> static O2C_ANYWHERE o2c_t o2c_creal(o2c_complex<o2c_t> o2c_z) { return o2c_z.o2c_re; }
 template <class o2c_t> static O2C_ANYWHERE o2c_t o2c_cimag(o2c_complex<o2c_t> o2c_z) { return o2c_z.o2c_im; }
@@ -11,7 +11,7 @@ template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_cproj(o2c_comp
   return o2c_z.o2c_has_infinity() ? o2c_complex<o2c_t>(HUGE_VAL, copysign(0.0, (double)o2c_z.o2c_im)) : o2c_z;
 }
 
-// An exact zero stays one, whatever it is multiplied by.
+/* An exact zero stays one, whatever it is multiplied by. */
 static O2C_ANYWHERE double o2c_scaled(double o2c_factor, double o2c_x) { return o2c_x == 0 ? o2c_x * copysign(1.0, o2c_factor) : o2c_factor * o2c_x; }
 
 template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_cexp(o2c_complex<o2c_t> o2c_z) {
@@ -23,7 +23,7 @@ template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_cexp(o2c_compl
 template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_clog(o2c_complex<o2c_t> o2c_z) {
   const double o2c_x = o2c_z.o2c_re, o2c_y = o2c_z.o2c_im, o2c_radius = hypot(o2c_x, o2c_y);
   const double o2c_large = fmax(fabs(o2c_x), fabs(o2c_y)), o2c_small = fmin(fabs(o2c_x), fabs(o2c_y));
-  // Near the unit circle the radius has already lost the digits that its logarithm consists of.
+  /* Near the unit circle the radius has already lost the digits that its logarithm consists of. */
   const bool o2c_near_one = o2c_radius > 0.7 && o2c_radius < 1.4;
   return {o2c_near_one ? log1p((o2c_large - 1) * (o2c_large + 1) + o2c_small * o2c_small) / 2 : log(o2c_radius), atan2(o2c_y, o2c_x)};
 }
@@ -36,7 +36,7 @@ template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_csqrt(o2c_comp
   const double o2c_x = o2c_z.o2c_re, o2c_y = o2c_z.o2c_im;
   if (o2c_is_infinite(o2c_y)) return {HUGE_VAL, o2c_y};
   if (!o2c_z) return {0, o2c_y};
-  // Scaled by a power of four, the sum below neither overflows nor loses digits.
+  /* Scaled by a power of four, the sum below neither overflows nor loses digits. */
   const double o2c_scale = fmax(fabs(o2c_x), fabs(o2c_y)) > 1 ? 0.5 : 134217728.0;
   const double o2c_a = fabs(o2c_x) * o2c_scale * o2c_scale, o2c_b = o2c_y * o2c_scale * o2c_scale;
   const double o2c_large = sqrt((o2c_a + hypot(o2c_a, o2c_b)) / 2) / o2c_scale, o2c_small = fabs(o2c_y) / (2 * o2c_large);
@@ -80,7 +80,7 @@ template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_catanh(o2c_com
   return {copysign(log1p(4 * (o2c_x / o2c_gap) / o2c_gap) / 4, (double)o2c_z.o2c_re), atan2(2 * o2c_y, (1 - o2c_x) * (1 + o2c_x) - o2c_y * o2c_y) / 2};
 }
 
-// An odd function and its hyperbolic twin differ by a reflection in the diagonal.
+/* An odd function and its hyperbolic twin differ by a reflection in the diagonal. */
 template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_mirror(o2c_complex<o2c_t> o2c_z) { return {o2c_z.o2c_im, o2c_z.o2c_re}; }
 template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_csin(o2c_complex<o2c_t> o2c_z) { return o2c_mirror(o2c_csinh(o2c_mirror(o2c_z))); }
 template <class o2c_t> static O2C_ANYWHERE o2c_complex<o2c_t> o2c_ctan(o2c_complex<o2c_t> o2c_z) { return o2c_mirror(o2c_ctanh(o2c_mirror(o2c_z))); }

@@ -1,4 +1,4 @@
-// Functions of the C library that a device lacks, with C's signatures and in the "C" locale.
+/* Functions of the C library that a device lacks, with C's signatures and in the "C" locale. */
 
 O2C_ON_DEVICE o2c_size o2c_strlen(const char *o2c_text) {
   o2c_size o2c_length = 0;
@@ -99,7 +99,7 @@ O2C_ON_DEVICE void *o2c_calloc(o2c_size o2c_number, o2c_size o2c_each) {
   return o2c_memory;
 }
 
-// For memory that the generated code needs and cannot do without. `free` releases it.
+/* For memory that the generated code needs and cannot do without. `free` releases it. */
 O2C_ON_DEVICE void *o2c_allocate(o2c_size o2c_bytes) {
   void *o2c_memory = malloc(o2c_bytes ? o2c_bytes : 1);
   if (o2c_memory) return o2c_memory;
@@ -107,7 +107,7 @@ O2C_ON_DEVICE void *o2c_allocate(o2c_size o2c_bytes) {
   o2c_abort();
 }
 
-// GCC's builtins of the same names. Counting the zeros of 0 gives the width.
+/* GCC's builtins of the same names. Counting the zeros of 0 gives the width. */
 O2C_ON_DEVICE int o2c_popcount(unsigned o2c_bits) { return (int)__popc(o2c_bits); }
 O2C_ON_DEVICE int o2c_popcountll(unsigned long long o2c_bits) { return (int)__popcll(o2c_bits); }
 O2C_ON_DEVICE int o2c_clz(unsigned o2c_bits) { return __clz((int)o2c_bits); }

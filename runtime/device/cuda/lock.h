@@ -1,4 +1,4 @@
-// Locks, and OpenMP's lock and timing routines on a device. A lock is a word that is 0 when free.
+/* Locks, and OpenMP's lock and timing routines on a device. A lock is a word that is 0 when free. */
 
 O2C_ON_DEVICE bool o2c_take_word(unsigned *o2c_word, unsigned o2c_owner) {
   unsigned o2c_unowned = 0;
@@ -14,7 +14,7 @@ O2C_ON_DEVICE void o2c_unlock(void *o2c_word) {
   o2c_atomic_exchange((unsigned *)o2c_word, 0);
 }
 
-// On AMD, a lane cannot wait in a set routine for a lock that its own wavefront holds; see o2c_any_lane.
+/* On AMD, a lane cannot wait in a set routine for a lock that its own wavefront holds; see o2c_any_lane. */
 O2C_ON_DEVICE void o2c_device_init_lock(void *o2c_word) { o2c_atomic_store((unsigned *)o2c_word, 0); }
 O2C_ON_DEVICE void o2c_device_destroy_lock(void *) {}
 O2C_ON_DEVICE int o2c_device_test_lock(void *o2c_word) { return o2c_try_lock(o2c_word); }
@@ -24,7 +24,7 @@ O2C_ON_DEVICE void o2c_device_set_lock(void *o2c_word) {
 }
 
 struct o2c_nest_lock {
-  unsigned o2c_owner; // never 0 for a thread
+  unsigned o2c_owner; /* never 0 for a thread */
   int o2c_depth;
 };
 
@@ -51,7 +51,7 @@ O2C_ON_DEVICE void o2c_device_unset_nest_lock(void *o2c_address) {
   if (--o2c_nest->o2c_depth == 0) o2c_unlock(&o2c_nest->o2c_owner);
 }
 
-// A kernel cannot ask for the rate of AMD's clock: it is 25 MHz up to gfx90a, and 100 MHz since.
+/* A kernel cannot ask for the rate of AMD's clock: it is 25 MHz up to gfx90a, and 100 MHz since. */
 O2C_ON_DEVICE double o2c_device_get_wtick() {
 #if !defined(O2C_HIP)
   return 1e-9;

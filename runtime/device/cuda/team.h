@@ -1,24 +1,45 @@
-// What the threads of a team do together: votes, broadcasts and reductions. Every thread of the
-// block makes each call. The order of a fold depends only on the sizes of warp, block and grid.
+/* What the threads of a team do together: votes, broadcasts and reductions. Every thread of the
+   block makes each call. The order of a fold depends only on the sizes of warp, block and grid. */
 
 enum { O2C_SLOT_BYTES = 16 };
 
-// One slot for each warp, for all types and call sites. A barrier precedes each write to it.
+/* To CUDA's compilers warpSize is no constant, and loops over it would not be unrolled. */
+#if defined(__CUDA_ARCH__) && !defined(O2C_HIP)
+#define O2C_WARP 32
+#else
+#define O2C_WARP warpSize
+#endif
+
+/* One slot for each warp, for all types and call sites. A barrier precedes each write to it. */
 O2C_ON_DEVICE void *o2c_team_slots() {
   __shared__ __attribute__((__aligned__(O2C_SLOT_BYTES))) unsigned char o2c_slots[32 * O2C_SLOT_BYTES];
   return o2c_slots;
 }
 
-// A barrier that tells whether any thread voted true.
+/* A barrier that tells whether any thread voted true. */
 O2C_ON_DEVICE bool o2c_team_any(bool o2c_vote) {
 #ifdef O2C_HIP
-  // HIP's vote is a library routine that promises no fence.
+  /* HIP's own vote promises no fence, and hipcc 5.2 cannot compile it at -O0. */
+  int *o2c_slot = (int *)o2c_team_slots();
   __syncthreads();
-#endif
+  if (threadIdx.x == 0) *o2c_slot = 0;
+  __syncthreads();
+  if (o2c_vote) *o2c_slot = 1;
+  __syncthreads();
+  return *o2c_slot != 0;
+#else
   return __syncthreads_or(o2c_vote) != 0;
+#endif
 }
 
-// Thread 0's value.
+/* A barrier for a branch in a `parallel` that leaves some of the block's threads idle. They get
+   thread 0's condition, so that they reach the same barriers; active threads keep their own. */
+O2C_ON_DEVICE bool o2c_follow(bool o2c_active, bool o2c_condition) {
+  const bool o2c_first = o2c_team_any(threadIdx.x == 0 && o2c_condition);
+  return o2c_active ? o2c_condition : o2c_first;
+}
+
+/* Thread 0's value. */
 O2C_ON_DEVICE long long o2c_team_broadcast(long long o2c_value) {
   long long *o2c_slot = (long long *)o2c_team_slots();
   __syncthreads();
@@ -27,9 +48,9 @@ O2C_ON_DEVICE long long o2c_team_broadcast(long long o2c_value) {
   return *o2c_slot;
 }
 
-// How many of the block's first `threads` threads are in the caller's warp.
+/* How many of the block's first `threads` threads are in the caller's warp. */
 O2C_ON_DEVICE unsigned o2c_lanes_below(unsigned o2c_threads) {
-  const unsigned o2c_width = warpSize, o2c_first = threadIdx.x / o2c_width * o2c_width;
+  const unsigned o2c_width = O2C_WARP, o2c_first = threadIdx.x / o2c_width * o2c_width;
   return o2c_threads <= o2c_first ? 0 : o2c_threads - o2c_first < o2c_width ? o2c_threads - o2c_first : o2c_width;
 }
 
@@ -48,9 +69,9 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, uns
   return o2c_parts.o2c_get();
 }
 
-// Folds the values of the warp's first `count` lanes into lane 0's.
+/* Folds the values of the warp's first `count` lanes into lane 0's. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
-  const unsigned o2c_width = warpSize, o2c_lane = threadIdx.x % o2c_width;
+  const unsigned o2c_width = O2C_WARP, o2c_lane = threadIdx.x % o2c_width;
   for (unsigned o2c_distance = o2c_width / 2; o2c_distance; o2c_distance /= 2) {
     if (o2c_distance >= o2c_count) continue;
     const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance);
@@ -59,10 +80,10 @@ template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c
   return o2c_value;
 }
 
-// Folds the values of the block's first `count` threads into thread 0's.
+/* Folds the values of the block's first `count` threads into thread 0's. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_block(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
   static_assert(sizeof(o2c_t) <= O2C_SLOT_BYTES, "the type is too large for a team's reduction slots");
-  const unsigned o2c_width = warpSize, o2c_warps = (o2c_count + o2c_width - 1) / o2c_width;
+  const unsigned o2c_width = O2C_WARP, o2c_warps = (o2c_count + o2c_width - 1) / o2c_width;
   o2c_t *o2c_slots = (o2c_t *)o2c_team_slots();
   o2c_value = o2c_fold_warp(o2c_value, o2c_lanes_below(o2c_count), o2c_combine);
   __syncthreads();
@@ -73,15 +94,15 @@ template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_block(o2c_t o2
   return o2c_fold_warp(o2c_value, o2c_warps, o2c_combine);
 }
 
-// Combines all threads' values with thread 0's `*target`. The others see it after the caller's barrier.
+/* Combines all threads' values with thread 0's `*target`. The others see it after the caller's barrier. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE void o2c_reduce_team(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine) {
   o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_target;
   o2c_value = o2c_fold_block(o2c_value, blockDim.x, o2c_combine);
   if (threadIdx.x == 0) *o2c_place = o2c_combine(*o2c_place, o2c_value);
 }
 
-// Combines thread 0's value of each block with `*target`. `partials` is from O2C_PARTIALS. The last
-// block to finish does it, with one atomic update, since other kernels may share the target.
+/* Combines thread 0's value of each block with `*target`. `partials` is from O2C_PARTIALS. The last
+   block to finish does it, with one atomic update, since other kernels may share the target. */
 template <class o2c_t, class o2c_op>
 O2C_ON_DEVICE void o2c_reduce_teams(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
   typedef o2c_pieces<o2c_plain<o2c_t>, unsigned> o2c_slot;
@@ -92,21 +113,26 @@ O2C_ON_DEVICE void o2c_reduce_teams(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_valu
     if (threadIdx.x == 0) {
       o2c_slot::o2c_of(o2c_value).o2c_store(o2c_slots + blockIdx.x);
       __threadfence();
-      // The last increment wraps the counter round to zero.
+      /* The last increment wraps the counter round to zero. */
       o2c_is_last = atomicInc((unsigned *)o2c_partials, o2c_blocks - 1) == o2c_blocks - 1;
       __threadfence();
     }
     if (!o2c_team_any(o2c_is_last)) return;
+  }
+  /* The target may be in host memory, so the load starts now and the fold hides its delay. */
+  o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_target;
+  o2c_plain<o2c_t> o2c_old = threadIdx.x == 0 ? o2c_atomic_load(o2c_place) : o2c_value;
+  if (o2c_blocks > 1) {
     for (unsigned o2c_block = threadIdx.x; o2c_block < o2c_blocks; o2c_block += blockDim.x) {
       const o2c_plain<o2c_t> o2c_partial = o2c_slot::o2c_load(o2c_slots + o2c_block).o2c_get();
       o2c_value = o2c_block == threadIdx.x ? o2c_partial : o2c_combine(o2c_value, o2c_partial);
     }
     o2c_value = o2c_fold_block(o2c_value, o2c_blocks < blockDim.x ? o2c_blocks : (unsigned)blockDim.x, o2c_combine);
   }
-  if (threadIdx.x == 0) o2c_modify_by_swap((o2c_plain<o2c_t> *)o2c_target, o2c_value, o2c_combine);
+  while (threadIdx.x == 0 && !o2c_compare_exchange(o2c_place, &o2c_old, o2c_combine(o2c_old, o2c_value))) {}
 }
 
-// Combines the values of all threads of the grid with `*target`.
+/* Combines the values of all threads of the grid with `*target`. */
 template <class o2c_t, class o2c_op>
 O2C_ON_DEVICE void o2c_reduce_grid(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
   o2c_reduce_teams(o2c_target, o2c_fold_block(o2c_value, blockDim.x, o2c_combine), o2c_combine, o2c_partials);
