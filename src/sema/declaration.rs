@@ -59,7 +59,8 @@ impl Checker<'_> {
             ty = self.old_style_type(ty, declarator, &parameters);
         }
         self.returns = ty.signature().map_or_else(Type::unknown, |signature| signature.returns.clone());
-        if let Some(symbol) = self.declare(function.head, declarator, ty) {
+        // A variant shares the base function's symbol, and is never its definition.
+        if let Some(symbol) = self.declare(function.head, declarator, ty).filter(|_| self.open_variants == 0) {
             let symbol = &mut self.model.symbols[symbol];
             // Several units may each hold a definition of an inline function; the first stands.
             if let SymbolKind::Function { definition: definition @ None, .. } = &mut symbol.kind {

@@ -17,6 +17,11 @@ impl<'a> Checker<'a> {
     pub(super) fn directive(&mut self, id: DirectiveId) {
         match &self.ast.directives[id].kind {
             DirectiveKind::DeclareSimd | DirectiveKind::DeclareVariant(_) => self.awaiting_function.push(id),
+            DirectiveKind::BeginDeclareVariant => {
+                self.open_variants += 1;
+                self.clauses(id);
+            }
+            DirectiveKind::EndDeclareVariant => self.open_variants = self.open_variants.saturating_sub(1),
             DirectiveKind::DeclareReduction(reduction) => self.declare_reduction(id, reduction),
             DirectiveKind::DeclareMapper { variable, .. } => {
                 self.in_scope(Scope::default(), |this| {

@@ -162,7 +162,11 @@ impl Checker<'_> {
             "true" | "false" => {
                 self.literal(id, (Type::integer(Integer::Bool), Some(Value::Integer((name == "true").into()))))
             }
-            "nullptr" => Type::void().pointer_to(),
+            "nullptr" | "omp_interop_none" => Type::void().pointer_to(),
+            // OpenMP's own names, which an older `omp.h` lacks.
+            "omp_initial_device" => self.literal(id, (Type::int(), Some(Value::Integer(-1)))),
+            "omp_invalid_device" => Type::int(),
+            "omp_all_memory" => Type::void(),
             _ => Type::unknown(),
         }
     }

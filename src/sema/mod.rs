@@ -70,6 +70,8 @@ struct Checker<'a> {
     overloads: FxHashMap<&'a str, Vec<SymbolId>>,
     /// Directives that name the parameters of the next function.
     awaiting_function: Vec<DirectiveId>,
+    /// How many `begin declare variant` directives are open.
+    open_variants: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -88,6 +90,7 @@ impl<'a> Checker<'a> {
             constexprs: FxHashMap::default(),
             overloads: FxHashMap::default(),
             awaiting_function: Vec::new(),
+            open_variants: 0,
         }
     }
 

@@ -56,6 +56,7 @@ impl<'a> Checker<'a> {
         let float = |float| Type::new(if complex { TypeKind::Complex(float) } else { TypeKind::Float(float) });
         let integer = match main.unwrap_or(if complex && words.len() == 1 { "double" } else { "int" }) {
             "void" => return Type::void(),
+            "omp_interop_t" => return Type::void().pointer_to(),
             "_Float16" | "__fp16" => return float(Float::Half),
             "float" | "_Float32" => return float(Float::Float),
             "double" if longs > 0 => return float(Float::LongDouble),

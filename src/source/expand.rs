@@ -336,11 +336,14 @@ impl<'a> Expander<'a> {
                 self.freeze_all(&operand, |argument| argument.stringified = true);
                 vec![of.string(&self.spell(&operand, false))]
             } else if let Some(index) = of.parameter(lexeme) {
-                let after_comma = at >= 3 && body[at - 3].text == "," && of.is_variable(index);
-                if pasting && after_comma {
-                    // GNU: `, ## __VA_ARGS__` pastes nothing, and drops the comma if there is no argument.
+                let after_comma = matches!(output[operand_start..].last(), Some(Item::Piece(left)) if left.text == ",");
+                if pasting && after_comma && of.is_variable(index) {
+                    // GNU: `, ## __VA_ARGS__` pastes nothing, and drops the comma if the argument is left
+                    // out. In ISO modes, `F()` passes an empty one.
                     pasting = false;
-                    if pieces(&of.argument(index)).next().is_none() {
+                    let is_empty = pieces(&of.argument(index)).next().is_none();
+                    let is_gnu = || self.macros.current("__STRICT_ANSI__").is_none();
+                    if index >= of.arguments.len() || index == 0 && is_empty && is_gnu() {
                         output.pop();
                     }
                     of.marked(index, of.argument(index))

@@ -84,7 +84,8 @@ impl Macros {
 
     /// The definition in force at a token.
     pub fn at(&self, name: &str, token: TokenId) -> Option<MacroId> {
-        self.history.get(name)?.iter().rev().find(|&&(from, _)| from <= token)?.1
+        let history = self.history.get(name)?;
+        history[..history.partition_point(|&(from, _)| from <= token)].last()?.1
     }
 
     pub fn is_ever_defined(&self, name: &str) -> bool {

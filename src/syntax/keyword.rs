@@ -64,7 +64,8 @@ pub fn contextual(word: &str, next: &str) -> Option<&'static str> {
         | "__uint128_t"
         | "__builtin_va_list"
         | "__builtin_ms_va_list"
-        | "__builtin_sysv_va_list" => BASIC_TYPE,
+        | "__builtin_sysv_va_list"
+        | "omp_interop_t" => BASIC_TYPE,
         "thread_local" | "constexpr" if before_word() => STORAGE,
         "asm" if next == "(" || before_word() => ASM,
         "typeof" | "typeof_unqual" if next == "(" => "typeof",
