@@ -3,6 +3,8 @@
 pub mod device_files;
 pub mod diagnostic;
 #[doc(hidden)]
+pub mod emit;
+#[doc(hidden)]
 pub mod offload;
 mod options;
 #[doc(hidden)]

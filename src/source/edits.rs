@@ -1,6 +1,7 @@
 //! Edits to the user's text, by token range. Rendering applies them.
 
-use super::{TokenId, TokenRange};
+use super::{Span, TokenId, TokenRange};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
@@ -47,6 +48,8 @@ pub(super) struct Edit {
 pub struct Edits {
     /// Innermost first.
     pub(super) by_start: BTreeMap<TokenId, Vec<Edit>>,
+    pub(super) above: BTreeMap<TokenId, String>,
+    pub(super) lines: FxHashMap<Span, String>,
 }
 
 impl Edits {
@@ -78,13 +81,21 @@ impl Edits {
         self.add(range, vec![Part::Text(text)], true, true);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.by_start.is_empty()
+    /// Adds a paragraph at file scope, above the item that starts here and above its comments.
+    pub fn insert_above(&mut self, token: TokenId, text: &str) {
+        let all = self.above.entry(token).or_default();
+        all.push_str(text.trim_end());
+        all.push_str("\n\n");
+    }
+
+    /// Replaces a preprocessor line, if its file is written out.
+    pub fn replace_line(&mut self, line: Span, text: String) {
+        self.lines.insert(line, text);
     }
 
     /// The first token of each edit.
     pub fn starts(&self) -> impl Iterator<Item = TokenId> {
-        self.by_start.keys().copied()
+        self.by_start.keys().chain(self.above.keys()).copied()
     }
 
     fn add(&mut self, range: TokenRange, parts: Vec<Part>, structural: bool, takes_comment: bool) {

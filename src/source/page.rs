@@ -52,6 +52,16 @@ impl Page {
         self.text.push_str(indentation);
     }
 
+    /// Generated lines at the margin, after an empty one.
+    pub fn paragraph(&mut self, text: &str) {
+        self.new_line("");
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+        self.text.push_str(text);
+        self.line = None;
+    }
+
     pub fn trim_end(&mut self) {
         self.text.truncate(self.text.trim_end_matches([' ', '\t']).len());
     }

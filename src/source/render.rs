@@ -34,8 +34,9 @@ impl Renderer<'_> {
         let mut run = self.start(edits, false);
         let unit = self.source.units[0];
         run.trivia_before(unit.start);
-        run.range(unit, None);
         if !unit.is_empty() {
+            run.start_line(unit.start);
+            run.range(unit, None);
             run.trivia_before(unit.end);
         }
         run.page.text
@@ -59,6 +60,14 @@ impl Renderer<'_> {
         run.range(range, None);
         run.trailing_comment(range.end);
         run.page.text.trim_end().to_string()
+    }
+
+    /// As `lines`, but with nothing before the first token or after the last.
+    pub fn open_lines(&self, range: TokenRange, edits: &Edits) -> String {
+        let mut run = self.start(edits, false);
+        run.page.strip = self.source.indentation_of(range.start).to_string();
+        run.range(range, None);
+        run.page.text
     }
 
     fn start<'a>(&'a self, edits: &'a Edits, inline: bool) -> Run<'a> {
@@ -87,6 +96,11 @@ impl Source {
     /// Where the token stands in its file: its own text, or the outermost call that it came from.
     pub fn place_of(&self, token: TokenId) -> Span {
         self.outermost_call(token).map_or(self[token].span, |(_, site)| site)
+    }
+
+    /// Whether a macro call produced the token, and others before it.
+    pub fn is_amid_call(&self, token: TokenId) -> bool {
+        self.outermost_call(token).is_some_and(|(call, _)| call.start < token)
     }
 
     fn outermost_call(&self, token: TokenId) -> Option<(TokenRange, Span)> {
@@ -371,10 +385,14 @@ impl<'a> Run<'a> {
                 self.page.new_line(&self.page.indentation());
             }
             self.trivia_before(at);
-            if !source[at].in_system_header && self.is_visible(source[at].span.file, false) && self.page.at_line_start()
-            {
-                self.mark_line(at);
-            }
+            self.start_line(at);
+        }
+    }
+
+    fn start_line(&mut self, at: TokenId) {
+        let token = &self.with.source[at];
+        if !token.in_system_header && self.is_visible(token.span.file, false) && self.page.at_line_start() {
+            self.mark_line(at);
         }
     }
 
@@ -408,12 +426,23 @@ impl<'a> Run<'a> {
 
     fn trivia_before(&mut self, token: TokenId) {
         let source = self.with.source;
-        for trivia in source.trivia_before(token) {
+        let all = source.trivia_before(token);
+        let mut above = self.edits.above.get(&token);
+        for (position, trivia) in all.iter().enumerate() {
             let written = trivia.kind == TriviaKind::Trailing && self.comment_done == Some(token);
             if written || !self.is_visible(trivia.span.file, false) {
                 continue;
             }
-            let text = source.text(trivia.span);
+            let mut text = self.edits.lines.get(&trivia.span).map_or(source.text(trivia.span), String::as_str);
+            if position + 1 == all.len()
+                && trivia.kind == TriviaKind::Blank
+                && let Some(paragraph) = above.take()
+            {
+                let (before, comments) = text.split_at(text.trim_end().len() - source.comments_above(token).len());
+                self.page.source(before);
+                self.page.paragraph(paragraph);
+                text = comments.trim_start();
+            }
             let in_header = source.files[trivia.span.file].parent.is_some();
             let shown = match (trivia.kind, self.with.destination) {
                 (TriviaKind::Blank | TriviaKind::Trailing | TriviaKind::Unroll, _) => true,
@@ -432,7 +461,13 @@ impl<'a> Run<'a> {
                     self.page.new_line("");
                 }
                 self.page.source(text);
+                if self.edits.lines.contains_key(&trivia.span) {
+                    self.page.line = None;
+                }
             }
+        }
+        if let Some(paragraph) = above {
+            self.page.paragraph(paragraph);
         }
     }
 

@@ -1,0 +1,139 @@
+//! Variable-length arrays on the device, which has none.
+//!
+//! ```c
+//! double a[n][m]; a[i][j]      double *a; a[(long long)i * m + j]
+//! ```
+//!
+//! Such an array, and a pointer to one, both become a pointer to its first element of fixed size.
+
+use super::parts;
+use crate::emit::writer::Writer;
+use crate::sema::types::{Length, Type, TypeKind};
+use crate::source::{Edits, Part};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, Operand, UnaryOp};
+use std::rc::Rc;
+
+/// Whether the type is an array whose size is known only at run time.
+pub(super) fn has_variable_size(ty: &Type) -> bool {
+    matches!(&ty.kind, TypeKind::Array(element, length) if matches!(length, Length::Variable(_)) || has_variable_size(element))
+}
+
+/// The lengths of the levels that flattening removes, and the element under them.
+fn levels(mut ty: &Type) -> (Vec<Length>, &Type) {
+    let mut lengths = Vec::new();
+    while let (TypeKind::Array(element, length), true) = (&ty.kind, has_variable_size(ty)) {
+        lengths.push(*length);
+        ty = element;
+    }
+    (lengths, ty)
+}
+
+impl Writer<'_> {
+    pub(in crate::emit) fn flattened(&self, ty: &Type) -> Type {
+        let flat = |inner: &Type| Rc::new(self.flattened(levels(inner).1));
+        let kind = match &ty.kind {
+            _ if !ty.is_variably_modified() => return ty.clone(),
+            TypeKind::Array(..) if has_variable_size(ty) => TypeKind::Pointer(flat(ty)),
+            TypeKind::Array(element, length) => TypeKind::Array(flat(element), *length),
+            TypeKind::Pointer(pointee) => TypeKind::Pointer(flat(pointee)),
+            other => other.clone(),
+        };
+        Type { qualifiers: ty.qualifiers, ..Type::new(kind) }
+    }
+
+    pub(super) fn flatten(&self, expr: ExprId, edits: &mut Edits) {
+        if let Some(parts) = self.on_device().then(|| self.flat(expr)).flatten() {
+            edits.rewrite(self.program.at(expr), parts);
+        }
+    }
+
+    fn flat(&self, expr: ExprId) -> Option<Vec<Part>> {
+        let (program, ty) = (self.program, self.program.ty(expr));
+        let at = |inner| program.at(inner);
+        Some(match *program.kind(expr) {
+            ExprKind::Index { base, .. } if has_variable_size(ty) || self.is_row(base) => {
+                let (array, offset) = self.subscripts(expr)?;
+                match has_variable_size(ty) {
+                    true => parts!["(", at(array), " + ", offset, ")"],
+                    false => parts![at(array), "[", offset, "]"],
+                }
+            }
+            ExprKind::Unary(UnaryOp::Deref, pointer) if has_variable_size(ty) => parts![at(pointer)],
+            ExprKind::Unary(UnaryOp::AddressOf, array) if has_variable_size(program.ty(array)) => parts![at(array)],
+            ExprKind::Unary(operator, pointer) if program.stored(expr).is_some() => {
+                let (row, pointer) = (self.row_length(pointer)?, at(pointer));
+                match operator {
+                    UnaryOp::PreIncrement => parts!["(", pointer, format!(" += {row})")],
+                    UnaryOp::PreDecrement => parts!["(", pointer, format!(" -= {row})")],
+                    UnaryOp::PostIncrement => parts!["((", pointer, format!(" += {row}) - {row})")],
+                    _ => parts!["((", pointer, format!(" -= {row}) + {row})")],
+                }
+            }
+            ExprKind::Binary(BinaryOp::Subtract, left, right) if !ty.is_pointer() => {
+                parts!["((", at(left), " - ", at(right), format!(") / (long long)({}))", self.row_length(left)?)]
+            }
+            ExprKind::Binary(operator @ (BinaryOp::Add | BinaryOp::Subtract), left, right)
+            | ExprKind::Assign(Some(operator @ (BinaryOp::Add | BinaryOp::Subtract)), left, right) => {
+                let (pointer, steps) = if program.ty(left).is_integer() { (right, left) } else { (left, right) };
+                let sign = if operator == BinaryOp::Add { '+' } else { '-' };
+                let equals = if program.stored(expr).is_some() { "=" } else { "" };
+                parts![at(pointer), format!(" {sign}{equals} "), self.scaled(steps, &self.row_length(pointer)?)]
+            }
+            ExprKind::SizeOf(operand) => {
+                let measured = match operand {
+                    Operand::Expr(inner) => program.ty(inner),
+                    Operand::Type(name) => self.type_named(name)?,
+                };
+                let element = self.flattened(levels(measured).1);
+                parts![format!("(sizeof({1}) * {0})", self.element_count(measured)?, self.declare(&element, ""))]
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether the expression picks a row of variable size.
+    fn is_row(&self, expr: ExprId) -> bool {
+        matches!(self.program.bare(expr), ExprKind::Index { .. }) && has_variable_size(self.program.ty(expr))
+    }
+
+    /// What a chain of subscripts starts from, and the sum of their offsets.
+    fn subscripts(&self, expr: ExprId) -> Option<(ExprId, Vec<Part>)> {
+        let ExprKind::Index { base, index } = *self.program.bare(expr) else { return None };
+        let (base, index) = if self.program.ty(base).is_integer() { (index, base) } else { (base, index) };
+        let own = match self.element_count(self.program.ty(expr)) {
+            Some(count) => self.scaled(index, &count),
+            None => self.operand(index),
+        };
+        match self.is_row(base) {
+            true => self.subscripts(base).map(|(array, outer)| (array, parts![outer, " + ", own])),
+            false => Some((base, own)),
+        }
+    }
+
+    /// In 64 bits: the subscripts fit their types, but their product need not.
+    fn scaled(&self, index: ExprId, count: &str) -> Vec<Part> {
+        parts!["(long long)", self.operand(index), format!(" * {count}")]
+    }
+
+    /// How many flat elements one step of the pointer passes, if that varies.
+    fn row_length(&self, pointer: ExprId) -> Option<String> {
+        self.element_count(self.program.ty(pointer).decayed().pointee()?)
+    }
+
+    pub(super) fn element_count(&self, array: &Type) -> Option<String> {
+        let lengths: Vec<String> = levels(array)
+            .0
+            .into_iter()
+            .map(|length| match length {
+                Length::Variable(expr) => self.bound(expr),
+                Length::Fixed(value, _) => value.to_string(),
+                Length::Unknown => "1".into(),
+            })
+            .collect();
+        (!lengths.is_empty()).then(|| lengths.join(" * "))
+    }
+
+    pub(super) fn type_named(&self, name: crate::syntax::ast::DeclarationId) -> Option<&Type> {
+        self.program.model.declared_types.get(*self.program.ast.declarations[name].declarators.first()?)
+    }
+}

@@ -1,0 +1,230 @@
+//! The conversions that C makes by itself and C++ wants written out.
+
+use super::parts;
+use crate::emit::writer::{Language, Writer};
+use crate::sema::model::SymbolKind;
+use crate::sema::types::{Float, Integer, Type, TypeKind};
+use crate::source::Edits;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, Qualifiers};
+use crate::syntax::walk::Node;
+
+impl Writer<'_> {
+    /// Writes out the conversion that the expression's context makes, where C++ would not make it.
+    pub fn convert(&self, expr: ExprId, edits: &mut Edits) {
+        let parent = (self.language != Language::C).then(|| self.facts().parent(Node::Expr(expr))).flatten();
+        let Some(parent) = parent.filter(|&parent| self.on_device() || !self.is_of_system_macro(parent)) else {
+            return;
+        };
+        if let Some(target) = self.explicit_target(expr, parent) {
+            let cast = self.cast(expr, &target, parent);
+            edits.rewrite(self.program.at(expr), parts![cast, self.operand(expr)]);
+        }
+    }
+
+    fn explicit_target(&self, expr: ExprId, parent: Node) -> Option<Type> {
+        let (program, from) = (self.program, self.program.ty(expr).decayed());
+        let outer = if let Node::Expr(outer) = parent { Some(outer) } else { None };
+        if from.is_unknown() || matches!(program.kind(expr), ExprKind::InitList(_)) {
+            return None;
+        }
+        let Some(to) = program.model.conversions.get(expr).map(Type::unqualified) else {
+            return self.operand_target(expr, outer?);
+        };
+        let needed = match outer.map(|outer| program.kind(outer)) {
+            Some(ExprKind::InitList(_)) if self.narrows(expr, &from, &to) => true,
+            Some(&ExprKind::Call { callee, .. }) if self.is_overloaded(callee) && to.is_arithmetic() => !from.same(&to),
+            _ => !self.converts(expr, &from, &to),
+        };
+        needed.then_some(to)
+    }
+
+    /// What an operand has to become before C++ lets it meet the other.
+    fn operand_target(&self, expr: ExprId, outer: ExprId) -> Option<Type> {
+        use BinaryOp::{And, Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual, Or};
+        let (program, model) = (self.program, self.program.model);
+        let (left, right) = match *program.kind(outer) {
+            ExprKind::Binary(And | Or, ..) => return None,
+            ExprKind::Binary(_, left, right) => (left, right),
+            ExprKind::Assign(Some(_), left, right) if right == expr => (left, right),
+            ExprKind::Conditional { then: Some(then), otherwise, condition } if condition != expr => (then, otherwise),
+            _ => return None,
+        };
+        let other = if expr == left { right } else { left };
+        let (own, others) = (program.ty(expr).decayed(), program.ty(other).decayed());
+        if own.is_complex() || others.is_complex() {
+            let common = model.common_type(&own, &others);
+            let is_choice = matches!(program.kind(outer), ExprKind::Conditional { .. });
+            let wanted = match common.kind {
+                TypeKind::Complex(float) if !own.is_complex() && !is_choice => Type::float(float),
+                _ => common,
+            };
+            return (!own.same(&wanted) && (own.is_complex() || is_choice)).then_some(wanted);
+        }
+        match *program.kind(outer) {
+            ExprKind::Conditional { .. } if program.ty(outer).is_pointer() => {
+                Some(program.ty(outer).clone()).filter(|to| !self.converts(expr, &own, to))
+            }
+            ExprKind::Binary(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, ..)
+                if others.is_pointer() =>
+            {
+                let is_ordering = !matches!(program.kind(outer), ExprKind::Binary(Equal | NotEqual, ..));
+                let meets = match own.is_pointer() {
+                    true => expr == left || self.converts(expr, &own, &others) || self.converts(other, &others, &own),
+                    false => own.is_unknown() || !is_ordering && self.converts(expr, &own, &others),
+                };
+                (!meets).then_some(others)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether C++ converts the value by itself.
+    fn converts(&self, expr: ExprId, from: &Type, to: &Type) -> bool {
+        let program = self.program;
+        match (&from.kind, &to.kind) {
+            (_, TypeKind::Enum(tag)) => self.has_enum_type(expr, *tag),
+            (_, TypeKind::Pointer(_)) if program.model.is_null_pointer(program.ast, expr) => {
+                let first = &program.source[program.at(program.ast.unparen(expr)).start];
+                matches!(program.bare(expr), ExprKind::Number(_) | ExprKind::Name(_)) && !first.spelt_by_system
+                    || from.is_pointer() && (first.spelt_by_system || to.pointee().is_some_and(Type::is_void))
+            }
+            (TypeKind::Pointer(source), TypeKind::Pointer(target)) => {
+                let source = match self.is_string(expr) {
+                    true => source.qualified(Qualifiers { constant: true, ..Qualifiers::default() }),
+                    false => (**source).clone(),
+                };
+                let (had, has) = (source.innermost().qualifiers, target.innermost().qualifiers);
+                let keeps = (has.constant || !had.constant) && (has.volatile || !had.volatile);
+                let same = || match self.on_device() {
+                    true => self
+                        .flattened(&source.unqualified().pointer_to())
+                        .same(&self.flattened(&target.unqualified().pointer_to())),
+                    false => source.unqualified().same(&target.unqualified()),
+                };
+                source.is_unknown()
+                    || target.is_unknown()
+                    || keeps && (target.is_void() && !source.is_function() || same())
+            }
+            (TypeKind::Pointer(_), TypeKind::Integer(integer)) => *integer == Integer::Bool,
+            (_, TypeKind::Pointer(_)) => false,
+            (TypeKind::Complex(_), _) => to.is_complex(),
+            _ => true,
+        }
+    }
+
+    /// Whether the value is a string literal, which is `const` in C++, where that is worth an edit.
+    /// Compilers only warn about a bare one, so a header or a macro is not written out for its sake.
+    fn is_string(&self, expr: ExprId) -> bool {
+        let (source, start) = (self.program.source, self.program.at(expr).start);
+        match *self.program.kind(expr) {
+            ExprKind::String => {
+                source.place_of(start) == source[start].span
+                    && source[start].span.file == source.main_files[0]
+                    && source.text(source[start].span).ends_with('"')
+            }
+            ExprKind::Name(token) => {
+                self.program.ty(expr).is_array() && !self.program.model.symbol_at.contains_key(&token)
+            }
+            ExprKind::Paren(inner) => matches!(self.program.kind(inner), ExprKind::String) || self.is_string(inner),
+            ExprKind::Conditional { then, otherwise, .. } => then
+                .into_iter()
+                .chain([otherwise])
+                .any(|branch| matches!(self.program.bare(branch), ExprKind::String) || self.is_string(branch)),
+            ExprKind::Binary(BinaryOp::Add, left, _) => matches!(self.program.bare(left), ExprKind::String),
+            _ => false,
+        }
+    }
+
+    /// In C++ an enumerator has the type of its enum.
+    fn has_enum_type(&self, expr: ExprId, wanted: crate::sema::model::TagId) -> bool {
+        let (program, expr) = (self.program, self.program.ast.unparen(expr));
+        match (program.kind(expr), program.model.referent(expr).map(|symbol| program.symbol(symbol).kind)) {
+            (_, Some(SymbolKind::Enumerator { tag, .. })) => tag == wanted,
+            (&ExprKind::Conditional { then: Some(then), otherwise, .. }, _) => {
+                self.has_enum_type(then, wanted) && self.has_enum_type(otherwise, wanted)
+            }
+            _ => matches!(program.ty(expr).kind, TypeKind::Enum(tag) if tag == wanted),
+        }
+    }
+
+    /// Between braces, C++ refuses a conversion that might lose something.
+    fn narrows(&self, expr: ExprId, from: &Type, to: &Type) -> bool {
+        let model = self.program.model;
+        let value = model.constant(expr);
+        match (model.integer_of(from), &from.kind, &to.kind) {
+            (Some(_), _, TypeKind::Integer(to)) if value.is_some() => value.is_some_and(|value| !to.holds(value)),
+            (Some(from), _, &TypeKind::Integer(to)) => {
+                let wider = to.size() > from.size() && (to.is_signed() || !from.is_signed());
+                let alike = to.size() == from.size() && to.is_signed() == from.is_signed() && to != Integer::Bool;
+                !(wider || alike || from == Integer::Bool)
+            }
+            (Some(_), _, TypeKind::Float(to)) => {
+                value.is_none_or(|value| value.unsigned_abs() >> if *to == Float::Float { 24 } else { 53 } > 0)
+            }
+            (_, TypeKind::Float(_) | TypeKind::Pointer(_), TypeKind::Integer(_)) => true,
+            (_, TypeKind::Float(from), TypeKind::Float(to)) => {
+                let varies = |inner| matches!(self.program.kind(inner), ExprKind::Name(_));
+                to < from && self.program.any_expr(Node::Expr(expr), varies)
+            }
+            (_, _, TypeKind::Complex(_)) => !from.same(to),
+            _ => false,
+        }
+    }
+
+    /// What goes before the operand.
+    fn cast(&self, expr: ExprId, to: &Type, parent: Node) -> String {
+        let from = self.program.ty(expr).decayed();
+        let name = self.stored_in(expr, parent).filter(|_| !self.on_device() && self.is_hard_to_name(to));
+        let name =
+            name.map_or_else(|| self.declare_parameter_or_type(to, parent), |name| format!("__typeof__({name})"));
+        let step = match &to.kind {
+            _ if from.is_complex()
+                && !to.is_complex()
+                && !self.on_device()
+                && !matches!(to.kind, TypeKind::Integer(Integer::Bool)) =>
+            {
+                "__real__ "
+            }
+            TypeKind::Integer(integer) if from.is_pointer() && *integer != Integer::Bool && integer.size() < 8 => {
+                "(long)"
+            }
+            _ => "",
+        };
+        format!("({name}){step}")
+    }
+
+    fn declare_parameter_or_type(&self, ty: &Type, parent: Node) -> String {
+        match parent {
+            Node::Expr(outer) if matches!(self.program.kind(outer), ExprKind::Call { .. }) => {
+                self.declare_parameter(ty, "")
+            }
+            _ => self.declare(ty, ""),
+        }
+    }
+
+    fn is_hard_to_name(&self, ty: &Type) -> bool {
+        match &ty.kind {
+            _ if ty.is_variably_modified() => true,
+            _ if ty.alias.is_some() => false,
+            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => self.is_hard_to_name(inner),
+            TypeKind::Record(tag) | TypeKind::Enum(tag) => self.program.model.tags[*tag].name.is_none(),
+            _ => false,
+        }
+    }
+
+    /// The text of the object that an assignment or a declaration stores the value in.
+    fn stored_in(&self, value: ExprId, parent: Node) -> Option<String> {
+        let (program, ast) = (self.program, self.program.ast);
+        match parent {
+            Node::Expr(outer) => {
+                program.stored(outer).filter(|&target| program.is_pure(target)).map(|target| self.fixed(target))
+            }
+            Node::Declaration(declaration) => {
+                let mut declarators = ast.declarations[declaration].declarators.iter().map(|&id| &ast.declarators[id]);
+                let name = declarators.find(|declarator| declarator.initializer == Some(value))?.name?;
+                Some(self.name(*program.model.symbol_at.get(&name)?))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Local edits that give C its own meaning in a C++ file, for host and device code alike.
+
+mod arrays;
+mod calls;
+mod conversions;
+mod facts;
+pub(super) mod provided;
+mod tags;
+mod words;
+
+pub(super) use facts::{Facts, Role};
+
+use super::writer::{Language, Writer};
+use crate::source::{Edits, Part, TokenRange};
+use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::walk::Node;
+
+impl Writer<'_> {
+    /// Mends this one node, and not its children.
+    pub fn rewrite(&self, node: Node, edits: &mut Edits) {
+        if self.language == Language::C || !self.on_device() && self.is_of_system_macro(node) {
+            return;
+        }
+        self.fix_words(node, edits);
+        match node {
+            Node::Expr(expr) => {
+                self.fix_call(expr, edits);
+                self.flatten(expr, edits);
+            }
+            Node::Declaration(declaration) => self.fix_tag(declaration, edits),
+            Node::Stmt(_) | Node::Directive(_) => {}
+        }
+        let before = self.moved_definitions(node);
+        if !before.is_empty() {
+            let tokens = self.program.ast.tokens(node);
+            edits.restructure(tokens, parts![before.join("\n") + "\n", tokens]);
+        }
+    }
+
+    /// Mends a node and everything in it.
+    pub(super) fn fix_tree(&self, root: Node, edits: &mut Edits) {
+        let mut nodes = Vec::new();
+        self.program.ast.walk(root, &mut |node| {
+            nodes.push(node);
+            true
+        });
+        for node in nodes.into_iter().rev() {
+            self.rewrite(node, edits);
+            if let Node::Expr(expr) = node {
+                self.convert(expr, edits);
+            }
+        }
+    }
+
+    /// The expression's text, mended.
+    pub(super) fn fixed(&self, expr: ExprId) -> String {
+        let mut edits = Edits::default();
+        self.fix_tree(Node::Expr(expr), &mut edits);
+        self.inline(self.program.at(expr), &edits)
+    }
+
+    /// Whether the node is the work of a system header's macro, which has a form for C++ as well.
+    fn is_of_system_macro(&self, node: Node) -> bool {
+        let (source, range) = (self.program.source, self.program.ast.tokens(node));
+        !range.is_empty() && {
+            let (first, last) = (&source[range.start], &source[range.end - 1]);
+            let is_keyword = matches!(node, Node::Declaration(_)) && !first.in_system_header && range.ids().len() < 3;
+            first.spelt_by_system && last.spelt_by_system && first.span == last.span && !is_keyword
+        }
+    }
+
+    /// Whether a cast or a `*` can stand before the expression with no parentheses.
+    pub(super) fn is_operand(&self, expr: ExprId) -> bool {
+        use ExprKind::{Assign, Binary, Comma, Conditional};
+        !matches!(self.program.kind(expr), Binary(..) | Assign(..) | Conditional { .. } | Comma(..))
+    }
+
+    /// The expression, in parentheses if it needs them to be an operand.
+    fn operand(&self, expr: ExprId) -> Vec<Part> {
+        let tokens = self.program.at(expr);
+        if self.is_operand(expr) { vec![tokens.into()] } else { vec!["(".into(), tokens.into(), ")".into()] }
+    }
+
+    fn text_of(&self, token: usize) -> &str {
+        &self.program.source[token].text
+    }
+}
+
+/// Joins text, token ranges and lists of parts into one list.
+macro_rules! parts {
+    ($($part:expr),* $(,)?) => {
+        [$($crate::emit::cpp::IntoParts::into_parts($part)),*].concat()
+    };
+}
+pub(super) use parts;
+
+pub(super) trait IntoParts {
+    fn into_parts(self) -> Vec<Part>;
+}
+
+impl IntoParts for Vec<Part> {
+    fn into_parts(self) -> Vec<Part> {
+        self
+    }
+}
+
+impl IntoParts for &str {
+    fn into_parts(self) -> Vec<Part> {
+        vec![self.into()]
+    }
+}
+
+impl IntoParts for String {
+    fn into_parts(self) -> Vec<Part> {
+        vec![self.into()]
+    }
+}
+
+impl IntoParts for TokenRange {
+    fn into_parts(self) -> Vec<Part> {
+        vec![self.into()]
+    }
+}

@@ -1,0 +1,84 @@
+//! Definitions of structs, unions and enums that cannot stay where they are.
+//!
+//! C++ has no definition inside an expression, and keeps one inside a struct to that struct. Device
+//! code has all its types at file scope, where its parameters and shared variables can name them.
+
+use super::Role;
+use crate::emit::writer::{Entity, Writer};
+use crate::sema::model::TagId;
+use crate::source::{Edits, TokenRange};
+use crate::syntax::ast::{DeclarationId, Storage, TagKind, TypeSpecifier};
+use crate::syntax::walk::Node;
+
+impl Writer<'_> {
+    /// Leaves only a mention of a type whose definition is written elsewhere.
+    pub(super) fn fix_tag(&self, id: DeclarationId, edits: &mut Edits) {
+        let (program, declaration) = (self.program, &self.program.ast.declarations[id]);
+        let is_typedef = matches!(declaration.storage, Some((Storage::Typedef, _)));
+        if self.on_device() && is_typedef {
+            return edits.restructure(declaration.tokens, Vec::new());
+        }
+        let TypeSpecifier::Tag(specifier) = declaration.base else { return };
+        let Some(&tag) = program.model.tag_of.get(specifier) else { return };
+        let specifier = &program.ast.tag_specifiers[specifier];
+        if specifier.body.is_none() || !self.is_moved(tag) {
+            return;
+        }
+        if declaration.declarators.is_empty() {
+            edits.restructure(declaration.tokens, Vec::new());
+        } else {
+            edits.replace(specifier.tokens, self.tag_type(tag));
+        }
+    }
+
+    pub(in crate::emit) fn is_moved(&self, id: TagId) -> bool {
+        let (tag, facts) = (&self.program.model.tags[id], self.facts());
+        let is_anonymous_member = tag.name.is_none()
+            && tag.kind != TagKind::Enum
+            && tag.enclosing.is_some()
+            && self.program.ast.declarations[tag.declaration].declarators.is_empty();
+        match facts.roles.get(&tag.declaration) {
+            _ if self.on_device() => !is_anonymous_member,
+            Some(Role::Ordinary) => false,
+            Some(Role::Member) => tag.name.is_some() || tag.kind == TagKind::Enum,
+            _ => true,
+        }
+    }
+
+    /// The definitions that have to come before a statement or a declaration at file scope.
+    pub(super) fn moved_definitions(&self, item: Node) -> Vec<String> {
+        let (program, facts) = (self.program, self.facts());
+        let all = facts.tags_in.get(&item).into_iter().flatten();
+        let moved = all.filter(|&&tag| !self.on_device() && self.is_moved(tag));
+        let is_elsewhere =
+            |&&tag: &&TagId| !self.is_of_system_macro(Node::Declaration(program.model.tags[tag].declaration));
+        moved.filter(is_elsewhere).map(|&tag| self.definition(tag) + ";").collect()
+    }
+
+    /// `struct point { ... }`, or `typedef struct { ... } point`, in the user's words.
+    pub(in crate::emit) fn definition(&self, id: TagId) -> String {
+        let (ast, tag) = (self.program.ast, &self.program.model.tags[id]);
+        let specifier = &ast.tag_specifiers[tag.specifier];
+        let mut edits = Edits::default();
+        self.fix_words(Node::Declaration(tag.declaration), &mut edits);
+        for child in ast.children(Node::Declaration(tag.declaration)) {
+            if specifier.tokens.contains(ast.tokens(child)) {
+                self.fix_tree(child, &mut edits);
+            }
+        }
+        let alias = self.facts().naming_typedef.get(&id);
+        if tag.name.is_none() && alias.is_none() {
+            self.name_untagged(id, &mut edits);
+        }
+        self.need(Entity::Tag(id));
+        let text = self.statements(specifier.tokens, &edits);
+        alias.map_or(text.clone(), |&alias| format!("typedef {text} {}", self.name(alias)))
+    }
+
+    pub(in crate::emit) fn name_untagged(&self, id: TagId, edits: &mut Edits) {
+        let specifier = &self.program.ast.tag_specifiers[self.program.model.tags[id].specifier];
+        if let Some(brace) = specifier.tokens.ids().find(|&token| self.text_of(token) == "{") {
+            edits.wrap(TokenRange::single(brace), format!("{} ", self.tag_name(id)), "");
+        }
+    }
+}

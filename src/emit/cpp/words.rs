@@ -1,0 +1,78 @@
+//! Single words: the user's names that have to give way, and the keywords that C++ spells otherwise.
+
+use crate::emit::writer::Writer;
+use crate::source::{Edits, TokenId, TokenKind, TokenRange, string_literal};
+use crate::syntax::walk::Node;
+
+impl Writer<'_> {
+    /// Mends the words of a node that belong to none of its children.
+    pub(super) fn fix_words(&self, node: Node, edits: &mut Edits) {
+        let ast = self.program.ast;
+        // A directive's own words are OpenMP's.
+        if matches!(node, Node::Directive(_)) {
+            return;
+        }
+        let all = ast.tokens(node);
+        let mut from = all.start;
+        for child in ast.children(node).into_iter().map(|child| ast.tokens(child)).filter(|child| !child.is_empty()) {
+            self.fix_words_in(TokenRange::new(from, child.start), edits);
+            from = from.max(child.end);
+        }
+        self.fix_words_in(TokenRange::new(from, all.end), edits);
+    }
+
+    pub(in crate::emit) fn fix_words_in(&self, range: TokenRange, edits: &mut Edits) {
+        for token in range.ids().filter(|&token| self.program.source[token].kind == TokenKind::Word) {
+            match self.spelling(token) {
+                Some(word) if word.is_empty() => edits.delete(TokenRange::single(token)),
+                Some(word) => edits.replace(TokenRange::single(token), word),
+                None => {}
+            }
+        }
+    }
+
+    /// None if the token can stay.
+    fn spelling(&self, token: TokenId) -> Option<String> {
+        let (program, word) = (self.program, self.text_of(token));
+        let by_system = program.source[token].spelt_by_system && !program.source[token].in_system_header;
+        let changed = |name: String| (name != word).then_some(name);
+        if let Some(&symbol) = program.model.symbol_at.get(&token) {
+            let is_flattened = self.on_device() && program.symbol(symbol).ty.is_variably_modified();
+            return changed(if is_flattened { self.word(word) } else { self.name(symbol) });
+        }
+        if self.facts().tag_at.contains_key(&token) {
+            return None;
+        }
+        if let Some(&tag) = self.facts().tag_named_at.get(&token) {
+            return changed(self.tag_name(tag));
+        }
+        Some(match word {
+            // `stdbool.h` and its like define these macros for C alone; C++ has them as keywords.
+            "_Bool" | "_Static_assert" | "_Alignof" | "_Thread_local" if by_system => return None,
+            "_Bool" => "bool".into(),
+            "_Static_assert" => "static_assert".into(),
+            "_Alignof" => "__alignof__".into(),
+            "_Thread_local" => "__thread".into(),
+            "_Noreturn" => "__attribute__((__noreturn__))".into(),
+            "_Complex" if by_system => "_Complex".into(),
+            "restrict" => "__restrict__".into(),
+            "typeof" => "__typeof__".into(),
+            "__auto_type" => "auto".into(),
+            "register" | "auto" => String::new(),
+            "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" if !by_system => return self.function_name(token),
+            "asm" | "bool" | "true" | "false" | "nullptr" | "alignas" | "alignof" | "static_assert"
+            | "thread_local" | "constexpr" => return None,
+            _ if program.source[token].spelt_by_system => return None,
+            _ if self.facts().clashing_members.contains(word) => self.names.renamed(word),
+            _ => return changed(self.word(word)),
+        })
+    }
+
+    /// What `__func__` becomes where the function around it has another name.
+    fn function_name(&self, token: TokenId) -> Option<String> {
+        let symbol = self.program.function_symbol(self.facts().function_at(token)?)?;
+        let name = self.program.name(symbol);
+        let differs = self.on_device() || self.text_of(token) == "__PRETTY_FUNCTION__" || self.name(symbol) != name;
+        differs.then(|| string_literal(name))
+    }
+}

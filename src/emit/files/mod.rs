@@ -1,0 +1,99 @@
+//! The output files: the user's text with its edits, and the device's code around it.
+
+mod headers;
+mod imports;
+mod macros;
+mod placement;
+mod preamble;
+mod sharing;
+
+pub use sharing::shares_in_place;
+
+use super::writer::{Language, Piece, Writer, is_single};
+use crate::Output;
+use crate::sema::model::SymbolId;
+use crate::source::{Destination, Edits};
+use crate::syntax::ast::Item;
+use crate::syntax::walk::Node;
+use preamble::Outline;
+
+/// Everything generated that is not an edit of the user's text.
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub pieces: Vec<Piece>,
+    /// Functions whose own definitions serve the device too.
+    pub shared_in_place: Vec<SymbolId>,
+    /// Declarations that follow the runtime's `#include`.
+    pub host_prologue: String,
+    pub host_epilogue: String,
+    pub kernel_epilogue: String,
+    pub kernel_count: usize,
+    pub uses_runtime: bool,
+    pub needs_host_openmp: bool,
+    /// The kernel file cannot be written until the link.
+    pub kernels_wait: bool,
+}
+
+/// The edits that host code needs in the language of its file.
+pub fn host_fixes(host: &Writer) -> Edits {
+    let (program, mut edits) = (host.program, Edits::default());
+    if host.language == Language::C {
+        return edits;
+    }
+    let is_own = |start: usize| !program.source[start].in_system_header;
+    for &item in &program.ast.units[0] {
+        match item {
+            Item::Declaration(id) if is_own(program.ast.declarations[id].tokens.start) => {
+                host.fix_tree(Node::Declaration(id), &mut edits);
+            }
+            Item::Function(id) if is_own(program.ast.functions[id].tokens.start) => {
+                let function = &program.ast.functions[id];
+                host.fix_tree(Node::Declaration(function.head), &mut edits);
+                host.fix_tree(Node::Stmt(function.body), &mut edits);
+            }
+            Item::Directive(id) if is_own(program.ast.directives[id].tokens.start) => {
+                host.fix_tree(Node::Directive(id), &mut edits);
+            }
+            Item::Inert(tokens) | Item::Opaque(tokens) if is_own(tokens.start) => host.fix_words_in(tokens, &mut edits),
+            _ => {}
+        }
+    }
+    edits
+}
+
+pub fn assemble(host: &Writer, device: &Writer, mut edits: Edits, contents: Contents) -> Output {
+    let mut host_file = Outline::of_host(host, &contents, &mut edits);
+    host_file.add(&contents.host_prologue);
+    let kernel_file = if is_single(host.options) {
+        sharing::mark(host, &contents.shared_in_place, &mut edits);
+        host_file.headers = placement::among_host_code(device, &contents, &mut edits);
+        host_file.add(&host_text(host, edits));
+        host_file.add(&contents.kernel_epilogue);
+        None
+    } else {
+        host_file.add(&host_text(host, edits));
+        (!contents.kernels_wait).then(|| kernel_file(device, &contents))
+    };
+    host_file.add(&contents.host_epilogue);
+    let host_file = Some(host_file.bytes());
+    let (kernels, host) = if is_single(host.options) { (host_file, None) } else { (kernel_file, host_file) };
+    let Contents { kernel_count, uses_runtime, needs_host_openmp, .. } = contents;
+    Output { kernels, host, embedded_kernels: None, kernel_count, uses_runtime, needs_host_openmp }
+}
+
+fn host_text(host: &Writer, mut edits: Edits) -> String {
+    for &tag in host.names.untagged().keys() {
+        host.name_untagged(tag, &mut edits);
+    }
+    let inlined = headers::to_write_out(host.program.source, &edits);
+    host.renderer(Destination::InPlace { inlined: &inlined }).file(&edits)
+}
+
+fn kernel_file(device: &Writer, contents: &Contents) -> Vec<u8> {
+    let mut file = Outline::of_kernels(device, contents);
+    let (headers, paragraphs) = placement::on_their_own(device, contents);
+    file.headers = headers;
+    paragraphs.iter().for_each(|paragraph| file.add(paragraph));
+    file.add(&contents.kernel_epilogue);
+    file.bytes()
+}

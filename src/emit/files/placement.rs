@@ -1,0 +1,176 @@
+//! The order of kernels and device functions, and their places in a single file.
+
+use super::Contents;
+use super::imports::{Imports, Paragraph};
+use super::macros::{self, Table};
+use crate::emit::writer::{Entity, Needs, Piece, Place, Writer};
+use crate::program::Program;
+use crate::source::{Edits, Part, TokenId, TokenRange};
+use crate::syntax::ast::{FunctionId, Item};
+use crate::syntax::directive::DirectiveKind;
+use std::collections::BTreeMap;
+
+/// Writes each piece above the host function that first needs it. Gives the headers to include.
+pub fn among_host_code(device: &Writer, contents: &Contents, edits: &mut Edits) -> Vec<&'static str> {
+    let (program, source) = (device.program, device.program.source);
+    let mut imports = Imports::new(device);
+    let mut texts = BTreeMap::<TokenId, Vec<String>>::new();
+    let mut needs_headers = false;
+    for Step { piece, place, declares } in
+        schedule(program, &contents.pieces, |piece| earliest(device, piece, contents))
+    {
+        if let Place::Function { original, .. } = piece.place {
+            needs_headers |= program.ast.functions[original].tokens.start > place;
+        }
+        let all = texts.entry(place).or_default();
+        let copies = imports.for_text(&piece.needs);
+        all.extend(copies.iter().map(|copy| macros::bracketed(source, &copy.text, &copy.needs, place)));
+        all.push(macros::bracketed(source, &text(piece, declares), &piece.needs, place));
+    }
+    for (place, all) in texts {
+        let (text, first) = (all.join("\n\n"), TokenRange::single(place));
+        if source.is_amid_call(place) {
+            edits.restructure(first, vec![Part::Text(format!("\n{text}\n\n")), first.into()]);
+        } else {
+            edits.insert_above(place, &text);
+        }
+    }
+    imports.headers.into_iter().filter(|_| needs_headers).collect()
+}
+
+/// The headers and the paragraphs of a kernel file: macros, then types and constants, then code.
+pub fn on_their_own(device: &Writer, contents: &Contents) -> (Vec<&'static str>, Vec<String>) {
+    let mut imports = Imports::new(device);
+    let steps = schedule(device.program, &contents.pieces, |_| 0);
+    let copies: Vec<Paragraph> = steps.iter().flat_map(|step| imports.for_text(&step.piece.needs)).collect();
+    let code = steps.iter().map(|step| (text(step.piece, step.declares), &step.piece.needs));
+    let all: Vec<(String, &Needs)> = copies.iter().map(|copy| (copy.text.clone(), &copy.needs)).chain(code).collect();
+    let mut table = Table::new(device.program.source);
+    let common = table.common(&all.iter().map(|(_, needs)| *needs).collect::<Vec<_>>());
+    let paragraphs = all.into_iter().map(|(text, needs)| table.adjust(needs) + &text);
+    (imports.headers.into_iter().collect(), [common].into_iter().chain(paragraphs).collect())
+}
+
+struct Step<'a> {
+    piece: &'a Piece,
+    /// The first token of the item that it goes above.
+    place: TokenId,
+    /// Only its prototype goes here.
+    declares: bool,
+}
+
+fn text(piece: &Piece, declares: bool) -> String {
+    match &piece.place {
+        Place::Function { prototype, .. } if declares => format!("{};", prototype.trim_end().trim_end_matches(';')),
+        _ => piece.text.clone(),
+    }
+}
+
+/// Callees come before their callers, and have a prototype where they cannot.
+fn schedule<'a>(program: Program<'a>, pieces: &'a [Piece], earliest: impl Fn(&Piece) -> TokenId) -> Vec<Step<'a>> {
+    let mut kernels: Vec<(TokenId, usize)> = (pieces.iter().enumerate())
+        .filter_map(|(index, piece)| {
+            if let Place::Before(function) = piece.place { Some((start_of(program, function), index)) } else { None }
+        })
+        .collect();
+    kernels.sort_unstable();
+    let callees = |index: usize| {
+        let is_called = move |&other: &usize| match pieces[other].place {
+            Place::Function { original, .. } if other != index => {
+                program.function_symbol(original).is_some_and(|symbol| pieces[index].needs.functions.contains(&symbol))
+            }
+            _ => false,
+        };
+        (0..pieces.len()).filter(is_called).collect()
+    };
+    let mut order = Order {
+        pieces,
+        callees: (0..pieces.len()).map(callees).collect(),
+        earliest: pieces.iter().map(earliest).collect(),
+        states: vec![State::Unseen; pieces.len()],
+        steps: Vec::new(),
+    };
+    // A function that only generated text calls is needed by any kernel, for all that is known.
+    let first = kernels.first().map_or(0, |&(place, _)| place);
+    let is_called = |index: &usize| order.callees.iter().any(|callees| callees.contains(index));
+    let functions = (0..pieces.len()).filter(|&index| matches!(pieces[index].place, Place::Function { .. }));
+    let uncalled: Vec<usize> = functions.clone().filter(|index| !is_called(index)).collect();
+    uncalled.into_iter().for_each(|index| order.require(index, first));
+    kernels.into_iter().for_each(|(place, index)| order.write(index, place));
+    functions.for_each(|index| order.require(index, first));
+    order.steps.sort_by_key(|step| step.place);
+    order.steps
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Unseen,
+    Open,
+    /// From this place on, it can be called.
+    Declared(TokenId),
+}
+
+struct Order<'a> {
+    pieces: &'a [Piece],
+    callees: Vec<Vec<usize>>,
+    earliest: Vec<TokenId>,
+    states: Vec<State>,
+    steps: Vec<Step<'a>>,
+}
+
+impl Order<'_> {
+    /// Makes the function known at a place.
+    fn require(&mut self, index: usize, place: TokenId) {
+        match self.states[index] {
+            State::Declared(since) if since <= place => {}
+            State::Unseen if self.earliest[index] <= place => self.write(index, place),
+            state => {
+                self.steps.push(Step { piece: &self.pieces[index], place, declares: true });
+                self.states[index] = State::Declared(place);
+                if matches!(state, State::Unseen) {
+                    self.write(index, self.earliest[index]);
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, index: usize, place: TokenId) {
+        if matches!(self.states[index], State::Unseen) {
+            self.states[index] = State::Open;
+        }
+        self.callees[index].clone().into_iter().for_each(|callee| self.require(callee, place));
+        self.steps.push(Step { piece: &self.pieces[index], place, declares: false });
+        if matches!(self.states[index], State::Open) {
+            self.states[index] = State::Declared(place);
+        }
+    }
+}
+
+/// A device function that shares a type or a function with the host may have to wait for it. Above
+/// its original, it has all that the original has.
+fn earliest(device: &Writer, piece: &Piece, contents: &Contents) -> TokenId {
+    let (program, needs) = (device.program, &piece.needs);
+    let Place::Function { original, .. } = piece.place else { return 0 };
+    let shared =
+        needs.entities.iter().filter(|&&entity| !device.is_copied(entity) && device.provider(entity).is_none());
+    let called = needs.functions.iter().filter(|symbol| contents.shared_in_place.contains(symbol));
+    let declared = called.map(|&symbol| program.ast.declarations[program.symbol(symbol).declarators[0].0].tokens.start);
+    let completed = |&entity: &Entity| device.first_token(entity);
+    let Some(last) = shared.map(completed).chain(declared).max() else { return 0 };
+    let functions =
+        program.ast.units[0].iter().filter_map(|item| if let Item::Function(id) = item { Some(*id) } else { None });
+    let starts = functions.map(|function| (function, start_of(program, function)));
+    let own = starts.filter(|&(_, start)| !program.source[start].in_system_header);
+    let mut fitting = own.skip_while(|&(function, start)| start <= last && function != original);
+    fitting.next().map_or(0, |(_, start)| start)
+}
+
+/// The function's first token, or that of the directives that belong to it.
+fn start_of(program: Program, function: FunctionId) -> TokenId {
+    let mut start = program.ast.functions[function].tokens.start;
+    let belongs = |kind: &DirectiveKind| matches!(kind, DirectiveKind::DeclareSimd | DirectiveKind::DeclareVariant(_));
+    while let Some(directive) = program.ast.directives.values().find(|it| it.tokens.end == start && belongs(&it.kind)) {
+        start = directive.tokens.start;
+    }
+    start
+}

@@ -1,0 +1,89 @@
+//! Functions of a single file that one definition, marked `__host__ __device__`, serves on both sides.
+
+use crate::Options;
+use crate::emit::names::{is_reserved, is_vendor_global};
+use crate::emit::writer::{Writer, is_single};
+use crate::offload::library::{Routine, routine};
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::source::{Edits, TokenRange};
+use crate::syntax::ast::{ExprKind, Item, StmtKind, Storage};
+use crate::syntax::walk::Node;
+
+/// Whether the function's text would be the same for the device as it is for the host.
+pub fn shares_in_place(program: Program, options: &Options, function: SymbolId) -> bool {
+    is_single(options) && is_shareable(program, options, function, &mut Vec::new())
+}
+
+fn is_shareable(program: Program, options: &Options, function: SymbolId, seen: &mut Vec<SymbolId>) -> bool {
+    let (ast, source, symbol) = (program.ast, program.source, program.symbol(function));
+    if seen.contains(&function) {
+        return true;
+    }
+    seen.push(function);
+    let Some(definition) = program.definition(function).map(|id| &ast.functions[id]) else { return false };
+    let can_be_marked = |&(id, _): &_| {
+        let declaration: &crate::syntax::ast::Declaration = &ast.declarations[id];
+        let is_item =
+            id == definition.head || ast.units[0].iter().any(|item| matches!(*item, Item::Declaration(it) if it == id));
+        is_item
+            && declaration.declarators.len() == 1
+            && source.place_of(declaration.tokens.start).file == source.main_files[0]
+    };
+    let mut declarations =
+        symbol.declarators.iter().filter(|(id, _)| source.unit_of(ast.declarations[*id].tokens.start) == 0);
+    let mut same = source.unit_of(definition.tokens.start) == 0
+        && !is_vendor_global(&symbol.name)
+        && !is_reserved(&symbol.name, options.backend)
+        && declarations.all(can_be_marked);
+    for root in [Node::Declaration(definition.head), Node::Stmt(definition.body)] {
+        ast.walk(root, &mut |node| {
+            same = same && is_same_on_both_sides(program, options, node, seen);
+            same
+        });
+    }
+    same
+}
+
+fn is_same_on_both_sides(program: Program, options: &Options, node: Node, seen: &mut Vec<SymbolId>) -> bool {
+    let is_plain = |ty: &Type| !ty.is_variably_modified() && !ty.innermost().is_complex();
+    match node {
+        Node::Directive(_) => false,
+        Node::Stmt(stmt) => !matches!(program.ast.stmt(stmt).kind, StmtKind::Opaque),
+        Node::Declaration(id) => {
+            let declaration = &program.ast.declarations[id];
+            let mut types = declaration.declarators.iter().filter_map(|&id| program.model.declared_types.get(id));
+            let is_function = types.clone().all(Type::is_function);
+            types.all(is_plain)
+                && (is_function || !matches!(declaration.storage, Some((Storage::Static | Storage::Extern, _))))
+        }
+        Node::Expr(expr) if matches!(program.kind(expr), ExprKind::Name(_)) => match program.function(expr) {
+            Some(callee) if program.definition(callee).is_some() => is_shareable(program, options, callee, seen),
+            Some(callee) => {
+                use Routine::{AssertFail, Classify, Constant, FirstArgument, Math, Native};
+                matches!(
+                    routine(program.name(callee)),
+                    Some(Math | Classify | Native | FirstArgument | Constant { .. } | AssertFail)
+                )
+            }
+            None => {
+                is_plain(program.ty(expr)) && program.variable(expr).is_none_or(|variable| !program.is_static(variable))
+            }
+        },
+        Node::Expr(expr) => is_plain(program.ty(expr)),
+    }
+}
+
+pub fn mark(host: &Writer, functions: &[SymbolId], edits: &mut Edits) {
+    let program = host.program;
+    for &(id, _) in functions.iter().flat_map(|&function| &program.symbol(function).declarators) {
+        let declaration = &program.ast.declarations[id];
+        let start = declaration.tokens.start;
+        match declaration.storage {
+            _ if program.source.unit_of(start) > 0 => {}
+            Some((_, storage)) => edits.wrap(TokenRange::single(storage), "", " __host__ __device__"),
+            None => edits.wrap(declaration.tokens, "__host__ __device__ ", ""),
+        }
+    }
+}

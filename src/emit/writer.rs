@@ -1,0 +1,286 @@
+//! The user's C as it is spelt on one side, and a record of what that text needs around it.
+
+use super::cpp::{Facts, provided};
+use super::names::{self, Names};
+use crate::diagnostic::Diagnostic;
+use crate::program::Program;
+use crate::sema::model::{SymbolId, SymbolKind, TagId};
+use crate::source::{Destination, Edits, Macro, MacroId, MacroOrigin, Renderer, TokenKind, TokenRange};
+use crate::syntax::ast::{ExprId, FunctionId, StmtKind};
+use crate::{Backend, Layout, Options};
+use indexmap::IndexSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cpp,
+}
+
+#[derive(Clone, Debug)]
+pub enum Place {
+    /// A kernel: before the host function that holds its region, or as near as its needs allow.
+    Before(FunctionId),
+    /// A device's copy of a function, which may come from another unit and may be recursive.
+    Function { original: FunctionId, prototype: String },
+}
+
+/// One kernel or device function.
+#[derive(Debug)]
+pub struct Piece {
+    pub(super) text: String,
+    pub(super) place: Place,
+    pub(super) needs: Needs,
+}
+
+/// What device text takes from outside itself.
+#[derive(Debug, Default)]
+pub(super) struct Needs {
+    pub macros: BTreeSet<MacroId>,
+    /// Words that were not macros where the user wrote them, and are somewhere else.
+    pub plain_words: BTreeSet<SmolStr>,
+    pub entities: IndexSet<Entity>,
+    pub functions: IndexSet<SymbolId>,
+    pub headers: BTreeSet<&'static str>,
+    /// The one meaning that each macro name has in this text.
+    meanings: FxHashMap<SmolStr, Box<str>>,
+}
+
+/// A declaration that device code may need a copy of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Entity {
+    Tag(TagId),
+    /// A typedef name, an enumerator or a constant variable.
+    Symbol(SymbolId),
+}
+
+pub struct Writer<'a> {
+    pub program: Program<'a>,
+    pub options: &'a Options,
+    pub names: &'a Names,
+    pub side: Side,
+    pub language: Language,
+    indent: String,
+    facts: OnceCell<Facts>,
+    pub(super) needs: RefCell<Needs>,
+    pub(super) bounds: RefCell<FxHashMap<ExprId, String>>,
+    /// The names of the device's copies, and the set of them.
+    pub(super) copies: RefCell<(FxHashMap<Entity, String>, FxHashSet<String>)>,
+    /// The variables that hold compound literals.
+    pub(super) literals: RefCell<FxHashMap<ExprId, String>>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(program: Program<'a>, options: &'a Options, names: &'a Names, side: Side) -> Self {
+        Self {
+            program,
+            options,
+            names,
+            side,
+            language: if side == Side::Host && !is_single(options) { Language::C } else { Language::Cpp },
+            indent: indentation(program),
+            facts: OnceCell::new(),
+            needs: RefCell::default(),
+            bounds: RefCell::default(),
+            copies: RefCell::default(),
+            literals: RefCell::default(),
+            diagnostics: RefCell::default(),
+        }
+    }
+
+    /// The user's variable, function, typedef name or enumerator as it is spelt on this side.
+    pub fn name(&self, id: SymbolId) -> String {
+        let symbol = self.program.symbol(id);
+        let is_type_or_value = matches!(symbol.kind, SymbolKind::Typedef | SymbolKind::Enumerator { .. });
+        if is_type_or_value {
+            self.need(Entity::Symbol(id));
+            if self.is_copied(Entity::Symbol(id)) {
+                return self.copy_name(Entity::Symbol(id), &symbol.name);
+            }
+        }
+        match symbol.owner {
+            _ if symbol.system || self.is_library_function(id) => symbol.name.to_string(),
+            None if symbol.kind != SymbolKind::Parameter => self.global_word(&symbol.name),
+            _ => self.word(&symbol.name),
+        }
+    }
+
+    /// A name of the user's in an inner scope.
+    pub(super) fn word(&self, word: &str) -> String {
+        let reserved = self.language == Language::Cpp && names::is_reserved(word, self.options.backend);
+        if reserved { self.names.renamed(word) } else { word.to_string() }
+    }
+
+    /// A name of the user's at file scope.
+    pub(super) fn global_word(&self, word: &str) -> String {
+        let taken = self.language == Language::Cpp && names::is_vendor_global(word);
+        if taken { self.names.renamed(word) } else { self.word(word) }
+    }
+
+    /// Names the value of a variable-length array's bound.
+    pub fn set_bound(&self, length: ExprId, text: String) {
+        self.bounds.borrow_mut().insert(length, text);
+    }
+
+    /// The value of that bound, fit to be an operand.
+    pub fn bound(&self, length: ExprId) -> String {
+        let known = self.bounds.borrow().get(&length).cloned();
+        known.unwrap_or_else(|| match self.program.folded(length) {
+            Some(value) if self.on_device() => value.to_string(),
+            _ if self.is_operand(length) => self.fixed(length),
+            _ => format!("({})", self.fixed(length)),
+        })
+    }
+
+    /// The name of the device's copy of a constant variable.
+    pub fn constant(&self, variable: SymbolId) -> String {
+        self.need(Entity::Symbol(variable));
+        self.copy_name(Entity::Symbol(variable), self.program.name(variable))
+    }
+
+    /// An expression or part of a declaration, on one line.
+    pub fn inline(&self, range: TokenRange, edits: &Edits) -> String {
+        self.render(range, |renderer| renderer.inline(range, edits))
+    }
+
+    /// Statements or declarations with their comments, at the left margin.
+    pub fn lines(&self, range: TokenRange, edits: &Edits) -> String {
+        self.render(range, |renderer| renderer.lines(range, edits))
+    }
+
+    /// As `lines`, but more text can follow on the last line.
+    pub(super) fn statements(&self, range: TokenRange, edits: &Edits) -> String {
+        self.render(range, |renderer| renderer.open_lines(range, edits))
+    }
+
+    /// One level, as the user's file indents.
+    pub fn indent(&self) -> &str {
+        &self.indent
+    }
+
+    /// Closes a kernel or device function, with the needs recorded since the last one.
+    pub fn piece(&self, text: String, place: Place) -> Piece {
+        Piece { text, place, needs: self.needs.take() }
+    }
+
+    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics.take()
+    }
+
+    pub(super) fn facts(&self) -> &Facts {
+        self.facts.get_or_init(|| Facts::new(self.program))
+    }
+
+    pub(super) fn on_device(&self) -> bool {
+        self.side == Side::Device
+    }
+
+    /// Reports C that no local edit turns into C++.
+    pub(super) fn refuse(&self, at: TokenRange, what: &str) {
+        let fault = match self.side {
+            Side::Host => Diagnostic::error(at, format!("{what} has no equivalent in C++, which a single file is"))
+                .help("translate with `--split`, which keeps the host code in C"),
+            Side::Device => Diagnostic::error(at, format!("{what} cannot be translated for the device")),
+        };
+        let mut all = self.diagnostics.borrow_mut();
+        if !all.contains(&fault) {
+            all.push(fault);
+        }
+    }
+
+    pub(super) fn need(&self, entity: Entity) {
+        if self.on_device() {
+            self.needs.borrow_mut().entities.insert(entity);
+        }
+    }
+
+    pub(super) fn renderer<'r>(&'r self, destination: Destination<'r>) -> Renderer<'r> {
+        Renderer {
+            source: self.program.source,
+            destination,
+            line_directives: self.options.line_directives,
+            indent: &self.indent,
+            needed: RefCell::default(),
+        }
+    }
+
+    fn render(&self, range: TokenRange, write: impl FnOnce(&Renderer) -> String) -> String {
+        let source = self.program.source;
+        if range.is_empty() {
+            return String::new();
+        }
+        if self.side == Side::Host {
+            let inlined = [source.place_of(range.start).file].into_iter().collect();
+            return write(&self.renderer(Destination::InPlace { inlined: &inlined }));
+        }
+        let keeps = |definition: &Macro| self.keeps(definition);
+        let renderer = self.renderer(Destination::Moved { keeps: &keeps });
+        let text = write(&renderer);
+        self.note_needs(range, renderer.needed.take());
+        text
+    }
+
+    /// Whether device text may name the macro. The first definition of a name that it meets stands.
+    fn keeps(&self, definition: &Macro) -> bool {
+        if definition.origin == MacroOrigin::System {
+            return provided::keeps_macro(definition);
+        }
+        let meanings = &mut self.needs.borrow_mut().meanings;
+        definition.name != "_OPENMP"
+            && *meanings.entry(definition.name.clone()).or_insert_with(|| definition.text.clone()) == definition.text
+    }
+
+    fn note_needs(&self, range: TokenRange, macros: BTreeSet<MacroId>) {
+        let Program { source, model, .. } = self.program;
+        let needs = &mut *self.needs.borrow_mut();
+        for id in macros {
+            let definition = &source.macros.definitions[id];
+            match definition.origin {
+                MacroOrigin::System => needs.headers.extend(provided::header(&definition.name)),
+                _ => _ = needs.macros.insert(id),
+            }
+        }
+        for id in range.ids().filter(|&id| source[id].kind == TokenKind::Word) {
+            let word = &source[id].text;
+            if source.macros.is_ever_defined(word) && source.macros.at(word, id).is_none() {
+                needs.plain_words.insert(word.clone());
+            }
+            needs.entities.extend(self.facts().tag_at.get(&id).copied().map(Entity::Tag));
+            let Some(&symbol) = model.symbol_at.get(&id) else { continue };
+            match model.symbols[symbol].kind {
+                SymbolKind::Typedef if model.symbols[symbol].ty.is_variably_modified() => {}
+                SymbolKind::Typedef | SymbolKind::Enumerator { .. } => {
+                    _ = needs.entities.insert(Entity::Symbol(symbol))
+                }
+                SymbolKind::Function { .. } => _ = needs.functions.insert(symbol),
+                SymbolKind::Variable(_) | SymbolKind::Parameter => {}
+            }
+        }
+    }
+}
+
+pub fn is_single(options: &Options) -> bool {
+    options.layout == Layout::Single && options.backend != Backend::OpenCl
+}
+
+/// How far the main file first indents a function's statements.
+fn indentation(program: Program) -> String {
+    let Program { source, ast, .. } = program;
+    let of_function = |function: &crate::syntax::ast::Function| {
+        let StmtKind::Block(items) = &ast.stmt(function.body).kind else { return None };
+        let first = ast.stmt(*items.first()?).tokens.start;
+        let in_main = !source[first].in_system_header && source.place_of(first).file == source.main_files[0];
+        in_main.then(|| source.indentation_of(first)).filter(|blanks| !blanks.is_empty())
+    };
+    ast.functions.values().find_map(of_function).unwrap_or("  ").to_string()
+}
