@@ -3,7 +3,7 @@
 use crate::source::{Source, TokenRange, encode};
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
     Error,
     /// With its stable number, shown as `W004`.
@@ -11,7 +11,7 @@ pub enum Severity {
 }
 
 /// A message about tokens. The first label is the place of the fault.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub severity: Severity,
     pub title: String,
@@ -60,6 +60,12 @@ pub struct Message {
     pub title: String,
     pub places: Vec<Place>,
     pub help: Option<String>,
+}
+
+impl Message {
+    pub(crate) fn placeless(title: String) -> Self {
+        Self { severity: Severity::Error, title, places: Vec::new(), help: None }
+    }
 }
 
 /// Some whole lines of a user's file, and a range in them.

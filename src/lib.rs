@@ -5,7 +5,11 @@ pub mod diagnostic;
 #[doc(hidden)]
 pub mod emit;
 #[doc(hidden)]
+pub mod kernel;
+#[doc(hidden)]
 pub mod offload;
+#[doc(hidden)]
+pub mod optimize;
 mod options;
 #[doc(hidden)]
 pub mod program;
@@ -17,17 +21,57 @@ pub mod source;
 #[doc(hidden)]
 pub mod syntax;
 
+use diagnostic::{Diagnostic, Message};
 pub use options::{Backend, Layout, Linking, OPENMP_VERSION, Options, Output, Translation, Unit};
+use program::Program;
+use source::Source;
 pub use source::user_files;
 
+/// Room for the deepest nesting that the limits let through. Only what is used is ever touched.
+const STACK_BYTES: usize = 256 << 20;
+
 /// Translates `unit`. The `others` only lend it the device functions that they define.
-pub fn translate(unit: &Unit, others: &[Unit], _options: &Options) -> Translation {
+pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation {
     let units: Vec<&Unit> = [unit].into_iter().chain(others).collect();
-    let message = match source::load(&units) {
+    let work = || match source::load(&units) {
         Ok(source) => {
-            diagnostic::Diagnostic::error(source.units[0], "no back end can write this file yet").locate(&source)
+            let tags: Vec<&str> = units.iter().map(|unit| unit.tag.as_str()).collect();
+            let mut found = Diagnostics::default();
+            let output = pipeline(&source, &tags, options, &mut found);
+            Translation { output, messages: found.in_order().map(|each| each.locate(&source)).collect() }
         }
-        Err(message) => message,
+        Err(message) => Translation::failed(message),
     };
-    Translation { output: None, messages: vec![message] }
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Translation::failed(Message::placeless(format!("no memory for the translator's stack: {cause}"))),
+    })
+}
+
+fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagnostics) -> Option<Output> {
+    let ast = found.check(syntax::parse(source))?;
+    let model = found.check(sema::check(source, &ast))?;
+    let analysis = found.check(offload::analyze(Program { source, ast: &ast, model: &model }, options.linking))??;
+    let mut plans = kernel::plan::literal(&analysis);
+    if !options.literal {
+        plans = optimize::run(&analysis, plans);
+    }
+    let device = found.check(kernel::lower(&analysis, plans))?;
+    found.check(emit::files(&analysis, &device, tags, options))
+}
+
+#[derive(Default)]
+struct Diagnostics(indexmap::IndexSet<Diagnostic>);
+
+impl Diagnostics {
+    /// Keeps a stage's diagnostics, and lets its result through if none is an error.
+    fn check<T>(&mut self, (result, diagnostics): (T, Vec<Diagnostic>)) -> Option<T> {
+        self.0.extend(diagnostics);
+        (!self.0.iter().any(Diagnostic::is_error)).then_some(result)
+    }
+
+    fn in_order(mut self) -> impl Iterator<Item = Diagnostic> {
+        self.0.sort_by_key(|each| each.labels.first().map(|(at, _)| at.start));
+        self.0.into_iter()
+    }
 }

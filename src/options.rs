@@ -69,6 +69,12 @@ pub struct Translation {
     pub messages: Vec<Message>,
 }
 
+impl Translation {
+    pub(crate) fn failed(message: Message) -> Self {
+        Self { output: None, messages: vec![message] }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Output {
     /// The `.cu`, `.hip` or `.cl` file. None only when `Linking::Deferred` has to wait.

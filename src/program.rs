@@ -4,6 +4,8 @@ use crate::sema::model::{Duration, Model, Symbol, SymbolId, SymbolKind};
 use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::{Source, TokenRange};
 use crate::syntax::ast::{Ast, BinaryOp, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{DeclarationId, Declarator, Derived};
+use crate::syntax::directive::DirectiveKind;
 use crate::syntax::walk::Node;
 
 #[derive(Clone, Copy)]
@@ -82,6 +84,34 @@ impl<'a> Program<'a> {
             .declarators
             .iter()
             .find_map(|&(_, declarator)| self.ast.declarators[declarator].initializer)
+    }
+
+    /// The names that a declaration declares.
+    pub fn declared_by(self, declaration: DeclarationId) -> impl Iterator<Item = (SymbolId, &'a Declarator)> {
+        let declarators =
+            self.ast.declarations[declaration].declarators.iter().map(move |&id| &self.ast.declarators[id]);
+        declarators.filter_map(move |declarator| Some((*self.model.symbol_at.get(&declarator.name?)?, declarator)))
+    }
+
+    pub fn parameters(self, function: FunctionId) -> impl Iterator<Item = SymbolId> + use<'a> {
+        let head = self.declared_by(self.ast.functions[function].head).next();
+        let declarations = head.into_iter().flat_map(|(_, declarator)| match declarator.derived.first() {
+            Some(Derived::Function { parameters, .. }) => &parameters[..],
+            _ => &[],
+        });
+        declarations.flat_map(move |&parameter| self.declared_by(parameter)).map(|(symbol, _)| symbol)
+    }
+
+    /// The lengths in a type that only the running program knows.
+    pub fn variable_lengths(self, ty: &Type) -> impl Iterator<Item = ExprId> {
+        std::iter::successors(Some(ty), |ty| ty.element().or(ty.pointee())).filter_map(move |ty| match ty.kind {
+            TypeKind::Array(_, Length::Variable(length)) if self.folded(length).is_none() => Some(length),
+            _ => None,
+        })
+    }
+
+    pub fn starts_section(self, stmt: StmtId) -> bool {
+        matches!(self.ast.stmt(stmt).kind, StmtKind::Directive { directive, .. } if matches!(self.ast.directives[directive].kind, DirectiveKind::Section))
     }
 
     /// Whether two expressions are written alike, parentheses aside.

@@ -1,7 +1,66 @@
-//! Plan to text. Knows no OpenMP rules.
+//! Kernel code and host glue to text. Knows no OpenMP rules.
 
 pub mod cpp;
+mod dialect;
 pub mod files;
+mod functions;
+mod host;
+mod kernels;
+mod layout;
 pub mod names;
+mod printer;
+mod steps;
 pub mod types;
+mod values;
 pub mod writer;
+
+use crate::diagnostic::Diagnostic;
+use crate::kernel::Device;
+use crate::offload::Analysis;
+use crate::{Options, Output};
+use files::Contents;
+use names::Names;
+use printer::Common;
+use writer::{Side, Writer, is_single};
+
+/// `tags` holds the tag of each unit.
+pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Options) -> (Output, Vec<Diagnostic>) {
+    let program = analysis.program;
+    let names = Names::new(program);
+    let [host, writer] = [Side::Host, Side::Device].map(|side| Writer::new(program, options, &names, side));
+    let kernel_names = kernels::names(device, &writer, tags[0]);
+    let shared = functions::shared_in_place(device, &writer);
+    let functions = functions::names(device, &writer, &shared);
+    let directives = program.ast.directives.iter().map(|(id, directive)| (directive.tokens.start, id)).collect();
+    let common =
+        Common { device, dialect: &dialect::CUDA, host: &host, functions: &functions, directives: &directives };
+
+    let mut contents = Contents {
+        kernel_count: device.kernels.len(),
+        uses_runtime: analysis.uses_runtime(),
+        needs_host_openmp: analysis.needs_host_openmp(),
+        kernels_wait: analysis.graph.incomplete,
+        host_epilogue: host::registrations(analysis, &host, tags),
+        ..Contents::default()
+    };
+    if !contents.kernels_wait {
+        for (id, function) in device.functions.iter().enumerate() {
+            match shared[id] {
+                true => contents.shared_in_place.push(function.instance.symbol),
+                false => contents.pieces.extend(functions::function(common, &writer, id)),
+            }
+        }
+        let kernels = device.kernels.iter().zip(&kernel_names);
+        contents.pieces.extend(kernels.map(|(kernel, name)| kernels::kernel(common, &writer, kernel, name, tags)));
+    }
+    if analysis.graph.functions.values().any(|callee| callee.recursive) {
+        contents.kernel_epilogue = "O2C_KERNELS_RECURSE\n".into();
+    }
+    if !is_single(options) {
+        contents.host_prologue =
+            kernel_names.iter().map(|name| format!("o2c_kernel *{}(void);\n", name.handle)).collect();
+    }
+    let edits = host::glue(analysis, common, &kernel_names, files::host_fixes(&host));
+    let output = files::assemble(&host, &writer, edits, contents);
+    (output, [host.take_diagnostics(), writer.take_diagnostics()].concat())
+}

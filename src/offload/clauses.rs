@@ -50,8 +50,8 @@ fn name_of<'a>(program: Program<'a>, clause: &Clause) -> &'a str {
     &program.source[clause.tokens.start].text
 }
 
-fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
-    let leaves = directive.leaves().iter().map(|leaf| match leaf {
+pub fn of_leaf(leaf: Leaf) -> &'static str {
+    match leaf {
         Leaf::Target => {
             "if device private firstprivate map is_device_ptr has_device_addr defaultmap nowait depend thread_limit \
              allocate uses_allocators in_reduction"
@@ -59,14 +59,18 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         Leaf::Teams => "num_teams thread_limit default private firstprivate shared reduction allocate",
         Leaf::Distribute => "private firstprivate lastprivate collapse dist_schedule order allocate",
         Leaf::Parallel => "if num_threads default private firstprivate shared reduction proc_bind allocate",
-        Leaf::For => "private firstprivate lastprivate linear reduction schedule collapse ordered nowait order allocate",
+        Leaf::For => {
+            "private firstprivate lastprivate linear reduction schedule collapse ordered nowait order allocate"
+        }
         Leaf::Simd => "if safelen simdlen linear aligned nontemporal private lastprivate reduction collapse order",
         Leaf::Loop => "bind collapse order private lastprivate reduction",
         Leaf::Sections => "private firstprivate lastprivate reduction nowait allocate",
         Leaf::Single => "private firstprivate copyprivate nowait allocate",
         Leaf::Masked => "filter",
         Leaf::Scope => "private firstprivate reduction nowait allocate",
-        Leaf::Task => "if final untied default mergeable private firstprivate shared in_reduction depend priority allocate affinity",
+        Leaf::Task => {
+            "if final untied default mergeable private firstprivate shared in_reduction depend priority allocate affinity"
+        }
         Leaf::Taskloop => {
             "if shared private firstprivate lastprivate reduction in_reduction default grainsize num_tasks collapse \
              final priority untied mergeable nogroup allocate"
@@ -74,8 +78,11 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         Leaf::Taskgroup => "task_reduction allocate",
         Leaf::Tile => "sizes",
         Leaf::Unroll => "full partial",
-    });
-    leaves.chain([match directive.kind {
+    }
+}
+
+fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
+    directive.leaves().iter().copied().map(of_leaf).chain([match directive.kind {
         DirectiveKind::Critical(_) => "hint",
         DirectiveKind::Atomic => {
             "read write update capture compare weak fail hint seq_cst acq_rel acquire release relaxed"

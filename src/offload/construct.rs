@@ -17,6 +17,8 @@ pub struct Combined {
 pub struct Construct {
     pub kind: Kind,
     pub directive: DirectiveId,
+    /// The statement of its directive.
+    pub statement: Option<StmtId>,
     pub privates: Vec<Private>,
     pub nowait: bool,
 }
@@ -65,6 +67,8 @@ pub struct Loop {
     pub threads: Option<Schedule>,
     /// Iterations must take effect in order: `ordered`, or a scan.
     pub ordered: bool,
+    /// One thread must run all iterations, to tell which assignment was the last.
+    pub sequential: bool,
     /// It is a `loop` construct bound to the teams, so code inside it belongs to no `parallel`.
     pub hides_threads: bool,
 }

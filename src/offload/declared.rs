@@ -27,6 +27,16 @@ pub struct DeclaredVariable {
     pub here: bool,
 }
 
+/// How a variable comes to be on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Residence {
+    /// From the start, with the value that the host's copy starts with.
+    Initialized,
+    Zeroed,
+    /// While a clause maps it.
+    Linked,
+}
+
 pub fn collect(program: Program, faults: &mut Vec<Diagnostic>) -> Declared {
     let mut declared = Declared::default();
     for (unit, items) in program.ast.units.iter().enumerate() {

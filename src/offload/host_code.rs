@@ -6,7 +6,9 @@ use super::{Analyzer, Data, Region, clauses, jumps, uses};
 use crate::diagnostic::Diagnostic;
 use crate::source::{TokenKind, TokenRange};
 use crate::syntax::ast::{FunctionId, StmtId, StmtKind};
-use crate::syntax::directive::{ClauseKind, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ValueClause};
+use crate::syntax::directive::{
+    ClauseKind, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ReductionKind, ValueClause,
+};
 use crate::syntax::walk::Node;
 
 impl Analyzer<'_> {
@@ -190,6 +192,11 @@ impl Analyzer<'_> {
                     }
                     ClauseKind::Device { number, .. } => data.device = Some(*number),
                     ClauseKind::Depend { .. } => data.dependences.push(clause.tokens),
+                    // The maps must see the task's own copy, so they cannot be evaluated ahead.
+                    ClauseKind::Reduction { kind: ReductionKind::InReduction, .. } => {
+                        data.dependences.push(clause.tokens);
+                        data.nowait = false;
+                    }
                     ClauseKind::List(which @ (ListClause::UseDevicePtr | ListClause::UseDeviceAddr), items) => {
                         for &item in items {
                             let name = maps::trace(program, item).map_or(item, |(name, _)| name);

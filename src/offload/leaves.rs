@@ -51,7 +51,8 @@ impl Analyzer<'_> {
             _ => return Err(Diagnostic::error(directive.name, format!("`{name}` is not supported in device code"))),
         };
         clauses::check(program, id, &mut self.diagnostics);
-        Ok(Combined { constructs: vec![Construct { kind, directive: id, privates: Vec::new(), nowait: false }], body })
+        let construct = Construct { kind, directive: id, statement: body, privates: Vec::new(), nowait: false };
+        Ok(Combined { constructs: vec![construct], body })
     }
 
     fn atomic(&self, directive: &Directive, body: StmtId) -> Result<Atomic, Diagnostic> {
@@ -118,7 +119,7 @@ impl Analyzer<'_> {
         }
         // The barrier that ends a `parallel` also serves the construct that it is combined with.
         let nowait = kinds.len() > 1 || directive.flag(Flag::Nowait);
-        let construct = |kind| Construct { kind, directive: id, privates: Vec::new(), nowait };
+        let construct = |kind| Construct { kind, directive: id, statement: Some(body), privates: Vec::new(), nowait };
         let mut combined = Combined { constructs: kinds.into_iter().map(construct).collect(), body: Some(body) };
         self.deal_privates(directive, &mut combined.constructs, &counters, body);
         Ok(combined)
@@ -162,10 +163,15 @@ impl Analyzer<'_> {
             threads = (binding == Binding::Parallel || hides_threads).then_some(Schedule::Free);
         }
         let all = loops::nest(program, body, depth, &program.source.spell(directive.name))?;
-        let is_shared = teams.is_some() || threads.is_some();
+        let is_linear = directive.kinds().any(|kind| matches!(kind, ClauseKind::Linear { .. }));
+        let is_shared = teams.is_some() || threads.is_some() || is_linear;
         let nest = all[..if is_shared { loops::rectangular_depth(program, &all[..collapse]) } else { 0 }].to_vec();
         let body = nest.last().map_or(all[0].stmt, |last| last.body);
-        Ok((Loop { nest, body, teams, threads, ordered, hides_threads }, all))
+        // The last iteration of the shared loops need not hold the last one of the whole nest.
+        let sequential = directive.kinds().any(
+            |kind| matches!(*kind, ClauseKind::Lastprivate { conditional, .. } if conditional || nest.len() < collapse),
+        );
+        Ok((Loop { nest, body, teams, threads, ordered, sequential, hides_threads }, all))
     }
 
     fn holds_parallel(&self, stmt: StmtId) -> bool {

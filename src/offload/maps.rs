@@ -77,6 +77,19 @@ impl Map {
         self.pointer.is_none() && !matches!(self.storage, Storage::Pointee)
     }
 
+    /// Whether there may be gaps between the elements of its section.
+    pub fn is_scattered(&self, program: Program) -> bool {
+        let Storage::Section { dimensions, .. } = &self.storage else { return false };
+        let is_one = |expr: &ExprId| program.model.constant(*expr) == Some(1);
+        let is_strided =
+            |each: &Dimension| matches!(each, Dimension::Range { stride: Some(stride), .. } if !is_one(stride));
+        let is_single = |each: &&Dimension| match each {
+            Dimension::Index(_) => true,
+            Dimension::Range { length, .. } => length.as_ref().is_some_and(is_one),
+        };
+        dimensions.iter().any(is_strided) || dimensions.iter().skip_while(is_single).count() > 1
+    }
+
     pub fn expression(&self) -> Option<ExprId> {
         match self.storage {
             Storage::Object(expr) | Storage::Section { base: expr, .. } => Some(expr),
@@ -242,8 +255,12 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
         return Ok(if program.variable(item).is_some() { Storage::Variable } else { Storage::Object(item) });
     }
     let mut ty = program.ty(base);
+    let mut partial = 1;
     for (depth, dimension) in dimensions.iter().enumerate() {
         let open_ended = matches!(dimension, Dimension::Range { length: None, .. });
+        if !is_whole(program, ty, *dimension) {
+            partial = depth + 1;
+        }
         ty = match &ty.kind {
             TypeKind::Pointer(_) if depth > 0 => {
                 let title =
@@ -263,7 +280,21 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
             return Err(Diagnostic::error(program.at(*length), "the length of a section cannot be negative"));
         }
     }
+    // Rows that are taken whole need no mention.
+    dimensions.truncate(partial);
     Ok(Storage::Section { base, dimensions })
+}
+
+fn is_whole(program: Program, array: &crate::sema::types::Type, dimension: Dimension) -> bool {
+    let (TypeKind::Array(_, own), Dimension::Range { lower, length, stride: None }) = (&array.kind, dimension) else {
+        return false;
+    };
+    let covers = |length: ExprId| match *own {
+        Length::Fixed(count, _) => program.folded(length) == Some(count.into()),
+        Length::Variable(count) => program.folded(length).is_some_and(|value| program.folded(count) == Some(value)),
+        Length::Unknown => false,
+    };
+    lower.is_none_or(|lower| program.folded(lower) == Some(0)) && length.is_none_or(covers)
 }
 
 impl MapType {

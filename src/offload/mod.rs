@@ -8,7 +8,9 @@ mod clauses;
 pub mod construct;
 pub mod declared;
 mod device_code;
+pub mod fallback;
 mod host_code;
+pub mod host_side;
 pub mod jumps;
 mod leaves;
 pub mod library;
@@ -97,7 +99,7 @@ pub struct Data {
     pub condition: Option<ExprId>,
     pub maps: Vec<Map>,
     pub nowait: bool,
-    /// Whole `depend` clauses.
+    /// Whole `depend` and `in_reduction` clauses, which are for the host's tasks.
     pub dependences: Vec<TokenRange>,
     /// The variables of `use_device_ptr`, and with true those of `use_device_addr`.
     pub device_uses: Vec<(SymbolId, bool)>,

@@ -167,13 +167,18 @@ O2C_NATIVE_SUM(double, double)
 #undef O2C_NATIVE_SUM
 #undef O2C_NATIVE
 
+template <class o2c_t, class o2c_op>
+O2C_ON_DEVICE o2c_plain<o2c_t> o2c_atomic_update(o2c_t *o2c_address, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine) {
+  o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_address;
+  if (!o2c_is_local(o2c_place)) return o2c_modify(o2c_place, o2c_value, o2c_combine);
+  const o2c_plain<o2c_t> o2c_old = *o2c_place;
+  *o2c_place = o2c_combine(o2c_old, o2c_value);
+  return o2c_old;
+}
+
 #define O2C_ATOMIC(o2c_name, o2c_op)                                                                               \
   template <class o2c_t> O2C_ON_DEVICE o2c_plain<o2c_t> o2c_name(o2c_t *o2c_address, o2c_plain<o2c_t> o2c_value) { \
-    o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_address;                                                 \
-    if (!o2c_is_local(o2c_place)) return o2c_modify(o2c_place, o2c_value, o2c_op());                               \
-    const o2c_plain<o2c_t> o2c_old = *o2c_place;                                                                   \
-    *o2c_place = o2c_op()(o2c_old, o2c_value);                                                                     \
-    return o2c_old;                                                                                                \
+    return o2c_atomic_update(o2c_address, o2c_value, o2c_op());                                                    \
   }
 O2C_ATOMIC(o2c_atomic_exchange, o2c_replace)
 O2C_ATOMIC(o2c_atomic_add, o2c_sum)

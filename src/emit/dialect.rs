@@ -1,0 +1,88 @@
+//! How a back end spells what lowering adds.
+
+use super::values::{Precedence, Text};
+use crate::kernel::code::{Builtin, Helper};
+use crate::offload::construct::Operator;
+use crate::program::Program;
+
+pub struct Dialect {
+    pub kernel: &'static str,
+    pub function: &'static str,
+    pub shared: &'static str,
+    pub barrier: &'static str,
+    pub zeros: &'static str,
+    /// The thread's number, the block's size, the block's number and the grid's size.
+    pub coordinates: [&'static str; 4],
+}
+
+/// HIP's too.
+pub const CUDA: Dialect = Dialect {
+    kernel: "static __global__ void",
+    function: "static __device__",
+    shared: "__shared__",
+    barrier: "__syncthreads();",
+    zeros: "{}",
+    coordinates: ["threadIdx.x", "blockDim.x", "blockIdx.x", "gridDim.x"],
+};
+
+impl Dialect {
+    pub fn builtin(&self, builtin: Builtin) -> Text {
+        let [thread, threads, team, teams] = self.coordinates;
+        match builtin {
+            Builtin::Thread => Text::atom(thread),
+            Builtin::Threads => Text::atom(threads),
+            Builtin::Team => Text::atom(team),
+            Builtin::Teams => Text::atom(teams),
+            Builtin::GridThread => Text::new(format!("(long long){team} * {threads} + {thread}"), Precedence::Sum),
+            Builtin::GridThreads => Text::new(format!("(long long){teams} * {threads}"), Precedence::Product),
+        }
+    }
+
+    pub fn call(&self, program: Program, helper: Helper, mut arguments: Vec<String>) -> String {
+        let mut with = |operator, name| {
+            arguments.insert(2, format!("o2c_{}()", functor(operator)));
+            name
+        };
+        let name = match helper {
+            Helper::AtomicLoad => "atomic_load",
+            Helper::AtomicStore => "atomic_store",
+            Helper::AtomicUpdate(Operator::Sum) => "atomic_add",
+            Helper::AtomicUpdate(Operator::Min) => "atomic_min",
+            Helper::AtomicUpdate(Operator::Max) => "atomic_max",
+            Helper::AtomicUpdate(Operator::BitAnd) => "atomic_and",
+            Helper::AtomicUpdate(Operator::BitOr) => "atomic_or",
+            Helper::AtomicUpdate(Operator::BitXor) => "atomic_xor",
+            Helper::AtomicUpdate(operator) => with(operator, "atomic_update"),
+            Helper::AtomicSubtract => "atomic_sub",
+            Helper::CompareExchange => "compare_exchange",
+            Helper::Fence => "fence",
+            Helper::ReduceTeam(operator) => with(operator, "reduce_team"),
+            Helper::ReduceTeams(operator) => with(operator, "reduce_teams"),
+            Helper::ReduceGrid(operator) => with(operator, "reduce_grid"),
+            Helper::TeamAny => "team_any",
+            Helper::Broadcast => "team_broadcast",
+            Helper::Follow => "follow",
+            Helper::TryLock => "try_lock",
+            Helper::Unlock => "unlock",
+            Helper::AnyLane => "any_lane",
+            Helper::Allocate => "allocate",
+            Helper::Free => return format!("free({})", arguments.join(", ")),
+            Helper::Routine(routine) => &program.name(routine).replacen("omp", "device", 1),
+        };
+        format!("o2c_{name}({})", arguments.join(", "))
+    }
+}
+
+fn functor(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Sum => "sum",
+        Operator::Product => "product",
+        Operator::Min => "min",
+        Operator::Max => "max",
+        Operator::BitAnd => "bit_and",
+        Operator::BitOr => "bit_or",
+        Operator::BitXor => "bit_xor",
+        Operator::And => "and",
+        Operator::Or => "or",
+    }
+}

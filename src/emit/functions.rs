@@ -1,0 +1,81 @@
+//! The device's functions: the user's own where both sides can share them, and otherwise copies.
+
+use super::files;
+use super::layout::list;
+use super::printer::{Common, Printer};
+use super::writer::{Piece, Place, Writer, is_single};
+use crate::kernel::{Device, Function, InstanceId};
+use askama::Template;
+use rustc_hash::FxHashSet;
+
+#[derive(Template)]
+#[template(path = "function.txt")]
+struct FunctionText<'a> {
+    comments: &'a str,
+    signature: &'a str,
+    body: String,
+}
+
+/// For each instance, whether the user's definition serves. Its text names its callees, so they must too.
+pub fn shared_in_place(device: &Device, writer: &Writer) -> Vec<bool> {
+    let may_share = |function: &Function| {
+        function.plain && files::shares_in_place(writer.program, writer.options, function.instance.symbol)
+    };
+    let mut shared: Vec<bool> = device.functions.iter().map(may_share).collect();
+    while let Some(caller) = (0..shared.len())
+        .find(|&id| shared[id] && device.functions[id].body.calls.iter().any(|&callee| !shared[callee]))
+    {
+        shared[caller] = false;
+    }
+    shared
+}
+
+/// In a file of its own, the first copy of a function keeps the user's name.
+pub fn names(device: &Device, writer: &Writer, shared: &[bool]) -> Vec<String> {
+    let program = writer.program;
+    let mut named = FxHashSet::default();
+    let name = |(function, &is_shared): (&Function, &bool)| {
+        let symbol = function.instance.symbol;
+        let declarations = &program.symbol(symbol).declarators;
+        let is_known_here = declarations
+            .iter()
+            .any(|&(declaration, _)| program.source.unit_of(program.ast.declarations[declaration].tokens.start) == 0);
+        let keeps_name = is_shared
+            || !is_single(writer.options) && is_known_here && !program.symbol(symbol).system && named.insert(symbol);
+        if keeps_name {
+            writer.name(symbol)
+        } else {
+            writer.names.global(&format!("{}_device", program.name(symbol).trim_matches('_')))
+        }
+    };
+    device.functions.iter().zip(shared).map(name).collect()
+}
+
+pub fn function<'a>(common: Common<'a>, writer: &'a Writer<'a>, id: InstanceId) -> Option<Piece> {
+    let (program, function) = (writer.program, &common.device.functions[id]);
+    let original = program.definition(function.instance.symbol)?;
+    let tokens = program.ast.functions[original].tokens;
+    let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
+    printer.ambients = Some(&function.body.ambients);
+    let own = |parameter| writer.declare(&program.symbol(parameter).ty, &writer.name(parameter));
+    let mut parameters: Vec<String> = program.parameters(original).map(own).collect();
+    parameters
+        .extend(function.width.iter().chain(function.body.ambients.values()).map(|&added| printer.declare(added)));
+
+    // The parameters may stand in the middle of the return type.
+    let returns = &program.symbol(function.instance.symbol).ty.signature()?.returns;
+    let name = &common.functions[id];
+    let signature = match returns.pointee() {
+        Some(pointee) if pointee.is_array() || pointee.is_function() => {
+            format!(
+                "{} {}",
+                common.dialect.function,
+                writer.declare(returns, &format!("{name}({})", parameters.join(", ")))
+            )
+        }
+        _ => list(&format!("{} {}(", common.dialect.function, writer.declare(returns, name)), &parameters, ")", 0),
+    };
+    let comments = program.source.comments_above(tokens.start);
+    let text = FunctionText { comments, signature: &signature, body: printer.steps(&function.body.steps) }.to_string();
+    Some(writer.piece(text, Place::Function { original, prototype: signature + ";" }))
+}

@@ -1,0 +1,168 @@
+//! `target data`, `enter data`, `exit data` and `update`.
+
+use super::maps::{List, flags};
+use super::{Glue, Lines, Open};
+use crate::emit::names::Scope;
+use crate::emit::values::Precedence;
+use crate::offload::Data;
+use crate::offload::maps::{Dimension, Map, Storage};
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::source::TokenRange;
+use crate::syntax::ast::{StmtId, StmtKind};
+use crate::syntax::directive::DirectiveKind;
+use crate::syntax::walk::Node;
+
+impl Glue<'_> {
+    pub(super) fn data_construct(&mut self, data: &Data, scope: Scope) {
+        let ast = self.program.ast;
+        match (&ast.directives[data.directives[0]].kind, &ast.stmt(data.stmt).kind) {
+            (_, &StmtKind::Directive { body: Some(body), .. }) => self.target_data(data, body, scope),
+            (DirectiveKind::TargetEnterData, _) => self.standalone(data, "o2c_enter_data", scope),
+            (DirectiveKind::TargetExitData, _) => self.standalone(data, "o2c_exit_data", scope),
+            _ => self.standalone(data, "o2c_update", scope),
+        }
+    }
+
+    fn standalone(&mut self, data: &Data, routine: &str, mut scope: Scope) {
+        let mut lines = self.lines(data);
+        lines.open("{");
+        let (scattered, whole): (Vec<&Map>, Vec<&Map>) =
+            data.maps.iter().partition(|map| routine == "o2c_update" && map.is_scattered(self.program));
+        let items: Vec<String> = whole.iter().map(|map| self.map(map, &flags(map))).collect();
+        let maps = List::of(&items, "maps", &mut scope, &mut lines);
+        let is_task = data.nowait || !data.dependences.is_empty();
+        let mut device = self.device(data);
+        let mut taken: Vec<String> = maps.name.iter().cloned().collect();
+        if (is_task || !scattered.is_empty()) && (data.device.is_some() || data.condition.is_some()) {
+            let name = scope.fresh("device");
+            lines.line(&format!("int {name} = {device};"));
+            taken.push(name.clone());
+            device = name;
+        }
+        if is_task {
+            // The bounds of scattered sections are evaluated as they are copied, so that cannot wait.
+            lines.line(&self.task(data, &taken, data.nowait && scattered.is_empty()));
+            lines.open("{");
+        }
+        if maps.name.is_some() {
+            lines.line(&format!("{routine}({device}, {});", maps.arguments()));
+        }
+        scattered.into_iter().for_each(|map| self.update_in_pieces(map, &device, scope.clone(), &mut lines));
+        self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
+    }
+
+    /// A loop over each dimension that is not contiguous.
+    fn update_in_pieces(&self, map: &Map, device: &str, mut scope: Scope, lines: &mut Lines) {
+        let Storage::Section { base, ref dimensions } = map.storage else { return };
+        let (mut piece, outer) = (self.expression(base, Precedence::Postfix), lines.depth);
+        let mut run = None;
+        for (position, &dimension) in dimensions.iter().enumerate() {
+            let (lower, mut length) = self.range(&piece, dimension);
+            match dimension {
+                Dimension::Index(_) => piece += &format!("[{lower}]"),
+                Dimension::Range { stride: None, .. } if position + 1 == dimensions.len() => {
+                    run = Some((lower, length))
+                }
+                Dimension::Range { stride, length: given, .. } => {
+                    let stride = stride.map_or("1".into(), |stride| self.expression(stride, Precedence::Prefix));
+                    if given.is_none() {
+                        length = format!("({length} + {stride} - 1) / {stride}");
+                    }
+                    let index = scope.fresh("index");
+                    lines.open("{");
+                    lines.line(&format!("o2c_count {index};"));
+                    lines.open(&format!("for ({index} = 0; {index} < (o2c_count)({length}); {index}++) {{"));
+                    piece += &format!("[({lower}) + {index} * {stride}]");
+                }
+            }
+        }
+        let item = match run {
+            Some((lower, length)) => format!("O2C_SECTION({}, {piece}, {lower}, {length})", flags(map)),
+            None => format!("O2C_OBJECT({}, {piece})", flags(map)),
+        };
+        lines.open("{");
+        let list = List::of(&[item], "piece", &mut scope, lines);
+        lines.line(&format!("o2c_update({device}, {});", list.arguments()));
+        while lines.depth > outer {
+            lines.close();
+        }
+    }
+
+    /// The calls go inside the user's own braces where there are any, so that no line moves.
+    fn target_data(&mut self, data: &Data, body: StmtId, mut scope: Scope) {
+        let program = self.program;
+        let (tokens, inner) = (self.analysis.tokens_of(data), program.ast.stmt(body).tokens);
+        let mut lines = self.lines(data);
+        lines.open("{");
+        let items: Vec<String> = data.maps.iter().map(|map| self.map(map, &flags(map))).collect();
+        let maps = List::of(&items, "data_maps", &mut scope, &mut lines);
+        let region = scope.fresh("data");
+        lines.line(&format!("o2c_region {region};"));
+        lines.line(&format!("o2c_begin(&{region}, {}, {});", self.device(data), maps.arguments()));
+        let end = format!("o2c_end(&{region});");
+        let mut aliases = Vec::new();
+        if matches!(program.ast.stmt(body).kind, StmtKind::Block(_)) && data.device_uses.is_empty() {
+            self.comment_out(data.directives[0]);
+            self.edits.restructure(TokenRange::single(inner.start), lines.parts);
+            self.edits
+                .restructure(TokenRange::single(inner.end - 1), vec![format!("{}{end}\n}}", lines.indent).into()]);
+        } else {
+            if !data.device_uses.is_empty() {
+                lines.open("{");
+            }
+            for &(variable, by_address) in &data.device_uses {
+                aliases.extend(self.device_use(variable, by_address, &region, body, &mut scope, &mut lines));
+            }
+            lines.user(inner);
+            if !data.device_uses.is_empty() {
+                lines.close();
+            }
+            lines.line(&end);
+            self.edits.restructure(tokens, lines.finish());
+        }
+        self.open.push(Open { tokens, scope, aliases });
+    }
+
+    /// A pointer is hidden by one that holds the device's address. Any other variable is reached through one.
+    fn device_use(
+        &mut self,
+        variable: SymbolId,
+        by_address: bool,
+        region: &str,
+        body: StmtId,
+        scope: &mut Scope,
+        lines: &mut Lines,
+    ) -> Option<(SymbolId, String)> {
+        let program = self.program;
+        let (name, ty) = (self.name(variable), &program.symbol(variable).ty);
+        let address = scope.fresh(&format!("{}_device", program.name(variable)));
+        let (host, pointer) =
+            if by_address { (format!("&{name}"), ty.pointer_to()) } else { (name.clone(), ty.unqualified()) };
+        let declare = |declared: &str| self.declare_like(&host, &pointer, declared);
+        lines.line(&format!("{} = ({})o2c_device_address(&{region}, {host});", declare(&address), declare("")));
+        if !by_address {
+            lines.line(&format!("{} = {address};", declare(&name)));
+            return None;
+        }
+        let alias = format!("(*{address})");
+        program.any_expr(Node::Stmt(body), |expr| {
+            if program.model.referent(expr) == Some(variable) {
+                self.edits.replace(program.at(expr), &alias);
+            }
+            false
+        });
+        Some((variable, alias))
+    }
+
+    /// Declares a name with the type of an expression, whose variable lengths must not be evaluated anew.
+    pub(super) fn declare_like(&self, expression: &str, ty: &Type, name: &str) -> String {
+        let is_plain = std::iter::successors(Some(ty), |ty| ty.element().or(ty.pointee()))
+            .all(|ty| ty.alias.is_some() || !ty.is_record() && !ty.is_unknown());
+        if is_plain && !ty.is_variably_modified() {
+            self.writer.declare(ty, name)
+        } else {
+            format!("__typeof__({expression}) {name}").trim_end().into()
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The code of a region that stays on the host.
+
+use super::{Glue, Lines};
+use crate::emit::names::Scope;
+use crate::offload::Region;
+use crate::offload::fallback::{self, HostDirective};
+use crate::sema::model::SymbolId;
+use crate::source::string_literal;
+
+impl Glue<'_> {
+    pub(super) fn fallback(&mut self, region: &Region, mut scope: Scope, lines: &mut Lines) {
+        let fallback = fallback::of(self.analysis, region);
+        let (mut copies, mut fillings) = (Vec::new(), Vec::new());
+        for &(symbol, first) in &fallback.copies {
+            let (name, ty) = (self.name(symbol), &self.program.symbol(symbol).ty);
+            let copy = self.declare_like(&name, ty, &name);
+            let original = first.then(|| scope.fresh(&format!("{}_first", self.program.name(symbol))));
+            match original {
+                Some(original) if ty.is_array() => {
+                    lines.line(&format!("const void *{original} = (const void *){name};"));
+                    fillings.push(format!("__builtin_memcpy((void *){name}, {original}, sizeof {name});"));
+                    copies.push(format!("{copy};"));
+                }
+                Some(original) => {
+                    lines.line(&format!("{} = {name};", self.declare_like(&name, ty, &original)));
+                    copies.push(format!("{copy} = {original};"));
+                }
+                None => copies.push(format!("{copy};")),
+            }
+        }
+        copies.iter().chain(&fillings).for_each(|line| lines.line(line));
+        if fallback.own_team {
+            lines.line("#pragma omp parallel num_threads(1)");
+        }
+        fallback.directives.iter().for_each(|directive| self.respell(directive));
+        lines.user(self.analysis.tokens_of(&region.data));
+    }
+
+    fn respell(&mut self, host: &HostDirective) {
+        let ast = self.program.ast;
+        let added = |clause: &str, symbols: &[SymbolId]| {
+            let names: Vec<String> = symbols.iter().map(|&symbol| self.name(symbol)).collect();
+            (!names.is_empty()).then(|| format!("{clause}({})", names.join(", ")))
+        };
+        let mut words: Vec<String> = ["omp"].iter().chain(&host.words).map(|&word| word.into()).collect();
+        words.extend(host.clauses.iter().map(|&clause| self.writer.inline(clause, &self.edits)));
+        words.extend(
+            [added("private", &host.privates), added("firstprivate", &host.firstprivates)].into_iter().flatten(),
+        );
+        words.extend(host.one_thread.then(|| "num_threads(1)".into()));
+        let (text, tokens) = (words.join(" "), ast.directives[host.original].tokens);
+        match host.moved_to.map(|stmt| ast.stmt(stmt).tokens) {
+            _ if host.words.is_empty() => self.edits.restructure(tokens, Vec::new()),
+            Some(its_loop) => {
+                self.edits.restructure(tokens, Vec::new());
+                self.edits.restructure(
+                    its_loop,
+                    vec![format!("_Pragma({})\n", string_literal(&text)).into(), its_loop.into()],
+                );
+            }
+            None => self.edits.restructure(tokens, vec![format!("#pragma {text}").into()]),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! List items as the runtime's `o2c_map` values.
+
+use super::{Glue, Lines};
+use crate::emit::layout::list;
+use crate::emit::names::Scope;
+use crate::emit::values::Precedence;
+use crate::offload::maps::{Dimension, Map, Storage};
+use crate::source::{Edits, string_literal};
+use crate::syntax::ast::ExprId;
+use crate::syntax::directive::MapType;
+
+/// An array of maps in the generated code.
+pub(super) struct List {
+    /// None if it is empty.
+    pub name: Option<String>,
+    length: usize,
+}
+
+impl List {
+    /// Declares the array.
+    pub fn of(items: &[String], base: &str, scope: &mut Scope, lines: &mut Lines) -> Self {
+        let name = (!items.is_empty()).then(|| scope.fresh(base));
+        if let Some(name) = &name {
+            lines.line(&list(&format!("o2c_map {name}[] = {{"), items, "};", lines.margin()));
+        }
+        Self { name, length: items.len() }
+    }
+
+    /// As the two arguments that the runtime takes.
+    pub fn arguments(&self) -> String {
+        format!("{}, {}", self.name.as_deref().unwrap_or("0"), self.length)
+    }
+}
+
+pub(super) fn flags(map: &Map) -> String {
+    let own = match map.map_type {
+        _ if matches!(map.storage, Storage::Parts { .. }) => return "O2C_PARTS".into(),
+        MapType::To => "O2C_TO",
+        MapType::From => "O2C_FROM",
+        MapType::ToFrom => "O2C_TOFROM",
+        MapType::Alloc => "O2C_ALLOC",
+        MapType::Release => "O2C_RELEASE",
+        MapType::Delete => "O2C_DELETE",
+    };
+    let modifiers = [(map.always, " | O2C_ALWAYS"), (map.present, " | O2C_PRESENT"), (map.implicit, " | O2C_IMPLICIT")];
+    [own].into_iter().chain(modifiers.into_iter().filter_map(|(given, flag)| given.then_some(flag))).collect()
+}
+
+impl Glue<'_> {
+    pub(super) fn map(&self, map: &Map, how: &str) -> String {
+        let operand = |expr| self.expression(expr, Precedence::Postfix);
+        let attached = map.pointer.filter(|_| map.attaches);
+        match map.storage {
+            Storage::Variable => format!("O2C_OBJECT({how}, {})", self.name(map.root)),
+            Storage::Pointee => format!("O2C_SECTION({how}, {}, 0, 1)", self.name(map.root)),
+            Storage::Parts { of, arrow: true } => format!("O2C_SECTION({how}, {}, 0, 1)", operand(of)),
+            Storage::Object(object) if attached.is_some() => {
+                let object = operand(object);
+                self.bytes(map, how, &object, &format!("&{object}"), &format!("sizeof {object}"))
+            }
+            Storage::Parts { of: object, .. } | Storage::Object(object) => {
+                format!("O2C_OBJECT({how}, {})", self.expression(object, Precedence::Assignment))
+            }
+            Storage::Section { base, ref dimensions } => self.section(map, how, base, dimensions),
+        }
+    }
+
+    fn section(&self, map: &Map, how: &str, base: ExprId, dimensions: &[Dimension]) -> String {
+        let array = self.expression(base, Precedence::Postfix);
+        let attached = map.pointer.filter(|_| map.attaches);
+        if dimensions.len() <= 1 && attached.is_none_or(|pointer| pointer == base) {
+            let (lower, length) = dimensions.first().map_or(("0".into(), "0".into()), |&only| self.range(&array, only));
+            return format!(
+                "{}({how}, {array}, {lower}, {length})",
+                if attached.is_some() { "O2C_POINTEE" } else { "O2C_SECTION" }
+            );
+        }
+        let (mut first, mut levels) = (array.clone(), Vec::new());
+        for (depth, &dimension) in dimensions.iter().enumerate() {
+            let level = format!("{array}{}", "[0]".repeat(depth));
+            let (lower, length) = self.range(&level, dimension);
+            first += &format!("[{lower}]");
+            levels.push((length, format!("sizeof {level}[0]")));
+        }
+        let element = levels.last().map_or("0".into(), |(_, size)| size.clone());
+        let bytes =
+            levels.iter().rfold(element, |inner, (length, size)| format!("o2c_extent({length}, {size}, {inner})"));
+        self.bytes(map, how, &array, &format!("&{first}"), &bytes)
+    }
+
+    /// The lower bound and the length of one dimension of this array.
+    pub(super) fn range(&self, array: &str, dimension: Dimension) -> (String, String) {
+        let argument = |expr| self.expression(expr, Precedence::Assignment);
+        match dimension {
+            Dimension::Index(index) => (argument(index), "1".into()),
+            Dimension::Range { lower, length: Some(length), .. } => {
+                (lower.map_or("0".into(), argument), argument(length))
+            }
+            Dimension::Range { lower: None, .. } => ("0".into(), format!("O2C_COUNT({array})")),
+            Dimension::Range { lower: Some(lower), .. } => {
+                (argument(lower), format!("O2C_COUNT({array}) - {}", self.expression(lower, Precedence::Product)))
+            }
+        }
+    }
+
+    fn bytes(&self, map: &Map, how: &str, item: &str, first: &str, bytes: &str) -> String {
+        let text = string_literal(&self.writer.inline(map.at, &Edits::default()));
+        let pointer = map.pointer.map(|pointer| self.expression(pointer, Precedence::Prefix));
+        let attach = pointer.as_ref().filter(|_| map.attaches).map_or("0".into(), |pointer| format!("&{pointer}"));
+        format!("O2C_BYTES({how}, {text}, {}, {first}, {bytes}, {attach})", pointer.as_deref().unwrap_or(item))
+    }
+}

@@ -1,0 +1,171 @@
+//! Host glue: edits that put calls of the runtime in the place of device directives.
+
+mod data;
+mod fallback;
+mod maps;
+mod region;
+mod variables;
+
+use super::kernels::KernelName;
+use super::layout::{block_comment, directive_text, indented};
+use super::names::Scope;
+use super::printer::Common;
+use super::values::{Precedence, Text};
+use super::writer::Writer;
+use crate::offload::{Analysis, Data};
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::source::{Edits, Part, TokenRange};
+use crate::syntax::ast::{ExprId, FunctionId, Storage};
+use crate::syntax::directive::DirectiveId;
+use rustc_hash::{FxHashMap, FxHashSet};
+pub use variables::registrations;
+
+pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelName], edits: Edits) -> Edits {
+    let mut glue = Glue {
+        analysis,
+        common,
+        program: analysis.program,
+        writer: common.host,
+        edits,
+        scopes: FxHashMap::default(),
+        open: Vec::new(),
+    };
+    analysis.removed_directives().into_iter().for_each(|id| glue.comment_out(id));
+    glue.drop_register();
+    let regions =
+        common.device.kernels.iter().zip(names).map(|(kernel, name)| (&kernel.region.data, Some((kernel, name))));
+    let mut all: Vec<_> = regions.chain(analysis.data.iter().map(|data| (data, None))).collect();
+    all.sort_by_key(|(data, _)| analysis.tokens_of(data).start);
+    for (data, kernel) in all {
+        let scope = glue.scope_at(data);
+        match kernel {
+            Some((kernel, name)) => glue.region(kernel, name, scope),
+            None => glue.data_construct(data, scope),
+        }
+    }
+    glue.edits
+}
+
+struct Glue<'a> {
+    analysis: &'a Analysis<'a>,
+    common: Common<'a>,
+    program: Program<'a>,
+    writer: &'a Writer<'a>,
+    edits: Edits,
+    scopes: FxHashMap<FunctionId, Scope>,
+    /// The `target data` constructs around the one at hand, outermost first.
+    open: Vec<Open>,
+}
+
+struct Open {
+    tokens: TokenRange,
+    scope: Scope,
+    /// What stands for each variable of `use_device_addr`.
+    aliases: Vec<(SymbolId, String)>,
+}
+
+/// Generated lines and stretches of the user's code, in nested braces.
+struct Lines<'a> {
+    parts: Vec<Part>,
+    indent: &'a str,
+    depth: usize,
+    /// The column of the outermost brace.
+    start: usize,
+}
+
+impl Lines<'_> {
+    fn margin(&self) -> usize {
+        self.start + self.indent.len() * self.depth
+    }
+
+    fn line(&mut self, text: &str) {
+        let newline = if self.parts.is_empty() { "" } else { "\n" };
+        self.parts.push(format!("{newline}{}", indented(text, &self.indent.repeat(self.depth))).into());
+    }
+
+    fn open(&mut self, text: &str) {
+        self.line(text);
+        self.depth += 1;
+    }
+
+    fn close(&mut self) {
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    fn user(&mut self, tokens: TokenRange) {
+        self.parts.push(Part::Lines(tokens, self.indent.repeat(self.depth)));
+    }
+
+    fn finish(mut self) -> Vec<Part> {
+        while self.depth > 0 {
+            self.close();
+        }
+        self.parts
+    }
+}
+
+impl<'a> Glue<'a> {
+    fn scope_at(&mut self, data: &Data) -> Scope {
+        let tokens = self.analysis.tokens_of(data);
+        self.open.retain(|open| open.tokens.contains(tokens));
+        let of_function = || self.writer.names.scope(&[self.program.ast.functions[data.function].tokens]);
+        match self.open.last() {
+            Some(open) => open.scope.clone(),
+            None => self.scopes.entry(data.function).or_insert_with(of_function).clone(),
+        }
+    }
+
+    fn lines(&self, data: &Data) -> Lines<'a> {
+        let start = self.program.source.indentation_of(self.analysis.tokens_of(data).start).len();
+        Lines { parts: Vec::new(), indent: self.writer.indent(), depth: 0, start }
+    }
+
+    fn name(&self, variable: SymbolId) -> String {
+        let alias = self.open.iter().rev().flat_map(|open| &open.aliases).find(|(symbol, _)| *symbol == variable);
+        alias.map_or_else(|| self.writer.name(variable), |(_, alias)| alias.clone())
+    }
+
+    fn expression(&self, expr: ExprId, needed: Precedence) -> String {
+        let text = self.writer.inline(self.program.at(expr), &self.edits);
+        Text::new(text, Precedence::of(self.program.kind(expr))).at(needed)
+    }
+
+    /// The device argument of the runtime's calls.
+    fn device(&self, data: &Data) -> String {
+        let number = data.device.map_or("O2C_DEFAULT_DEVICE".into(), |number| self.expression(number, Precedence::Or));
+        match data.condition {
+            Some(condition) => {
+                format!("{} ? (int)({number}) : (int)O2C_HOST", self.expression(condition, Precedence::Or))
+            }
+            None => number,
+        }
+    }
+
+    /// The directive of the host task that stands for a target task. It shares all but `taken`.
+    fn task(&self, data: &Data, taken: &[String], deferred: bool) -> String {
+        let mut words = vec!["#pragma omp task default(shared)".to_string()];
+        words.extend((!deferred).then(|| "if(0)".into()));
+        words.extend((!taken.is_empty()).then(|| format!("firstprivate({})", taken.join(", "))));
+        words.extend(data.dependences.iter().map(|&clause| self.writer.inline(clause, &self.edits)));
+        words.join(" ")
+    }
+
+    fn comment_out(&mut self, id: DirectiveId) {
+        let comment = block_comment(&directive_text(self.writer, id));
+        self.edits.restructure(self.program.ast.directives[id].tokens, vec![comment.into()]);
+    }
+
+    /// The glue takes the addresses of the variables that constructs use.
+    fn drop_register(&mut self) {
+        let program = self.program;
+        let captures = self.analysis.regions.iter().flat_map(|region| &region.captures).map(|capture| capture.symbol);
+        let mapped = self.analysis.all_data().flat_map(|data| &data.maps).map(|map| map.root);
+        let declarations = captures.chain(mapped).flat_map(|symbol| &program.symbol(symbol).declarators);
+        let storages = declarations.filter_map(|&(declaration, _)| program.ast.declarations[declaration].storage);
+        let keywords: FxHashSet<_> =
+            storages.filter(|&(storage, _)| storage == Storage::Register).map(|(_, token)| token).collect();
+        keywords.into_iter().for_each(|token| self.edits.delete(TokenRange::single(token)));
+    }
+}

@@ -1,0 +1,23 @@
+//! What a unit tells the runtime before `main`: its requirements and its `declare target` variables.
+
+use crate::emit::kernels::key;
+use crate::emit::writer::Writer;
+use crate::offload::Analysis;
+use crate::offload::declared::Residence;
+
+pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> String {
+    let (program, declared) = (analysis.program, &analysis.declared);
+    let needs =
+        [(declared.unified_address, "O2C_UNIFIED_ADDRESS"), (declared.unified_memory, "O2C_UNIFIED_SHARED_MEMORY")];
+    let needs: Vec<&str> = needs.into_iter().filter_map(|(needed, flag)| needed.then_some(flag)).collect();
+    let mut text = if needs.is_empty() { String::new() } else { format!("O2C_REQUIRES({})\n", needs.join(" | ")) };
+    for (variable, residence) in analysis.resident_variables() {
+        let kind = match residence {
+            Residence::Initialized => "O2C_INITIALIZED",
+            Residence::Zeroed => "O2C_ZEROED",
+            Residence::Linked => "O2C_LINKED",
+        };
+        text += &format!("O2C_DECLARE_TARGET({}, {}, {kind})\n", host.name(variable), key(program, variable, tags));
+    }
+    text
+}

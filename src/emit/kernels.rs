@@ -1,0 +1,154 @@
+//! A kernel, and the handle by which host code names it.
+
+use super::layout::{directive_text, line_comment, list};
+use super::printer::{Common, Printer};
+use super::writer::{Piece, Place, Writer, is_single};
+use crate::kernel::code::Value;
+use crate::kernel::launch::Work;
+use crate::kernel::plan::Shape;
+use crate::kernel::{Ambient, Argument, Device, Kernel};
+use crate::offload::construct::Kind;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::source::string_literal;
+use askama::Template;
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+pub struct KernelName {
+    pub kernel: String,
+    pub handle: String,
+}
+
+#[derive(Template)]
+#[template(path = "kernel.txt")]
+struct KernelText {
+    comments: Vec<String>,
+    signature: String,
+    body: String,
+    /// The first values of static variables.
+    images: Vec<String>,
+    handle: String,
+}
+
+/// A handle of split output is a symbol of the program, and must come out the same at the link.
+pub fn names(device: &Device, writer: &Writer, tag: &str) -> Vec<KernelName> {
+    let program = writer.program;
+    let mut counts = FxHashMap::default();
+    let name = |kernel: &Kernel| {
+        let function =
+            program.function_symbol(kernel.region.data.function).map_or("region", |symbol| program.name(symbol));
+        let count = counts.entry(function).and_modify(|count| *count += 1).or_insert(1usize);
+        let base = format!("{function}_kernel{}", if *count > 1 { format!("_{count}") } else { String::new() });
+        let handle = if is_single(writer.options) {
+            writer.names.global(&format!("{base}_handle"))
+        } else {
+            format!("{base}_of_{tag}")
+        };
+        KernelName { kernel: writer.names.global(&base), handle }
+    };
+    device.kernels.iter().map(name).collect()
+}
+
+pub fn kernel<'a>(
+    common: Common<'a>,
+    writer: &'a Writer<'a>,
+    kernel: &'a Kernel,
+    name: &KernelName,
+    tags: &[&str],
+) -> Piece {
+    let program = writer.program;
+    let mut printer =
+        Printer::new(common, writer, writer.names.scope(&[program.ast.stmt(kernel.region.data.stmt).tokens]));
+    printer.ambients = Some(&kernel.body.ambients);
+    // The lengths are named first, since the types of the other parameters may hold them.
+    let mut declared = FxHashMap::default();
+    for parameter in &kernel.parameters {
+        if let Argument::Bound { length, .. } = parameter.argument {
+            declared.insert(parameter.variable, printer.declare(parameter.variable));
+            writer.set_bound(length, printer.name(parameter.variable).into());
+        }
+    }
+    let variables = kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.ambients.values().copied());
+    let parameters: Vec<String> =
+        variables.map(|each| declared.remove(&each).unwrap_or_else(|| printer.declare(each))).collect();
+    let signature = list(&format!("{} {}(", common.dialect.kernel, name.kernel), &parameters, ")", 0);
+    let body = printer.block(&kernel.body.steps);
+
+    let mut images = Vec::new();
+    let mut arguments = vec![name.handle.clone(), name.kernel.clone()];
+    arguments.extend(kernel.body.ambients.keys().map(|each| ambient(&mut printer, each, tags, &mut images)));
+    let linkage = if is_single(writer.options) { "static" } else { "O2C_EXTERN" };
+    let handle =
+        list(&format!("{linkage} O2C_HANDLE{}(", if arguments.len() > 2 { "_WITH" } else { "" }), &arguments, ")", 0);
+    let text = KernelText { comments: comments(common, kernel), signature, body, images, handle };
+    writer.piece(text.to_string(), Place::Before(kernel.region.data.function))
+}
+
+fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
+    let program = common.host.program;
+    let directives: IndexSet<_> = kernel.region.spine.iter().map(|construct| construct.directive).collect();
+    let mut lines: Vec<String> = directives.into_iter().map(|id| directive_text(common.host, id)).collect();
+    let counters = match kernel.region.spine.last().map(|construct| &construct.kind) {
+        Some(Kind::Loop(shared)) => {
+            shared.nest.iter().map(|each| program.name(each.counter)).collect::<Vec<_>>().join(" and ")
+        }
+        _ => String::new(),
+    };
+    lines.push(match (kernel.shape, &kernel.launch.work) {
+        (Shape::Grid, _) => format!("The grid's threads share the iterations of {counters}."),
+        (Shape::Team, Work::OneTeam(_)) => "One block is the team.".into(),
+        (Shape::Team, _) => "Each block is a team.".into(),
+        (Shape::Serial, _) => "One thread runs it.".into(),
+    });
+    lines.iter().map(|line| line_comment(line)).collect()
+}
+
+fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: &mut Vec<String>) -> String {
+    let (program, writer) = (printer.program, printer.writer);
+    let lock = |key: &str| format!("O2C_STATIC({}, sizeof(unsigned), 0)", string_literal(key));
+    match *ambient {
+        Ambient::Declared(symbol) => format!("O2C_VARIABLE({})", key(program, symbol, tags)),
+        Ambient::Static(symbol) => {
+            let ty = &program.symbol(symbol).ty;
+            let image = program.initializer(symbol).map_or("0".into(), |value| {
+                let name = writer.names.global(&format!("{}_initial", program.name(symbol)));
+                images.push(format!(
+                    "{} = {}",
+                    writer.declare(&ty.unqualified(), &name),
+                    printer.argument(&Value::unchanged(value))
+                ));
+                format!("&{name}")
+            });
+            format!("O2C_STATIC({}, sizeof({}), {image})", key(program, symbol, tags), writer.declare(ty, ""))
+        }
+        Ambient::Critical(ref name) => lock(format!("critical {name}").trim_end()),
+        Ambient::ReductionLock => lock("declared reductions"),
+        Ambient::DeviceNum => "O2C_DEVICE_NUM".into(),
+        Ambient::NumDevices => "O2C_NUM_DEVICES".into(),
+        Ambient::ThreadLimit => "O2C_THREAD_LIMIT".into(),
+    }
+}
+
+/// The string by which the runtime knows a static variable, in all of a program's files.
+pub fn key(program: Program, variable: SymbolId, tags: &[&str]) -> String {
+    let symbol = program.symbol(variable);
+    let mut key = symbol.name.to_string();
+    if let Some(owner) = symbol.owner {
+        let namesakes = program.ast.functions[owner].tokens.start..symbol.token;
+        let declares = |token: &usize| {
+            program
+                .model
+                .symbol_at
+                .get(token)
+                .map(|&other| program.symbol(other))
+                .is_some_and(|other| other.token == *token && other.name == symbol.name)
+        };
+        let function = program.function_symbol(owner).map_or("", |function| program.name(function));
+        key = format!("{function}:{key}{}", "'".repeat(namesakes.filter(declares).count()));
+    }
+    if !symbol.external {
+        key = format!("{}:{key}", tags[program.source.unit_of(symbol.token)]);
+    }
+    string_literal(&key)
+}

@@ -1,0 +1,163 @@
+//! The state of printing one kernel, device function or launch, and the user's code within it.
+
+use super::dialect::Dialect;
+use super::names::Scope;
+use super::values::{Precedence, Text};
+use super::writer::Writer;
+use crate::kernel::code::{Change, Fragment, Name, Value, VariableId};
+use crate::kernel::{Ambient, Device, InstanceId};
+use crate::program::Program;
+use crate::source::{Edits, TokenId, TokenRange};
+use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::directive::DirectiveId;
+use crate::syntax::walk::Node;
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What all printers of a translation share.
+#[derive(Clone, Copy)]
+pub struct Common<'a> {
+    pub device: &'a Device<'a>,
+    pub dialect: &'static Dialect,
+    pub host: &'a Writer<'a>,
+    /// The name of each of the device's functions.
+    pub functions: &'a [String],
+    /// Each directive, by its first token.
+    pub directives: &'a FxHashMap<TokenId, DirectiveId>,
+}
+
+pub struct Printer<'a> {
+    pub common: Common<'a>,
+    pub program: Program<'a>,
+    pub writer: &'a Writer<'a>,
+    pub scope: Scope,
+    /// On the host, the user's expressions have their edits already.
+    pub host_edits: Option<&'a Edits>,
+    pub ambients: Option<&'a IndexMap<Ambient, VariableId>>,
+    /// Where the host has put variable lengths.
+    pub bounds: FxHashMap<ExprId, String>,
+    /// The comment that trails the token before each of these has been printed.
+    pub commented: FxHashSet<TokenId>,
+    names: FxHashMap<VariableId, String>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(common: Common<'a>, writer: &'a Writer<'a>, scope: Scope) -> Self {
+        Self {
+            common,
+            program: writer.program,
+            writer,
+            scope,
+            host_edits: None,
+            ambients: None,
+            bounds: FxHashMap::default(),
+            commented: FxHashSet::default(),
+            names: FxHashMap::default(),
+        }
+    }
+
+    /// Names the variable in the current scope, and gives its declaration.
+    pub fn declare(&mut self, id: VariableId) -> String {
+        let variable = &self.common.device.variables[id];
+        let name = match variable.name {
+            Name::User(symbol) => self.writer.name(symbol),
+            other => self.scope.fresh(&base_name(self.program, other)),
+        };
+        let declaration = self.writer.declare(&variable.ty, &name);
+        self.names.insert(id, name);
+        declaration
+    }
+
+    pub fn name(&self, variable: VariableId) -> &str {
+        &self.names[&variable]
+    }
+
+    /// Prints in an inner block, whose names are free again afterwards.
+    pub fn nested<T>(&mut self, print: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.clone();
+        let result = print(self);
+        self.scope = outer;
+        result
+    }
+
+    pub fn expression(&mut self, fragment: &Fragment, root: ExprId) -> Text {
+        let program = self.program;
+        let text = match self.host_edits {
+            Some(edits) => self.writer.inline(program.at(root), edits),
+            None => self.writer.inline(program.at(root), &self.edits(fragment)),
+        };
+        let own = Precedence::of(program.kind(root));
+        let may_be_cast = program.model.conversions.contains_idx(root) && text.starts_with('(');
+        Text::new(text, if may_be_cast { own.min(Precedence::Prefix) } else { own })
+    }
+
+    pub fn edits(&mut self, fragment: &Fragment) -> Edits {
+        let mut edits = Edits::default();
+        self.edit(fragment, fragment.root, None, &mut edits);
+        edits
+    }
+
+    fn edit(&mut self, fragment: &Fragment, node: Node, parent: Option<Node>, edits: &mut Edits) {
+        let program = self.program;
+        let tokens = program.ast.tokens(node);
+        match (fragment.changes.get(&node), node) {
+            (Some(Change::Value(value)), _) => {
+                // A macro's argument must read the same wherever its body puts it.
+                let in_macro = program.source.place_of(tokens.start) != program.source[tokens.start].span;
+                let needed = if in_macro { Precedence::Postfix } else { Precedence::needed(program, parent, node) };
+                edits.replace(tokens, self.value(value).at(needed));
+            }
+            (Some(Change::Steps(steps)), Node::Stmt(stmt)) => self.replace(stmt, steps, parent, edits),
+            (Some(Change::Arrow(pointer)), _) => {
+                let pointer = self.value(pointer).at(Precedence::Postfix);
+                edits.replace(TokenRange::new(tokens.start, tokens.end - 1), pointer + "->");
+                self.writer.rewrite(node, edits);
+            }
+            (Some(Change::Call(instance, width)), Node::Expr(call)) => {
+                let ExprKind::Call { callee, ref arguments } = *program.kind(call) else { return };
+                arguments.iter().for_each(|&argument| self.edit(fragment, Node::Expr(argument), Some(node), edits));
+                if program.spell(callee) != self.common.functions[*instance] {
+                    edits.replace(program.at(callee), &self.common.functions[*instance]);
+                }
+                let added = self.added_arguments(*instance, width.as_ref());
+                if !added.is_empty() {
+                    let comma = if arguments.is_empty() { "" } else { ", " };
+                    edits.replace(TokenRange::single(tokens.end - 1), format!("{comma}{})", added.join(", ")));
+                }
+            }
+            _ => {
+                let chosen = match node {
+                    Node::Expr(expr) if matches!(program.kind(expr), ExprKind::Generic { .. }) => {
+                        program.model.selections.get(expr)
+                    }
+                    _ => None,
+                };
+                let parts = chosen.map_or_else(|| program.ast.children(node), |&chosen| vec![Node::Expr(chosen)]);
+                parts.into_iter().for_each(|part| self.edit(fragment, part, Some(node), edits));
+                self.writer.rewrite(node, edits);
+            }
+        }
+        if let Node::Expr(expr) = node {
+            self.writer.convert(expr, edits);
+        }
+    }
+
+    /// What a call passes after the user's arguments.
+    pub fn added_arguments(&mut self, callee: InstanceId, width: Option<&Value>) -> Vec<String> {
+        let mut all: Vec<String> = width.map(|width| self.argument(width)).into_iter().collect();
+        let wanted = self.common.device.functions[callee].body.ambients.keys();
+        all.extend(
+            wanted.filter_map(|ambient| self.ambients?.get(ambient)).map(|&variable| self.name(variable).into()),
+        );
+        all
+    }
+}
+
+/// What a variable is called if nothing else is.
+pub fn base_name(program: Program, name: Name) -> String {
+    match name {
+        Name::User(symbol) | Name::After(symbol, "") => program.name(symbol).into(),
+        Name::After(symbol, suffix) => format!("{}_{suffix}", program.name(symbol).trim_end_matches('_')),
+        Name::Own(name) => name.into(),
+    }
+}

@@ -1,0 +1,217 @@
+//! Values as C expressions, with no more parentheses than they need.
+
+use super::printer::Printer;
+use crate::kernel::code::Value;
+use crate::program::Program;
+use crate::sema::types::Length;
+use crate::syntax::ast::{BinaryOp, ExprKind, UnaryOp};
+use crate::syntax::walk::Node;
+
+/// From the loosest to the tightest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    Comma,
+    Assignment,
+    Choice,
+    Or,
+    And,
+    Bits,
+    Comparison,
+    Shift,
+    Sum,
+    Product,
+    Prefix,
+    Postfix,
+}
+
+/// An expression, and how tightly it binds.
+pub struct Text {
+    pub text: String,
+    precedence: Precedence,
+}
+
+impl Text {
+    pub fn new(text: String, precedence: Precedence) -> Self {
+        Self { text, precedence }
+    }
+
+    pub fn atom(text: impl Into<String>) -> Self {
+        Self::new(text.into(), Precedence::Postfix)
+    }
+
+    pub fn at(self, needed: Precedence) -> String {
+        if self.precedence < needed { format!("({})", self.text) } else { self.text }
+    }
+}
+
+impl Printer<'_> {
+    pub fn argument(&mut self, value: &Value) -> String {
+        self.value(value).at(Precedence::Assignment)
+    }
+
+    pub fn value(&mut self, value: &Value) -> Text {
+        use Precedence::{Assignment, Choice, Or, Postfix, Prefix};
+        match value {
+            Value::Source(fragment) => match fragment.root {
+                Node::Expr(root) => self.expression(fragment, root),
+                _ => Text::atom(self.statement(fragment)),
+            },
+            Value::Variable(variable) => Text::atom(self.name(*variable)),
+            Value::Symbol(symbol) => Text::atom(self.writer.name(*symbol)),
+            Value::Constant(symbol) => Text::atom(self.writer.constant(*symbol)),
+            Value::Function(instance) => Text::atom(&self.common.functions[*instance]),
+            Value::Int(number) => integer(*number),
+            Value::Infinity => Text::atom("INFINITY"),
+            Value::Zeros => Text::atom(self.common.dialect.zeros),
+            Value::Builtin(builtin) => self.common.dialect.builtin(*builtin),
+            Value::Unary(op @ (UnaryOp::PostIncrement | UnaryOp::PostDecrement), operand) => {
+                Text::atom(self.value(operand).at(Postfix) + unary(*op))
+            }
+            Value::Unary(op, operand) => {
+                let operand = self.value(operand);
+                let needed = if operand.text.starts_with(['-', '+', '&']) { Postfix } else { Prefix };
+                Text::new(format!("{}{}", unary(*op), operand.at(needed)), Prefix)
+            }
+            Value::Binary(op, left, right) => {
+                let (own, for_left, for_right) = Precedence::of_binary(*op);
+                let (left, right) = (self.value(left).at(for_left), self.value(right).at(for_right));
+                Text::new(format!("{left} {} {right}", binary(*op)), own)
+            }
+            Value::Assign(op, target, value) => {
+                let (target, value) = (self.value(target).at(Prefix), self.argument(value));
+                Text::new(format!("{target} {}= {value}", op.map_or("", binary)), Assignment)
+            }
+            Value::Choice(parts) => {
+                let [condition, then, otherwise] = parts.each_ref().map(|part| self.value(part));
+                Text::new(format!("{} ? {} : {}", condition.at(Or), then.at(Or), otherwise.at(Choice)), Choice)
+            }
+            Value::Index(base, index) => {
+                Text::atom(format!("{}[{}]", self.value(base).at(Postfix), self.argument(index)))
+            }
+            Value::Cast(ty, operand) => {
+                Text::new(format!("({}){}", self.writer.declare(ty, ""), self.value(operand).at(Prefix)), Prefix)
+            }
+            Value::SizeOf(ty) => Text::new(format!("sizeof({})", self.writer.declare(ty, "")), Prefix),
+            Value::Length(length) => self.length(*length),
+            Value::Call(helper, arguments) => {
+                let arguments = arguments.iter().map(|each| self.argument(each)).collect();
+                Text::atom(self.common.dialect.call(self.program, *helper, arguments))
+            }
+            Value::Invoke(instance, arguments) => {
+                let mut all: Vec<String> = arguments.iter().map(|each| self.argument(each)).collect();
+                all.extend(self.added_arguments(*instance, None));
+                Text::atom(format!("{}({})", self.common.functions[*instance], all.join(", ")))
+            }
+        }
+    }
+
+    fn length(&mut self, length: Length) -> Text {
+        match length {
+            Length::Fixed(count, _) => integer(count.into()),
+            Length::Variable(expr) => {
+                let text = self.bounds.get(&expr).cloned().unwrap_or_else(|| self.writer.bound(expr));
+                let is_word = text.chars().all(|c| c.is_alphanumeric() || c == '_');
+                Text::new(text, if is_word { Precedence::Postfix } else { Precedence::Comma })
+            }
+            Length::Unknown => integer(0),
+        }
+    }
+}
+
+fn integer(number: i128) -> Text {
+    let suffix = match () {
+        _ if i32::try_from(number).is_ok() => "",
+        _ if i64::try_from(number).is_ok() => "LL",
+        _ => "ULL",
+    };
+    Text::new(format!("{number}{suffix}"), if number < 0 { Precedence::Prefix } else { Precedence::Postfix })
+}
+
+impl Precedence {
+    pub fn of(kind: &ExprKind) -> Self {
+        match kind {
+            ExprKind::Comma(..) => Self::Comma,
+            ExprKind::Assign(..) => Self::Assignment,
+            ExprKind::Conditional { .. } => Self::Choice,
+            ExprKind::Binary(op, ..) => Self::of_binary(*op).0,
+            ExprKind::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, _) => Self::Postfix,
+            ExprKind::Unary(..) | ExprKind::Cast(..) | ExprKind::SizeOf(_) | ExprKind::AlignOf(_) => Self::Prefix,
+            _ => Self::Postfix,
+        }
+    }
+
+    /// The operator's own, and what its operands need. They get parentheses where compilers suggest them.
+    fn of_binary(op: BinaryOp) -> (Self, Self, Self) {
+        use BinaryOp::*;
+        match op {
+            Multiply | Divide | Remainder => (Self::Product, Self::Product, Self::Prefix),
+            Add | Subtract => (Self::Sum, Self::Sum, Self::Product),
+            ShiftLeft | ShiftRight => (Self::Shift, Self::Product, Self::Product),
+            Less | Greater | LessEqual | GreaterEqual | Equal | NotEqual => {
+                (Self::Comparison, Self::Shift, Self::Shift)
+            }
+            BitAnd | BitXor | BitOr => (Self::Bits, Self::Product, Self::Product),
+            And => (Self::And, Self::And, Self::Bits),
+            Or => (Self::Or, Self::Bits, Self::Bits),
+        }
+    }
+
+    /// What a replacement for a part of the user's code needs.
+    pub fn needed(program: Program, parent: Option<Node>, part: Node) -> Self {
+        let Some(Node::Expr(parent)) = parent else { return Self::Assignment };
+        let is = |expr| part == Node::Expr(expr);
+        match *program.kind(parent) {
+            ExprKind::Index { base, .. } | ExprKind::Member { base, .. } | ExprKind::Call { callee: base, .. }
+                if is(base) =>
+            {
+                Self::Postfix
+            }
+            ExprKind::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, _) | ExprKind::Generic { .. } => {
+                Self::Postfix
+            }
+            ExprKind::Paren(_) | ExprKind::Call { .. } | ExprKind::InitList(_) | ExprKind::Comma(..) => {
+                Self::Assignment
+            }
+            ExprKind::Assign(_, target, _) if !is(target) => Self::Assignment,
+            _ => Self::Prefix,
+        }
+    }
+}
+
+fn unary(op: UnaryOp) -> &'static str {
+    match op {
+        UnaryOp::Plus => "+",
+        UnaryOp::Minus => "-",
+        UnaryOp::Not => "!",
+        UnaryOp::Complement => "~",
+        UnaryOp::Deref => "*",
+        UnaryOp::AddressOf => "&",
+        UnaryOp::PreIncrement | UnaryOp::PostIncrement => "++",
+        UnaryOp::PreDecrement | UnaryOp::PostDecrement => "--",
+        UnaryOp::Real => "__real__ ",
+        UnaryOp::Imaginary => "__imag__ ",
+    }
+}
+
+fn binary(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Multiply => "*",
+        BinaryOp::Divide => "/",
+        BinaryOp::Remainder => "%",
+        BinaryOp::Add => "+",
+        BinaryOp::Subtract => "-",
+        BinaryOp::ShiftLeft => "<<",
+        BinaryOp::ShiftRight => ">>",
+        BinaryOp::Less => "<",
+        BinaryOp::Greater => ">",
+        BinaryOp::LessEqual => "<=",
+        BinaryOp::GreaterEqual => ">=",
+        BinaryOp::Equal => "==",
+        BinaryOp::NotEqual => "!=",
+        BinaryOp::BitAnd => "&",
+        BinaryOp::BitXor => "^",
+        BinaryOp::BitOr => "|",
+        BinaryOp::And => "&&",
+        BinaryOp::Or => "||",
+    }
+}

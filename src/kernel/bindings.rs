@@ -1,0 +1,272 @@
+//! Where each of the user's variables is in device code, and how expressions change to reach it.
+
+use super::Ambient;
+use super::code::{Builtin, Change, Helper, Name, Step, Value, VariableId};
+use super::lowering::Lowering;
+use crate::diagnostic::Diagnostic;
+use crate::offload::calls::routine;
+use crate::offload::declared::{holds_address, is_constant};
+use crate::offload::library::{Query, Routine};
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Integer, Type, TypeKind};
+use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, Operand, TypeSpecifier, UnaryOp};
+use crate::syntax::walk::Node;
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub value: Value,
+    pub form: Form,
+    pub home: Home,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Object,
+    Pointer,
+    /// An array, as a pointer to its first element.
+    Elements,
+}
+
+/// Who else sees a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Thread,
+    Team,
+    Device,
+}
+
+impl Binding {
+    pub fn object(value: impl Into<Value>, home: Home) -> Self {
+        Self { value: value.into(), form: Form::Object, home }
+    }
+
+    /// For an object of this type that `pointer`, of the type that [`reference`] gives, leads to.
+    pub fn behind(pointer: VariableId, ty: &Type, home: Home) -> Self {
+        Self { value: pointer.into(), form: if ty.is_array() { Form::Elements } else { Form::Pointer }, home }
+    }
+
+    /// The variable as an operand; an array may have decayed.
+    pub fn place(&self) -> Value {
+        if self.form == Form::Pointer { self.value.clone().deref() } else { self.value.clone() }
+    }
+}
+
+/// The pointer by which an object of this type is reached.
+pub fn reference(ty: &Type) -> Type {
+    if ty.is_array() { ty.decayed() } else { ty.pointer_to() }
+}
+
+/// How many innermost elements an array has; 1 for any other type.
+pub fn element_count(ty: &Type) -> Value {
+    match &ty.kind {
+        TypeKind::Array(element, length) => Value::Length(*length) * element_count(element),
+        _ => Value::Int(1),
+    }
+}
+
+pub fn size_of(ty: &Type) -> Value {
+    if ty.is_array() && ty.is_variably_modified() {
+        let lengths = std::iter::successors(Some(ty), |ty| ty.element()).filter_map(|ty| match ty.kind {
+            TypeKind::Array(_, length) => Some(Value::Length(length)),
+            _ => None,
+        });
+        lengths.fold(Value::SizeOf(ty.innermost().unqualified()), std::ops::Mul::mul)
+    } else {
+        Value::SizeOf(ty.unqualified())
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub fn bound(&self, symbol: SymbolId) -> Option<&Binding> {
+        self.bindings.iter().rev().find(|(bound, _)| *bound == symbol).map(|(_, binding)| binding)
+    }
+
+    /// Whether the user's own declaration of it is in this code, and stays there.
+    fn is_declared_here(&self, symbol: SymbolId) -> bool {
+        let program = self.program;
+        self.tokens.holds(program.symbol(symbol).token) && (!program.is_static(symbol) || is_constant(program, symbol))
+    }
+
+    pub fn binding(&mut self, symbol: SymbolId) -> Binding {
+        let program = self.program;
+        let ty = &program.symbol(symbol).ty;
+        if let Some(binding) = self.bound(symbol).cloned() {
+            if let Value::Variable(variable) = binding.value {
+                self.used.insert(variable);
+            }
+            binding
+        } else if self.is_declared_here(symbol) {
+            Binding::object(Value::Symbol(symbol), Home::Thread)
+        } else if !program.is_static(symbol) {
+            // Only its type is needed.
+            Binding::object(Value::Int(0).cast(&ty.pointer_to()).deref(), Home::Thread)
+        } else if is_constant(program, symbol) {
+            Binding::object(Value::Constant(symbol), Home::Device)
+        } else {
+            let in_device_code = self.tokens.holds(program.symbol(symbol).token);
+            let pointer =
+                self.ambient(if in_device_code { Ambient::Static(symbol) } else { Ambient::Declared(symbol) });
+            Binding::behind(pointer, ty, Home::Device)
+        }
+    }
+
+    /// Whether the user's name for it is taken in the code so far.
+    pub fn is_named(&self, symbol: SymbolId) -> bool {
+        let named = |(bound, binding): &(SymbolId, Binding)| *bound == symbol && self.has_own_name(symbol, binding);
+        self.bindings.iter().any(named)
+            || self.bound(symbol).is_none() && (self.is_declared_here(symbol) || self.program.is_static(symbol))
+    }
+
+    fn has_own_name(&self, symbol: SymbolId, binding: &Binding) -> bool {
+        match binding.value {
+            Value::Variable(variable) => self.common.variables[variable].name == Name::User(symbol),
+            Value::Symbol(named) => named == symbol,
+            _ => false,
+        }
+    }
+
+    pub fn ambient(&mut self, ambient: Ambient) -> VariableId {
+        self.changed = true;
+        super::functions::ambient(self.program, &mut self.body, &mut self.common.variables, self.tokens, ambient)
+    }
+
+    pub fn change(&mut self, expr: ExprId) -> Option<Change> {
+        let program = self.program;
+        if let Some(value) = self.evaluated.get(&expr) {
+            return Some(Change::Value(value.clone()));
+        }
+        let value = match *program.kind(expr) {
+            ExprKind::Name(_) => {
+                let symbol = program.model.referent(expr)?;
+                if !program.is_variable(symbol) {
+                    return self.function_address(expr).map(Change::Value);
+                }
+                let binding = self.binding(symbol);
+                (binding.form == Form::Pointer || !self.has_own_name(symbol, &binding)).then(|| binding.place())?
+            }
+            ExprKind::Member { base, arrow: false, .. } => {
+                let binding = self.binding(program.variable(base).filter(|_| !self.evaluated.contains_key(&base))?);
+                return (binding.form == Form::Pointer).then_some(Change::Arrow(binding.value));
+            }
+            ExprKind::Unary(UnaryOp::AddressOf, operand) => {
+                let binding = self.binding(program.variable(operand)?);
+                match binding.form {
+                    Form::Object => return None,
+                    Form::Pointer => binding.value,
+                    Form::Elements => binding.value.cast(program.ty(expr)),
+                }
+            }
+            ExprKind::SizeOf(Operand::Expr(operand)) if self.names_what_moved(operand) => self.size_of(operand),
+            ExprKind::AlignOf(Operand::Expr(operand)) if self.names_what_moved(operand) => {
+                Value::Int(program.model.constant(expr)?).cast(program.ty(expr))
+            }
+            ExprKind::Call { callee, ref arguments } => {
+                let function = program.function(callee)?;
+                match routine(program, function) {
+                    None => return Some(Change::Call(self.instance(function), self.width_for(function))),
+                    Some(Routine::Query(query)) => self.query(query),
+                    Some(Routine::Lock | Routine::Clock) => Value::Call(
+                        Helper::Routine(function),
+                        arguments.iter().map(|&argument| self.value(argument)).collect(),
+                    ),
+                    Some(Routine::Disregarded) => self.value(*arguments.first()?).cast(&Type::void()),
+                    Some(_) => return None,
+                }
+            }
+            _ => return None,
+        };
+        Some(Change::Value(value))
+    }
+
+    fn size_of(&mut self, operand: ExprId) -> Value {
+        if let Some(symbol) = self.program.variable(operand) {
+            self.pass_bounds(symbol, true);
+        }
+        size_of(self.program.ty(operand))
+    }
+
+    /// The children that run, or that must at least still be valid where they stand.
+    pub fn evaluated_parts(&self, expr: ExprId) -> Vec<Node> {
+        let program = self.program;
+        match program.kind(expr) {
+            ExprKind::Call { callee, arguments } if program.function(*callee).is_some() => {
+                arguments.iter().map(|&argument| Node::Expr(argument)).collect()
+            }
+            ExprKind::Generic { .. } => {
+                program.model.selections.get(expr).map(|&chosen| Node::Expr(chosen)).into_iter().collect()
+            }
+            ExprKind::SizeOf(Operand::Expr(_)) | ExprKind::AlignOf(Operand::Expr(_)) => Vec::new(),
+            _ => program.ast.children(Node::Expr(expr)),
+        }
+    }
+
+    /// Whether an operand that is not evaluated names something that has another type here, or is not here.
+    fn names_what_moved(&self, operand: ExprId) -> bool {
+        let program = self.program;
+        program.any_expr(Node::Expr(operand), |expr| match program.model.referent(expr) {
+            Some(symbol) if program.is_variable(symbol) => {
+                self.bound(symbol).is_some() || !self.is_declared_here(symbol)
+            }
+            _ => program.function(expr).is_some(),
+        })
+    }
+
+    /// The change to the operand of a declaration's `typeof`.
+    pub fn type_of_operand(&mut self, declaration: DeclarationId) -> Option<(Node, Change)> {
+        let TypeSpecifier::TypeOfExpr(operand) = self.program.ast.declarations[declaration].base else { return None };
+        let stand_in = Value::Int(0).cast(&self.program.ty(operand).pointer_to()).deref();
+        self.names_what_moved(operand).then_some((Node::Expr(operand), Change::Value(stand_in)))
+    }
+
+    /// Static variables are the runtime's, so their declarations go.
+    pub fn static_declaration(&mut self, declaration: DeclarationId) -> Option<Vec<Step>> {
+        let program = self.program;
+        let symbols: Vec<SymbolId> = program.declared_by(declaration).map(|(symbol, _)| symbol).collect();
+        let is_moved = |&symbol: &SymbolId| match program.is_variable(symbol) {
+            true => program.is_static(symbol) && !self.is_declared_here(symbol),
+            false => program.symbol(symbol).ty.is_function(),
+        };
+        if !symbols.iter().any(is_moved) {
+            return None;
+        }
+        let stays = symbols
+            .iter()
+            .find(|symbol| !is_moved(symbol))
+            .map(|&symbol| crate::source::TokenRange::single(program.symbol(symbol).token));
+        self.common
+            .diagnostics
+            .extend(stays.map(|at| Diagnostic::error(at, "in device code this needs a declaration of its own")));
+        for value in symbols
+            .iter()
+            .filter(|&&symbol| program.symbol(symbol).owner.is_some())
+            .filter_map(|&symbol| program.initializer(symbol))
+        {
+            if holds_address(program, value) {
+                let fault = Diagnostic::error(
+                    program.at(value),
+                    "a static variable of device code cannot start with an address",
+                );
+                self.common.diagnostics.push(fault.help("start it as null and assign it, or make it `const`"));
+            }
+        }
+        Some(Vec::new())
+    }
+
+    fn query(&mut self, query: Query) -> Value {
+        let value = match query {
+            Query::Thread => self.thread().0,
+            Query::Threads => self.thread().1,
+            Query::Team => self.team().0,
+            Query::Teams => self.team().1,
+            Query::MaxThreads => Builtin::Threads.into(),
+            Query::InParallel | Query::ActiveLevel if self.crew_size().is(1) => Value::Int(0),
+            Query::InParallel | Query::ActiveLevel => self.crew_size().binary(BinaryOp::Greater, Value::Int(1)),
+            Query::Level => Value::Int(self.context.level.into()),
+            Query::Fixed(value) => Value::Int(value.into()),
+            Query::ThreadLimit => return self.ambient(Ambient::ThreadLimit).into(),
+            Query::DeviceNum => return self.ambient(Ambient::DeviceNum).into(),
+            Query::NumDevices => return self.ambient(Ambient::NumDevices).into(),
+        };
+        if matches!(value, Value::Int(_)) { value } else { value.cast(&Type::integer(Integer::Int)) }
+    }
+}

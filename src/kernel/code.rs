@@ -1,0 +1,285 @@
+//! Device code: the user's own statements and expressions with changes, and what lowering adds.
+
+use super::InstanceId;
+use crate::offload::construct::Operator;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Integer, Length, Type};
+use crate::source::TokenId;
+use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
+use crate::syntax::walk::Node;
+use la_arena::Idx;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+pub type VariableId = Idx<Variable>;
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Name {
+    /// The user's name, which hides the user's variable.
+    User(SymbolId),
+    /// A new name, made of the user's and a suffix.
+    After(SymbolId, &'static str),
+    Own(&'static str),
+}
+
+/// A statement or an expression of the user's.
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    pub root: Node,
+    pub changes: FxHashMap<Node, Change>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Value(Value),
+    Steps(Vec<Step>),
+    /// For `s.member`, where `s` is now behind this pointer.
+    Arrow(Value),
+    /// For a call: the instance to call, and its `width`. The arguments stay.
+    Call(InstanceId, Option<Value>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Source(Rc<Fragment>),
+    /// As `Source`, for a declaration.
+    Declaration(Rc<Fragment>),
+    /// The comments and empty lines before this token.
+    Gap(TokenId),
+    Block(Vec<Step>),
+    Declare(VariableId, Option<Value>),
+    /// A variable that a team's threads share.
+    Share(VariableId),
+    /// From here on, the variable holds this length of a variable-length array.
+    Bound(ExprId, VariableId),
+    Do(Value),
+    If(Value, Vec<Step>),
+    /// Steps for the team's first thread alone.
+    Lead(Vec<Step>),
+    For {
+        variable: VariableId,
+        start: Value,
+        condition: Value,
+        next: Option<Value>,
+        body: Vec<Step>,
+    },
+    DoWhile(Vec<Step>, Value),
+    Return(Value),
+    Barrier,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Source(Rc<Fragment>),
+    Variable(VariableId),
+    /// A variable of the user's, where its own declaration is in sight.
+    Symbol(SymbolId),
+    /// The kernel file's copy of a constant.
+    Constant(SymbolId),
+    Function(InstanceId),
+    Int(i128),
+    Infinity,
+    /// As an initializer: all members are zero.
+    Zeros,
+    Builtin(Builtin),
+    Unary(UnaryOp, Box<Value>),
+    Binary(BinaryOp, Box<Value>, Box<Value>),
+    Assign(Option<BinaryOp>, Box<Value>, Box<Value>),
+    Choice(Box<[Value; 3]>),
+    Index(Box<Value>, Box<Value>),
+    Cast(Type, Box<Value>),
+    /// Of a type with no variable length.
+    SizeOf(Type),
+    Length(Length),
+    Call(Helper, Vec<Value>),
+    /// A call of a device function, with its `width` if it has one.
+    Invoke(InstanceId, Vec<Value>),
+}
+
+/// The first four are unsigned and 32 bits wide; the others are `long long`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Thread,
+    Threads,
+    Team,
+    Teams,
+    GridThread,
+    GridThreads,
+}
+
+/// What each back end's part of the runtime does for kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Helper {
+    AtomicLoad,
+    AtomicStore,
+    /// `(address, operand)`, giving the old value.
+    AtomicUpdate(Operator),
+    AtomicSubtract,
+    /// `(address, &expected, desired)`
+    CompareExchange,
+    Fence,
+    /// `(target, value)`: all the team's threads, into the first one's target.
+    ReduceTeam(Operator),
+    /// `(target, value, partials)`: the first thread of each team.
+    ReduceTeams(Operator),
+    /// `(target, value, partials)`: all threads of all teams.
+    ReduceGrid(Operator),
+    /// A barrier that tells whether any thread's argument is true.
+    TeamAny,
+    /// A barrier that gives the first thread's argument, as a `long long`.
+    Broadcast,
+    /// `(active, condition)`: a barrier that gives idle threads the first thread's condition.
+    Follow,
+    TryLock,
+    Unlock,
+    AnyLane,
+    Allocate,
+    Free,
+    /// One of OpenMP's lock or timing routines.
+    Routine(SymbolId),
+}
+
+/// The type in which iterations are counted.
+pub fn count_type() -> Type {
+    Type::integer(Integer::LongLong)
+}
+
+pub fn constant(ty: &Type) -> Type {
+    ty.qualified(crate::syntax::ast::Qualifiers { constant: true, ..Default::default() })
+}
+
+impl Value {
+    /// An expression as the user wrote it.
+    pub fn unchanged(expr: ExprId) -> Self {
+        Self::Source(Rc::new(Fragment { root: Node::Expr(expr), changes: FxHashMap::default() }))
+    }
+
+    pub fn is(&self, number: i128) -> bool {
+        matches!(self, Self::Int(value) if *value == number)
+    }
+
+    pub fn binary(self, op: BinaryOp, right: Self) -> Self {
+        Self::Binary(op, Box::new(self), Box::new(right))
+    }
+
+    pub fn unary(self, op: UnaryOp) -> Self {
+        Self::Unary(op, Box::new(self))
+    }
+
+    pub fn less(self, right: Self) -> Self {
+        self.binary(BinaryOp::Less, right)
+    }
+
+    pub fn equals(self, right: Self) -> Self {
+        self.binary(BinaryOp::Equal, right)
+    }
+
+    pub fn and(self, right: Self) -> Self {
+        self.binary(BinaryOp::And, right)
+    }
+
+    pub fn choose(self, then: Self, otherwise: Self) -> Self {
+        Self::Choice(Box::new([self, then, otherwise]))
+    }
+
+    /// The lesser of two values, each of which may be evaluated twice.
+    pub fn least(self, other: Self) -> Self {
+        self.clone().less(other.clone()).choose(self, other)
+    }
+
+    pub fn cast(self, ty: &Type) -> Self {
+        Self::Cast(ty.clone(), Box::new(self))
+    }
+
+    /// As a `long long`, unless it is a plain number.
+    pub fn wide(self) -> Self {
+        match self {
+            Self::Int(_) | Self::Builtin(Builtin::GridThread | Builtin::GridThreads) => self,
+            _ => self.cast(&count_type()),
+        }
+    }
+
+    pub fn at(self, index: Self) -> Self {
+        Self::Index(Box::new(self), Box::new(index))
+    }
+
+    pub fn deref(self) -> Self {
+        self.unary(UnaryOp::Deref)
+    }
+
+    pub fn address(self) -> Self {
+        match self {
+            Self::Unary(UnaryOp::Deref, pointer) => *pointer,
+            _ => self.unary(UnaryOp::AddressOf),
+        }
+    }
+
+    pub fn set(self, value: Self) -> Step {
+        Step::Do(Self::Assign(None, Box::new(self), Box::new(value)))
+    }
+
+    pub fn update(self, op: BinaryOp, value: Self) -> Self {
+        match op {
+            BinaryOp::Add if value.is(1) => self.unary(UnaryOp::PostIncrement),
+            _ => Self::Assign(Some(op), Box::new(self), Box::new(value)),
+        }
+    }
+
+    /// Division of a count that rounds up.
+    pub fn divided_up(self, divisor: Self) -> Self {
+        match divisor {
+            Self::Int(number) => (self + Self::Int(number - 1)) / divisor,
+            _ => (self + divisor.clone() - Self::Int(1)) / divisor,
+        }
+    }
+}
+
+impl From<VariableId> for Value {
+    fn from(variable: VariableId) -> Self {
+        Self::Variable(variable)
+    }
+}
+
+impl From<Builtin> for Value {
+    fn from(builtin: Builtin) -> Self {
+        Self::Builtin(builtin)
+    }
+}
+
+impl Helper {
+    pub fn of<const N: usize>(self, arguments: [Value; N]) -> Value {
+        Value::Call(self, arguments.into())
+    }
+}
+
+/// Arithmetic on counts, which leaves out what changes nothing.
+macro_rules! arithmetic {
+    ($name:ident, $method:ident, $op:ident, $fold:ident, |$left:ident, $right:ident| { $($test:expr => $result:expr),* }) => {
+        impl std::ops::$name for Value {
+            type Output = Self;
+
+            fn $method(self, $right: Self) -> Self {
+                let $left = self;
+                if let (Self::Int(a), Self::Int(b)) = (&$left, &$right)
+                    && let Some(folded) = a.$fold(*b)
+                {
+                    return Self::Int(folded);
+                }
+                $(if $test { return $result; })*
+                $left.binary(BinaryOp::$op, $right)
+            }
+        }
+    };
+}
+
+arithmetic!(Add, add, Add, checked_add, |left, right| { right.is(0) => left, left.is(0) => right });
+arithmetic!(Sub, sub, Subtract, checked_sub, |left, right| { right.is(0) => left });
+arithmetic!(Mul, mul, Multiply, checked_mul, |left, right| { right.is(1) || left.is(0) => left, left.is(1) => right });
+arithmetic!(Div, div, Divide, checked_div, |left, right| { right.is(1) => left });
+arithmetic!(Rem, rem, Remainder, checked_rem, |left, right| { left.is(0) || right.is(1) => Value::Int(0) });

@@ -1,0 +1,135 @@
+//! The copies that data-sharing clauses make.
+
+use super::bindings::{Binding, Home, element_count};
+use super::code::{Name, Step, Value, count_type};
+use super::context::Walk;
+use super::loops::counted;
+use super::lowering::Lowering;
+use super::sharing::Class;
+use crate::offload::construct::{Construct, Kind, Last, Private};
+use crate::offload::uses::Uses;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+
+#[derive(Default)]
+pub(super) struct Copies {
+    pub before: Vec<Step>,
+    /// For whoever has run the last iteration or section.
+    pub last: Vec<Step>,
+    pub after: Vec<Step>,
+    /// Each `linear` copy, with its value at the start and its step.
+    pub linear: Vec<(Value, Value, Value)>,
+    bindings: usize,
+    updated_in_place: usize,
+}
+
+impl Copies {
+    pub fn is_empty(&self) -> bool {
+        self.before.is_empty()
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Binds a construct's copies. `inside` is what its statement uses; `counters` get their copies
+    /// from the loop. With `carried`, one thread runs all of it, so lastprivate copies start from
+    /// their originals and keep them if nothing is assigned.
+    pub fn open_copies(
+        &mut self,
+        construct: &Construct,
+        inside: &Uses,
+        counters: &[SymbolId],
+        carried: bool,
+    ) -> Copies {
+        let mut copies = Copies {
+            bindings: self.bindings.len(),
+            updated_in_place: self.updated_in_place.len(),
+            ..Copies::default()
+        };
+        let mut reads_what_is_written = false;
+        for private in construct.privates.iter().filter(|private| !counters.contains(&private.symbol)) {
+            let Some(used) = inside.get(&private.symbol) else { continue };
+            if let Some(reduction) = &private.reduction {
+                self.open_reduction(construct, private.symbol, reduction, &mut copies);
+                continue;
+            }
+            // A parameter is a copy already.
+            let is_target = matches!(construct.kind, Kind::Target);
+            if private.first && !private.writes_original() && (is_target || self.in_spine && !used.may_change()) {
+                continue;
+            }
+            let private = Private { first: private.first || carried && private.last != Last::No, ..private.clone() };
+            reads_what_is_written |= private.last != Last::No && (private.first || private.linear.is_some());
+            self.open_copy(&private, &mut copies);
+        }
+        if reads_what_is_written && self.context.walk == Walk::Together {
+            copies.before.push(Step::Barrier);
+        }
+        copies
+    }
+
+    pub fn close_copies(&mut self, copies: Copies, work: Vec<Step>) -> Vec<Step> {
+        self.bindings.truncate(copies.bindings);
+        self.updated_in_place.truncate(copies.updated_in_place);
+        [copies.before, work, copies.after].concat()
+    }
+
+    fn open_copy(&mut self, private: &Private, copies: &mut Copies) {
+        let symbol = private.symbol;
+        let ty = self.program.symbol(symbol).ty.unqualified();
+        let original = (private.first || private.writes_original()).then(|| self.binding(symbol));
+        let name = self.name_of_copy(symbol, original.is_some(), "own");
+        let copy = self.storage(symbol, name, &ty, self.home_of_copy(symbol), &mut copies.before, &mut copies.after);
+        if let Some(original) = original {
+            if let Some(step) = private.linear {
+                let start = self.keep(Name::After(symbol, "start"), &ty, original.place(), &mut copies.before);
+                let step = step.map_or(Value::Int(1), |step| {
+                    let step = self.value(step);
+                    self.keep(Name::After(symbol, "step"), &count_type(), step, &mut copies.before)
+                });
+                copies.linear.push((copy.place(), start, step));
+            } else if private.first {
+                let step = self.assign(&copy, &original, &ty);
+                let replicated = self.context.walk == Walk::Leader && self.sharing.class(symbol) == Class::Replicated;
+                copies.before.extend(if replicated { vec![step] } else { self.for_workers(vec![step]) });
+            }
+            if private.last != Last::No {
+                let step = vec![self.assign(&original, &copy, &ty)];
+                copies.last.extend(if self.context.walk == Walk::Leader { self.for_workers(step) } else { step });
+            }
+        }
+        self.bindings.push((symbol, copy));
+    }
+
+    /// A copy takes the user's name unless that would hide something needed, or clash in one scope.
+    pub fn name_of_copy(&self, symbol: SymbolId, needs_original: bool, suffix: &'static str) -> Name {
+        let clashes = self.is_named(symbol) && (needs_original || self.in_spine)
+            || self.bindings.last().is_some_and(|(last, _)| *last == symbol) && self.is_named(symbol);
+        if clashes { Name::After(symbol, suffix) } else { Name::User(symbol) }
+    }
+
+    pub fn home_of_copy(&self, symbol: SymbolId) -> Home {
+        let is_team = self.context.walk == Walk::Leader
+            && (self.sharing.class(symbol) == Class::Shared || self.is_large(&self.program.symbol(symbol).ty));
+        if is_team { Home::Team } else { Home::Thread }
+    }
+
+    /// Copies one object of this type to another.
+    pub fn assign(&mut self, to: &Binding, from: &Binding, ty: &Type) -> Step {
+        if !ty.is_array() {
+            return to.place().set(from.place());
+        }
+        let (to, from) = (flat(to, ty), flat(from, ty));
+        self.each_element(element_count(ty), |_, at| vec![to.at(at.clone()).set(from.at(at))])
+    }
+
+    pub fn each_element(&mut self, count: Value, body: impl FnOnce(&mut Self, Value) -> Vec<Step>) -> Step {
+        let element = self.variable(Name::Own("element"), &count_type());
+        counted(element, Value::Int(0), count, Value::Int(1), body(self, element.into()))
+    }
+}
+
+/// An array as a pointer to its innermost elements.
+pub fn flat(array: &Binding, ty: &Type) -> Value {
+    let is_flat = ty.element().is_none_or(|element| !element.is_array());
+    if is_flat { array.place() } else { array.place().cast(&ty.innermost().unqualified().pointer_to()) }
+}

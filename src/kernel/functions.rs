@@ -1,0 +1,162 @@
+//! Device functions: an instance for each context, and the ambient parameters that calls pass down.
+
+use super::code::{Name, Step, Value, Variable, VariableId, constant};
+use super::context::{Context, Crew, Walk};
+use super::lowering::Lowering;
+use super::sharing::{Class, Sharing};
+use super::{Ambient, Body, Common, Device, Function, Instance, InstanceId, bindings, tidy};
+use crate::diagnostic::Diagnostic;
+use crate::offload::Analysis;
+use crate::offload::calls::routine;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Integer, Type};
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, FunctionId, StmtKind};
+use la_arena::Arena;
+
+impl<'a, 'c> Lowering<'a, 'c> {
+    pub fn function(analysis: &'a Analysis<'a>, common: &'c mut Common, instance: Instance) -> Function {
+        let program = analysis.program;
+        let Some(id) = program.definition(instance.symbol) else {
+            return Function { instance, width: None, body: Body::default(), plain: false };
+        };
+        let definition = &program.ast.functions[id];
+        let mut this = Self::new(analysis, common, definition.tokens, instance.context);
+        if instance.context.crew == Crew::Part {
+            this.width = Some(this.variable(Name::Own("threads"), &constant(&Type::integer(Integer::Unsigned))));
+        }
+        let width = this.width;
+        this.body.steps = match &program.ast.stmt(definition.body).kind {
+            StmtKind::Block(items) if instance.context.has_followers() => {
+                let mut steps = this.share_parameters(id);
+                steps.extend(this.items(definition.body, items));
+                vec![Step::Block(tidy::steps(steps))]
+            }
+            _ => this.statement(definition.body),
+        };
+        Function { instance, width, plain: !this.changed && instance.context == Context::default(), body: this.body }
+    }
+
+    /// In sequential code only the first thread has the arguments.
+    fn share_parameters(&mut self, function: FunctionId) -> Vec<Step> {
+        let mut steps = Vec::new();
+        if self.context.walk == Walk::Leader {
+            self.sharing = Sharing::of_function(self.analysis, function);
+            for parameter in self.program.parameters(function) {
+                if self.sharing.class(parameter) == Class::Shared {
+                    steps.extend(self.share_value(
+                        parameter,
+                        Name::After(parameter, "shared"),
+                        Value::Symbol(parameter),
+                    ));
+                }
+            }
+        }
+        steps
+    }
+
+    fn context_for(&self, function: SymbolId) -> Context {
+        self.context
+            .seen_by(self.analysis.graph.functions.get(&function).map(|callee| callee.effects).unwrap_or_default())
+    }
+
+    pub fn instance(&mut self, symbol: SymbolId) -> InstanceId {
+        let (id, _) = self.common.instances.insert_full(Instance { symbol, context: self.context_for(symbol) });
+        self.body.calls.insert(id);
+        id
+    }
+
+    pub fn width_for(&self, function: SymbolId) -> Option<Value> {
+        (self.context_for(function).crew == Crew::Part).then(|| self.crew_size())
+    }
+
+    pub fn function_address(&mut self, name: ExprId) -> Option<Value> {
+        let program = self.program;
+        let function = program.function(name)?;
+        if routine(program, function).is_some() {
+            let title = format!("a device has no address for `{}`", program.name(function));
+            self.common
+                .diagnostics
+                .push(Diagnostic::error(program.at(name), title).help("call it from a function of your own"));
+            return None;
+        }
+        let instance = self.alone(|this| this.instance(function));
+        self.common.addressed.push((instance, name));
+        Some(Value::Function(instance))
+    }
+}
+
+/// The parameter of the code in `tokens` that holds an ambient.
+pub(super) fn ambient(
+    program: Program,
+    body: &mut Body,
+    variables: &mut Arena<Variable>,
+    tokens: TokenRange,
+    ambient: Ambient,
+) -> VariableId {
+    *body.ambients.entry(ambient).or_insert_with_key(|ambient| {
+        let lock = Type::integer(Integer::Unsigned).pointer_to();
+        let (name, ty) = match *ambient {
+            Ambient::Declared(symbol) | Ambient::Static(symbol) => {
+                // The name is safe where the code uses it, and for nothing else.
+                let namesakes = tokens.ids().filter(|&token| program.source[token].is(program.name(symbol)));
+                let meanings: Vec<_> = namesakes.filter_map(|token| program.model.symbol_at.get(&token)).collect();
+                let is_safe = !meanings.is_empty() && meanings.iter().all(|&&meaning| meaning == symbol);
+                (
+                    if is_safe { Name::User(symbol) } else { Name::After(symbol, "") },
+                    bindings::reference(&program.symbol(symbol).ty),
+                )
+            }
+            Ambient::Critical(_) => (Name::Own("lock"), lock),
+            Ambient::ReductionLock => (Name::Own("reduction_lock"), lock),
+            Ambient::DeviceNum => (Name::Own("device_num"), Type::int()),
+            Ambient::NumDevices => (Name::Own("num_devices"), Type::int()),
+            Ambient::ThreadLimit => (Name::Own("thread_limit"), Type::int()),
+        };
+        variables.alloc(Variable { name, ty })
+    })
+}
+
+/// Gives every caller the ambients of its callees. It is a fixed point because of recursion.
+pub(super) fn pass_ambients_down(program: Program, device: &mut Device, common: &mut Common) {
+    let needed_by = |functions: &[Function], body: &Body| -> Vec<Ambient> {
+        let all = body.calls.iter().flat_map(|&callee| functions[callee].body.ambients.keys());
+        all.filter(|ambient| !body.ambients.contains_key(*ambient)).cloned().collect()
+    };
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for caller in (0..device.functions.len()).rev() {
+            let needed = needed_by(&device.functions, &device.functions[caller].body);
+            let plain = device.functions[caller].body.calls.iter().all(|&callee| device.functions[callee].plain);
+            let function = &mut device.functions[caller];
+            changed |= !needed.is_empty() || function.plain && !plain;
+            function.plain &= plain;
+            let tokens = program
+                .definition(function.instance.symbol)
+                .map(|id| program.ast.functions[id].tokens)
+                .unwrap_or_default();
+            needed
+                .into_iter()
+                .for_each(|each| _ = ambient(program, &mut function.body, &mut common.variables, tokens, each));
+        }
+    }
+    for kernel in &mut device.kernels {
+        let tokens = program.ast.stmt(kernel.region.data.stmt).tokens;
+        for each in needed_by(&device.functions, &kernel.body) {
+            ambient(program, &mut kernel.body, &mut common.variables, tokens, each);
+        }
+    }
+    for &(instance, name) in &common.addressed {
+        let function = &device.functions[instance];
+        if function.width.is_some() || !function.body.ambients.is_empty() {
+            let title = format!(
+                "`{}` uses device variables, locks or settings, so it cannot be called through a pointer",
+                program.spell(name)
+            );
+            common
+                .diagnostics
+                .push(Diagnostic::error(program.at(name), title).help("call it by name, or pass it what it needs"));
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The grid that a kernel asks for. Kernels are right with any grid, so counts of work are hints.
+
+use super::code::Value;
+use super::context::{Context, League, Walk};
+use super::iterations::Iterations;
+use super::plan::{Plan, Shape};
+use crate::offload::construct::{Combiner, Construct, Kind, Loop};
+use crate::offload::{Analysis, Passing, Region};
+use crate::program::Program;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
+use crate::syntax::directive::{DirectiveId, Leaf};
+use crate::syntax::walk::Node;
+use rustc_hash::FxHashSet;
+
+/// All values are the host's to evaluate.
+pub struct Launch {
+    pub work: Work,
+    pub num_teams: Option<Value>,
+    pub num_threads: Option<Value>,
+    pub thread_limit: Option<Value>,
+}
+
+/// Counts of iterations, where the host can tell them.
+pub enum Work {
+    /// For all threads of all teams.
+    Cover(Option<Value>),
+    /// For the teams, and for each one's threads.
+    Teams(Option<Value>, Option<Value>),
+    OneTeam(Option<Value>),
+    OneThread,
+}
+
+pub(super) struct Choice {
+    pub shape: Shape,
+    pub launch: Launch,
+    pub context: Context,
+    pub settled: FxHashSet<DirectiveId>,
+}
+
+/// The block for `parallel` constructs that differ in their thread counts, unless one asks for more.
+const ROOMY_BLOCK: i128 = 256;
+
+pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
+    let program = analysis.program;
+    let host = Host { program, region: plan.region };
+    let (num_teams, teams_limit) = match plan.teams().map(|teams| &teams.kind) {
+        Some(&Kind::Teams { num_teams, thread_limit }) => (num_teams, thread_limit),
+        _ => (None, None),
+    };
+    let forks = analysis.effects_of(&plan.spine, Some(plan.body)).forks;
+    let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
+    let count = |shared: &Loop| host.count(shared);
+    let inner = constructs_in(analysis, plan.body);
+    let threads_work = || {
+        let mut loops = plan.spine.iter().chain(inner.iter().copied()).filter_map(|construct| match &construct.kind {
+            Kind::Loop(shared) if shared.threads.is_some() => Some(shared),
+            _ => None,
+        });
+        loops.next().filter(|_| loops.next().is_none()).and_then(count)
+    };
+    let (shape, league, work) = match (plan.teams(), spread) {
+        (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work())),
+        (None, _) => (Shape::Serial, League::One, Work::OneThread),
+        (_, Some(shared)) if shared.threads.is_some() => (Shape::Grid, League::Blocks, Work::Cover(count(shared))),
+        (_, Some(shared)) if !forks && num_teams.is_none() && may_pack(analysis, plan) => {
+            (Shape::Grid, League::Threads, Work::Cover(count(shared)))
+        }
+        _ => (Shape::Team, League::Blocks, Work::Teams(spread.and_then(count), threads_work().filter(|_| forks))),
+    };
+    let (num_threads, settled) = match league {
+        _ if forks => host.threads(analysis, plan, &inner),
+        League::Blocks => (Some(Value::Int(1)), FxHashSet::default()),
+        _ => (None, FxHashSet::default()),
+    };
+    let thread_limit =
+        teams_limit.or(plan.region.thread_limit).filter(|_| league != League::Threads).map(Value::unchanged);
+    let launch = Launch { work, num_teams: num_teams.map(Value::unchanged), num_threads, thread_limit };
+    let context = Context { league, walk: if forks { Walk::Leader } else { Walk::Alone }, ..Context::default() };
+    Choice { shape, launch, context, settled }
+}
+
+/// Whether nothing would show that each team is only a thread of a larger block.
+fn may_pack(analysis: &Analysis, plan: &Plan) -> bool {
+    let effects = analysis.effects(Node::Stmt(plan.body));
+    let mut reductions =
+        plan.spine.iter().flat_map(|construct| &construct.privates).filter_map(|private| private.reduction.as_ref());
+    !effects.observes_teams
+        && !effects.observes_threads
+        && reductions.all(|reduction| matches!(reduction.combiner, Combiner::Builtin(_)))
+}
+
+fn constructs_in<'a>(analysis: &'a Analysis, body: StmtId) -> Vec<&'a Construct> {
+    let mut all = Vec::new();
+    analysis.program.ast.walk(Node::Stmt(body), &mut |node| {
+        if let Node::Stmt(stmt) = node {
+            all.extend(analysis.constructs.get(&stmt).into_iter().flat_map(|combined| &combined.constructs));
+        }
+        true
+    });
+    all
+}
+
+/// What the host can work out about a region before it runs.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    pub program: Program<'a>,
+    pub region: &'a Region,
+}
+
+impl Host<'_> {
+    /// The host gets the value that the device would get, anywhere in the region.
+    pub fn knows(self, expr: ExprId) -> bool {
+        let program = self.program;
+        program.is_pure(expr)
+            && !program.any_expr(Node::Expr(expr), |inner| {
+                let is_fixed = |symbol| {
+                    let capture = self.region.captures.iter().find(|capture| capture.symbol == symbol);
+                    capture.is_some_and(|capture| {
+                        capture.passing == Passing::Value && !capture.used.may_change() && !self.is_copied(symbol)
+                    })
+                };
+                program.dereferences(inner)
+                    || self.is_inside(inner)
+                    || program.variable(inner).is_some_and(|symbol| !is_fixed(symbol))
+            })
+    }
+
+    /// Some directive in the region may give the name a copy with another value.
+    fn is_copied(self, symbol: crate::sema::model::SymbolId) -> bool {
+        let program = self.program;
+        program.any_expr(Node::Stmt(self.region.body), |expr| {
+            program.stored(expr).is_some_and(|target| program.variable(target) == Some(symbol))
+        })
+    }
+
+    /// The host can evaluate it safely, though the device may know better.
+    fn can_guess(self, expr: ExprId) -> bool {
+        let program = self.program;
+        let passing = |symbol| {
+            self.region.captures.iter().find(|capture| capture.symbol == symbol).map(|capture| capture.passing)
+        };
+        let is_unsafe = |inner| match *program.kind(inner) {
+            ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor) => !self.knows(divisor),
+            ExprKind::Member { base, arrow: true, .. } => {
+                program.variable(base).and_then(passing) != Some(Passing::MappedPointee)
+            }
+            ExprKind::Index { .. } => true,
+            _ => {
+                program.dereferences(inner)
+                    || self.is_inside(inner)
+                    || program.variable(inner).is_some_and(|symbol| passing(symbol).is_none())
+            }
+        };
+        program.is_pure(expr) && !program.any_expr(Node::Expr(expr), is_unsafe)
+    }
+
+    fn is_inside(self, expr: ExprId) -> bool {
+        let program = self.program;
+        let region = program.ast.stmt(self.region.data.stmt).tokens;
+        let named = |token| {
+            program.model.symbol_at.get(&token).is_some_and(|&symbol| region.holds(program.symbol(symbol).token))
+        };
+        matches!(program.kind(expr), ExprKind::Name(_) | ExprKind::Cast(..) | ExprKind::SizeOf(_))
+            && program.at(expr).ids().any(named)
+    }
+
+    /// The iterations of a nest. Empty loops give zero or less, unless two of them cancel.
+    pub fn count(self, shared: &Loop) -> Option<Value> {
+        let mut total = Value::Int(1);
+        for (position, each) in shared.nest.iter().enumerate() {
+            if !self.can_guess(each.start)
+                || !self.can_guess(each.bound)
+                || !each.step.is_none_or(|step| self.knows(step))
+            {
+                return None;
+            }
+            let count = Iterations::of(self.program, each, &mut |expr, _| Value::unchanged(expr)).count();
+            total = if position == 1 { total.wide() * count } else { total * count };
+        }
+        Some(total)
+    }
+
+    /// The block size to ask for, and the directives that it satisfies with no further ado.
+    fn threads(
+        self,
+        analysis: &Analysis,
+        plan: &Plan,
+        inner: &[&Construct],
+    ) -> (Option<Value>, FxHashSet<DirectiveId>) {
+        let program = self.program;
+        let clauses = |construct: &Construct| match construct.kind {
+            Kind::Parallel { num_threads, condition } if construct.kind.may_fork(program) => {
+                Some((construct.directive, num_threads, condition))
+            }
+            _ => None,
+        };
+        let in_callees = program.any_expr(Node::Stmt(plan.body), |expr| {
+            program
+                .function(expr)
+                .and_then(|function| analysis.graph.functions.get(&function))
+                .is_some_and(|callee| callee.effects.forks)
+        });
+        let all: Vec<_> = match plan.parallel() {
+            Some(parallel) => clauses(parallel).into_iter().collect(),
+            None => inner.iter().filter_map(|construct| clauses(construct)).collect(),
+        };
+        let in_callees = in_callees && plan.parallel().is_none();
+        if let Some(&(directive, num_threads, condition)) = all.first().filter(|_| !in_callees) {
+            let same = |a: Option<ExprId>, b: Option<ExprId>| a.zip(b).map_or(a == b, |(a, b)| program.alike(a, b));
+            let on_host = |expr: ExprId| program.ast.directives[directive].has(Leaf::Target) || self.knows(expr);
+            if all.iter().all(|other| same(other.1, num_threads) && same(other.2, condition))
+                && all.iter().flat_map(|each| [each.1, each.2]).flatten().all(on_host)
+            {
+                let wanted = num_threads.map(Value::unchanged);
+                let wanted = match condition {
+                    Some(condition) => {
+                        Some(Value::unchanged(condition).choose(wanted.unwrap_or(Value::Int(0)), Value::Int(1)))
+                    }
+                    None => wanted,
+                };
+                return (wanted, all.iter().map(|each| each.0).collect());
+            }
+        }
+        let counts = || all.iter().map(|each| each.1.and_then(|expr| program.folded(expr)));
+        let least = if in_callees || counts().any(|count| count.is_none()) { ROOMY_BLOCK } else { 1 };
+        let asks = in_callees || all.iter().any(|each| each.1.is_some());
+        (asks.then(|| Value::Int(counts().flatten().fold(least, i128::max))), FxHashSet::default())
+    }
+}

@@ -1,0 +1,157 @@
+//! From regions to kernels: schedules, team lowering and reductions. Knows no back end's spelling.
+//!
+//! A [`plan::Plan`] says which constructs enclose a region's body, and the optimizer may change it.
+//! Lowering turns it into [`code`]: the user's statements with changes, and steps around them.
+
+mod atomics;
+mod bindings;
+pub mod code;
+mod collective;
+mod constructs;
+mod context;
+mod copies;
+mod functions;
+pub mod iterations;
+pub mod launch;
+mod loops;
+mod lowering;
+mod parameters;
+pub mod plan;
+mod reductions;
+mod sharing;
+mod storage;
+mod tidy;
+
+use crate::diagnostic::Diagnostic;
+use crate::offload::{Analysis, Region};
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::ExprId;
+use code::{Step, Value, Variable, VariableId};
+pub use context::{Context, Walk};
+use indexmap::{IndexMap, IndexSet};
+use la_arena::Arena;
+use launch::Launch;
+use lowering::Lowering;
+use plan::{Plan, Remark, Shape};
+use smol_str::SmolStr;
+
+/// Lowers every plan, and the functions that they reach.
+pub fn lower<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>) -> (Device<'a>, Vec<Diagnostic>) {
+    let mut common = Common::default();
+    let kernels = plans.into_iter().map(|plan| Lowering::kernel(analysis, &mut common, plan)).collect();
+    let mut functions = Vec::new();
+    while let Some(&instance) = common.instances.get_index(functions.len()) {
+        functions.push(Lowering::function(analysis, &mut common, instance));
+    }
+    let mut device = Device { variables: Arena::default(), kernels, functions };
+    functions::pass_ambients_down(analysis.program, &mut device, &mut common);
+    device.variables = common.variables;
+    (device, common.diagnostics)
+}
+
+/// All the code that runs on a device.
+pub struct Device<'a> {
+    pub variables: Arena<Variable>,
+    pub kernels: Vec<Kernel<'a>>,
+    pub functions: Vec<Function>,
+}
+
+pub struct Kernel<'a> {
+    pub region: &'a Region,
+    pub shape: Shape,
+    pub launch: Launch,
+    pub parameters: Vec<Parameter>,
+    pub body: Body,
+    pub remarks: Vec<Remark>,
+}
+
+impl Kernel<'_> {
+    /// Whether this one of the region's maps is a scalar that only takes the result of a reduction across teams.
+    pub fn only_reduces_into(&self, map: usize) -> bool {
+        let mut captures = self.region.captures.iter().filter(|capture| capture.map == Some(map));
+        captures.any(|capture| {
+            self.parameters
+                .iter()
+                .any(|each| matches!(each.argument, Argument::Partials(symbol, _) if symbol == capture.symbol))
+        })
+    }
+}
+
+/// A position in [`Device::functions`].
+pub type InstanceId = usize;
+
+/// A function has one instance for each context in which its code differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Instance {
+    pub symbol: SymbolId,
+    pub context: Context,
+}
+
+pub struct Function {
+    pub instance: Instance,
+    /// An added parameter: how many threads the enclosing `parallel` has.
+    pub width: Option<VariableId>,
+    /// One step, which stands for the function's block. None if the definition is not at hand.
+    pub body: Body,
+    /// Lowering changed nothing, here or in its callees.
+    pub plain: bool,
+}
+
+#[derive(Default)]
+pub struct Body {
+    pub steps: Vec<Step>,
+    /// The last parameters. They include those of every callee.
+    pub ambients: IndexMap<Ambient, VariableId>,
+    pub calls: IndexSet<InstanceId>,
+}
+
+/// What a kernel gets from the runtime, and not from the code that launches it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Ambient {
+    /// A pointer to a `declare target` variable.
+    Declared(SymbolId),
+    /// A pointer to a static variable of device code.
+    Static(SymbolId),
+    /// A pointer to the lock of the `critical` constructs with this name.
+    Critical(SmolStr),
+    /// A pointer to the lock under which declared reductions are combined.
+    ReductionLock,
+    DeviceNum,
+    NumDevices,
+    ThreadLimit,
+}
+
+pub struct Parameter {
+    pub variable: VariableId,
+    pub argument: Argument,
+}
+
+/// What the host passes for a parameter.
+pub enum Argument {
+    /// This one of the region's captures, as its `Passing` says.
+    Capture(usize),
+    /// A pointer to a copy in device memory of a firstprivate variable.
+    Copy(SymbolId),
+    /// A variable length in the symbol's type, under so many pointer and array levels.
+    Bound {
+        symbol: SymbolId,
+        depth: usize,
+        length: ExprId,
+    },
+    /// Room for each team's copy of a variable, of so many bytes.
+    PerTeam(SymbolId, Value),
+    PerThread(SymbolId, Value),
+    /// Room for each team's part of a reduction.
+    Partials(SymbolId, Type),
+}
+
+/// What the lowerings of all kernels and functions add to.
+#[derive(Default)]
+struct Common {
+    variables: Arena<Variable>,
+    instances: IndexSet<Instance>,
+    /// The instances whose address is taken, and where.
+    addressed: Vec<(InstanceId, ExprId)>,
+    diagnostics: Vec<Diagnostic>,
+}

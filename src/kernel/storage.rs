@@ -1,0 +1,108 @@
+//! Room for a copy or a team's variable: registers, shared memory, a slab that the launch provides,
+//! or the device's heap.
+
+use super::Argument;
+use super::bindings::{Binding, Home, element_count, reference, size_of};
+use super::code::{Builtin, Helper, Name, Step, Value, count_type};
+use super::launch::Host;
+use super::lowering::Lowering;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, Type, TypeKind};
+
+/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
+const SHARED_BYTES: u64 = 31 << 10;
+/// A device reserves a thread's own memory for every thread that it could hold.
+const PRIVATE_BYTES: u64 = 8 << 10;
+
+impl Lowering<'_, '_> {
+    pub fn is_large(&self, ty: &Type) -> bool {
+        self.program.size_of(ty).is_none_or(|size| size > PRIVATE_BYTES)
+    }
+
+    pub fn fits_shared_memory(&self, ty: &Type) -> bool {
+        self.program.size_of(ty).is_some_and(|size| size <= 16 || self.shared_bytes + size <= SHARED_BYTES)
+    }
+
+    /// Declares an object in `steps`. The whole team must run `steps` and `freeing` if it is the team's.
+    pub fn storage(
+        &mut self,
+        symbol: SymbolId,
+        name: Name,
+        ty: &Type,
+        home: Home,
+        steps: &mut Vec<Step>,
+        freeing: &mut Vec<Step>,
+    ) -> Binding {
+        self.pass_bounds(symbol, true);
+        let is_team = home == Home::Team;
+        if if is_team { self.fits_shared_memory(ty) } else { !self.is_large(ty) } {
+            let variable = self.variable(name, ty);
+            self.shared_bytes += self.program.size_of(ty).filter(|_| is_team).unwrap_or(0);
+            steps.push(if is_team { Step::Share(variable) } else { Step::Declare(variable, None) });
+            return Binding::object(variable, home);
+        }
+        let (pointer_type, element) = (reference(ty), ty.innermost().pointer_to());
+        let pointer = self.variable(name, &pointer_type);
+        let address = if let Some(bytes) = self.bytes_on_host(ty) {
+            let (suffix, argument, owner) = match home {
+                Home::Team => ("teams", Argument::PerTeam(symbol, bytes), Builtin::Team),
+                _ => ("threads", Argument::PerThread(symbol, bytes), Builtin::GridThread),
+            };
+            let slab = self.parameter(Name::After(symbol, suffix), &element, argument);
+            let address = Value::from(slab) + Value::from(owner).wide() * element_count(ty);
+            if element.same(&pointer_type) { address } else { address.cast(&pointer_type) }
+        } else {
+            let (allocation, release) =
+                (Helper::Allocate.of([size_of(ty)]), Step::Do(Helper::Free.of([pointer.into()])));
+            if is_team {
+                freeing.extend([Step::Barrier, Step::Lead(vec![release])]);
+                let first = Value::from(Builtin::Thread).equals(Value::Int(0));
+                Helper::Broadcast.of([first.choose(allocation.cast(&count_type()), Value::Int(0))]).cast(&pointer_type)
+            } else {
+                freeing.push(release);
+                allocation.cast(&pointer_type)
+            }
+        };
+        steps.push(Step::Declare(pointer, Some(address)));
+        Binding::behind(pointer, ty, home)
+    }
+
+    /// Gives a team's variable shared memory and a first value.
+    pub fn share_value(&mut self, symbol: SymbolId, name: Name, value: Value) -> Vec<Step> {
+        let (mut steps, mut freeing) = (Vec::new(), Vec::new());
+        let binding = self.storage(
+            symbol,
+            name,
+            &self.program.symbol(symbol).ty.unqualified(),
+            Home::Team,
+            &mut steps,
+            &mut freeing,
+        );
+        steps.extend(self.for_workers(vec![binding.place().set(value)]));
+        self.bindings.push((symbol, binding));
+        steps
+    }
+
+    fn bytes_on_host(&self, ty: &Type) -> Option<Value> {
+        let host = Host { program: self.program, region: self.region? };
+        let (mut bytes, mut level) = (Value::Int(self.program.size_of(ty.innermost())?.into()), ty);
+        while let TypeKind::Array(element, length) = &level.kind {
+            let is_passed = |length| {
+                self.parameters
+                    .iter()
+                    .any(|each| matches!(each.argument, Argument::Bound { length: other, .. } if other == length))
+            };
+            bytes = match *length {
+                Length::Fixed(count, _) => bytes * Value::Int(count.into()),
+                Length::Variable(count) if is_passed(count) => bytes * Value::Length(*length),
+                Length::Variable(count) => match self.program.folded(count) {
+                    Some(count) => bytes * Value::Int(count),
+                    None => host.knows(count).then(|| bytes * Value::unchanged(count).wide())?,
+                },
+                Length::Unknown => return None,
+            };
+            level = element;
+        }
+        Some(bytes)
+    }
+}

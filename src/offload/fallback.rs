@@ -1,0 +1,204 @@
+//! What a region is when it stays on the host: its own code, on copies of the variables that a
+//! device would have had copies of, under directives that any host compiler knows.
+//!
+//! ```c
+//! #pragma omp target teams reduction(+: s)     #pragma omp parallel reduction(+: s) num_threads(1)
+//! #pragma omp distribute parallel for          #pragma omp parallel for
+//! ```
+
+use super::construct::{Combined, Kind};
+use super::uses::Walker;
+use super::{Analysis, Passing, Region, clauses};
+use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
+use crate::syntax::ast::{StmtId, StmtKind};
+use crate::syntax::directive::{Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Leaf, Sharing, ValueClause};
+use crate::syntax::walk::Node;
+use rustc_hash::FxHashMap;
+
+pub struct Fallback {
+    /// The variables to hide behind copies, and whether each copy starts with the original's value.
+    pub copies: Vec<(SymbolId, bool)>,
+    /// It must not see the caller's team, so it runs in a `parallel` of one thread.
+    pub own_team: bool,
+    /// Only the directives that change.
+    pub directives: Vec<HostDirective>,
+}
+
+pub struct HostDirective {
+    pub original: DirectiveId,
+    /// With none, the directive goes.
+    pub words: Vec<&'static str>,
+    pub clauses: Vec<TokenRange>,
+    pub one_thread: bool,
+    pub privates: Vec<SymbolId>,
+    pub firstprivates: Vec<SymbolId>,
+    /// Its loop, if braces stand between the two.
+    pub moved_to: Option<StmtId>,
+}
+
+pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
+    let program = analysis.program;
+    let root = Node::Stmt(region.data.stmt);
+    let mut directives = Vec::new();
+    program.ast.walk(root, &mut |node| {
+        if let Node::Stmt(stmt) = node
+            && let StmtKind::Directive { directive, body } = program.ast.stmt(stmt).kind
+        {
+            directives.extend(respelt(analysis, region, directive, body, analysis.constructs.get(&stmt)));
+        }
+        true
+    });
+    let effects = analysis.effects_of(&region.spine, Some(region.body));
+    let has_team = region.spine.iter().any(|each| matches!(each.kind, Kind::Teams { .. } | Kind::Parallel { .. }));
+    let own_team = !has_team && (effects.gathers || effects.observes_threads || effects.observes_teams);
+    Fallback { copies: copies(analysis, region), own_team, directives }
+}
+
+/// Stores to private copies count too, as a build without OpenMP makes none.
+fn copies(analysis: &Analysis, region: &Region) -> Vec<(SymbolId, bool)> {
+    let program = analysis.program;
+    let tokens = program.ast.stmt(region.data.stmt).tokens;
+    let uses = Walker::new(program, &FxHashMap::default()).of_node(Node::Stmt(region.data.stmt));
+    let changed = uses.into_iter().filter(|(symbol, used)| {
+        let symbol = program.symbol(*symbol);
+        used.may_change() && !symbol.ty.is_const() && !tokens.holds(symbol.token)
+    });
+    let copy = |(symbol, _)| match region
+        .captures
+        .iter()
+        .find(|capture| capture.symbol == symbol)
+        .map(|capture| capture.passing)
+    {
+        None => Some((symbol, false)),
+        Some(Passing::Value) => Some((symbol, true)),
+        Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) => {
+            program.symbol(symbol).ty.is_pointer().then_some((symbol, true))
+        }
+        Some(Passing::Mapped | Passing::DeviceAddress | Passing::Declared) => None,
+    };
+    changed.filter_map(copy).collect()
+}
+
+fn respelt(
+    analysis: &Analysis,
+    region: &Region,
+    id: DirectiveId,
+    body: Option<StmtId>,
+    combined: Option<&Combined>,
+) -> Option<HostDirective> {
+    let program = analysis.program;
+    let directive = &program.ast.directives[id];
+    let mut host = HostDirective {
+        original: id,
+        words: Vec::new(),
+        clauses: Vec::new(),
+        one_thread: false,
+        privates: Vec::new(),
+        firstprivates: Vec::new(),
+        moved_to: None,
+    };
+    let combined = match (&directive.kind, combined) {
+        (DirectiveKind::Construct(_), Some(combined)) => combined,
+        (DirectiveKind::Construct(_) | DirectiveKind::Nothing | DirectiveKind::Assume, _) => return Some(host),
+        _ => return None,
+    };
+    let shared = combined
+        .constructs
+        .iter()
+        .find_map(|each| if let Kind::Loop(shared) = &each.kind { Some(shared) } else { None });
+    let mut leaves = Vec::new();
+    for &leaf in directive.leaves() {
+        match (leaf, shared) {
+            (Leaf::Target | Leaf::Tile | Leaf::Unroll, _) => {}
+            (Leaf::Teams | Leaf::Distribute, _) if directive.has(Leaf::Parallel) => {}
+            (Leaf::Teams, _) => {
+                let effects = combined.body.map(|body| analysis.effects(Node::Stmt(body))).unwrap_or_default();
+                let is_counted = directive.kinds().any(|kind| matches!(kind, ClauseKind::NumTeams { .. }));
+                host.one_thread = shared.is_none() || is_counted || effects != Default::default();
+                leaves.push(Leaf::Parallel);
+            }
+            (Leaf::Distribute, _) => leaves.push(Leaf::For),
+            (Leaf::Loop, Some(shared)) => {
+                let is_bound = shared.teams.is_some() || shared.threads.is_some();
+                if is_bound || combined.constructs.iter().any(|each| !each.privates.is_empty()) {
+                    if leaves.is_empty() && (shared.hides_threads || !is_bound) {
+                        host.one_thread = !is_bound;
+                        leaves.push(Leaf::Parallel);
+                    }
+                    leaves.push(Leaf::For);
+                }
+            }
+            _ => leaves.push(leaf),
+        }
+    }
+    host.words = leaves.iter().map(|&leaf| word(leaf, directive)).collect();
+    let depth = directive.value(ValueClause::Collapse).and_then(|depth| program.folded(depth)).unwrap_or(1);
+    let is_box = shared.is_none_or(|shared| shared.nest.len() as i128 == depth || shared.ordered);
+    let keeps = |clause: &&Clause| {
+        suits_host(analysis, directive, clause, &leaves)
+            && (is_box || !program.source[clause.tokens.start].is("collapse"))
+    };
+    host.clauses = directive.clauses.iter().filter(keeps).map(|clause| clause.tokens).collect();
+    host.moved_to = combined.body.filter(|&inner| shared.is_some() && Some(inner) != body);
+
+    if leaves.contains(&Leaf::Parallel) || leaves.contains(&Leaf::For) || leaves.contains(&Leaf::Simd) {
+        let is_listed = |symbol| program.mentions(Node::Directive(id), symbol);
+        let counters: Vec<SymbolId> = shared
+            .iter()
+            .flat_map(|shared| &shared.nest)
+            .map(|each| each.counter)
+            .take(if is_box { usize::MAX } else { 1 })
+            .collect();
+        let is_defaulted =
+            directive.kinds().any(|kind| matches!(kind, ClauseKind::Default(Sharing::Private | Sharing::Firstprivate)));
+        let privates = combined.constructs.iter().flat_map(|each| &each.privates).map(|private| private.symbol);
+        let may_add = !is_defaulted && leaves != [Leaf::Simd];
+        host.privates =
+            privates.filter(|symbol| may_add && !is_listed(*symbol) && !counters.contains(symbol)).collect();
+        // On a device each thread of such a loop has its own, and programs count on it.
+        if may_add && directive.has(Leaf::Target) && shared.is_some() {
+            let scratch = region.captures.iter().filter(|capture| {
+                capture.passing == Passing::Value && capture.used.store.is_some() && !capture.used.synchronized
+            });
+            host.firstprivates = scratch.map(|capture| capture.symbol).filter(|&symbol| !is_listed(symbol)).collect();
+        }
+    }
+    let is_same = leaves == directive.leaves()
+        && host.clauses.len() == directive.clauses.len()
+        && host.moved_to.is_none()
+        && host.privates.is_empty();
+    (!is_same || directive.has(Leaf::Masked)).then_some(host)
+}
+
+fn suits_host(analysis: &Analysis, directive: &Directive, clause: &Clause, leaves: &[Leaf]) -> bool {
+    let source = analysis.program.source;
+    let name = source[clause.tokens.start].text.as_str();
+    match clause.kind {
+        ClauseKind::If { modifier, .. } => {
+            let applies = |leaf, word| {
+                directive.has(leaf) && modifier.is_none_or(|name: TokenRange| source[name.start].text.starts_with(word))
+            };
+            applies(Leaf::Parallel, "parallel") || applies(Leaf::Task, "task") || applies(Leaf::Taskloop, "task")
+        }
+        ClauseKind::Default(Sharing::None) => false,
+        _ if matches!(name, "order" | "allocate") || name == "nowait" && directive.has(Leaf::Target) => false,
+        _ => leaves.iter().any(|&leaf| clauses::of_leaf(leaf).split(' ').any(|known| known == name)),
+    }
+}
+
+fn word(leaf: Leaf, directive: &Directive) -> &'static str {
+    match leaf {
+        Leaf::Parallel | Leaf::Teams | Leaf::Target => "parallel",
+        Leaf::For | Leaf::Distribute | Leaf::Loop | Leaf::Tile | Leaf::Unroll => "for",
+        Leaf::Simd => "simd",
+        Leaf::Sections => "sections",
+        Leaf::Single => "single",
+        Leaf::Masked if directive.value(ValueClause::Filter).is_some() => "masked",
+        Leaf::Masked => "master",
+        Leaf::Scope => "scope",
+        Leaf::Task => "task",
+        Leaf::Taskloop => "taskloop",
+        Leaf::Taskgroup => "taskgroup",
+    }
+}

@@ -1,0 +1,132 @@
+//! What the translated unit asks of the host: its runtime, its OpenMP, and its tasks.
+
+use super::declared::Residence;
+use super::{Analysis, Data, Passing, Region};
+use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, Storage};
+use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, ValueClause};
+use crate::syntax::walk::Node;
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+
+/// The routines, besides `omp_target_` ones, that must answer for our devices and not for the host compiler's.
+const DEVICE_ROUTINES: &str = "get_num_devices get_default_device set_default_device get_initial_device get_device_num \
+    is_initial_device set_num_teams get_max_teams set_teams_thread_limit get_teams_thread_limit get_mapped_ptr";
+
+impl Analysis<'_> {
+    pub fn all_data(&self) -> impl Iterator<Item = &Data> {
+        self.regions.iter().map(|region| &region.data).chain(&self.data)
+    }
+
+    pub fn uses_runtime(&self) -> bool {
+        let source = self.program.source;
+        let is_device_routine =
+            |name: &str| name.starts_with("target_") || DEVICE_ROUTINES.split(' ').any(|known| known == name);
+        let mut own = source.tokens[source.units[0].ids()].iter().filter(|token| !token.in_system_header);
+        self.all_data().next().is_some()
+            || !self.consumed.is_empty()
+            || own.any(|token| token.text.strip_prefix("omp_").is_some_and(is_device_routine))
+    }
+
+    /// Whether directives remain outside the code of regions and device functions, which is right without them.
+    pub fn needs_host_openmp(&self) -> bool {
+        let program = self.program;
+        let device_code = self.constructs.values().flat_map(|combined| &combined.constructs).map(|each| each.directive);
+        let ours: FxHashSet<DirectiveId> = self
+            .all_data()
+            .flat_map(|data| data.directives.iter().copied())
+            .chain(self.consumed.iter().copied())
+            .chain(device_code)
+            .collect();
+        let is_hosts = |(id, directive): (DirectiveId, &Directive)| {
+            let first = directive.tokens.start;
+            let acts = !matches!(directive.kind, DirectiveKind::DeclareReduction(_) | DirectiveKind::DeclareSimd);
+            acts && !ours.contains(&id) && program.source.unit_of(first) == 0 && !program.source[first].in_system_header
+        };
+        program.ast.directives.iter().any(is_hosts)
+    }
+
+    /// The consumed directives that must go. A header keeps its own if they are all OpenMP 4.5,
+    /// which does no harm and spares it being written out.
+    pub fn removed_directives(&self) -> Vec<DirectiveId> {
+        let source = self.program.source;
+        let file_of = |&id: &DirectiveId| source.place_of(self.program.ast.directives[id].tokens.start).file;
+        let is_new = |id: &&DirectiveId| {
+            let directive = &self.program.ast.directives[**id];
+            let is_old_clause = |token| matches!(source[token].text.as_str(), "to" | "link" | "(");
+            !matches!(source[directive.name.start].text.as_str(), "declare" | "end")
+                || !directive.clauses.iter().all(|clause| is_old_clause(clause.tokens.start))
+        };
+        let edited: FxHashSet<_> =
+            self.consumed.iter().filter(is_new).map(file_of).chain([source.main_files[0]]).collect();
+        self.consumed.iter().copied().filter(|id| edited.contains(&file_of(id))).collect()
+    }
+
+    /// The `declare target` variables that this unit defines or that its constructs use. Others may
+    /// be declared in a header and defined nowhere.
+    pub fn resident_variables(&self) -> impl Iterator<Item = (SymbolId, Residence)> {
+        let program = self.program;
+        let captured = self.regions.iter().flat_map(|region| &region.captures).map(|capture| capture.symbol);
+        let used: FxHashSet<SymbolId> =
+            captured.chain(self.all_data().flat_map(|data| &data.maps).map(|map| map.root)).collect();
+        self.declared.variables.iter().filter_map(move |(&variable, declared)| {
+            let symbol = program.symbol(variable);
+            let is_defined = symbol.declarators.iter().any(|&(declaration, declarator)| {
+                let declaration = &program.ast.declarations[declaration];
+                let defines = !matches!(declaration.storage, Some((Storage::Extern, _)))
+                    || program.ast.declarators[declarator].initializer.is_some();
+                defines && program.source.unit_of(declaration.tokens.start) == 0
+            });
+            let is_sized = symbol.declarators.iter().any(|&(declaration, declarator)| {
+                let is_here = program.source.unit_of(program.ast.declarations[declaration].tokens.start) == 0;
+                is_here
+                    && program.model.declared_types.get(declarator).is_some_and(|ty| program.model.layout(ty).is_some())
+            });
+            let residence = match () {
+                _ if declared.link => Residence::Linked,
+                _ if is_defined && program.initializer(variable).is_none() => Residence::Zeroed,
+                _ => Residence::Initialized,
+            };
+            let is_wanted = is_defined || is_sized && used.contains(&variable);
+            (declared.here && symbol.owner.is_none() && is_wanted).then_some((variable, residence))
+        })
+    }
+
+    /// The variables whose values a deferred region takes at its directive.
+    pub fn taken_at_directive(&self, region: &Region) -> IndexSet<SymbolId> {
+        let program = self.program;
+        let is_value = |symbol: SymbolId| match region
+            .captures
+            .iter()
+            .find(|capture| capture.symbol == symbol)
+            .map(|capture| capture.passing)
+        {
+            Some(Passing::Value) => true,
+            Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
+            Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) | None => {
+                program.symbol(symbol).ty.is_scalar()
+            }
+        };
+        let mut all: IndexSet<SymbolId> = region.captures.iter().map(|capture| capture.symbol).collect();
+        for kind in region.spine.iter().flat_map(|construct| program.ast.directives[construct.directive].kinds()) {
+            if let ClauseKind::NumTeams { upper: value, .. } | ClauseKind::Value(ValueClause::ThreadLimit, value) =
+                *kind
+            {
+                all.extend(self.uses(Node::Expr(value)).into_keys());
+            }
+        }
+        all.retain(|&symbol| is_value(symbol) && !self.declared.threadprivate.contains(&symbol));
+        all
+    }
+
+    /// An `if` clause that has effects, and that more than one leaf would evaluate.
+    pub fn repeated_condition(&self, data: &Data) -> Option<ExprId> {
+        let is_combined = data.directives.iter().any(|&id| self.program.ast.directives[id].leaves().len() > 1);
+        data.condition.filter(|&condition| is_combined && !self.program.is_pure(condition))
+    }
+
+    pub fn tokens_of(&self, data: &Data) -> TokenRange {
+        self.program.ast.stmt(data.stmt).tokens
+    }
+}
