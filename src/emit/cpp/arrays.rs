@@ -33,7 +33,14 @@ impl Writer<'_> {
         let flat = |inner: &Type| Rc::new(self.flattened(levels(inner).1));
         let kind = match &ty.kind {
             _ if !ty.is_variably_modified() => return ty.clone(),
-            TypeKind::Array(..) if has_variable_size(ty) => TypeKind::Pointer(flat(ty)),
+            TypeKind::Array(..) if has_variable_size(ty) => {
+                // Where `const` variables fix its size, it stays an array, of one level.
+                let sizes = self.program.size_of(ty).zip(self.program.size_of(levels(ty).1));
+                match sizes.and_then(|(whole, each)| whole.checked_div(each)) {
+                    Some(count) => TypeKind::Array(flat(ty), Length::Fixed(count, None)),
+                    None => TypeKind::Pointer(flat(ty)),
+                }
+            }
             TypeKind::Array(element, length) => TypeKind::Array(flat(element), *length),
             TypeKind::Pointer(pointee) => TypeKind::Pointer(flat(pointee)),
             other => other.clone(),

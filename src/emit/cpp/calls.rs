@@ -40,11 +40,12 @@ impl Writer<'_> {
     /// A function that the program only declares, and that the headers before it declare too.
     pub(in crate::emit) fn is_library_function(&self, id: SymbolId) -> bool {
         let symbol = self.program.symbol(id);
-        matches!(symbol.kind, SymbolKind::Function { definition: None, .. })
-            && (symbol.system
-                || symbol.name.starts_with("omp_")
-                || routine(&symbol.name).is_some()
-                || symbol.external && is_vendor_global(&symbol.name))
+        let SymbolKind::Function { definition: None, implicit: is_implicit } = symbol.kind else { return false };
+
+        symbol.system
+            || symbol.name.starts_with("omp_")
+            || routine(&symbol.name).is_some()
+            || is_implicit && is_vendor_global(&symbol.name)
     }
 
     /// The name under which a call reaches a library function, unless the call can stay as it is.
@@ -52,7 +53,7 @@ impl Writer<'_> {
         let full = self.program.name(function);
         let (name, is_chosen) = (plain_name(full), self.program.model.selections.get(call).is_some());
         match routine(full).filter(|_| self.on_device()) {
-            Some(Routine::Complex) if name == "complex" => Some(self.declare(self.program.ty(call), "")),
+            Some(Routine::Complex) if name == "complex" => None,
             Some(Routine::Complex) => Some(format!("o2c_{}", name.strip_suffix('f').unwrap_or(name))),
             Some(Routine::Supplied) if matches!(name, "popcountl" | "clzl" | "ctzl") => Some(format!("o2c_{name}l")),
             Some(Routine::Supplied) => Some(format!("o2c_{name}")),

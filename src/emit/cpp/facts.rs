@@ -5,7 +5,7 @@ use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::TypeKind;
 use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{
-    DeclarationId, Derived, ExprId, FunctionId, Item, Qualifiers, StmtKind, Storage, TagBody, TypeSpecifier,
+    DeclarationId, Derived, ExprId, ExprKind, FunctionId, Item, Qualifiers, StmtKind, Storage, TagBody, TypeSpecifier,
 };
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,6 +30,10 @@ pub struct Facts {
     pub tag_named_at: FxHashMap<TokenId, TagId>,
     /// The tags that each statement of a block or declaration at file scope defines, inner ones first.
     pub tags_in: FxHashMap<Node, Vec<TagId>>,
+    /// The compound literals in each of those.
+    pub literals_in: FxHashMap<Node, Vec<ExprId>>,
+    /// The declarations whose initializers a jump passes.
+    pub bypassed: FxHashSet<DeclarationId>,
     /// The `point` of `typedef struct { ... } point;`.
     pub naming_typedef: FxHashMap<TagId, SymbolId>,
     /// Tags that share their name with a typedef of another type, which C++ does not allow.
@@ -95,6 +99,11 @@ impl Facts {
         }
         facts.functions = program.ast.functions.iter().map(|(id, function)| (function.tokens, id)).collect();
         facts.functions.sort();
+        facts.bypassed = super::jumps::bypassed(program, &facts);
+        for (id, _) in program.ast.exprs.iter().filter(|(_, expr)| matches!(expr.kind, ExprKind::CompoundLiteral(..))) {
+            let item = facts.item_of(program, Node::Expr(id));
+            facts.literals_in.entry(item).or_default().push(id);
+        }
         facts
     }
 

@@ -3,7 +3,12 @@
 mod arrays;
 mod calls;
 mod conversions;
+mod declarations;
 mod facts;
+mod functions;
+mod initializers;
+mod jumps;
+mod operators;
 pub(super) mod provided;
 mod tags;
 mod words;
@@ -18,19 +23,28 @@ use crate::syntax::walk::Node;
 impl Writer<'_> {
     /// Mends this one node, and not its children.
     pub fn rewrite(&self, node: Node, edits: &mut Edits) {
-        if self.language == Language::C || !self.on_device() && self.is_of_system_macro(node) {
+        if self.language == Language::C {
+            return;
+        }
+        if let Node::Expr(expr) = node {
+            self.fix_complex(expr, edits);
+        }
+        if !self.on_device() && self.is_of_system_macro(node) {
             return;
         }
         self.fix_words(node, edits);
         match node {
             Node::Expr(expr) => {
                 self.fix_call(expr, edits);
+                self.fix_operator(expr, edits);
+                self.fix_initializer(expr, edits);
                 self.flatten(expr, edits);
             }
-            Node::Declaration(declaration) => self.fix_tag(declaration, edits),
-            Node::Stmt(_) | Node::Directive(_) => {}
+            Node::Declaration(declaration) => self.fix_declaration(declaration, edits),
+            Node::Stmt(stmt) => self.fix_statement(stmt, edits),
+            Node::Directive(_) => {}
         }
-        let before = self.moved_definitions(node);
+        let before = [self.moved_definitions(node), self.literal_storage(node)].concat();
         if !before.is_empty() {
             let tokens = self.program.ast.tokens(node);
             edits.restructure(tokens, parts![before.join("\n") + "\n", tokens]);

@@ -1,6 +1,6 @@
 //! Single words: the user's names that have to give way, and the keywords that C++ spells otherwise.
 
-use crate::emit::writer::Writer;
+use crate::emit::writer::{Language, Writer};
 use crate::source::{Edits, TokenId, TokenKind, TokenRange, string_literal};
 use crate::syntax::walk::Node;
 
@@ -37,8 +37,9 @@ impl Writer<'_> {
         let by_system = program.source[token].spelt_by_system && !program.source[token].in_system_header;
         let changed = |name: String| (name != word).then_some(name);
         if let Some(&symbol) = program.model.symbol_at.get(&token) {
-            let is_flattened = self.on_device() && program.symbol(symbol).ty.is_variably_modified();
-            return changed(if is_flattened { self.word(word) } else { self.name(symbol) });
+            let is_gone =
+                self.on_device() && !program.is_variable(symbol) && program.symbol(symbol).ty.is_variably_modified();
+            return if is_gone { None } else { changed(self.name(symbol)) };
         }
         if self.facts().tag_at.contains_key(&token) {
             return None;
@@ -63,9 +64,14 @@ impl Writer<'_> {
             "asm" | "bool" | "true" | "false" | "nullptr" | "alignas" | "alignof" | "static_assert"
             | "thread_local" | "constexpr" => return None,
             _ if program.source[token].spelt_by_system => return None,
-            _ if self.facts().clashing_members.contains(word) => self.names.renamed(word),
-            _ => return changed(self.word(word)),
+            _ => return changed(self.member_name(word)),
         })
+    }
+
+    /// A member or a label as it is spelt on this side.
+    pub fn member_name(&self, word: &str) -> String {
+        let clashes = self.language == Language::Cpp && self.facts().clashing_members.contains(word);
+        if clashes { self.names.renamed(word) } else { self.word(word) }
     }
 
     /// What `__func__` becomes where the function around it has another name.

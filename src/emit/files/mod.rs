@@ -2,6 +2,7 @@
 
 mod headers;
 mod imports;
+mod linkage;
 mod macros;
 mod placement;
 mod preamble;
@@ -67,6 +68,7 @@ pub fn assemble(host: &Writer, device: &Writer, mut edits: Edits, contents: Cont
     let kernel_file = if is_single(host.options) {
         sharing::mark(host, &contents.shared_in_place, &mut edits);
         host_file.headers = placement::among_host_code(device, &contents, &mut edits);
+        linkage::keep(host, &mut edits);
         host_file.add(&host_text(host, edits));
         host_file.add(&contents.kernel_epilogue);
         None

@@ -1,0 +1,242 @@
+//! Declarations that C++ reads otherwise, or not at all.
+
+use super::arrays::has_variable_size;
+use super::{Role, parts};
+use crate::emit::names::is_vendor_global;
+use crate::emit::writer::Writer;
+use crate::sema::model::{SymbolId, SymbolKind};
+use crate::sema::types::{Type, TypeKind};
+use crate::source::{Edits, Part, TokenRange};
+use crate::syntax::ast::{Declaration, DeclarationId, Declarator, DeclaratorId, Derived, Storage, TypeSpecifier};
+use crate::syntax::walk::Node;
+
+impl Writer<'_> {
+    pub(super) fn fix_declaration(&self, id: DeclarationId, edits: &mut Edits) {
+        let declaration = &self.program.ast.declarations[id];
+        let role = self.facts().roles.get(&id).copied();
+        self.fix_specifiers(declaration, edits);
+        for &declarator in &declaration.declarators {
+            match role {
+                Some(Role::Parameter) => self.fix_parameter(declaration, declarator, edits),
+                Some(Role::Ordinary) => self.fix_ordinary(id, declarator, edits),
+                Some(Role::Head(function)) => self.fix_head(function, declarator, edits),
+                Some(Role::Member) | None => {}
+            }
+        }
+        if self.needs_new_words(declaration) && !matches!(role, Some(Role::Head(_))) {
+            self.declare_anew(declaration, role, edits);
+        } else if self.facts().bypassed.contains(&id) {
+            self.split_initializers(id, edits);
+        }
+        self.fix_tag(id, edits);
+    }
+
+    fn fix_specifiers(&self, declaration: &Declaration, edits: &mut Edits) {
+        let program = self.program;
+        let is_atomic = |token: &usize| self.text_of(*token) == "_Atomic";
+        if let Some(token) = declaration.specifiers.ids().find(is_atomic) {
+            self.refuse(TokenRange::single(token), "`_Atomic`");
+        }
+        for attribute in program.ast.attributes_in(declaration.specifiers) {
+            if let (Some(operand), "_Alignas") = (attribute.aligned, self.text_of(attribute.tokens.start)) {
+                let of_type = matches!(attribute.alignment, Some(crate::syntax::ast::Operand::Type(_)));
+                let operand = if of_type { parts!["__alignof__(", operand, ")"] } else { parts![operand] };
+                edits.rewrite(attribute.tokens, parts!["__attribute__((__aligned__(", operand, ")))"]);
+            }
+        }
+        let TypeSpecifier::Keywords(words) = &declaration.base else { return };
+        let is_complex = words.iter().any(|&word| self.text_of(word).to_ascii_lowercase().contains("complex"));
+        let first = declaration.declarators.first().map(|&id| program.ast.declarators[id].tokens);
+        match words.split_last() {
+            None => first.into_iter().for_each(|tokens| edits.wrap(tokens, "int ", "")),
+            Some((&last, others)) if is_complex && self.on_device() => {
+                let part = if words.iter().any(|&word| self.text_of(word) == "float") { "float" } else { "double" };
+                others.iter().for_each(|&word| edits.delete(TokenRange::single(word)));
+                edits.replace(TokenRange::single(last), format!("o2c_complex<{part}>"));
+            }
+            Some(_) => {}
+        }
+    }
+
+    pub(super) fn declared(&self, declarator: DeclaratorId) -> Option<SymbolId> {
+        self.program.model.symbol_at.get(&self.program.ast.declarators[declarator].name?).copied()
+    }
+
+    fn fix_parameter(&self, declaration: &Declaration, id: DeclaratorId, edits: &mut Edits) {
+        let (program, declarator) = (self.program, &self.program.ast.declarators[id]);
+        if let Some(&Derived::Array { tokens, length, .. }) = declarator.derived.first() {
+            let is_plain = |length| {
+                program.model.constant(length).is_some() && program.at(length).ids().len() + 2 == tokens.ids().len()
+            };
+            if !length.map_or(tokens.ids().len() == 2, is_plain) {
+                edits.replace(tokens, "[]");
+            }
+        }
+        let has_star = |derived: &Derived| matches!(derived, Derived::Array { tokens, length: None, .. } if tokens.ids().len() > 2);
+        let is_variable = program.model.declared_types.get(id).is_some_and(Type::is_variably_modified);
+        if !self.on_device() && (is_variable || declarator.derived.iter().skip(1).any(has_star)) {
+            let name = self.declared(id).map(|parameter| self.untyped_name(parameter)).unwrap_or_default();
+            edits.replace(declaration.tokens, format!("const void *{name}"));
+        }
+    }
+
+    fn fix_ordinary(&self, id: DeclarationId, declarator: DeclaratorId, edits: &mut Edits) {
+        let Some(symbol) = self.declared(declarator) else { return };
+        let (program, declaration) = (self.program, &self.program.ast.declarations[id]);
+        match program.symbol(symbol).kind {
+            SymbolKind::Function { .. } if self.on_device() => edits.restructure(declaration.tokens, Vec::new()),
+            SymbolKind::Function { .. } if self.is_declared_already(symbol) => match declaration.declarators.len() {
+                1 => edits.restructure(declaration.tokens, Vec::new()),
+                _ => self.refuse(
+                    program.ast.declarators[declarator].tokens,
+                    "a library function's declaration among others",
+                ),
+            },
+            SymbolKind::Function { .. } => self.fix_prototype(id, declarator, symbol, edits),
+            SymbolKind::Variable(_) if !matches!(declaration.storage, Some((Storage::Extern, _))) => {
+                self.fix_variable(id, declarator, symbol, edits);
+            }
+            _ => {}
+        }
+    }
+
+    /// The headers that come first declare it, in a way that a C prototype may not agree with.
+    pub(in crate::emit) fn is_declared_already(&self, function: SymbolId) -> bool {
+        let name = self.program.name(function);
+        self.is_library_function(function) && (is_vendor_global(name) || name.starts_with("omp_"))
+    }
+
+    /// C has tentative definitions, constants with no initializer, and constants with external linkage.
+    fn fix_variable(&self, id: DeclarationId, own: DeclaratorId, variable: SymbolId, edits: &mut Edits) {
+        let (program, ast, symbol) = (self.program, self.program.ast, self.program.symbol(variable));
+        let (declaration, declarator) = (&ast.declarations[id], &ast.declarators[own]);
+        let all: Vec<(DeclarationId, DeclaratorId)> = (symbol.declarators.iter().copied())
+            .filter(|&(other, _)| {
+                program.source.unit_of(ast.declarations[other].tokens.start)
+                    == program.source.unit_of(declaration.tokens.start)
+            })
+            .collect();
+        let is_extern = |other: DeclarationId| matches!(ast.declarations[other].storage, Some((Storage::Extern, _)));
+        let initialized = all.iter().find(|&&(_, other)| ast.declarators[other].initializer.is_some());
+        let defining = initialized.or_else(|| all.iter().find(|&&(other, _)| !is_extern(other)));
+        if defining.is_some_and(|&(_, other)| other != own) {
+            match declaration.storage {
+                None if declaration.declarators.len() == 1 => edits.wrap(declaration.tokens, "extern ", ""),
+                Some(_)
+                    if declaration.declarators.len() == 1
+                        && defining.is_some_and(|&(other, _)| {
+                            ast.declarations[other].tokens.start < declaration.tokens.start
+                        }) =>
+                {
+                    edits.restructure(declaration.tokens, Vec::new());
+                }
+                _ => self.refuse(declarator.tokens, "a variable that is defined twice"),
+            }
+            return;
+        }
+        if declarator.initializer.is_none() && self.holds_constant(&symbol.ty) && !has_variable_size(&symbol.ty) {
+            edits.wrap(declarator.tokens, "", " = {}");
+        }
+        let is_first = all.first().is_some_and(|&(_, first)| first == own) && declaration.declarators[0] == own;
+        let are_constants = || {
+            declaration
+                .declarators
+                .iter()
+                .filter_map(|&other| self.declared(other))
+                .all(|other| program.symbol(other).ty.is_const())
+        };
+        if symbol.external && is_first && !self.on_device() && are_constants() {
+            edits.wrap(declaration.tokens, "extern ", "");
+        }
+    }
+
+    fn holds_constant(&self, ty: &Type) -> bool {
+        match ty.innermost().kind {
+            _ if ty.is_const() => true,
+            TypeKind::Record(tag) => {
+                self.program.model.tags[tag].members.iter().any(|member| self.holds_constant(&member.ty))
+            }
+            _ => false,
+        }
+    }
+
+    /// On the device a variably modified type is flattened, and the operand of `typeof` may have changed.
+    fn needs_new_words(&self, declaration: &Declaration) -> bool {
+        let mut types = declaration.declarators.iter().filter_map(|&id| self.program.model.declared_types.get(id));
+        match declaration.base {
+            TypeSpecifier::TypeOfExpr(operand) if self.has_another_type(operand) => true,
+            TypeSpecifier::TypeOfExpr(_) | TypeSpecifier::Inferred if self.on_device() => !types.any(Type::is_unknown),
+            TypeSpecifier::Typedef(name) if self.on_device() => {
+                let alias = self.program.model.symbol_at.get(&name);
+                alias.is_some_and(|&alias| self.program.symbol(alias).ty.is_variably_modified())
+                    || types.any(Type::is_variably_modified)
+            }
+            _ => self.on_device() && types.any(Type::is_variably_modified),
+        }
+    }
+
+    /// Writes each declarator as a declaration of its own, from its type.
+    fn declare_anew(&self, declaration: &Declaration, role: Option<Role>, edits: &mut Edits) {
+        let program = self.program;
+        let storage = declaration.storage.filter(|(kind, _)| !matches!(kind, Storage::Auto | Storage::Register));
+        let storage = storage.map(|(_, token)| format!("{} ", self.text_of(token))).unwrap_or_default();
+        let ends = if matches!(role, Some(Role::Ordinary | Role::Member)) { ";" } else { "" };
+        let mut all = Vec::new();
+        for &id in &declaration.declarators {
+            let (Some(ty), declarator) = (program.model.declared_types.get(id), &program.ast.declarators[id]) else {
+                return;
+            };
+            let is_object = self.declared(id).is_some_and(|symbol| program.is_variable(symbol));
+            if is_object && self.on_device() && has_variable_size(ty) && program.size_of(ty).is_none() {
+                self.refuse(declarator.tokens, "a variable-length array in this place");
+            }
+            let name = match (self.declared(id), declarator.name) {
+                (Some(symbol), _) => self.name(symbol),
+                (None, name) => name.map(|name| self.member_name(self.text_of(name))).unwrap_or_default(),
+            };
+            all.push(parts![format!("{storage}{}", self.declare(ty, &name)), self.initial_value(declarator), ends]);
+        }
+        match &all[..] {
+            [only] if ends.is_empty() => edits.rewrite(declaration.tokens, only.clone()),
+            _ => edits.restructure(declaration.tokens, all.join(&Part::from(" "))),
+        }
+    }
+
+    fn initial_value(&self, declarator: &Declarator) -> Vec<Part> {
+        declarator.initializer.map(|value| parts![" = ", self.program.at(value)]).unwrap_or_default()
+    }
+
+    /// C++ lets no jump pass an initializer: `int n = 1;` becomes `int n; n = 1;`.
+    fn split_initializers(&self, id: DeclarationId, edits: &mut Edits) {
+        let (program, declaration) = (self.program, &self.program.ast.declarations[id]);
+        let facts = self.facts();
+        let in_block = facts.parent(Node::Declaration(id)).and_then(|stmt| facts.parent(stmt)).is_some_and(|outer| {
+            !matches!(outer, Node::Stmt(outer) if matches!(program.ast.stmt(outer).kind, crate::syntax::ast::StmtKind::For { .. }))
+        });
+        let mut all = Vec::new();
+        for &id in &declaration.declarators {
+            let (Some(variable), declarator) = (self.declared(id), &program.ast.declarators[id]) else { return };
+            let (ty, name) = (program.symbol(variable).ty.unqualified(), self.name(variable));
+            let ty = Type {
+                qualifiers: crate::syntax::ast::Qualifiers {
+                    constant: false,
+                    ..program.symbol(variable).ty.qualifiers
+                },
+                ..ty
+            };
+            if !in_block || self.holds_constant(&ty) || ty.is_unknown() {
+                return self.refuse(declarator.tokens, "a jump past this initializer");
+            }
+            all.push(parts![format!("{};", self.declare(&ty, &name))]);
+            all.extend(declarator.initializer.map(|value| match ty.is_array() {
+                true => parts![
+                    format!("{{ {} = ", self.declare(&ty, "o2c_first")),
+                    program.at(value),
+                    format!("; memcpy({name}, o2c_first, sizeof {name}); }}"),
+                ],
+                false => parts![format!("{name} = "), program.at(value), ";"],
+            }));
+        }
+        edits.restructure(declaration.tokens, all.join(&Part::from(" ")));
+    }
+}
