@@ -108,9 +108,11 @@ impl Analyzer<'_> {
         let uses =
             uses::Walker::new(program, &self.constructs).of_constructs(&combined.constructs[position..], Some(body));
         let construct = &mut combined.constructs[position];
+        let set_inside = uses::mere_counters(program, body);
         for (&symbol, used) in &uses {
             let outside = !program.ast.stmt(body).tokens.holds(program.symbol(symbol).token);
-            if outside && self.counters.contains(&symbol) && !used.synchronized && !used.escapes {
+            let is_counter = self.counters.contains(&symbol) && set_inside.contains(&symbol);
+            if outside && is_counter && !used.synchronized && !used.escapes {
                 construct.privates.push(Private::plain(symbol));
                 self.diagnostics.push(warnings::shared_counter(program, symbol, used.first, construct.directive));
             }
