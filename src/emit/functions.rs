@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 struct FunctionText<'a> {
     comments: &'a str,
     signature: &'a str,
+    space: char,
     body: String,
 }
 
@@ -76,6 +77,8 @@ pub fn function<'a>(common: Common<'a>, writer: &'a Writer<'a>, id: InstanceId) 
         _ => list(&format!("{} {}(", common.dialect.function, writer.declare(returns, name)), &parameters, ")", 0),
     };
     let comments = program.source.comments_above(tokens.start);
-    let text = FunctionText { comments, signature: &signature, body: printer.steps(&function.body.steps) }.to_string();
+    let body = printer.steps(&function.body.steps);
+    let space = if body.starts_with('#') { '\n' } else { ' ' };
+    let text = FunctionText { comments, signature: &signature, space, body }.to_string();
     Some(writer.piece(text, Place::Function { original, prototype: signature + ";" }))
 }
