@@ -86,7 +86,7 @@ impl Page {
             }
         }
         for line in text.split_inclusive('\n') {
-            if self.text.ends_with('\n') && !self.text.ends_with("\\\n") && line != "\n" {
+            if self.text.ends_with('\n') && !self.text.ends_with("\\\n") && line != "\n" && !line.starts_with('#') {
                 self.text.push_str(&self.extra_indent);
                 let shared = line.bytes().zip(self.strip.bytes()).take_while(|(a, b)| a == b).count();
                 self.push(&line[shared..]);

@@ -56,7 +56,10 @@ impl Renderer<'_> {
         }
         let mut run = self.start(edits, false);
         run.page.strip = self.source.indentation_of(range.start).to_string();
-        run.mark_line(range.start);
+        // A function's body follows its head on one line, so its marker comes after the brace.
+        if !self.source[range.start].is("{") {
+            run.mark_line(range.start);
+        }
         run.range(range, None);
         run.trailing_comment(range.end);
         run.page.text.trim_end().to_string()
@@ -183,7 +186,11 @@ impl<'a> Run<'a> {
         if source[start].kind == TokenKind::DirectiveStart && !self.inline {
             // Directives sit at the margin; the code that replaces one sits with the code around it.
             let natural = source.indentation_of(start);
-            if self.page.text.contains('\n') && source.outermost_call(start).is_none_or(|(call, _)| call.start == start)
+            let is_directive = matches!(edit.parts.first(), Some(Part::Text(text)) if text.starts_with("#pragma"));
+            if is_directive {
+                self.page.new_line("");
+            } else if self.page.text.contains('\n')
+                && source.outermost_call(start).is_none_or(|(call, _)| call.start == start)
             {
                 let natural = natural.strip_prefix(&self.page.strip).unwrap_or("");
                 self.page.new_line(&format!("{}{natural}", self.page.extra_indent));
@@ -391,7 +398,8 @@ impl<'a> Run<'a> {
 
     fn start_line(&mut self, at: TokenId) {
         let token = &self.with.source[at];
-        if !token.in_system_header && self.is_visible(token.span.file, false) && self.page.at_line_start() {
+        let is_first = self.page.at_line_start() || self.page.text.trim_end() == "{";
+        if !token.in_system_header && self.is_visible(token.span.file, false) && is_first {
             self.mark_line(at);
         }
     }
