@@ -266,7 +266,9 @@ impl<'a> Builder<'a> {
             let assembly = self.scratch.write(format!("{tag}.record.s"), text)?;
             let joined = self.scratch.join(format!("{tag}.joined.o"));
             let mut command = self.host_command();
-            command.args(self.invocation.words(&[Role::Machine])).args(["-r", "-nostdlib"]).args(parts).arg(assembly);
+            // With its plugin for link-time optimisation, the linker warns at a partial link.
+            command.args(self.invocation.words(&[Role::Machine])).args(["-r", "-nostdlib", "-fno-lto"]);
+            command.args(parts).arg(assembly);
             process::run(command.arg("-o").arg(&joined))?;
             fs::read(&joined).cannot("read", &joined)?
         };
