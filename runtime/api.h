@@ -123,9 +123,6 @@ O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(u
    the base of a mapped section. An address that is not mapped comes back unchanged. */
 O2C_API void *o2c_device_address(const o2c_region *, const volatile void *) O2C_SYMBOL(device_address);
 
-/* This thread's cudaStream_t, hipStream_t or cl_command_queue for the device; null for the host. */
-O2C_API void *o2c_native_stream(int) O2C_SYMBOL(native_stream);
-
 /* ---- Requirements ---- */
 
 enum { O2C_UNIFIED_ADDRESS = 1, O2C_UNIFIED_SHARED_MEMORY = 2 };

@@ -26,6 +26,7 @@
 #pragma GCC diagnostic ignored "-Wvariadic-macros"
 #endif
 #include "api.h"
+#include "omp/blas.h"
 #ifndef __cplusplus
 #pragma GCC diagnostic pop
 #endif
@@ -54,6 +55,7 @@
 #include "omp/types.h"
 #endif
 #include "omp/devices.h"
+#include "omp/interop.h"
 #ifndef _OPENMP
 #include "omp/serial.h"
 #endif
@@ -65,12 +67,14 @@
 #include "device/cuda/team.h"
 #include "device/cuda/lock.h"
 #include "device/cuda/library.h"
+#include "device/cuda/allocator.h"
 #include "device/cuda/complex.h"
 #include "device/cuda/complex_math.h"
 #endif
 
 #if !defined(O2C_DECLARATIONS_ONLY) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
 #include "core/core.h"
+#include "core/interop.h"
 #ifdef O2C_OPENCL
 #include "drivers/opencl_devices.h"
 #include "drivers/opencl_memory.h"
@@ -78,6 +82,12 @@
 #include "drivers/opencl_kernels.h"
 #else
 #include "drivers/cuda_hip.h"
+#endif
+#include "core/blas.h"
+#ifdef O2C_OPENCL
+#include "drivers/opencl_blas.h"
+#else
+#include "drivers/cuda_hip_blas.h"
 #endif
 #endif
 

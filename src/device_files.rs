@@ -9,6 +9,7 @@ macro_rules! emulator_files {
 /// Each file of the emulator: its path within a folder, and its text. With `-I` of that folder,
 /// C and C++ files find `<cuda_runtime.h>`, `<hip/hip_runtime.h>` and their `_api` forms.
 pub const EMULATOR: &[(&str, &str)] = emulator_files![
+    "cublas_v2.h",
     "cuda_runtime.h",
     "cuda_runtime_api.h",
     "hip/hip_runtime.h",
@@ -22,6 +23,7 @@ pub const EMULATOR: &[(&str, &str)] = emulator_files![
     "o2c_emulator/redirect.h",
     "o2c_emulator/vectors.h",
     "src/access.h",
+    "src/api_blas.h",
     "src/api_device.h",
     "src/api_launch.h",
     "src/api_memory.h",

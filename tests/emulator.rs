@@ -197,7 +197,8 @@ fn hipcc_compiles_every_device_helper() {
         let Some(mut hipcc) = common::hipcc() else { return };
         let folder = common::scratch();
         let file = common::write(&folder, "program.hip", format!("#include {:?}\n", path(source)));
-        succeed(hipcc.current_dir(&folder).args(["-DO2C_HIP", "-O0", "--cuda-device-only", "-c"]).arg(file));
+        let flags = ["-DO2C_HIP", "-O0", "--offload-arch=gfx1030", "-Wno-unused-command-line-argument"];
+        succeed(hipcc.current_dir(&folder).args(STRICT).args(flags).args(["--cuda-device-only", "-c"]).arg(file));
     }
 }
 
@@ -215,6 +216,30 @@ fn the_runtime_works_through_the_emulator_and_names_its_faults() {
         fails("sections", "OMP2CUDA_EMULATOR_FAIL", "launch").says("cannot launch `scale_kernel` on device 0: ");
         fails("sections", "OMP2CUDA_EMULATOR_FAIL", "copy:2").says("in sections: cannot copy in `x` on device 0: ");
         fails("sections", DEVICES, "0").says("MANDATORY, but there is no usable device");
+        if dialect == "-DO2C_CUDA" {
+            program.run("print_heap", &[("OMP2CUDA_HEAP_MIB", "70")]).exits(0).prints("heap 70 MiB");
+        }
+    }
+}
+
+#[test]
+fn blas_calls_and_interop_objects_work_through_the_emulator() {
+    for flags in [["-DO2C_CUDA", "-USINGLE"], ["-DO2C_CUDA", "-DSINGLE"], ["-DO2C_HIP", "-USINGLE"]] {
+        let folder = unpacked();
+        common::write(&folder, "emulator.o", &*OBJECT);
+        let mut command = Command::new("cc");
+        command.current_dir(&folder).args(STRICT).args(flags).arg("-I.").arg(path("runtime/tests/blas.c"));
+        succeed(command.args(["emulator.o", "-o", "program"]).args(EMULATOR_LINK_FLAGS));
+        let program = Program(folder);
+        for case in ["routines", "backwards", "interop"] {
+            program.run(case, &[]).exits(0);
+        }
+        if flags[0] == "-DO2C_CUDA" {
+            program.run("library", &[]).exits(0);
+        }
+        program.run("unmapped", &[]).exits(1).says("axpy is not mapped on device 0");
+        program.run("too_long", &[]).exits(1).says("in too_long: operand y of ").says("of `c` are mapped from there");
+        program.run("narrow", &[]).exits(1).says("gemm is 3, but must be from 4 to ");
     }
 }
 

@@ -41,11 +41,9 @@ impl Build {
         build
     }
 
-    fn opencl(flags: &[&str]) -> Self {
+    fn opencl(name: &str, flags: &[&str]) -> Self {
         let build = Self::new();
-        succeed(
-            build.cc().arg("-DO2C_OPENCL").args(flags).arg(source("kernels.c")).args(["-o", "program", "-lOpenCL"]),
-        );
+        succeed(build.cc().arg("-DO2C_OPENCL").args(flags).arg(source(name)).args(["-o", "program", "-lOpenCL"]));
         build
     }
 
@@ -266,7 +264,7 @@ fn files_and_libraries_share_one_table() {
 #[test]
 fn kernels_run_on_pocl_and_their_builds_are_cached() {
     let Some(icd) = common::pocl() else { return };
-    let build = Build::opencl(&["-DFOLLOW_POINTERS"]);
+    let build = Build::opencl("kernels.c", &["-DFOLLOW_POINTERS"]);
     let pocl = ("OCL_ICD_VENDORS", text(&icd));
     let traced = || build.run("", &[pocl, ("OMP2CUDA_TRACE", "1")]).exits(0);
     traced().says("from source");
@@ -294,7 +292,7 @@ fn kernels_run_on_pocl_and_their_builds_are_cached() {
 #[test]
 fn a_failed_opencl_build_shows_the_log() {
     let Some(icd) = common::pocl() else { return };
-    let ran = Build::opencl(&["-DBROKEN"]).run("", &[("OCL_ICD_VENDORS", text(&icd))]).exits(1);
+    let ran = Build::opencl("kernels.c", &["-DBROKEN"]).run("", &[("OCL_ICD_VENDORS", text(&icd))]).exits(1);
     ran.says("unknown type name 'this'")
         .says("cannot load `scale_kernel` on device 0: clBuildProgram gave CL_BUILD_PROGRAM");
 }
@@ -302,9 +300,31 @@ fn a_failed_opencl_build_shows_the_log() {
 #[test]
 fn oclgrind_finds_nothing_in_kernels_on_buffers() {
     let Some(oclgrind) = common::oclgrind() else { return };
-    let build = Build::opencl(&[]);
+    let build = Build::opencl("kernels.c", &[]);
     for _from_source_and_from_the_cache in 0..2 {
         let ran = succeed(build.isolated(Command::new(&oclgrind)).args(["--data-races", "./program"]));
         assert_eq!(ran.stderr, "");
+    }
+}
+
+#[test]
+fn interop_objects_and_blas_faults_on_pocl() {
+    let Some(icd) = common::pocl() else { return };
+    let (build, pocl) = (Build::opencl("blas.c", &[]), ("OCL_ICD_VENDORS", text(&icd)));
+    build.run("interop", &[pocl]).exits(0);
+    build.run("unmapped", &[pocl]).exits(1).says("in unmapped: operand x of daxpy is not mapped on device 0");
+    build.run("backwards", &[pocl]).exits(1).says("CLBlast takes only positive increments");
+    let library = |name| build.run("one_product", &[pocl, ("OMP2CUDA_BLAS_LIBRARY", name)]).exits(1);
+    library("./missing.so").says("cannot load the device's BLAS: ./missing.so");
+    library("libm.so.6").says("libm.so.6 has no `CLBlastDgemm`");
+}
+
+#[test]
+#[ignore = "PoCL takes minutes to compile all of CLBlast's kernels"]
+fn every_blas_routine_is_right_on_clblast() {
+    let Some(icd) = common::pocl() else { return };
+    for (precision, svm) in [("-USINGLE", "1"), ("-DSINGLE", "0")] {
+        let settings = [("OCL_ICD_VENDORS", text(&icd)), ("OMP2CUDA_OPENCL_SVM", svm)];
+        Build::opencl("blas.c", &[precision]).run("routines", &settings).exits(0);
     }
 }

@@ -106,11 +106,3 @@ O2C_SHARED void *o2c_device_address(const o2c_region *region, const volatile voi
   o2c_translate(lane->device, (const o2c_plan *)region->o2c_state, (o2c_address)host, &result);
   return (void *)result.pointer;
 }
-
-O2C_SHARED void *o2c_native_stream(int device) {
-  o2c_lane *lane = o2c_lane_for_construct("an interop object", device);
-  if (!lane) return NULL;
-  /* The caller is about to queue work of its own, which the next wait must cover. */
-  lane->busy = 1;
-  return lane->stream;
-}

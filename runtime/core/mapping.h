@@ -116,10 +116,32 @@ static void o2c_copy_in(o2c_lane *lane, const o2c_map *map, const o2c_item *item
   else if (is_new || map->o2c_flags & O2C_ALWAYS) o2c_upload(lane, map->o2c_name, copy, item->begin, bytes, 1);
 }
 
+static void o2c_use_entry(o2c_item *item) {
+  item->shift = item->entry->shift;
+  item->anchor = item->entry->range.key + item->shift;
+}
+
+/* The usual region inside `target data`: everything is present, and nothing is copied or attached. */
+static int o2c_map_present_plan(o2c_device *device, o2c_plan *plan) {
+  int i;
+  for (i = 0; i < plan->count; i++) {
+    o2c_item *item = &plan->items[i];
+    if (plan->maps[i].o2c_pointer || plan->maps[i].o2c_flags & (O2C_ALWAYS | O2C_PARTS) || item->begin == item->end) return 0;
+    item->entry = o2c_containing(device, item->begin);
+    if (!item->entry || item->end > item->entry->end) return 0;
+  }
+  for (i = 0; i < plan->count; i++) {
+    o2c_count_reference(device, plan->items[i].entry, 1);
+    o2c_use_entry(&plan->items[i]);
+  }
+  return 1;
+}
+
 static void o2c_map_plan(o2c_lane *lane, o2c_plan *plan, int form) {
   o2c_device *device = lane->device;
   int i;
   device->construct++;
+  if (o2c_map_present_plan(device, plan)) return;
   for (i = 0; i < plan->count; i++) {
     const o2c_map *map = &plan->maps[i];
     o2c_check_present(lane, map, &plan->items[i]);
@@ -138,10 +160,7 @@ static void o2c_map_plan(o2c_lane *lane, o2c_plan *plan, int form) {
   for (i = 0; i < plan->count; i++) {
     o2c_item *item = &plan->items[i];
     item->entry = o2c_entry_of_item(device, &plan->maps[i], item);
-    if (item->entry) {
-      item->shift = item->entry->shift;
-      item->anchor = item->entry->range.key + item->shift;
-    }
+    if (item->entry) o2c_use_entry(item);
     if (form == O2C_STANDALONE && item->begin == item->end)
       o2c_count_reference(device, o2c_containing(device, item->begin), 1);
     o2c_attach(device, &plan->maps[i], item);
@@ -186,12 +205,13 @@ static void o2c_remove_dying(o2c_lane *lane, o2c_address begin, o2c_address end)
 }
 
 static void o2c_unmap_plan(o2c_lane *lane, o2c_plan *plan, int form) {
-  int i;
+  int any_dies = 0, i;
   if (form == O2C_STANDALONE) o2c_form_groups(plan);
   o2c_drop_references(lane, plan, form);
   for (i = 0; i < plan->count; i++) {
     const o2c_map *map = &plan->maps[i];
     const o2c_item *item = &plan->items[i];
+    any_dies |= item->entry && o2c_is_dying(item->entry);
     if (item->entry && o2c_moves(map, O2C_FROM) && (o2c_is_dying(item->entry) || map->o2c_flags & O2C_ALWAYS))
       o2c_download(lane, map->o2c_name, item->begin, item->begin + item->entry->shift, item->end - item->begin, 1);
   }
@@ -200,7 +220,7 @@ static void o2c_unmap_plan(o2c_lane *lane, o2c_plan *plan, int form) {
     if (form == O2C_STANDALONE || plan->items[i].attached) o2c_detach(lane, &plan->maps[i]);
   /* Several items may share an entry, so each is looked up again. */
   for (i = 0; i < plan->group_count; i++) o2c_remove_dying(lane, plan->groups[i].begin, plan->groups[i].end);
-  for (i = 0; i < plan->count; i++)
+  for (i = 0; any_dies && i < plan->count; i++)
     if (plan->items[i].entry) o2c_remove_dying(lane, plan->items[i].begin, plan->items[i].begin + 1);
 }
 

@@ -44,6 +44,7 @@ static void o2c_read_settings(o2c_settings *settings) {
   settings->trace = o2c_environment_number("OMP2CUDA_TRACE", 0, 0);
   settings->stage = o2c_environment_number("OMP2CUDA_STAGE", 0, 1);
   settings->pool_mib = o2c_environment_number("OMP2CUDA_POOL_MIB", 0, -1);
+  settings->heap_mib = o2c_environment_number("OMP2CUDA_HEAP_MIB", 1, -1);
   settings->stack_bytes = o2c_environment_number("OMP2CUDA_STACK_BYTES", 0, -1);
   settings->profile = profile && !o2c_spells(profile, "0") ? o2c_copy_text(profile) : NULL;
 }

@@ -94,6 +94,7 @@ typedef struct o2c_lane {
   int retired_count;
   o2c_size retired_bytes;
   o2c_block partials; /* starts with a zero counter between launches */
+  void *blas;         /* the library's handle */
   o2c_parameter *parameters;
   void **addresses; /* room for a driver's own list of the parameters */
   int parameter_capacity;
@@ -167,7 +168,7 @@ enum { O2C_OFFLOAD_DEFAULT, O2C_OFFLOAD_MANDATORY, O2C_OFFLOAD_DISABLED };
 typedef struct {
   int offload, trace, stage;
   int default_device, teams, teams_thread_limit;
-  int pool_mib, stack_bytes; /* -1 where not set */
+  int pool_mib, heap_mib, stack_bytes; /* -1 where not set */
   const char *profile;
 } o2c_settings;
 
@@ -180,6 +181,7 @@ typedef struct {
   pthread_key_t thread_key;
   pthread_t initial_thread;
   void *native; /* the driver's own */
+  void *blas;   /* the loaded library */
   o2c_device *devices;
   int device_count;
   char why_no_device[512];

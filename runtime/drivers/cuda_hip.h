@@ -12,7 +12,7 @@
 #define O2C_GPU_ATTRIBUTE(o2c_name) cudaDevAttr##o2c_name
 #define O2C_GPU_MULTIPROCESSORS cudaDevAttrMultiProcessorCount
 #define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) cudaMallocHost(o2c_result, o2c_bytes)
-#define O2C_GPU_HAS_STACK_LIMIT 1
+#define O2C_GPU_HAS_LIMITS 1
 typedef enum cudaDeviceAttr o2c_gpu_attribute;
 #else
 #ifndef O2C_HAS_KERNELS
@@ -27,7 +27,7 @@ typedef enum cudaDeviceAttr o2c_gpu_attribute;
 #define O2C_GPU_MULTIPROCESSORS hipDeviceAttributeMultiprocessorCount
 #define O2C_GPU_LOCK_PAGES(o2c_result, o2c_bytes) hipHostMalloc(o2c_result, o2c_bytes, hipHostMallocDefault)
 #if defined(HIP_VERSION) && HIP_VERSION >= 50300000
-#define O2C_GPU_HAS_STACK_LIMIT 1
+#define O2C_GPU_HAS_LIMITS 1
 #endif
 typedef hipDeviceAttribute_t o2c_gpu_attribute;
 #endif
@@ -63,7 +63,7 @@ static o2c_fault o2c_gpu_raise_stack(o2c_device *device) {
   o2c_fault fault = NULL;
   if (wanted <= device->stack_bytes) return NULL;
   device->stack_bytes = wanted;
-#ifdef O2C_GPU_HAS_STACK_LIMIT
+#ifdef O2C_GPU_HAS_LIMITS
   size_t now = 0;
   O2C_GPU_TRY(O2C_GPU(DeviceGetLimit)(&now, O2C_GPU(LimitStackSize)));
   if (now < wanted) O2C_GPU_TRY(O2C_GPU(DeviceSetLimit)(O2C_GPU(LimitStackSize), wanted));
@@ -88,6 +88,10 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
   /* HIP counts a grid's threads in 32 bits. Its atomics on host memory need a bus that has them, so
      results stay on the card. */
   device->max_grid_threads = 0xffffffffu;
+#endif
+#ifdef O2C_GPU_HAS_LIMITS
+  if (o2c_all.settings.heap_mib > 0)
+    O2C_GPU_TRY(O2C_GPU(DeviceSetLimit)(O2C_GPU(LimitMallocHeapSize), (o2c_size)o2c_all.settings.heap_mib * O2C_MIB));
 #endif
   device->memory = memory;
   device->meets = (unified ? (unsigned)O2C_UNIFIED_ADDRESS : 0) | (pageable ? (unsigned)O2C_UNIFIED_SHARED_MEMORY : 0);
@@ -184,4 +188,23 @@ static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c
   O2C_GPU_TRY(O2C_GPU_FOR(kernel, LaunchKernel)(kernel->o2c_code, grid, block, lane->addresses, 0,
                                                 (O2C_GPU(Stream_t))lane->stream));
   return fault;
+}
+
+static o2c_property o2c_driver_property(const o2c_foreign *foreign, int which, o2c_property missing) {
+#ifdef O2C_CUDA
+  const int runtime = O2C_IFR_CUDA, vendor = 11;
+  const char *runtime_name = "cuda", *vendor_name = "nvidia", *stream_type = "cudaStream_t";
+#else
+  const int runtime = O2C_IFR_HIP, vendor = 1;
+  const char *runtime_name = "hip", *vendor_name = "amd", *stream_type = "hipStream_t";
+#endif
+  switch (which) {
+  case O2C_IPR_FR_ID: return o2c_int_property("omp_interop_fr_t", runtime);
+  case O2C_IPR_FR_NAME: return o2c_text_property(runtime_name);
+  case O2C_IPR_VENDOR: return o2c_int_property("int", vendor);
+  case O2C_IPR_VENDOR_NAME: return o2c_text_property(vendor_name);
+  case O2C_IPR_DEVICE: return o2c_int_property("int", foreign->device->number);
+  case O2C_IPR_TARGETSYNC: return o2c_pointer_property(stream_type, foreign->stream);
+  default: return missing;
+  }
 }

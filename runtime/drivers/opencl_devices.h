@@ -198,3 +198,18 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
   if (!fault) cl->context = clCreateContext(properties, 1, &cl->id, NULL, NULL, &error);
   return fault ? fault : o2c_cl_fault("clCreateContext", error);
 }
+
+static o2c_property o2c_driver_property(const o2c_foreign *foreign, int which, o2c_property missing) {
+  const o2c_cl_device *cl = o2c_cl_of(foreign->device);
+  switch (which) {
+  case O2C_IPR_FR_ID: return o2c_int_property("omp_interop_fr_t", O2C_IFR_OPENCL);
+  case O2C_IPR_FR_NAME: return o2c_text_property("opencl");
+  case O2C_IPR_VENDOR: return o2c_int_property("int", 0);
+  case O2C_IPR_VENDOR_NAME: return o2c_text_property("unknown");
+  case O2C_IPR_PLATFORM: return o2c_pointer_property("cl_platform_id", cl->platform);
+  case O2C_IPR_DEVICE: return o2c_pointer_property("cl_device_id", cl->id);
+  case O2C_IPR_DEVICE_CONTEXT: return o2c_pointer_property("cl_context", cl->context);
+  case O2C_IPR_TARGETSYNC: return o2c_pointer_property("cl_command_queue", foreign->stream);
+  default: return missing;
+  }
+}

@@ -67,7 +67,7 @@ static void partials(void) {
                O2C_LOOKUP(absent));
     o2c_end(&region);
   }
-  EXPECT(teams == 10 && o2c_native_stream(0));
+  EXPECT(teams == 10);
 }
 
 static void memory(void) {
@@ -104,6 +104,13 @@ static void reduction(void) {
 }
 
 #ifdef O2C_CUDA
+static void print_heap(void) {
+  size_t bytes = 0;
+  reduction();
+  EXPECT(cudaDeviceGetLimit(&bytes, cudaLimitMallocHeapSize) == cudaSuccess);
+  printf("heap %zu MiB\n", bytes >> 20);
+}
+
 static void recursion_gets_a_stack(void) {
   size_t bytes = 0;
   reduction();
@@ -131,7 +138,7 @@ int main(int argc, char **argv) {
       CASE(reduction),
 #endif
 #ifdef O2C_CUDA
-      CASE(recursion_gets_a_stack),
+      CASE(print_heap), CASE(recursion_gets_a_stack),
 #endif
 #ifdef FOLLOW_POINTERS
       CASE(stored_pointer),

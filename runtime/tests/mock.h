@@ -34,7 +34,7 @@ typedef struct {
 } mock_stream;
 
 static struct {
-  int devices, pageable, is_cpu;
+  int devices, pageable, is_cpu, drops_launches;
   size_t memory, max_threads;
   const char *failing; /* the name of a call */
   _Atomic size_t used, allocations, copies, waits, teams, threads;
@@ -128,6 +128,7 @@ static o2c_fault o2c_driver_occupancy(o2c_device *device, const o2c_kernel *kern
 }
 
 static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, size_t teams, size_t threads, int count) {
+  if (mock.drops_launches) return NULL;
   mock_work work = {.kernel = (mock_kernel *)kernel->o2c_code, .teams = teams, .threads = threads};
   EXPECT(count <= MOCK_PARAMETERS && teams >= 1 && threads >= 1 && threads <= loaded->max_threads);
   for (int i = 0; i < count; i++) {
@@ -163,6 +164,8 @@ static inline void *peek(const void *host) {
   o2c_wait();
   return (void *)o2c_mapped_address(&o2c_all.devices[0], (o2c_address)host);
 }
+
+static inline double processor_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 static inline int table_is_empty(void) {
   const o2c_device *device = &o2c_all.devices[0];

@@ -124,8 +124,8 @@ static void shared_bytes() { mistake ? RUN(shared_kernel<shared_limit + 1>, 1, 1
 
 static __device__ __attribute__((noinline)) int descend(int depth) {
   volatile char frame[1024];
-  frame[0] = 1;
-  return depth ? descend(depth - 1) + frame[0] : 0;
+  frame[depth] = 1;
+  return depth ? descend(depth - 1) + frame[depth] : 0;
 }
 static __global__ void deep_kernel(int depth) { descend(depth); }
 static void stack_depth() { RUN(deep_kernel, 1, 1, mistake ? 1000 : 2); }

@@ -219,11 +219,29 @@ static __global__ void library_kernel() {
   CHECK(o2c_putchar('>') == '>' && o2c_puts(text) >= 0);
 }
 
+static __global__ void allocator_kernel() {
+  int *cleared = (int *)o2c_device_aligned_calloc(128, 10, sizeof(int), omp_default_mem_alloc);
+  CHECK((size_t)cleared % 128 == 0 && cleared[9] == 0 && !o2c_device_alloc(0, omp_default_mem_alloc));
+  cleared[9] = 7;
+  cleared = (int *)o2c_device_realloc(cleared, 400, omp_null_allocator, omp_null_allocator);
+  CHECK(cleared[9] == 7 && !o2c_device_realloc(cleared, 0, omp_null_allocator, omp_null_allocator));
+
+  const omp_alloctrait_t traits[] = {{omp_atk_alignment, 512}, {omp_atk_pool_size, 100}, {omp_atk_fallback, omp_atv_null_fb}};
+  for (int count = 2; count <= 3; count++) {
+    const omp_allocator_handle_t small = o2c_device_init_allocator(omp_default_mem_space, count, traits);
+    void *first = o2c_device_alloc(60, small), *second = o2c_device_calloc(6, 10, small);
+    CHECK(first && ((size_t)first | (size_t)second) % 512 == 0 && !second == (count == 3));
+    o2c_device_free(first, small), o2c_device_free(second, omp_null_allocator);
+    CHECK((first = o2c_device_alloc(100, small)) != nullptr);
+    o2c_device_free(first, small), o2c_device_destroy_allocator(small);
+  }
+}
+
 static __global__ void greedy_kernel() { o2c_allocate((size_t)1 << 40); }
 
 int main(int argc, char **argv) {
   const Scenario scenarios[] = {
-      {"all", [] { atomics(), reductions(), locks(), RUN(library_kernel, 1, 1); }},
+      {"all", [] { atomics(), reductions(), locks(), RUN(library_kernel, 1, 1), RUN(allocator_kernel, 1, 3); }},
       {"heap_exhausted", [] { RUN(greedy_kernel, 1, 1); }},
   };
   return run_scenario(scenarios, argc, argv);

@@ -1,11 +1,13 @@
 // The device helpers, in the order of the runtime header.
 #include "harness.h"
 
+#include "../../runtime/omp/types.h"
 #include "../../runtime/device/cuda/base.h"
 #include "../../runtime/device/cuda/atomic.h"
 #include "../../runtime/device/cuda/team.h"
 #include "../../runtime/device/cuda/lock.h"
 #include "../../runtime/device/cuda/library.h"
+#include "../../runtime/device/cuda/allocator.h"
 #include "../../runtime/device/cuda/complex.h"
 #include "../../runtime/device/cuda/complex_math.h"
 

@@ -4,8 +4,10 @@
    removes the dead branch that holds it, unless the address has been through this. */
 template <class o2c_t> O2C_ON_DEVICE o2c_t *o2c_not_local(o2c_t *o2c_address) {
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
-  return (o2c_t *)(__isShared(o2c_address) ? __cvta_shared_to_generic(__cvta_generic_to_shared(o2c_address))
-                                           : __cvta_global_to_generic(__cvta_generic_to_global(o2c_address)));
+  const bool o2c_in_team = __isShared(o2c_address);
+  o2c_size o2c_offset = o2c_in_team ? __cvta_generic_to_shared(o2c_address) : __cvta_generic_to_global(o2c_address);
+  __asm__("" : "+l"(o2c_offset));
+  return (o2c_t *)(o2c_in_team ? __cvta_shared_to_generic(o2c_offset) : __cvta_global_to_generic(o2c_offset));
 #else
   return o2c_address;
 #endif

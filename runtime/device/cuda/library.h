@@ -103,7 +103,7 @@ O2C_ON_DEVICE void *o2c_calloc(o2c_size o2c_number, o2c_size o2c_each) {
 O2C_ON_DEVICE void *o2c_allocate(o2c_size o2c_bytes) {
   void *o2c_memory = malloc(o2c_bytes ? o2c_bytes : 1);
   if (o2c_memory) return o2c_memory;
-  printf("omp2cuda: the device's heap has no room for %llu bytes\n", (unsigned long long)o2c_bytes);
+  printf("omp2cuda: the device's heap has no room for %llu bytes; OMP2CUDA_HEAP_MIB sets its size\n", (unsigned long long)o2c_bytes);
   o2c_abort();
 }
 

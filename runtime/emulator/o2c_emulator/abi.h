@@ -71,6 +71,8 @@ O2C_EMU_API const char *o2c_emu_error_name(int, int);
 O2C_EMU_API int o2c_emu_attribute(int, int *, int, int);
 O2C_EMU_API int o2c_emu_properties(int, void *, int);
 O2C_EMU_API int o2c_emu_launch(int, const void *, dim3, dim3, void **, size_t, void *);
+/* A routine of cuBLAS or hipBLAS by its name in the library, or null. */
+O2C_EMU_API void (*o2c_emu_blas_function(const char *))(void);
 
 /* ---- What kernels call ---- */
 

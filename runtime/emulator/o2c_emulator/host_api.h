@@ -98,11 +98,11 @@ static __inline__ const char *O2C_EMU_NAME(GetErrorName)(O2C_EMU_STATUS o2c_erro
   return o2c_emu_error_name(O2C_EMU_DIALECT, (int)o2c_error);
 }
 static __inline__ O2C_EMU_STATUS O2C_EMU_NAME(DeviceGetAttribute)(int *o2c_result, O2C_EMU_ATTRIBUTE_TYPE o2c_which,
-                                                                  int o2c_device) {
-  return (O2C_EMU_STATUS)o2c_emu_attribute(O2C_EMU_DIALECT, o2c_result, (int)o2c_which, o2c_device);
+                                                                  int o2c_ordinal) {
+  return (O2C_EMU_STATUS)o2c_emu_attribute(O2C_EMU_DIALECT, o2c_result, (int)o2c_which, o2c_ordinal);
 }
-static __inline__ O2C_EMU_STATUS O2C_EMU_NAME(GetDeviceProperties)(struct O2C_EMU_PROPERTIES *o2c_result, int o2c_device) {
-  return (O2C_EMU_STATUS)o2c_emu_properties(O2C_EMU_DIALECT, o2c_result, o2c_device);
+static __inline__ O2C_EMU_STATUS O2C_EMU_NAME(GetDeviceProperties)(struct O2C_EMU_PROPERTIES *o2c_result, int o2c_ordinal) {
+  return (O2C_EMU_STATUS)o2c_emu_properties(O2C_EMU_DIALECT, o2c_result, o2c_ordinal);
 }
 static __inline__ O2C_EMU_STATUS O2C_EMU_NAME(LaunchKernel)(const void *o2c_code, dim3 o2c_blocks, dim3 o2c_threads,
                                                             void **o2c_arguments, size_t o2c_shared O2C_EMU_DEFAULT(0),

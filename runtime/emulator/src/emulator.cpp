@@ -22,6 +22,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "../cublas_v2.h"
 #include "../cuda_runtime_api.h"
 #include "../hip/hip_runtime_api.h"
 
@@ -45,3 +46,4 @@
 #include "api_stream.h"
 #include "api_memory.h"
 #include "api_launch.h"
+#include "api_blas.h"
