@@ -1,0 +1,4 @@
+#pragma once
+
+extern int total;
+int from_other_file(void);
