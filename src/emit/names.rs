@@ -130,6 +130,11 @@ pub fn is_vendor_macro(name: &str) -> bool {
     VENDOR_MACROS.contains(name)
 }
 
+/// Whether the name is of a family that belongs to those headers. The lists leave these out.
+pub fn has_vendor_prefix(name: &str) -> bool {
+    ["CUDA_", "CUDART", "CU_", "HIP_", "PTHREAD_", "O2C_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Whether those headers declare this name at file scope, or define a function-like macro of it.
 pub fn is_vendor_global(name: &str) -> bool {
     VENDOR_GLOBALS.contains(name)

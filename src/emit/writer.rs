@@ -51,6 +51,8 @@ pub(super) struct Needs {
     pub entities: IndexSet<Entity>,
     pub functions: IndexSet<SymbolId>,
     pub headers: BTreeSet<&'static str>,
+    /// Some type was spelt with the user's words for an array's length.
+    pub spells_lengths: bool,
     /// The one meaning that each macro name has in this text.
     meanings: FxHashMap<SmolStr, Box<str>>,
 }

@@ -80,6 +80,8 @@ pub struct Source {
     pub settings: Vec<Setting>,
     /// Names that the first unit's conditionals test, and that a `-D` option would have defined.
     pub tested_undefined: Vec<SmolStr>,
+    /// The system headers that the first unit's `-include` options name.
+    pub forced_headers: Vec<String>,
     /// Macro names that were left alone because their own macro produced them.
     painted: FxHashSet<TokenId>,
     /// The positions in `expansions` of the calls that stand in a file.

@@ -16,8 +16,12 @@ impl Writer<'_> {
             return;
         };
         if let Some(target) = self.explicit_target(expr, parent) {
-            let cast = self.cast(expr, &target, parent);
-            edits.rewrite(self.program.at(expr), parts![cast, self.operand(expr)]);
+            let (at, text) = (self.program.at(expr), self.program.source.text(self.program.source[self.program.at(expr).start].span));
+ let is_decimal = at.ids().len() == 1 && text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'));
+ match target.kind {
+   TypeKind::Float(Float::Double) if is_decimal => edits.replace(at, format!("{text}.0")),
+   _ => edits.rewrite(at, parts![self.cast(expr, &target, parent), self.operand(expr)]),
+ }
         }
     }
 
@@ -61,7 +65,7 @@ impl Writer<'_> {
             return (!own.same(&wanted) && (own.is_complex() || is_choice)).then_some(wanted);
         }
         match *program.kind(outer) {
-            ExprKind::Conditional { .. } if program.ty(outer).is_pointer() => {
+            ExprKind::Conditional { .. } if program.ty(outer).is_pointer() && !self.is_string(outer) => {
                 Some(program.ty(outer).clone()).filter(|to| !self.converts(expr, &own, to))
             }
             ExprKind::Binary(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, ..)

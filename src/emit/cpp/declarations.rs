@@ -33,10 +33,9 @@ impl Writer<'_> {
 
     fn fix_specifiers(&self, declaration: &Declaration, edits: &mut Edits) {
         let program = self.program;
-        let is_atomic = |token: &usize| self.text_of(*token) == "_Atomic";
-        if let Some(token) = declaration.specifiers.ids().find(is_atomic) {
-            self.refuse(TokenRange::single(token), "`_Atomic`");
-        }
+        let mut types = declaration.declarators.iter().filter_map(|&id| program.model.declared_types.get(id));
+ if types.any(|ty| ty.pointee().unwrap_or(ty).innermost().qualifiers.atomic || ty.qualifiers.atomic) {
+ self.refuse(declaration.specifiers, "an `_Atomic` type"); }
         for attribute in program.ast.attributes_in(declaration.specifiers) {
             if let (Some(operand), "_Alignas") = (attribute.aligned, self.text_of(attribute.tokens.start)) {
                 let of_type = matches!(attribute.alignment, Some(crate::syntax::ast::Operand::Type(_)));

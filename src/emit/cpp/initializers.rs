@@ -3,7 +3,7 @@
 use super::parts;
 use crate::emit::writer::Writer;
 use crate::sema::types::{Length, Type, TypeKind};
-use crate::source::{Edits, Part};
+use crate::source::{Edits, Part, TokenRange};
 use crate::syntax::ast::{Designator, ExprId, ExprKind, InitItem, TagKind, UnaryOp};
 use crate::syntax::walk::Node;
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ impl Writer<'_> {
                     None => edits.replace(at, name),
                 }
             }
-            ExprKind::String => self.fix_string(expr, edits),
+            ExprKind::String => { self.part_strings(expr, edits); self.fix_string(expr, edits); }
             _ => {}
         }
     }
@@ -122,7 +122,19 @@ impl Writer<'_> {
         Some(parts!["{", items.join(&Part::from(", ")), "}"])
     }
 
-    /// C lets a string fill its array with no room for the null character.
+    /// In C++, `"%"PRId64` is one token.
+ fn part_strings(&self, expr: ExprId, edits: &mut Edits) {
+   let source = self.program.source;
+   for token in self.program.at(expr).ids() {
+     let span = source[token].span;
+     let next = source.files[span.file].text[span.end..].chars().next();
+     if source.text(span).ends_with('"') && next.is_some_and(|next| next.is_ascii_alphabetic() || next == '_') {
+       edits.wrap(TokenRange::single(token), "", " ");
+     }
+   }
+ }
+
+ /// C lets a string fill its array with no room for the null character.
     fn fix_string(&self, expr: ExprId, edits: &mut Edits) {
         let (program, at) = (self.program, self.program.at(expr));
         let length =
@@ -163,7 +175,16 @@ impl Writer<'_> {
     }
 
     fn literal_name(&self, literal: ExprId) -> String {
-        self.literals.borrow_mut().entry(literal).or_insert_with(|| self.names.global("literal")).clone()
+        let (program, facts) = (self.program, self.facts());
+ let mut names = self.literals.borrow_mut();
+ if let Some(function) = facts.function_at(program.at(literal).start).filter(|_| !names.contains_key(&literal)) {
+   let tokens = program.ast.functions[function].tokens;
+   let mut all: Vec<ExprId> = facts.literals_in.values().flatten().copied().filter(|&each| tokens.contains(program.at(each)) && self.needs_storage(each)).collect();
+   all.sort_by_key(|&each| program.at(each));
+   let mut scope = self.names.scope(&[tokens]);
+   names.extend(all.into_iter().map(|each| (each, scope.fresh("literal"))));
+ }
+ names.entry(literal).or_insert_with(|| self.names.global("static_literal")).clone()
     }
 
     /// The variables for the compound literals of a statement or a declaration at file scope. In a

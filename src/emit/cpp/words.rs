@@ -7,22 +7,32 @@ use crate::syntax::walk::Node;
 impl Writer<'_> {
     /// Mends the words of a node that belong to none of its children.
     pub(super) fn fix_words(&self, node: Node, edits: &mut Edits) {
-        let ast = self.program.ast;
-        // A directive's own words are OpenMP's.
-        if matches!(node, Node::Directive(_)) {
-            return;
-        }
-        let all = ast.tokens(node);
-        let mut from = all.start;
-        for child in ast.children(node).into_iter().map(|child| ast.tokens(child)).filter(|child| !child.is_empty()) {
-            self.fix_words_in(TokenRange::new(from, child.start), edits);
-            from = from.max(child.end);
-        }
-        self.fix_words_in(TokenRange::new(from, all.end), edits);
+        self.respell(self.own_tokens(node), edits);
+    }
+
+    /// As `fix_words`, for only those that the user gave to a system header's macro.
+    pub(super) fn fix_words_in_arguments(&self, node: Node, edits: &mut Edits) {
+        self.respell(self.own_tokens(node).filter(|&token| !self.program.source[token].spelt_by_system), edits);
     }
 
     pub(in crate::emit) fn fix_words_in(&self, range: TokenRange, edits: &mut Edits) {
-        for token in range.ids().filter(|&token| self.program.source[token].kind == TokenKind::Word) {
+        self.respell(range.ids(), edits);
+    }
+
+    fn own_tokens(&self, node: Node) -> impl Iterator<Item = TokenId> {
+        let (ast, mut ranges) = (self.program.ast, Vec::new());
+        let TokenRange { start: mut from, end } = ast.tokens(node);
+        for child in ast.children(node).into_iter().map(|child| ast.tokens(child)).filter(|child| !child.is_empty()) {
+            ranges.push(from..child.start);
+            from = from.max(child.end);
+        }
+        ranges.push(from..end);
+        // A directive's own words are OpenMP's.
+        ranges.into_iter().filter(move |_| !matches!(node, Node::Directive(_))).flatten()
+    }
+
+    fn respell(&self, tokens: impl Iterator<Item = TokenId>, edits: &mut Edits) {
+        for token in tokens.filter(|&token| self.program.source[token].kind == TokenKind::Word) {
             match self.spelling(token) {
                 Some(word) if word.is_empty() => edits.delete(TokenRange::single(token)),
                 Some(word) => edits.replace(TokenRange::single(token), word),
@@ -49,7 +59,8 @@ impl Writer<'_> {
         }
         Some(match word {
             // `stdbool.h` and its like define these macros for C alone; C++ has them as keywords.
-            "_Bool" | "_Static_assert" | "_Alignof" | "_Thread_local" if by_system => return None,
+            "_Bool" if by_system => return None,
+"_Static_assert" | "_Alignof" | "_Thread_local" if by_system && !self.on_device() => return None,
             "_Bool" => "bool".into(),
             "_Static_assert" => "static_assert".into(),
             "_Alignof" => "__alignof__".into(),

@@ -5,7 +5,7 @@ use super::imports::{Imports, Paragraph};
 use super::macros::{self, Table};
 use crate::emit::writer::{Entity, Needs, Piece, Place, Writer};
 use crate::program::Program;
-use crate::source::{Edits, Part, TokenId, TokenRange};
+use crate::source::{Edits, Part, TokenId, TokenRange, TriviaKind};
 use crate::syntax::ast::{FunctionId, Item};
 use crate::syntax::directive::DirectiveKind;
 use std::collections::BTreeMap;
@@ -15,18 +15,20 @@ pub fn among_host_code(device: &Writer, contents: &Contents, edits: &mut Edits) 
     let (program, source) = (device.program, device.program.source);
     let mut imports = Imports::new(device);
     let mut texts = BTreeMap::<TokenId, Vec<String>>::new();
-    let mut needs_headers = false;
-    for Step { piece, place, declares } in
-        schedule(program, &contents.pieces, |piece| earliest(device, piece, contents))
-    {
-        if let Place::Function { original, .. } = piece.place {
-            needs_headers |= program.ast.functions[original].tokens.start > place;
-        }
+    let steps = schedule(program, &contents.pieces, |piece| earliest(device, piece, contents));
+    for Step { piece, place, declares } in steps {
         let all = texts.entry(place).or_default();
-        let copies = imports.for_text(&piece.needs);
+        let of_head = if declares { Some(needs_of_head(device, piece)) } else { None };
+        let needs = of_head.as_ref().unwrap_or(&piece.needs);
+        let copies = imports.for_text(needs);
         all.extend(copies.iter().map(|copy| macros::bracketed(source, &copy.text, &copy.needs, place)));
-        all.push(macros::bracketed(source, &text(piece, declares), &piece.needs, place));
+        all.push(macros::bracketed(source, &text(piece, declares), needs, place));
     }
+    let first = texts.keys().next().copied().unwrap_or_default();
+    let is_included = |header: &&str| {
+        let mut lines = source.trivia.iter().take_while(|line| line.before <= first);
+        lines.any(|line| matches!(line.kind, TriviaKind::Include(_)) && source.text(line.span).contains(&format!("<{header}>")))
+    };
     for (place, all) in texts {
         let (text, first) = (all.join("\n\n"), TokenRange::single(place));
         if source.is_amid_call(place) {
@@ -35,7 +37,23 @@ pub fn among_host_code(device: &Writer, contents: &Contents, edits: &mut Edits) 
             edits.insert_above(place, &text);
         }
     }
-    imports.headers.into_iter().filter(|_| needs_headers).collect()
+    let has_functions = contents.pieces.iter().any(|piece| matches!(piece.place, Place::Function { .. }));
+    imports.headers.into_iter().filter(|header| has_functions && !is_included(header)).collect()
+}
+
+/// The part of a function's needs that its prototype may have.
+fn needs_of_head(device: &Writer, piece: &Piece) -> Needs {
+    let (program, mut needs) = (device.program, Needs::default());
+    let Place::Function { original, .. } = piece.place else { return needs };
+    let function = &program.ast.functions[original];
+    let body = program.ast.stmt(function.body).tokens;
+    needs.entities.extend(piece.needs.entities.iter().filter(|&&entity| !body.holds(device.first_token(entity))));
+    // A macro survives in a prototype only as the length of an array.
+    if piece.needs.spells_lengths {
+        needs.macros = piece.needs.macros.clone();
+    }
+    needs.plain_words = piece.needs.plain_words.clone();
+    needs
 }
 
 /// The headers and the paragraphs of a kernel file: macros, then types and constants, then code.

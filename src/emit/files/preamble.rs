@@ -3,7 +3,7 @@
 
 use super::{Contents, macros};
 use crate::Backend;
-use crate::emit::names::is_vendor_macro;
+use crate::emit::names::{has_vendor_prefix, is_vendor_macro};
 use crate::emit::writer::{Language, Writer, is_single};
 use crate::source::{Edits, Macro, MacroOrigin, Source, TriviaKind, decode, encode};
 use askama::Template;
@@ -37,12 +37,15 @@ impl Outline {
         };
         file.hoist_features(host, edits);
         file.carry_settings(source);
+ file.carried.extend(source.forced_headers.iter().map(|path| {
+   format!("#include <{}>", path.rsplit_once("/include/").map_or(path.as_str(), |(_, name)| name))
+ }));
         if host.language == Language::Cpp {
             file.restore_c_macros(source);
         }
         if !options.separate_runtime {
             let guarded =
-                source.tested_undefined.iter().filter(|name| !is_vendor_macro(name) && !is_guard(source, name));
+                source.tested_undefined.iter().filter(|name| !is_vendor_macro(name) && !has_vendor_prefix(name));
             file.undefined = guarded.map(|name| name.to_string()).collect();
         }
         file
@@ -97,11 +100,12 @@ impl Outline {
                 edits.replace_line(line.span, String::new());
             }
             let definition = macros::definition(source, id);
-            self.features.push(match host.language {
-                Language::C => definition,
-                // C++ compilers ask for every feature themselves.
-                _ => format!("#ifndef {name}\n{definition}\n#endif"),
-            });
+            match host.language {
+ Language::C => self.features.push(definition),
+ // C++ compilers ask for this one themselves, and it sets most others.
+ _ if name == "_GNU_SOURCE" => {}
+ _ => self.features.push(format!("#ifndef {name}\n{definition}\n#endif")),
+ }
         }
     }
 
@@ -153,19 +157,6 @@ fn is_feature(name: &str) -> bool {
 
 fn mentions(source: &Source, name: &str) -> bool {
     source.files.values().any(|file| file.text.contains(name))
-}
-
-/// Whether the macro guards a header: the header's second directive defines it.
-fn is_guard(source: &Source, name: &str) -> bool {
-    source.macros.definitions.values().filter(|definition| definition.name == name).any(|definition| {
-        let MacroOrigin::User(Some(span)) = definition.origin else { return false };
-        let lines =
-            source.trivia.iter().filter(|line| line.span.file == span.file && line.kind == TriviaKind::Directive);
-        let is_second = lines.take_while(|line| line.span.end <= span.start).count() == 1;
-        source.files[span.file].parent.is_some()
-            && is_second
-            && matches!(definition.text[name.len()..].trim(), "" | "1")
-    })
 }
 
 fn heading(writer: &Writer, contents: &Contents) -> Vec<String> {

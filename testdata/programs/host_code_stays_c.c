@@ -1,0 +1,21 @@
+// test: split-only
+/* Valid C that no local edit turns into C++ stays C in split output. */
+enum later *early;
+enum later { LATE };
+static int twice;
+int read_twice(void) { return twice; }
+static int twice = 2;
+_Atomic int counter;
+int unknown();
+
+int main(void) {
+  int nested(int x) { return x; }
+  char full[2] = "a\n";
+  int sparse[] = {[1 << 17] = 1};
+#pragma omp target map(sparse[:1])
+  sparse[0] = 1;
+  counter++;
+  return unknown(full) != 97 || sparse[0] != 1 || nested(read_twice()) != 2 || counter != 1;
+}
+
+int unknown(char *text) { return *text; }
