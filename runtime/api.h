@@ -194,6 +194,9 @@ typedef struct {
   const char *const *o2c_lines;
   unsigned o2c_needs;
   void *o2c_cache; /* the runtime's own; starts null */
+  /* The first values of its static variables, which its kernel o2c_copy_images writes; or null. */
+  void *o2c_images;
+  o2c_size o2c_image_bytes;
 } o2c_program;
 enum { O2C_NEEDS_DOUBLE = 1, O2C_NEEDS_ATOMICS_64 = 2, O2C_NEEDS_STORED_POINTERS = 4 };
 
@@ -262,7 +265,8 @@ static __inline__ o2c_grid o2c_thread_limit(o2c_grid o2c_result, o2c_count o2c_v
 }
 
 /* One argument of a launch. Every kind but O2C_ARG_VALUE reaches the kernel as a pointer; in
-   OpenCL that is two parameters, a buffer and a `long` offset in bytes, ambient pointers too. */
+   OpenCL that is two parameters, a buffer and a `long` offset in bytes, ambient pointers too. There
+   a kernel may end with one more parameter: a pointer to an `int` that it sets to stop the program. */
 typedef struct {
   int o2c_kind;
   const char *o2c_name;

@@ -10,6 +10,7 @@ typedef struct {
   cl_kernel kernel;
   int prints;
   int follows_pointers;
+  cl_uint parameters;
   o2c_size generation; /* of the device's blocks, when the kernel was last told of them */
 } o2c_cl_kernel;
 
@@ -101,6 +102,32 @@ static o2c_fault o2c_cl_build(const o2c_cl_device *cl, const o2c_program *progra
   return fault;
 }
 
+/* Runs a kernel whose last parameter is a buffer that starts as these bytes, and reads them back. */
+static o2c_fault o2c_cl_run_and_read(const o2c_cl_device *cl, cl_command_queue queue, cl_kernel kernel, cl_uint last,
+                                     size_t global, size_t local, void *memory, o2c_size bytes) {
+  cl_int error;
+  const cl_mem buffer = clCreateBuffer(cl->context, CL_MEM_COPY_HOST_PTR, bytes, memory, &error);
+  o2c_fault fault = o2c_cl_fault("clCreateBuffer", error);
+  O2C_CL_TRY(clSetKernelArg(kernel, last, sizeof buffer, &buffer));
+  O2C_CL_TRY(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+  O2C_CL_TRY(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, memory, 0, NULL, NULL));
+  O2C_CL_TRY(clReleaseMemObject(buffer));
+  return fault;
+}
+
+static o2c_fault o2c_cl_fetch_images(o2c_device *device, const o2c_program *program, cl_program built) {
+  cl_int error;
+  void *stream = NULL;
+  const cl_kernel kernel = clCreateKernel(built, "o2c_copy_images", &error);
+  o2c_fault fault = o2c_cl_fault("clCreateKernel", error);
+  if (!fault) fault = o2c_driver_new_stream(device, &stream);
+  const cl_command_queue queue = (cl_command_queue)stream;
+  if (!fault) fault = o2c_cl_run_and_read(o2c_cl_of(device), queue, kernel, 0, 1, 1, program->o2c_images, program->o2c_image_bytes);
+  O2C_CL_TRY(clReleaseCommandQueue(queue));
+  O2C_CL_TRY(clReleaseKernel(kernel));
+  return fault;
+}
+
 static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o2c_loaded *loaded) {
   const o2c_cl_device *cl = o2c_cl_of(device);
   o2c_program *program = (o2c_program *)(o2c_address)kernel->o2c_code;
@@ -108,7 +135,9 @@ static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o
   cl_int error;
   if (!program->o2c_cache) program->o2c_cache = O2C_NEW(o2c_cl_program, (o2c_size)o2c_all.device_count);
   o2c_cl_program *built = (o2c_cl_program *)program->o2c_cache + device->number;
-  o2c_fault fault = built->program ? NULL : o2c_cl_build(cl, program, built);
+  const int is_new = !built->program;
+  o2c_fault fault = is_new ? o2c_cl_build(cl, program, built) : NULL;
+  if (!fault && is_new && program->o2c_images) fault = o2c_cl_fetch_images(device, program, built->program);
   if (fault) return fault;
 
   o2c_cl_kernel *native = O2C_NEW(o2c_cl_kernel, 1);
@@ -118,6 +147,7 @@ static o2c_fault o2c_driver_load(o2c_device *device, const o2c_kernel *kernel, o
   native->kernel = clCreateKernel(built->program, kernel->o2c_name, &error);
   fault = o2c_cl_fault("clCreateKernel", error);
   O2C_CL_TRY(clGetKernelWorkGroupInfo(native->kernel, cl->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));
+  O2C_CL_TRY(clGetKernelInfo(native->kernel, CL_KERNEL_NUM_ARGS, sizeof native->parameters, &native->parameters, NULL));
   loaded->max_threads = o2c_least(threads, cl->max_threads);
   return fault;
 }
@@ -167,6 +197,7 @@ static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c
   const cl_command_queue queue = (cl_command_queue)lane->stream;
   const size_t global = teams * threads, local = threads;
   cl_uint index = 0;
+  cl_int stopped = 0;
   int i;
   (void)kernel;
   /* A device's printf may bypass the buffer that holds the host's earlier output. */
@@ -179,8 +210,9 @@ static o2c_fault o2c_driver_launch(o2c_lane *lane, const o2c_kernel *kernel, o2c
     else fault = o2c_cl_pass_pointer(cl, native->kernel, index, parameter);
     index += parameter->value ? 1 : 2;
   }
-  O2C_CL_TRY(clEnqueueNDRangeKernel(queue, native->kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+  if (index == native->parameters) O2C_CL_TRY(clEnqueueNDRangeKernel(queue, native->kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+  else if (!fault) fault = o2c_cl_run_and_read(cl, queue, native->kernel, index, global, local, &stopped, sizeof stopped);
   o2c_let_go(&cl->lock);
   O2C_CL_TRY(clFlush(queue));
-  return fault;
+  return stopped ? "it failed an assertion or called abort" : fault;
 }

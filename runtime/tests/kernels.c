@@ -21,9 +21,9 @@ static const char *const lines[] = {
 #endif
     0};
 #ifdef FOLLOW_POINTERS
-static o2c_program o2c_this_program = {lines, O2C_NEEDS_STORED_POINTERS, 0};
+static o2c_program o2c_this_program = {lines, O2C_NEEDS_STORED_POINTERS, 0, 0, 0};
 #else
-static o2c_program o2c_this_program = {lines, 0, 0};
+static o2c_program o2c_this_program = {lines, 0, 0, 0, 0};
 #endif
 #else
 static __global__ void scale_kernel(int first, int n, int *x, const int *factor, const int *bias) {

@@ -1,6 +1,7 @@
 //! How a back end spells what lowering adds.
 
-use super::values::{Precedence, Text};
+use super::values::Precedence::{self, Postfix, Prefix, Product, Sum};
+use super::values::Text;
 use crate::kernel::code::{Builtin, Helper};
 use crate::offload::construct::Operator;
 use crate::program::Program;
@@ -12,7 +13,9 @@ pub struct Dialect {
     pub barrier: &'static str,
     pub zeros: &'static str,
     /// The thread's number, the block's size, the block's number and the grid's size.
-    pub coordinates: [&'static str; 4],
+    pub coordinates: [(&'static str, Precedence); 4],
+    /// The thread's number in the whole grid, and how many threads that has.
+    pub grid: [(&'static str, Precedence); 2],
 }
 
 /// HIP's too.
@@ -22,22 +25,39 @@ pub const CUDA: Dialect = Dialect {
     shared: "__shared__",
     barrier: "__syncthreads();",
     zeros: "{}",
-    coordinates: ["threadIdx.x", "blockDim.x", "blockIdx.x", "gridDim.x"],
+    coordinates: [("threadIdx.x", Postfix), ("blockDim.x", Postfix), ("blockIdx.x", Postfix), ("gridDim.x", Postfix)],
+    grid: [("(long long)blockIdx.x * blockDim.x + threadIdx.x", Sum), ("(long long)gridDim.x * blockDim.x", Product)],
+};
+
+pub const OPENCL: Dialect = Dialect {
+    kernel: "__kernel void",
+    function: "static",
+    shared: "__local",
+    barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+    zeros: "{0}",
+    coordinates: [
+        ("(uint)get_local_id(0)", Prefix),
+        ("(uint)get_local_size(0)", Prefix),
+        ("(uint)get_group_id(0)", Prefix),
+        ("(uint)get_num_groups(0)", Prefix),
+    ],
+    grid: [("(long)get_global_id(0)", Prefix), ("(long)get_global_size(0)", Prefix)],
 };
 
 impl Dialect {
     pub fn builtin(&self, builtin: Builtin) -> Text {
-        let [thread, threads, team, teams] = self.coordinates;
-        match builtin {
-            Builtin::Thread => Text::atom(thread),
-            Builtin::Threads => Text::atom(threads),
-            Builtin::Team => Text::atom(team),
-            Builtin::Teams => Text::atom(teams),
-            Builtin::GridThread => Text::new(format!("(long long){team} * {threads} + {thread}"), Precedence::Sum),
-            Builtin::GridThreads => Text::new(format!("(long long){teams} * {threads}"), Precedence::Product),
-        }
+        let (text, precedence) = match builtin {
+            Builtin::Thread => self.coordinates[0],
+            Builtin::Threads => self.coordinates[1],
+            Builtin::Team => self.coordinates[2],
+            Builtin::Teams => self.coordinates[3],
+            Builtin::GridThread => self.grid[0],
+            Builtin::GridThreads => self.grid[1],
+        };
+        Text::new(text.into(), precedence)
     }
 
+    /// For CUDA and HIP, whose helpers are templates. OpenCL's are in `opencl::printing`.
     pub fn call(&self, program: Program, helper: Helper, mut arguments: Vec<String>) -> String {
         let mut with = |operator, name| {
             arguments.insert(2, format!("o2c_{}()", functor(operator)));
@@ -73,7 +93,7 @@ impl Dialect {
     }
 }
 
-fn functor(operator: Operator) -> &'static str {
+pub fn functor(operator: Operator) -> &'static str {
     match operator {
         Operator::Sum => "sum",
         Operator::Product => "product",

@@ -2,9 +2,11 @@
 
 use super::files;
 use super::layout::list;
+use super::opencl::Site;
 use super::printer::{Common, Printer};
 use super::writer::{Piece, Place, Writer, is_single};
 use crate::kernel::{Device, Function, InstanceId};
+use crate::source::TokenRange;
 use askama::Template;
 use rustc_hash::FxHashSet;
 
@@ -53,28 +55,45 @@ pub fn names(device: &Device, writer: &Writer, shared: &[bool]) -> Vec<String> {
 }
 
 pub fn function<'a>(common: Common<'a>, writer: &'a Writer<'a>, id: InstanceId) -> Option<Piece> {
+    definition(common, writer, id, &common.functions[id], |_, _| Vec::new())
+}
+
+/// `last` gives the parameters that follow all others, for the function with these tokens.
+pub fn definition<'a>(
+    common: Common<'a>,
+    writer: &'a Writer<'a>,
+    id: InstanceId,
+    name: &str,
+    last: impl FnOnce(&mut Printer, TokenRange) -> Vec<String>,
+) -> Option<Piece> {
     let (program, function) = (writer.program, &common.device.functions[id]);
     let original = program.definition(function.instance.symbol)?;
     let tokens = program.ast.functions[original].tokens;
     let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
     printer.ambients = Some(&function.body.ambients);
-    let own = |parameter| writer.declare(&program.symbol(parameter).ty, &writer.name(parameter));
+    let own =
+        |parameter| writer.declare_at(Site::Symbol(parameter), &program.symbol(parameter).ty, &writer.name(parameter));
     let mut parameters: Vec<String> = program.parameters(original).map(own).collect();
     parameters
         .extend(function.width.iter().chain(function.body.ambients.values()).map(|&added| printer.declare(added)));
+    parameters.extend(last(&mut printer, tokens));
 
     // The parameters may stand in the middle of the return type.
     let returns = &program.symbol(function.instance.symbol).ty.signature()?.returns;
-    let name = &common.functions[id];
     let signature = match returns.pointee() {
         Some(pointee) if pointee.is_array() || pointee.is_function() => {
             format!(
                 "{} {}",
                 common.dialect.function,
-                writer.declare(returns, &format!("{name}({})", parameters.join(", ")))
+                writer.declare_at(Site::Result, returns, &format!("{name}({})", parameters.join(", ")))
             )
         }
-        _ => list(&format!("{} {}(", common.dialect.function, writer.declare(returns, name)), &parameters, ")", 0),
+        _ => list(
+            &format!("{} {}(", common.dialect.function, writer.declare_at(Site::Result, returns, name)),
+            &parameters,
+            ")",
+            0,
+        ),
     };
     let comments = program.source.comments_above(tokens.start);
     let body = printer.steps(&function.body.steps);

@@ -76,16 +76,19 @@ pub fn kernel<'a>(
     let body = printer.block(&kernel.body.steps);
 
     let mut images = Vec::new();
-    let mut arguments = vec![name.handle.clone(), name.kernel.clone()];
-    arguments.extend(kernel.body.ambients.keys().map(|each| ambient(&mut printer, each, tags, &mut images)));
-    let linkage = if is_single(writer.options) { "static" } else { "O2C_EXTERN" };
-    let handle =
-        list(&format!("{linkage} O2C_HANDLE{}(", if arguments.len() > 2 { "_WITH" } else { "" }), &arguments, ")", 0);
+    let ambients = kernel.body.ambients.keys().map(|each| ambient(&mut printer, each, tags, &mut images)).collect();
+    let handle = handle(writer, name, ambients);
     let text = KernelText { comments: comments(common, kernel), signature, body, images, handle };
     writer.piece(text.to_string(), Place::Before(kernel.region.data.function))
 }
 
-fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
+pub fn handle(writer: &Writer, name: &KernelName, ambients: Vec<String>) -> String {
+    let linkage = if is_single(writer.options) { "static" } else { "O2C_EXTERN" };
+    let head = format!("{linkage} O2C_HANDLE{}(", if ambients.is_empty() { "" } else { "_WITH" });
+    list(&head, &[vec![name.handle.clone(), name.kernel.clone()], ambients].concat(), ")", 0)
+}
+
+pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     let program = common.host.program;
     let directives: IndexSet<_> = kernel.region.spine.iter().map(|construct| construct.directive).collect();
     let mut lines: Vec<String> = directives.into_iter().map(|id| directive_text(common.host, id)).collect();
@@ -104,7 +107,7 @@ fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     lines.iter().map(|line| line_comment(line)).collect()
 }
 
-fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: &mut Vec<String>) -> String {
+pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: &mut Vec<String>) -> String {
     let (program, writer) = (printer.program, printer.writer);
     let lock = |key: &str| format!("O2C_STATIC({}, sizeof(unsigned), 0)", string_literal(key));
     match *ambient {

@@ -8,6 +8,7 @@ mod host;
 mod kernels;
 mod layout;
 pub mod names;
+mod opencl;
 mod printer;
 mod steps;
 pub mod types;
@@ -17,7 +18,7 @@ pub mod writer;
 use crate::diagnostic::Diagnostic;
 use crate::kernel::Device;
 use crate::offload::Analysis;
-use crate::{Options, Output};
+use crate::{Backend, Options, Output};
 use files::Contents;
 use names::Names;
 use printer::Common;
@@ -32,8 +33,8 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
     let shared = functions::shared_in_place(device, &writer);
     let functions = functions::names(device, &writer, &shared);
     let directives = program.ast.directives.iter().map(|(id, directive)| (directive.tokens.start, id)).collect();
-    let common =
-        Common { device, dialect: &dialect::CUDA, host: &host, functions: &functions, directives: &directives };
+    let dialect = if options.backend == Backend::OpenCl { &dialect::OPENCL } else { &dialect::CUDA };
+    let common = Common { device, dialect, host: &host, functions: &functions, directives: &directives };
 
     let mut contents = Contents {
         kernel_count: device.kernels.len(),
@@ -43,7 +44,9 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
         host_epilogue: host::registrations(analysis, &host, tags),
         ..Contents::default()
     };
-    if !contents.kernels_wait {
+    if !contents.kernels_wait && options.backend == Backend::OpenCl {
+        contents.pieces = opencl::pieces(common, &writer, &kernel_names, tags);
+    } else if !contents.kernels_wait {
         for (id, function) in device.functions.iter().enumerate() {
             match shared[id] {
                 true => contents.shared_in_place.push(function.instance.symbol),

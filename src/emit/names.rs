@@ -121,7 +121,7 @@ fn first_free(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
 pub fn is_reserved(name: &str, backend: Backend) -> bool {
     match backend {
         Backend::Cuda | Backend::Hip => CPP.contains(name) || is_vendor_macro(name),
-        Backend::OpenCl => OPENCL.contains(name.trim_end_matches(|c: char| c.is_ascii_digit())),
+        Backend::OpenCl => super::opencl::is_reserved(name),
     }
 }
 
@@ -154,14 +154,6 @@ static CPP: Words = LazyLock::new(|| {
      false friend mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public \
      reinterpret_cast requires static_assert static_cast template this thread_local throw true try typeid typename \
      typeof using virtual wchar_t xor xor_eq threadIdx blockIdx blockDim gridDim warpSize"
-        .split_whitespace()
-        .collect()
-});
-
-/// Each also with a number after it, as the vector types have.
-static OPENCL: Words = LazyLock::new(|| {
-    "bool char complex constant double event_t float generic global half imaginary int kernel local long pipe private \
-     quad read_only read_write sampler_t short uchar uint ulong uniform ushort vec_step write_only"
         .split_whitespace()
         .collect()
 });

@@ -2,6 +2,7 @@
 
 use super::dialect::Dialect;
 use super::names::Scope;
+use super::opencl::Site;
 use super::values::{Precedence, Text};
 use super::writer::Writer;
 use crate::kernel::code::{Change, Fragment, Name, Value, VariableId};
@@ -38,7 +39,7 @@ pub struct Printer<'a> {
     pub bounds: FxHashMap<ExprId, String>,
     /// The comment that trails the token before each of these has been printed.
     pub commented: FxHashSet<TokenId>,
-    names: FxHashMap<VariableId, String>,
+    pub names: FxHashMap<VariableId, String>,
 }
 
 impl<'a> Printer<'a> {
@@ -63,7 +64,7 @@ impl<'a> Printer<'a> {
             Name::User(symbol) => self.writer.name(symbol),
             other => self.scope.fresh(&base_name(self.program, other)),
         };
-        let declaration = self.writer.declare(&variable.ty, &name);
+        let declaration = self.writer.declare_at(Site::Variable(id), &variable.ty, &name);
         self.names.insert(id, name);
         declaration
     }
@@ -116,8 +117,9 @@ impl<'a> Printer<'a> {
             (Some(Change::Call(instance, width)), Node::Expr(call)) => {
                 let ExprKind::Call { callee, ref arguments } = *program.kind(call) else { return };
                 arguments.iter().for_each(|&argument| self.edit(fragment, Node::Expr(argument), Some(node), edits));
-                if program.spell(callee) != self.common.functions[*instance] {
-                    edits.replace(program.at(callee), &self.common.functions[*instance]);
+                let name = self.callee(Site::Expr(fragment, call), *instance);
+                if program.spell(callee) != name {
+                    edits.replace(program.at(callee), name);
                 }
                 let added = self.added_arguments(*instance, width.as_ref());
                 if !added.is_empty() {
@@ -135,6 +137,7 @@ impl<'a> Printer<'a> {
                 let parts = chosen.map_or_else(|| program.ast.children(node), |&chosen| vec![Node::Expr(chosen)]);
                 parts.into_iter().for_each(|part| self.edit(fragment, part, Some(node), edits));
                 self.writer.rewrite(node, edits);
+                self.place(fragment, node, edits);
             }
         }
         if let Node::Expr(expr) = node {
@@ -149,6 +152,7 @@ impl<'a> Printer<'a> {
         all.extend(
             wanted.filter_map(|ambient| self.ambients?.get(ambient)).map(|&variable| self.name(variable).into()),
         );
+        all.extend(self.extra_arguments(callee));
         all
     }
 }

@@ -2,6 +2,7 @@
 
 use super::layout::{directive_text, indented, line_comment};
 use super::printer::Printer;
+use super::writer::Language;
 use crate::kernel::code::{Builtin, Fragment, Step, Value};
 use crate::source::{Edits, TokenId, TriviaKind};
 use crate::syntax::ast::{StmtId, StmtKind};
@@ -15,6 +16,8 @@ impl Printer<'_> {
             match step {
                 Step::Gap(token) => self.gap(*token, &mut lines),
                 Step::Bound(length, variable) => self.writer.set_bound(*length, self.name(*variable).into()),
+                // The kernel has declared it at its top.
+                Step::Share(_) if self.writer.language == Language::OpenCl => {}
                 _ => lines.push(self.step(step)),
             }
         }

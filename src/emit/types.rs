@@ -1,6 +1,7 @@
 //! Types as text, and the names of the types that the device has copies of.
 
 use super::cpp::provided;
+use super::opencl::{self, Site, Space};
 use super::writer::{Entity, Language, Writer, is_single};
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::{Integer, Length, Signature, Type, TypeKind};
@@ -13,28 +14,45 @@ impl Writer<'_> {
     /// `const float *x`, or with an empty name the type's name. On the device a variably modified
     /// array or pointer is flattened to a pointer to its innermost element of fixed size.
     pub fn declare(&self, ty: &Type, name: &str) -> String {
-        let ty = if self.on_device() { self.flattened(ty) } else { ty.clone() };
-        self.spell(&ty, name.to_string())
+        self.declare_in(ty, name, Space::Private, &[])
     }
 
-    fn spell(&self, ty: &Type, declarator: String) -> String {
-        let base = match (self.usable_alias(ty), &ty.kind) {
+    /// As `declare`, with the address spaces that OpenCL C needs there.
+    pub(super) fn declare_at(&self, site: Site, ty: &Type, name: &str) -> String {
+        self.declare_in(ty, name, Space::Private, &self.opencl.spaces(site))
+    }
+
+    /// In OpenCL C the object is in `home`, and its pointers lead into `spaces`, or else into global memory.
+    pub(super) fn declare_in(&self, ty: &Type, name: &str, home: Space, spaces: &[Space]) -> String {
+        let ty = if self.on_device() { self.flattened(ty) } else { ty.clone() };
+        self.spell(&ty, name.to_string(), home, spaces)
+    }
+
+    fn spell(&self, ty: &Type, declarator: String, home: Space, spaces: &[Space]) -> String {
+        let is_opencl = self.language == Language::OpenCl;
+        let qualifiers = format!("{}{}", if is_opencl { home.qualifier() } else { "" }, self.qualifiers(ty.qualifiers));
+        let alias =
+            |ty, spaces: &[Space]| self.usable_alias(ty).filter(|_| spaces.iter().all(|&it| it == Space::Global));
+        let base = match (alias(ty, spaces), &ty.kind) {
             (Some(alias), _) => self.name(alias),
+            _ if is_opencl && self.opencl_type(ty).is_some() => self.opencl_type(ty).unwrap_or_default(),
             (_, TypeKind::Pointer(pointee)) => {
-                let mut declarator = format!("*{}{declarator}", self.qualifiers(ty.qualifiers)).trim_end().to_string();
-                if (pointee.is_array() || pointee.is_function()) && self.usable_alias(pointee).is_none() {
+                let (&home, spaces) = spaces.split_first().unwrap_or((&Space::Global, spaces));
+                let mut declarator = format!("*{qualifiers}{declarator}").trim_end().to_string();
+                if (pointee.is_array() || pointee.is_function()) && alias(pointee, spaces).is_none() {
                     declarator = format!("({declarator})");
                 }
-                return self.spell(pointee, declarator);
+                return self.spell(pointee, declarator, home, spaces);
             }
             (_, TypeKind::Array(element, length)) => {
-                return self.spell(element, format!("{declarator}[{}]", self.length(*length)));
+                return self.spell(element, format!("{declarator}[{}]", self.length(*length)), home, spaces);
             }
             (_, TypeKind::Function(signature)) => {
-                return self.spell(&signature.returns, format!("{declarator}({})", self.parameters(signature)));
+                let declarator = format!("{declarator}({})", self.parameters(signature));
+                return self.spell(&signature.returns, declarator, home, spaces);
             }
             (_, TypeKind::Void | TypeKind::Unknown) => "void".into(),
-            (_, TypeKind::Integer(Integer::Bool)) if self.language == Language::Cpp => "bool".into(),
+            (_, TypeKind::Integer(Integer::Bool)) if self.language != Language::C => "bool".into(),
             (_, TypeKind::Integer(integer)) => integer.spelling().into(),
             (_, TypeKind::Float(float)) => float.spelling().into(),
             (_, TypeKind::Complex(float)) if self.on_device() => format!("o2c_complex<{}>", float.spelling()),
@@ -42,7 +60,7 @@ impl Writer<'_> {
             (_, TypeKind::Enum(tag) | TypeKind::Record(tag)) => self.tag_type(*tag),
         };
         let space = if declarator.is_empty() || declarator.starts_with('[') { "" } else { " " };
-        format!("{}{base}{space}{declarator}", self.qualifiers(ty.qualifiers))
+        format!("{qualifiers}{base}{space}{declarator}")
     }
 
     /// Each with a space after it.
@@ -165,7 +183,8 @@ impl Writer<'_> {
                 None => self.program.model.tags[tag].name.as_deref().filter(|name| name.starts_with("omp_"))?,
             },
         };
-        provided::header(name).filter(|_| self.is_system(entity))
+        let is_there = self.language != Language::OpenCl || opencl::has_type(name);
+        provided::header(name).filter(|_| is_there && self.is_system(entity))
     }
 
     /// Whether device code uses a copy of the declaration. A single file shares the host's own where

@@ -1,6 +1,8 @@
 //! Values as C expressions, with no more parentheses than they need.
 
+use super::opencl::Site;
 use super::printer::Printer;
+use super::writer::Language;
 use crate::kernel::code::Value;
 use crate::program::Program;
 use crate::sema::types::Length;
@@ -50,6 +52,10 @@ impl Printer<'_> {
     }
 
     pub fn value(&mut self, value: &Value) -> Text {
+        if self.writer.language == Language::OpenCl { self.opencl_value(value) } else { self.common_value(value) }
+    }
+
+    pub fn common_value(&mut self, value: &Value) -> Text {
         use Precedence::{Assignment, Choice, Or, Postfix, Prefix};
         match value {
             Value::Source(fragment) => match fragment.root {
@@ -89,7 +95,8 @@ impl Printer<'_> {
                 Text::atom(format!("{}[{}]", self.value(base).at(Postfix), self.argument(index)))
             }
             Value::Cast(ty, operand) => {
-                Text::new(format!("({}){}", self.writer.declare(ty, ""), self.value(operand).at(Prefix)), Prefix)
+                let ty = self.writer.declare_at(Site::Value(value), ty, "");
+                Text::new(format!("({ty}){}", self.value(operand).at(Prefix)), Prefix)
             }
             Value::SizeOf(ty) => Text::new(format!("sizeof({})", self.writer.declare(ty, "")), Prefix),
             Value::Length(length) => self.length(*length),
@@ -100,7 +107,7 @@ impl Printer<'_> {
             Value::Invoke(instance, arguments) => {
                 let mut all: Vec<String> = arguments.iter().map(|each| self.argument(each)).collect();
                 all.extend(self.added_arguments(*instance, None));
-                Text::atom(format!("{}({})", self.common.functions[*instance], all.join(", ")))
+                Text::atom(format!("{}({})", self.callee(Site::Value(value), *instance), all.join(", ")))
             }
         }
     }
@@ -193,7 +200,7 @@ fn unary(op: UnaryOp) -> &'static str {
     }
 }
 
-fn binary(op: BinaryOp) -> &'static str {
+pub fn binary(op: BinaryOp) -> &'static str {
     match op {
         BinaryOp::Multiply => "*",
         BinaryOp::Divide => "/",

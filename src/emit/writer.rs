@@ -2,7 +2,9 @@
 
 use super::cpp::{Facts, provided};
 use super::names::{self, Names};
+use super::opencl;
 use crate::diagnostic::Diagnostic;
+use crate::offload::declared::is_constant;
 use crate::program::Program;
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::source::{Destination, Edits, Macro, MacroId, MacroOrigin, Renderer, TokenKind, TokenRange};
@@ -24,6 +26,7 @@ pub enum Side {
 pub enum Language {
     C,
     Cpp,
+    OpenCl,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +74,7 @@ pub struct Writer<'a> {
     pub names: &'a Names,
     pub side: Side,
     pub language: Language,
+    pub(super) opencl: opencl::State,
     indent: String,
     facts: OnceCell<Facts>,
     pub(super) needs: RefCell<Needs>,
@@ -89,7 +93,12 @@ impl<'a> Writer<'a> {
             options,
             names,
             side,
-            language: if side == Side::Host && !is_single(options) { Language::C } else { Language::Cpp },
+            language: match side {
+                Side::Host if !is_single(options) => Language::C,
+                Side::Device if options.backend == Backend::OpenCl => Language::OpenCl,
+                _ => Language::Cpp,
+            },
+            opencl: opencl::State::default(),
             indent: indentation(program),
             facts: OnceCell::new(),
             needs: RefCell::default(),
@@ -111,6 +120,8 @@ impl<'a> Writer<'a> {
             }
         }
         match symbol.owner {
+            // OpenCL C has constants only at file scope.
+            Some(_) if self.language == Language::OpenCl && is_local_constant(self.program, id) => self.constant(id),
             _ if symbol.system || self.is_library_function(id) => symbol.name.to_string(),
             None if symbol.kind != SymbolKind::Parameter => self.global_word(&symbol.name),
             _ => self.word(&symbol.name),
@@ -119,13 +130,17 @@ impl<'a> Writer<'a> {
 
     /// A name of the user's in an inner scope.
     pub(super) fn word(&self, word: &str) -> String {
-        let reserved = self.language == Language::Cpp && names::is_reserved(word, self.options.backend);
+        let reserved = self.language != Language::C && names::is_reserved(word, self.options.backend);
         if reserved { self.names.renamed(word) } else { word.to_string() }
     }
 
     /// A name of the user's at file scope.
     pub(super) fn global_word(&self, word: &str) -> String {
-        let taken = self.language == Language::Cpp && names::is_vendor_global(word);
+        let taken = match self.language {
+            Language::C => false,
+            Language::Cpp => names::is_vendor_global(word),
+            Language::OpenCl => opencl::is_builtin(word),
+        };
         if taken { self.names.renamed(word) } else { self.word(word) }
     }
 
@@ -194,6 +209,10 @@ impl<'a> Writer<'a> {
                 .help("translate with `--split`, which keeps the host code in C"),
             Side::Device => Diagnostic::error(at, format!("{what} cannot be translated for the device")),
         };
+        self.report(fault);
+    }
+
+    pub(super) fn report(&self, fault: Diagnostic) {
         let mut all = self.diagnostics.borrow_mut();
         if !all.contains(&fault) {
             all.push(fault);
@@ -234,7 +253,9 @@ impl<'a> Writer<'a> {
 
     /// Whether device text may name the macro. The first definition of a name that it meets stands.
     fn keeps(&self, definition: &Macro) -> bool {
-        if definition.origin == MacroOrigin::System {
+        if self.language == Language::OpenCl && !opencl::keeps_macro(definition) {
+            return false;
+        } else if definition.origin == MacroOrigin::System {
             return provided::keeps_macro(definition);
         }
         let meanings = &mut self.needs.borrow_mut().meanings;
@@ -269,6 +290,10 @@ impl<'a> Writer<'a> {
             }
         }
     }
+}
+
+fn is_local_constant(program: Program, symbol: SymbolId) -> bool {
+    program.is_static(symbol) && is_constant(program, symbol)
 }
 
 pub fn is_single(options: &Options) -> bool {

@@ -48,7 +48,7 @@ impl Writer<'_> {
         Type { qualifiers: ty.qualifiers, ..Type::new(kind) }
     }
 
-    pub(super) fn flatten(&self, expr: ExprId, edits: &mut Edits) {
+    pub(in crate::emit) fn flatten(&self, expr: ExprId, edits: &mut Edits) {
         if let Some(parts) = self.on_device().then(|| self.flat(expr)).flatten() {
             edits.rewrite(self.program.at(expr), parts);
         }

@@ -32,7 +32,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn list(&self, items: &[ExprId]) -> Vec<Part> {
+    pub(in crate::emit) fn list(&self, items: &[ExprId]) -> Vec<Part> {
         let each = items.iter().map(|&item| parts![self.program.at(item)]);
         each.collect::<Vec<_>>().join(&Part::from(", "))
     }

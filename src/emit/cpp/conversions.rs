@@ -11,6 +11,9 @@ use crate::syntax::walk::Node;
 impl Writer<'_> {
     /// Writes out the conversion that the expression's context makes, where C++ would not make it.
     pub fn convert(&self, expr: ExprId, edits: &mut Edits) {
+        if self.language == Language::OpenCl {
+            return self.convert_opencl(expr, edits);
+        }
         let parent = (self.language != Language::C).then(|| self.facts().parent(Node::Expr(expr))).flatten();
         let Some(parent) = parent.filter(|&parent| self.on_device() || !self.is_of_system_macro(parent)) else {
             return;

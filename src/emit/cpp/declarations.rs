@@ -3,9 +3,10 @@
 use super::arrays::has_variable_size;
 use super::{Role, parts};
 use crate::emit::names::is_vendor_global;
+use crate::emit::opencl::Site;
 use crate::emit::writer::Writer;
 use crate::sema::model::{SymbolId, SymbolKind};
-use crate::sema::types::{Type, TypeKind};
+use crate::sema::types::{Float, Type, TypeKind};
 use crate::source::{Edits, Part, TokenRange};
 use crate::syntax::ast::{Declaration, DeclarationId, Declarator, DeclaratorId, Derived, Storage, TypeSpecifier};
 use crate::syntax::walk::Node;
@@ -31,7 +32,7 @@ impl Writer<'_> {
         self.fix_tag(id, edits);
     }
 
-    fn fix_specifiers(&self, declaration: &Declaration, edits: &mut Edits) {
+    pub(in crate::emit) fn fix_specifiers(&self, declaration: &Declaration, edits: &mut Edits) {
         let program = self.program;
         let mut types = declaration.declarators.iter().filter_map(|&id| program.model.declared_types.get(id));
  if types.any(|ty| ty.pointee().unwrap_or(ty).innermost().qualifiers.atomic || ty.qualifiers.atomic) {
@@ -49,9 +50,10 @@ impl Writer<'_> {
         match words.split_last() {
             None => first.into_iter().for_each(|tokens| edits.wrap(tokens, "int ", "")),
             Some((&last, others)) if is_complex && self.on_device() => {
-                let part = if words.iter().any(|&word| self.text_of(word) == "float") { "float" } else { "double" };
+                let part =
+                    if words.iter().any(|&word| self.text_of(word) == "float") { Float::Float } else { Float::Double };
                 others.iter().for_each(|&word| edits.delete(TokenRange::single(word)));
-                edits.replace(TokenRange::single(last), format!("o2c_complex<{part}>"));
+                edits.replace(TokenRange::single(last), self.declare(&Type::new(TypeKind::Complex(part)), ""));
             }
             Some(_) => {}
         }
@@ -160,7 +162,7 @@ impl Writer<'_> {
     }
 
     /// On the device a variably modified type is flattened, and the operand of `typeof` may have changed.
-    fn needs_new_words(&self, declaration: &Declaration) -> bool {
+    pub(in crate::emit) fn needs_new_words(&self, declaration: &Declaration) -> bool {
         let mut types = declaration.declarators.iter().filter_map(|&id| self.program.model.declared_types.get(id));
         match declaration.base {
             TypeSpecifier::TypeOfExpr(operand) if self.has_another_type(operand) => true,
@@ -175,7 +177,7 @@ impl Writer<'_> {
     }
 
     /// Writes each declarator as a declaration of its own, from its type.
-    fn declare_anew(&self, declaration: &Declaration, role: Option<Role>, edits: &mut Edits) {
+    pub(in crate::emit) fn declare_anew(&self, declaration: &Declaration, role: Option<Role>, edits: &mut Edits) {
         let program = self.program;
         let storage = declaration.storage.filter(|(kind, _)| !matches!(kind, Storage::Auto | Storage::Register));
         let storage = storage.map(|(_, token)| format!("{} ", self.text_of(token))).unwrap_or_default();
@@ -193,7 +195,8 @@ impl Writer<'_> {
                 (Some(symbol), _) => self.name(symbol),
                 (None, name) => name.map(|name| self.member_name(self.text_of(name))).unwrap_or_default(),
             };
-            all.push(parts![format!("{storage}{}", self.declare(ty, &name)), self.initial_value(declarator), ends]);
+            let declared = self.declare_at(Site::Declarator(id), ty, &name);
+            all.push(parts![format!("{storage}{declared}"), self.initial_value(declarator), ends]);
         }
         match &all[..] {
             [only] if ends.is_empty() => edits.rewrite(declaration.tokens, only.clone()),

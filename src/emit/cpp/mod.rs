@@ -23,8 +23,10 @@ use crate::syntax::walk::Node;
 impl Writer<'_> {
     /// Mends this one node, and not its children.
     pub fn rewrite(&self, node: Node, edits: &mut Edits) {
-        if self.language == Language::C {
-            return;
+        match self.language {
+            Language::C => return,
+            Language::OpenCl => return self.rewrite_opencl(node, edits),
+            Language::Cpp => {}
         }
         if let Node::Expr(expr) = node {
             self.fix_complex(expr, edits);
@@ -72,7 +74,7 @@ impl Writer<'_> {
     }
 
     /// Whether the node is the work of a system header's macro, which has a form for C++ as well.
-    fn is_of_system_macro(&self, node: Node) -> bool {
+    pub(super) fn is_of_system_macro(&self, node: Node) -> bool {
         let (source, range) = (self.program.source, self.program.ast.tokens(node));
         !range.is_empty() && {
             let (first, last) = (&source[range.start], &source[range.end - 1]);
@@ -88,12 +90,12 @@ impl Writer<'_> {
     }
 
     /// The expression, in parentheses if it needs them to be an operand.
-    fn operand(&self, expr: ExprId) -> Vec<Part> {
+    pub(super) fn operand(&self, expr: ExprId) -> Vec<Part> {
         let tokens = self.program.at(expr);
         if self.is_operand(expr) { vec![tokens.into()] } else { vec!["(".into(), tokens.into(), ")".into()] }
     }
 
-    fn text_of(&self, token: usize) -> &str {
+    pub(super) fn text_of(&self, token: usize) -> &str {
         &self.program.source[token].text
     }
 }

@@ -12,7 +12,7 @@ use crate::syntax::walk::Node;
 
 impl Writer<'_> {
     /// Leaves only a mention of a type whose definition is written elsewhere.
-    pub(super) fn fix_tag(&self, id: DeclarationId, edits: &mut Edits) {
+    pub(in crate::emit) fn fix_tag(&self, id: DeclarationId, edits: &mut Edits) {
         let (program, declaration) = (self.program, &self.program.ast.declarations[id]);
         let is_typedef = matches!(declaration.storage, Some((Storage::Typedef, _)));
         if self.on_device() && is_typedef {

@@ -6,7 +6,7 @@ use crate::syntax::walk::Node;
 
 impl Writer<'_> {
     /// Mends the words of a node that belong to none of its children.
-    pub(super) fn fix_words(&self, node: Node, edits: &mut Edits) {
+    pub(in crate::emit) fn fix_words(&self, node: Node, edits: &mut Edits) {
         self.respell(self.own_tokens(node), edits);
     }
 
@@ -57,12 +57,15 @@ impl Writer<'_> {
         if let Some(&tag) = self.facts().tag_named_at.get(&token) {
             return changed(self.tag_name(tag));
         }
+        if let Some(own) = (self.language == Language::OpenCl).then(|| self.opencl_word(token)).flatten() {
+            return Some(own);
+        }
         Some(match word {
             // `stdbool.h` and its like define these macros for C alone; C++ has them as keywords.
             "_Bool" if by_system => return None,
 "_Static_assert" | "_Alignof" | "_Thread_local" if by_system && !self.on_device() => return None,
             "_Bool" => "bool".into(),
-            "_Static_assert" => "static_assert".into(),
+            "_Static_assert" if self.language == Language::Cpp => "static_assert".into(),
             "_Alignof" => "__alignof__".into(),
             "_Thread_local" => "__thread".into(),
             "_Noreturn" => "__attribute__((__noreturn__))".into(),
@@ -74,6 +77,7 @@ impl Writer<'_> {
             "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" if !by_system => return self.function_name(token),
             "asm" | "bool" | "true" | "false" | "nullptr" | "alignas" | "alignof" | "static_assert"
             | "thread_local" | "constexpr" => return None,
+            "char" | "short" | "int" | "long" | "float" | "double" => return None,
             _ if program.source[token].spelt_by_system => return None,
             _ => return changed(self.member_name(word)),
         })

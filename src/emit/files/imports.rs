@@ -1,7 +1,7 @@
 //! The device's copies of the types and constants that its code names.
 
 use crate::emit::cpp::provided;
-use crate::emit::writer::{Entity, Needs, Writer};
+use crate::emit::writer::{Entity, Language, Needs, Writer};
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::{Type, TypeKind};
 use crate::source::{Edits, TokenRange};
@@ -103,7 +103,8 @@ impl<'a> Imports<'a> {
         }
         if tag.kind != TagKind::Enum {
             let name = device.tag_type(id);
-            text += &format!("\nstatic_assert(sizeof({name}) == {}, \"the host has another layout\");", layout.size);
+            let assertion = if device.language == Language::OpenCl { "_Static_assert" } else { "static_assert" };
+            text += &format!("\n{assertion}(sizeof({name}) == {}, \"the host has another layout\");", layout.size);
         }
         Some(text)
     }
@@ -126,8 +127,12 @@ impl<'a> Imports<'a> {
                     }
                     true
                 });
-                let declaration = device.declare(&symbol.ty, &device.constant(id));
-                Some(format!("static __device__ {declaration} = {};", device.statements(program.at(value), &edits)))
+                let name = device.constant(id);
+                let declaration = match device.language {
+                    Language::OpenCl => device.declare_constant(&symbol.ty, &name),
+                    _ => format!("static __device__ {}", device.declare(&symbol.ty, &name)),
+                };
+                Some(format!("{declaration} = {};", device.statements(program.at(value), &edits)))
             }
             _ => None,
         }

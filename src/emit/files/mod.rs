@@ -10,6 +10,7 @@ mod sharing;
 
 pub use sharing::shares_in_place;
 
+use super::opencl;
 use super::writer::{Language, Piece, Writer, is_single};
 use crate::Output;
 use crate::sema::model::SymbolId;
@@ -76,11 +77,19 @@ pub fn assemble(host: &Writer, device: &Writer, mut edits: Edits, contents: Cont
         host_file.add(&host_text(host, edits));
         (!contents.kernels_wait).then(|| kernel_file(device, &contents))
     };
+    let mut embedded_kernels = None;
+    if let Some(text) = kernel_file.as_ref().filter(|_| device.language == Language::OpenCl) {
+        let carried = opencl::embedded(device, text);
+        match host.options.separate_runtime {
+            true => embedded_kernels = Some(Outline::of_embedding(&carried).bytes()),
+            false => host_file.add(&carried),
+        }
+    }
     host_file.add(&contents.host_epilogue);
     let host_file = Some(host_file.bytes());
     let (kernels, host) = if is_single(host.options) { (host_file, None) } else { (kernel_file, host_file) };
     let Contents { kernel_count, uses_runtime, needs_host_openmp, .. } = contents;
-    Output { kernels, host, embedded_kernels: None, kernel_count, uses_runtime, needs_host_openmp }
+    Output { kernels, host, embedded_kernels, kernel_count, uses_runtime, needs_host_openmp }
 }
 
 fn host_text(host: &Writer, mut edits: Edits) -> String {
@@ -94,7 +103,10 @@ fn host_text(host: &Writer, mut edits: Edits) -> String {
 fn kernel_file(device: &Writer, contents: &Contents) -> Vec<u8> {
     let mut file = Outline::of_kernels(device, contents);
     let (headers, paragraphs) = placement::on_their_own(device, contents);
-    file.headers = headers;
+    match device.language {
+        Language::OpenCl => file.add(&device.opencl.prelude()),
+        _ => file.headers = headers,
+    }
     paragraphs.iter().for_each(|paragraph| file.add(paragraph));
     file.add(&contents.kernel_epilogue);
     file.bytes()

@@ -61,6 +61,12 @@ impl Outline {
         }
     }
 
+    /// The C file that carries an OpenCL program apart from the host's code.
+    pub fn of_embedding(text: &str) -> Self {
+        let runtime = Some(runtime_macro(Backend::OpenCl));
+        Self { runtime, declarations_only: true, paragraphs: vec![text.into()], ..Self::default() }
+    }
+
     pub fn add(&mut self, paragraph: &str) {
         let paragraph = paragraph.trim_start_matches(['\n', '\r']).trim_end_matches(['\n', '\r', ' ', '\t']);
         self.paragraphs.extend((!paragraph.is_empty()).then(|| paragraph.to_string()));

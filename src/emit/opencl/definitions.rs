@@ -1,0 +1,168 @@
+//! The text of a kernel, and of one version of a function.
+//!
+//! ```c
+//! __global__ void f(float *x) {      __kernel void f(__global char *x_buffer, long x_offset) {
+//!   { __shared__ int sum; ... }        __global float *x = (__global float *)(x_buffer + x_offset);
+//! }                                    __local int sum;
+//!                                      { ... }
+//!                                    }
+//! ```
+
+use super::inference::{Extra, Inferrer};
+use super::{Site, Space};
+use crate::emit::functions::definition;
+use crate::emit::kernels::{KernelName, comments};
+use crate::emit::layout::{indented, list};
+use crate::emit::printer::{Common, Printer, base_name};
+use crate::emit::writer::{Piece, Place, Writer};
+use crate::kernel::code::{Name, VariableId};
+use crate::kernel::{Argument, Body, InstanceId, Kernel};
+use crate::sema::types::{Integer, Type, TypeKind};
+use crate::source::TokenRange;
+use rustc_hash::FxHashMap;
+
+pub const SLOTS: &str = "o2c_slots";
+pub const FAULT: &str = "o2c_fault";
+
+pub fn kernel<'a>(
+    common: Common<'a>,
+    writer: &'a Writer<'a>,
+    kernel: &'a Kernel,
+    name: &KernelName,
+    inferrer: &Inferrer,
+) -> Piece {
+    let tokens = writer.program.ast.stmt(kernel.region.data.stmt).tokens;
+    let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
+    printer.ambients = Some(&kernel.body.ambients);
+    for parameter in &kernel.parameters {
+        if let Argument::Bound { length, .. } = parameter.argument {
+            printer.declare(parameter.variable);
+            writer.set_bound(length, printer.name(parameter.variable).into());
+        }
+    }
+    let (mut parameters, mut opening) = (Vec::new(), Vec::new());
+    for variable in kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.ambients.values().copied()) {
+        printer.receive(variable, &mut parameters, &mut opening);
+    }
+    let mut passed = FxHashMap::default();
+    for &extra in &writer.opencl.version().inferred.extras {
+        let argument = match extra {
+            Extra::Shared(variable) => {
+                let name = printer.name_for_whole_body(variable, tokens);
+                let (ty, spaces) = (&common.device.variables[variable].ty, printer.spaces_of(variable));
+                opening.push(writer.declare_in(ty, &name, Space::Local, &spaces) + ";");
+                printer.names.insert(variable, name.clone());
+                format!("&{name}")
+            }
+            Extra::Slots => {
+                opening.push(format!("__local ulong {SLOTS}[{}];", writer.opencl.helper("slot_words", &[])));
+                SLOTS.into()
+            }
+            Extra::Fault => {
+                parameters.push(format!("__global int *{FAULT}"));
+                FAULT.into()
+            }
+        };
+        passed.insert(extra, argument);
+    }
+    pass_extras(writer, &kernel.body, inferrer, &passed);
+    let mut lines = comments(common, kernel);
+    lines.push(list(&format!("{} {}(", common.dialect.kernel, name.kernel), &parameters, ") {", 0));
+    opening.push(printer.steps(&kernel.body.steps));
+    lines.extend([indented(opening.join("\n").trim_end(), writer.indent()), "}".into()]);
+    writer.piece(lines.join("\n"), Place::Before(kernel.region.data.function))
+}
+
+pub fn function<'a>(
+    common: Common<'a>,
+    writer: &'a Writer<'a>,
+    instance: InstanceId,
+    name: &str,
+    inferrer: &Inferrer,
+) -> Option<Piece> {
+    definition(common, writer, instance, name, |printer, tokens| {
+        let (mut parameters, mut passed) = (Vec::new(), FxHashMap::default());
+        for &extra in inferrer.extras(instance) {
+            let (parameter, name) = match extra {
+                Extra::Shared(variable) => {
+                    let name = printer.name_for_whole_body(variable, tokens);
+                    let spaces = [vec![Space::Local], printer.spaces_of(variable)].concat();
+                    let ty = writer.flattened(&common.device.variables[variable].ty).pointer_to();
+                    printer.names.insert(variable, format!("(*{name})"));
+                    (writer.declare_in(&ty, &name, Space::Private, &spaces), name)
+                }
+                Extra::Slots => (format!("__local ulong *{SLOTS}"), SLOTS.into()),
+                Extra::Fault => (format!("__global int *{FAULT}"), FAULT.into()),
+            };
+            parameters.push(parameter);
+            passed.insert(extra, name);
+        }
+        pass_extras(writer, &common.device.functions[instance].body, inferrer, &passed);
+        parameters
+    })
+}
+
+fn pass_extras(writer: &Writer, body: &Body, inferrer: &Inferrer, passed: &FxHashMap<Extra, String>) {
+    let arguments = |callee| inferrer.extras(callee).filter_map(|extra| passed.get(extra)).cloned().collect();
+    writer.opencl.version().extras.replace(body.calls.iter().map(|&callee| (callee, arguments(callee))).collect());
+}
+
+impl Printer<'_> {
+    fn spaces_of(&self, variable: VariableId) -> Vec<Space> {
+        self.writer.opencl.spaces(Site::Variable(variable))
+    }
+
+    /// A kernel's parameter cannot be `bool` or `size_t`, nor a struct that might hold one or a pointer.
+    fn receive(&mut self, variable: VariableId, parameters: &mut Vec<String>, opening: &mut Vec<String>) {
+        let (writer, ty) = (self.writer, &self.common.device.variables[variable].ty);
+        let declaration = match self.names.get(&variable) {
+            Some(name) => writer.declare(ty, name),
+            None => self.declare(variable),
+        };
+        let name = self.name(variable).to_string();
+        let mut fresh = |suffix| self.scope.fresh(&format!("{}_{suffix}", name.trim_end_matches('_')));
+        match ty.kind {
+            TypeKind::Pointer(_) => {
+                let (buffer, offset, cast) = (fresh("buffer"), fresh("offset"), writer.declare(&ty.unqualified(), ""));
+                opening.push(format!("{declaration} = ({cast})({buffer} + {offset});"));
+                parameters.push(format!("__global char *{buffer}, long {offset}"));
+            }
+            TypeKind::Record(_) => {
+                let (bytes, size) = (fresh("bytes"), self.program.size_of(ty).unwrap_or(0).to_string());
+                let copy = writer.opencl.helper("memcpy", &["private", "private"]);
+                opening.push(format!("{declaration};\n{copy}((void *)&{name}, &{bytes}, sizeof {name});"));
+                parameters.push(format!("{} {bytes}", writer.opencl.helper("bytes", &[&size])));
+            }
+            TypeKind::Integer(Integer::Bool) => {
+                let byte = fresh("byte");
+                opening.push(format!("{declaration} = {byte};"));
+                parameters.push(format!("uchar {byte}"));
+            }
+            TypeKind::Integer(integer) if integer.size() == 8 => {
+                parameters.push(writer.declare(&Type::integer(integer), &name));
+            }
+            _ => parameters.push(declaration),
+        }
+    }
+
+    /// A team's variable keeps the user's name if that means nothing else in the code.
+    fn name_for_whole_body(&mut self, variable: VariableId, tokens: TokenRange) -> String {
+        let (program, variables) = (self.program, &self.common.device.variables);
+        let version = self.writer.opencl.version();
+        if let Name::User(symbol) = variables[variable].name
+            && version.inferred.sites.contains_key(&Site::Variable(variable))
+        {
+            let is_namesake = |other| other != symbol && program.name(other) == program.name(symbol);
+            let is_rival = |site: &Site| match *site {
+                Site::Variable(other) => other != variable && variables[other].name == Name::User(symbol),
+                other => other == Site::Symbol(symbol),
+            };
+            if !version.inferred.sites.keys().any(is_rival)
+                && !tokens.ids().filter_map(|token| program.model.symbol_at.get(&token).copied()).any(is_namesake)
+            {
+                return self.writer.name(symbol);
+            }
+        }
+        self.scope.fresh(&base_name(program, variables[variable].name))
+    }
+}
