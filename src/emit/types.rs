@@ -98,8 +98,9 @@ impl Writer<'_> {
     fn length(&self, length: Length) -> String {
         match length {
             Length::Fixed(_, Some(expr)) if self.means_the_same_anywhere(expr) => {
- self.needs.borrow_mut().spells_lengths = true;
- self.fixed(expr) }
+                self.needs.borrow_mut().spells_lengths = true;
+                self.fixed(expr)
+            }
             Length::Fixed(value, _) => value.to_string(),
             Length::Variable(expr) => self.bound(expr),
             Length::Unknown => String::new(),
@@ -244,15 +245,13 @@ impl Writer<'_> {
         }
         let (model, facts) = (self.program.model, self.facts());
         let (local, key) = match entity {
-            Entity::Tag(tag) => {
-                (model.tags[tag].owner.is_some(), format!("tag {own}"))
-            }
+            Entity::Tag(tag) => (model.tags[tag].owner.is_some(), format!("tag {own}")),
             Entity::Symbol(symbol) => (model.symbols[symbol].owner.is_some(), own.to_string()),
         };
         let at_home = !local && !is_single(self.options) && self.program.source.unit_of(self.first_token(entity)) == 0;
         let clashes = matches!(entity, Entity::Tag(tag) if facts.clashing_tags.contains(&tag));
         let is_untagged = matches!(entity, Entity::Tag(tag) if model.tags[tag].name.is_none());
- let free = !is_untagged && (at_home || !facts.file_scope.contains(own));
+        let free = !is_untagged && (at_home || !facts.file_scope.contains(own));
         let name = match free && !clashes && self.copies.borrow_mut().1.insert(key) {
             true => self.global_word(own),
             false if local || is_untagged => self.names.global(own),

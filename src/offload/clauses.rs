@@ -94,6 +94,7 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         DirectiveKind::TargetData => "if device map use_device_ptr use_device_addr",
         DirectiveKind::TargetEnterData | DirectiveKind::TargetExitData => "if device map depend nowait",
         DirectiveKind::TargetUpdate => "if device to from depend nowait",
+        DirectiveKind::TargetVariantDispatch => "device use_device_ptr nowait",
         DirectiveKind::Assume => "holds absent contains no_openmp no_openmp_routines no_parallelism",
         DirectiveKind::Allocate(_) => "allocator align",
         DirectiveKind::Error => "at severity message",

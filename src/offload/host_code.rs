@@ -2,7 +2,7 @@
 
 use super::construct::Kind;
 use super::maps::{self, Dimension, Storage};
-use super::{Analyzer, Data, Region, clauses, jumps, uses};
+use super::{Analyzer, Data, Region, blas, clauses, jumps, uses};
 use crate::diagnostic::Diagnostic;
 use crate::source::{TokenKind, TokenRange};
 use crate::syntax::ast::{FunctionId, StmtId, StmtKind};
@@ -51,6 +51,7 @@ impl Analyzer<'_> {
                 }
                 self.data.push(data);
             }
+            DirectiveKind::TargetVariantDispatch => body.into_iter().for_each(|body| self.blas_dispatch(id, body)),
             _ => self.declarative(id),
         }
     }
@@ -68,6 +69,7 @@ impl Analyzer<'_> {
                 return self.consumed.push(id);
             }
             DirectiveKind::Requires => return self.consumed.push(id),
+            _ if blas::is_variant_for_intel(program, directive) => return self.consumed.push(id),
             DirectiveKind::Invalid(fault) => (**fault).clone(),
             DirectiveKind::TargetData
             | DirectiveKind::TargetEnterData
@@ -75,7 +77,7 @@ impl Analyzer<'_> {
             | DirectiveKind::TargetUpdate => {
                 Diagnostic::error(directive.name, format!("`{name}` must be inside a function"))
             }
-            _ if directive.has(Leaf::Target) => {
+            _ if directive.has(Leaf::Target) || matches!(directive.kind, DirectiveKind::TargetVariantDispatch) => {
                 Diagnostic::error(directive.name, format!("`{name}` needs a statement in a function"))
             }
             DirectiveKind::Metadirective
@@ -84,7 +86,6 @@ impl Analyzer<'_> {
             | DirectiveKind::DeclareVariant(_)
             | DirectiveKind::BeginDeclareVariant
             | DirectiveKind::Dispatch
-            | DirectiveKind::TargetVariantDispatch
             | DirectiveKind::Interop => Diagnostic::error(directive.name, format!("`{name}` is not supported")),
             _ => return,
         };

@@ -55,7 +55,7 @@ impl Analysis<'_> {
         let is_new = |id: &&DirectiveId| {
             let directive = &self.program.ast.directives[**id];
             let is_old_clause = |token| matches!(source[token].text.as_str(), "to" | "link" | "(");
-            !matches!(source[directive.name.start].text.as_str(), "declare" | "end")
+            !matches!(directive.kind, DirectiveKind::DeclareTarget | DirectiveKind::EndDeclareTarget)
                 || !directive.clauses.iter().all(|clause| is_old_clause(clause.tokens.start))
         };
         let edited: FxHashSet<_> =

@@ -2,6 +2,7 @@
 //! Knows no back end.
 
 pub mod atomic;
+pub mod blas;
 pub mod calls;
 mod captures;
 mod clauses;
@@ -46,6 +47,7 @@ pub fn analyze(program: Program<'_>, linking: Linking) -> (Option<Analysis<'_>>,
         graph: CallGraph::default(),
         regions: Vec::new(),
         data: Vec::new(),
+        blas_calls: Vec::new(),
         consumed: Vec::new(),
         caller: None,
         pending: Vec::new(),
@@ -70,9 +72,12 @@ pub fn analyze(program: Program<'_>, linking: Linking) -> (Option<Analysis<'_>>,
     }
     analyzer.check_indirect_calls();
     analyzer.settle_effects();
-    let Analyzer { declared, constructs, graph, regions, data, consumed, diagnostics, .. } = analyzer;
+    let Analyzer { declared, constructs, graph, regions, data, blas_calls, consumed, diagnostics, .. } = analyzer;
     let sound = !diagnostics.iter().any(Diagnostic::is_error);
-    (sound.then_some(Analysis { program, declared, constructs, graph, regions, data, consumed }), diagnostics)
+    (
+        sound.then_some(Analysis { program, declared, constructs, graph, regions, data, blas_calls, consumed }),
+        diagnostics,
+    )
 }
 
 pub struct Analysis<'a> {
@@ -84,7 +89,8 @@ pub struct Analysis<'a> {
     pub regions: Vec<Region>,
     /// `target data`, `enter data`, `exit data` and `update`, inner ones first.
     pub data: Vec<Data>,
-    /// Declarative directives that the host compiler has no use for.
+    pub blas_calls: Vec<blas::BlasCall>,
+    /// Directives that the host compiler has no use for, and that no code replaces.
     pub consumed: Vec<DirectiveId>,
 }
 
@@ -170,6 +176,7 @@ struct Analyzer<'a> {
     graph: CallGraph,
     regions: Vec<Region>,
     data: Vec<Data>,
+    blas_calls: Vec<blas::BlasCall>,
     consumed: Vec<DirectiveId>,
     /// The device function being analyzed; None in a region.
     caller: Option<SymbolId>,

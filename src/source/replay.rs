@@ -109,11 +109,11 @@ impl Replay<'_> {
 
     fn enter(&mut self, unit: &Unit, inner: &mut Inclusion, line: Option<usize>) {
         let nowhere = self.span(self.offset, self.offset);
- let is_forced = line.is_none() && inner.path.ends_with(".h") && !inner.path.ends_with("/stdc-predef.h");
- if is_forced && inner.system && self.offset == 0 && self.source.units.is_empty() {
-   self.source.forced_headers.push(inner.path.clone());
- }
- let line = line.unwrap_or_else(|| self.source.add_trivia(nowhere, TriviaKind::Directive));
+        let is_forced = line.is_none() && inner.path.ends_with(".h") && !inner.path.ends_with("/stdc-predef.h");
+        if is_forced && inner.system && self.offset == 0 && self.source.units.is_empty() {
+            self.source.forced_headers.push(inner.path.clone());
+        }
+        let line = line.unwrap_or_else(|| self.source.add_trivia(nowhere, TriviaKind::Directive));
         let user = if inner.system { None } else { user_file(self.source, unit, inner, Some(self.file)) };
         if user.is_none() {
             self.source.add_system_file(inner, self.source.trivia[line].span);

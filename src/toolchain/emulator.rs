@@ -4,7 +4,7 @@ use super::{DeviceJob, Host, Result, Scratch, cache, digest, joined, process};
 use omp2cuda::device_files::{
     EMULATOR, EMULATOR_LINK_FLAGS, EMULATOR_SOURCE, EMULATOR_SOURCE_FLAGS, emulator_kernel_flags,
 };
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -20,6 +20,11 @@ impl Emulator {
     /// Changes whenever one of its files does.
     pub fn identity() -> String {
         digest(EMULATOR)
+    }
+
+    /// Whether it has the routines of the library that `-l` names.
+    pub fn stands_in_for(library: &OsStr) -> bool {
+        ["cudart", "cublas", "amdhip64"].iter().any(|own| library == *own)
     }
 
     /// Writes its files under the scratch folder, once, and gives their folder.

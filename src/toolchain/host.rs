@@ -10,9 +10,12 @@ use std::{env, fmt};
 /// Set for the host compiler, in case it is a wrapper that leads back to this program.
 const NESTED: &str = "OMP2CUDA_NESTED";
 
+#[derive(Clone)]
 pub struct Host {
     program: PathBuf,
     arguments: Vec<String>,
+    /// Searched before the system's headers.
+    headers: Option<PathBuf>,
     version: OnceLock<String>,
 }
 
@@ -32,7 +35,7 @@ impl Host {
     }
 
     fn find(variables: &[&str], defaults: &[&str], language: &str) -> Result<Self> {
-        let new = |program, arguments| Self { program, arguments, version: OnceLock::new() };
+        let new = |program, arguments| Self { program, arguments, headers: None, version: OnceLock::new() };
         for name in variables.iter().filter(|_| !Self::is_nested()) {
             let Some(value) = variable(name) else { continue };
             let words = shell_words::split(&value.to_string_lossy()).unwrap_or_default();
@@ -51,9 +54,14 @@ impl Host {
         Ok(new(found.ok_or_else(|| Failure::Usage(missing()))?, Vec::new()))
     }
 
+    pub fn with_headers(&self, folder: PathBuf) -> Self {
+        Self { headers: Some(folder), ..self.clone() }
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env(NESTED, "1");
+        command.args(self.headers.iter().flat_map(|folder| ["-isystem".as_ref(), folder.as_os_str()]));
         command
     }
 

@@ -6,6 +6,7 @@ use super::objects::{self, Member};
 use super::record::{self, Translated};
 use crate::cli::flags::Role;
 use crate::cli::{paths, report};
+use crate::toolchain::emulator::Emulator;
 use crate::toolchain::{Failure, Result, process};
 use omp2cuda::{Linking, Unit};
 use std::collections::BTreeMap;
@@ -30,10 +31,12 @@ pub fn main(builder: &Builder) -> Result<u8> {
     let object_of = |index| objects.get(&index).cloned().or_else(|| given(index));
     let members = if objects.is_empty() { members } else { objects::read(invocation, builder.host, object_of)? };
     let used = objects::used(&members, invocation);
+    let is_emulated = builder.target.get().is_some_and(|target| target.is_emulated());
     let mut command = builder.host_command();
     for (index, item) in invocation.items.iter().enumerate() {
         match item {
             Item::Flag(flag) if matches!(flag.role, Role::Search | Role::Macro | Role::Dependency) => {}
+            Item::Flag(flag) if is_emulated && flag.name == "-l" && Emulator::stands_in_for(&flag.value) => {}
             Item::Flag(flag) => drop(command.args(&flag.words)),
             Item::Input(_) => drop(command.args(object_of(index))),
         }

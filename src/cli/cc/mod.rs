@@ -12,6 +12,7 @@ mod record;
 
 pub use invocation::{Invocation, Mode};
 
+use crate::toolchain::emulator::Emulator;
 use crate::toolchain::{DeviceToolchain, Failure, Host, Result, Scratch, Target, process};
 use compile::{Builder, Source};
 use invocation::{Input, Kind};
@@ -34,7 +35,11 @@ pub fn build(invocation: &Invocation, host: &Host, default: DefaultTarget) -> Re
         return process::status(&mut command).map(process::exit_code);
     }
     invocation.check_inputs()?;
-    let builder = Builder::new(invocation, host, Scratch::new()?, default);
+    let scratch = Scratch::new()?;
+    // Host code that calls CUDA or cuBLAS itself has to reach the emulator's.
+    let emulated = invocation.offload.emulate.then(|| Emulator::unpack(&scratch)).transpose()?;
+    let emulated = emulated.map(|headers| host.with_headers(headers));
+    let builder = Builder::new(invocation, emulated.as_ref().unwrap_or(host), scratch, default);
     match invocation.mode {
         Mode::Link => link::main(&builder),
         _ => compile_each(&builder).map(|()| 0),

@@ -63,6 +63,7 @@ impl Offload {
         match name {
             "-qopenmp" | "-fiopenmp" | "-fopenmp" => return Ok(Some(OPENMP)),
             "-qopenmp-simd" => return Ok(Some(&["-fopenmp-simd"])),
+            "-mkl" | "-qmkl" => return Ok(Some(&["-lmkl_rt"])),
             "-fast" => return Ok(Some(&["-O3"])),
             "-mp" => {
                 let has = |wanted| value.split(',').any(|part| part == wanted);

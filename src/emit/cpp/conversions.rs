@@ -19,12 +19,17 @@ impl Writer<'_> {
             return;
         };
         if let Some(target) = self.explicit_target(expr, parent) {
-            let (at, text) = (self.program.at(expr), self.program.source.text(self.program.source[self.program.at(expr).start].span));
- let is_decimal = at.ids().len() == 1 && text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'));
- match target.kind {
-   TypeKind::Float(Float::Double) if is_decimal => edits.replace(at, format!("{text}.0")),
-   _ => edits.rewrite(at, parts![self.cast(expr, &target, parent), self.operand(expr)]),
- }
+            let (at, text) = (
+                self.program.at(expr),
+                self.program.source.text(self.program.source[self.program.at(expr).start].span),
+            );
+            let is_decimal = at.ids().len() == 1
+                && text.bytes().all(|byte| byte.is_ascii_digit())
+                && (text == "0" || !text.starts_with('0'));
+            match target.kind {
+                TypeKind::Float(Float::Double) if is_decimal => edits.replace(at, format!("{text}.0")),
+                _ => edits.rewrite(at, parts![self.cast(expr, &target, parent), self.operand(expr)]),
+            }
         }
     }
 

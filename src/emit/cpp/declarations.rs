@@ -35,8 +35,9 @@ impl Writer<'_> {
     pub(in crate::emit) fn fix_specifiers(&self, declaration: &Declaration, edits: &mut Edits) {
         let program = self.program;
         let mut types = declaration.declarators.iter().filter_map(|&id| program.model.declared_types.get(id));
- if types.any(|ty| ty.pointee().unwrap_or(ty).innermost().qualifiers.atomic || ty.qualifiers.atomic) {
- self.refuse(declaration.specifiers, "an `_Atomic` type"); }
+        if types.any(|ty| ty.pointee().unwrap_or(ty).innermost().qualifiers.atomic || ty.qualifiers.atomic) {
+            self.refuse(declaration.specifiers, "an `_Atomic` type");
+        }
         for attribute in program.ast.attributes_in(declaration.specifiers) {
             if let (Some(operand), "_Alignas") = (attribute.aligned, self.text_of(attribute.tokens.start)) {
                 let of_type = matches!(attribute.alignment, Some(crate::syntax::ast::Operand::Type(_)));

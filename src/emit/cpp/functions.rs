@@ -114,11 +114,13 @@ impl Writer<'_> {
             edits.replace(tokens, "return {};");
         }
         match program.ast.stmt(stmt).kind {
-   StmtKind::Opaque if self.text_of(tokens.end - 1) == "}" => self.refuse(tokens, "a nested function"),
-   StmtKind::For { init, body, .. } if self.redeclares(init, body) => edits.wrap(program.ast.stmt(body).tokens, "{ ", " }"),
-   _ => {}
- }
- if program.ast.functions[function].body != stmt {
+            StmtKind::Opaque if self.text_of(tokens.end - 1) == "}" => self.refuse(tokens, "a nested function"),
+            StmtKind::For { init, body, .. } if self.redeclares(init, body) => {
+                edits.wrap(program.ast.stmt(body).tokens, "{ ", " }")
+            }
+            _ => {}
+        }
+        if program.ast.functions[function].body != stmt {
             return;
         }
         // C only forbids using the missing value. A C++ compiler takes the end to be unreachable.
@@ -144,17 +146,21 @@ impl Writer<'_> {
     }
 
     /// In C++ the body of a `for` is in the scope of its first clause.
- fn redeclares(&self, init: StmtId, body: StmtId) -> bool {
-   let ast = self.program.ast;
-   let names = |stmt: StmtId| {
-     let declarators = if let StmtKind::Declaration(id) = ast.stmt(stmt).kind { &ast.declarations[id].declarators[..] } else { &[] };
-     declarators.iter().filter_map(|&id| ast.declarators[id].name).map(|name| self.text_of(name))
-   };
-   let StmtKind::Block(items) = &ast.stmt(body).kind else { return false };
-   items.iter().flat_map(|&item| names(item)).any(|inner| names(init).any(|outer| outer == inner))
- }
+    fn redeclares(&self, init: StmtId, body: StmtId) -> bool {
+        let ast = self.program.ast;
+        let names = |stmt: StmtId| {
+            let declarators = if let StmtKind::Declaration(id) = ast.stmt(stmt).kind {
+                &ast.declarations[id].declarators[..]
+            } else {
+                &[]
+            };
+            declarators.iter().filter_map(|&id| ast.declarators[id].name).map(|name| self.text_of(name))
+        };
+        let StmtKind::Block(items) = &ast.stmt(body).kind else { return false };
+        items.iter().flat_map(|&item| names(item)).any(|inner| names(init).any(|outer| outer == inner))
+    }
 
- /// False only if control surely never reaches the statement's end.
+    /// False only if control surely never reaches the statement's end.
     fn may_complete(&self, stmt: StmtId) -> bool {
         let (program, ast) = (self.program, self.program.ast);
         let breaks = |body: StmtId| ast.stmt(body).tokens.ids().any(|token| self.text_of(token) == "break");

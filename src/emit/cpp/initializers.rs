@@ -34,7 +34,10 @@ impl Writer<'_> {
                     None => edits.replace(at, name),
                 }
             }
-            ExprKind::String => { self.part_strings(expr, edits); self.fix_string(expr, edits); }
+            ExprKind::String => {
+                self.part_strings(expr, edits);
+                self.fix_string(expr, edits);
+            }
             _ => {}
         }
     }
@@ -123,18 +126,18 @@ impl Writer<'_> {
     }
 
     /// In C++, `"%"PRId64` is one token.
- fn part_strings(&self, expr: ExprId, edits: &mut Edits) {
-   let source = self.program.source;
-   for token in self.program.at(expr).ids() {
-     let span = source[token].span;
-     let next = source.files[span.file].text[span.end..].chars().next();
-     if source.text(span).ends_with('"') && next.is_some_and(|next| next.is_ascii_alphabetic() || next == '_') {
-       edits.wrap(TokenRange::single(token), "", " ");
-     }
-   }
- }
+    fn part_strings(&self, expr: ExprId, edits: &mut Edits) {
+        let source = self.program.source;
+        for token in self.program.at(expr).ids() {
+            let span = source[token].span;
+            let next = source.files[span.file].text[span.end..].chars().next();
+            if source.text(span).ends_with('"') && next.is_some_and(|next| next.is_ascii_alphabetic() || next == '_') {
+                edits.wrap(TokenRange::single(token), "", " ");
+            }
+        }
+    }
 
- /// C lets a string fill its array with no room for the null character.
+    /// C lets a string fill its array with no room for the null character.
     fn fix_string(&self, expr: ExprId, edits: &mut Edits) {
         let (program, at) = (self.program, self.program.at(expr));
         let length =
@@ -176,15 +179,21 @@ impl Writer<'_> {
 
     fn literal_name(&self, literal: ExprId) -> String {
         let (program, facts) = (self.program, self.facts());
- let mut names = self.literals.borrow_mut();
- if let Some(function) = facts.function_at(program.at(literal).start).filter(|_| !names.contains_key(&literal)) {
-   let tokens = program.ast.functions[function].tokens;
-   let mut all: Vec<ExprId> = facts.literals_in.values().flatten().copied().filter(|&each| tokens.contains(program.at(each)) && self.needs_storage(each)).collect();
-   all.sort_by_key(|&each| program.at(each));
-   let mut scope = self.names.scope(&[tokens]);
-   names.extend(all.into_iter().map(|each| (each, scope.fresh("literal"))));
- }
- names.entry(literal).or_insert_with(|| self.names.global("static_literal")).clone()
+        let mut names = self.literals.borrow_mut();
+        if let Some(function) = facts.function_at(program.at(literal).start).filter(|_| !names.contains_key(&literal)) {
+            let tokens = program.ast.functions[function].tokens;
+            let mut all: Vec<ExprId> = facts
+                .literals_in
+                .values()
+                .flatten()
+                .copied()
+                .filter(|&each| tokens.contains(program.at(each)) && self.needs_storage(each))
+                .collect();
+            all.sort_by_key(|&each| program.at(each));
+            let mut scope = self.names.scope(&[tokens]);
+            names.extend(all.into_iter().map(|each| (each, scope.fresh("literal"))));
+        }
+        names.entry(literal).or_insert_with(|| self.names.global("static_literal")).clone()
     }
 
     /// The variables for the compound literals of a statement or a declaration at file scope. In a

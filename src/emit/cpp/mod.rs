@@ -31,7 +31,9 @@ impl Writer<'_> {
         if let Node::Expr(expr) = node {
             self.fix_complex(expr, edits);
         }
-        if !self.on_device() && self.is_of_system_macro(node) { return self.fix_words_in_arguments(node, edits); }
+        if !self.on_device() && self.is_of_system_macro(node) {
+            return self.fix_words_in_arguments(node, edits);
+        }
         self.fix_words(node, edits);
         match node {
             Node::Expr(expr) => {

@@ -22,10 +22,14 @@ impl Writer<'_> {
         let Some(&tag) = program.model.tag_of.get(specifier) else { return };
         let specifier = &program.ast.tag_specifiers[specifier];
         let is_early = specifier.tokens.start < self.first_token(Entity::Tag(tag));
- if specifier.kind == TagKind::Enum && is_early && !self.on_device() {
-   self.refuse(specifier.tokens, "an enum that is named before it is defined");
- }
- if specifier.body.is_none() { return; } else if !self.is_moved(tag) { return self.fix_empty(tag, edits); }
+        if specifier.kind == TagKind::Enum && is_early && !self.on_device() {
+            self.refuse(specifier.tokens, "an enum that is named before it is defined");
+        }
+        if specifier.body.is_none() {
+            return;
+        } else if !self.is_moved(tag) {
+            return self.fix_empty(tag, edits);
+        }
         if declaration.declarators.is_empty() {
             edits.restructure(declaration.tokens, Vec::new());
         } else {
@@ -70,37 +74,41 @@ impl Writer<'_> {
         }
         let alias = self.facts().naming_typedef.get(&id);
         let only_lists = tag.kind == TagKind::Enum && ast.declarations[tag.declaration].declarators.is_empty();
- if tag.name.is_none() && alias.is_none() && !only_lists {
+        if tag.name.is_none() && alias.is_none() && !only_lists {
             self.name_untagged(id, &mut edits);
         }
         self.need(Entity::Tag(id));
         self.fix_empty(id, &mut edits);
- let text = self.of_system(id, alias.is_none()).unwrap_or_else(|| self.statements(specifier.tokens, &edits));
+        let text = self.of_system(id, alias.is_none()).unwrap_or_else(|| self.statements(specifier.tokens, &edits));
         alias.map_or(text.clone(), |&alias| format!("typedef {text} {}", self.name(alias)))
     }
 
     /// A system header's plain struct, without the header's private typedef names.
- fn of_system(&self, id: TagId, named: bool) -> Option<String> {
-   let (ast, tag) = (self.program.ast, &self.program.model.tags[id]);
-   let is_plain = tag.kind == TagKind::Struct && ast.attributes_in(ast.tag_specifiers[tag.specifier].tokens).is_empty()
-     && tag.members.iter().all(|member| member.bit_width.is_none() && member.name.is_some());
-   (is_plain && self.is_system(Entity::Tag(id))).then(|| {
-     let line = |member: &Member| format!("{}{};\n", self.indent(), self.declare(&member.ty, member.name.as_deref().unwrap_or_default()));
-     let head = if named { self.tag_type(id) } else { "struct".into() };
-     format!("{head} {{\n{}}}", tag.members.iter().map(line).collect::<String>())
-   })
- }
+    fn of_system(&self, id: TagId, named: bool) -> Option<String> {
+        let (ast, tag) = (self.program.ast, &self.program.model.tags[id]);
+        let is_plain = tag.kind == TagKind::Struct
+            && ast.attributes_in(ast.tag_specifiers[tag.specifier].tokens).is_empty()
+            && tag.members.iter().all(|member| member.bit_width.is_none() && member.name.is_some());
+        (is_plain && self.is_system(Entity::Tag(id))).then(|| {
+            let line = |member: &Member| {
+                format!("{}{};\n", self.indent(), self.declare(&member.ty, member.name.as_deref().unwrap_or_default()))
+            };
+            let head = if named { self.tag_type(id) } else { "struct".into() };
+            format!("{head} {{\n{}}}", tag.members.iter().map(line).collect::<String>())
+        })
+    }
 
- /// An empty struct has no bytes in GNU C, and one in C++.
- fn fix_empty(&self, id: TagId, edits: &mut Edits) {
-   let specifier = &self.program.ast.tag_specifiers[self.program.model.tags[id].specifier];
-   if matches!(&specifier.body, Some(TagBody::Members(members)) if members.is_empty())
-     && let Some(brace) = specifier.tokens.ids().find(|&token| self.text_of(token) == "}") {
-     edits.wrap(TokenRange::single(brace), " char o2c_nothing[0]; ", "");
-   }
- }
+    /// An empty struct has no bytes in GNU C, and one in C++.
+    fn fix_empty(&self, id: TagId, edits: &mut Edits) {
+        let specifier = &self.program.ast.tag_specifiers[self.program.model.tags[id].specifier];
+        if matches!(&specifier.body, Some(TagBody::Members(members)) if members.is_empty())
+            && let Some(brace) = specifier.tokens.ids().find(|&token| self.text_of(token) == "}")
+        {
+            edits.wrap(TokenRange::single(brace), " char o2c_nothing[0]; ", "");
+        }
+    }
 
- pub(in crate::emit) fn name_untagged(&self, id: TagId, edits: &mut Edits) {
+    pub(in crate::emit) fn name_untagged(&self, id: TagId, edits: &mut Edits) {
         let specifier = &self.program.ast.tag_specifiers[self.program.model.tags[id].specifier];
         if let Some(brace) = specifier.tokens.ids().find(|&token| self.text_of(token) == "{") {
             edits.wrap(TokenRange::single(brace), format!("{} ", self.tag_name(id)), "");

@@ -63,7 +63,7 @@ impl Writer<'_> {
         Some(match word {
             // `stdbool.h` and its like define these macros for C alone; C++ has them as keywords.
             "_Bool" if by_system => return None,
-"_Static_assert" | "_Alignof" | "_Thread_local" if by_system && !self.on_device() => return None,
+            "_Static_assert" | "_Alignof" | "_Thread_local" if by_system && !self.on_device() => return None,
             "_Bool" => "bool".into(),
             "_Static_assert" if self.language == Language::Cpp => "static_assert".into(),
             "_Alignof" => "__alignof__".into(),

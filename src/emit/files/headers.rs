@@ -9,11 +9,15 @@ pub fn to_write_out(source: &Source, edits: &Edits) -> FxHashSet<FileId> {
     let edited = edits.starts().filter(|&token| source.unit_of(token) == 0 && !source[token].in_system_header);
     let mut pending: Vec<FileId> = edited.map(|token| source.place_of(token).file).collect();
     // What `-include` brought in has no line that would do so again.
- pending.extend(source.trivia.iter().filter_map(|line| match line.kind {
-   TriviaKind::Include(Included::User(file)) if line.span.start == line.span.end && line.span.file == source.main_files[0] => Some(file),
-   _ => None,
- }));
- let folder = |file: FileId| source.files[file].path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    pending.extend(source.trivia.iter().filter_map(|line| match line.kind {
+        TriviaKind::Include(Included::User(file))
+            if line.span.start == line.span.end && line.span.file == source.main_files[0] =>
+        {
+            Some(file)
+        }
+        _ => None,
+    }));
+    let folder = |file: FileId| source.files[file].path.rsplit_once('/').map_or("", |(folder, _)| folder);
     while let Some(file) = pending.pop() {
         let Some(parent) = source.files[file].parent.filter(|_| files.insert(file)) else { continue };
         pending.push(parent);

@@ -27,7 +27,9 @@ pub fn among_host_code(device: &Writer, contents: &Contents, edits: &mut Edits) 
     let first = texts.keys().next().copied().unwrap_or_default();
     let is_included = |header: &&str| {
         let mut lines = source.trivia.iter().take_while(|line| line.before <= first);
-        lines.any(|line| matches!(line.kind, TriviaKind::Include(_)) && source.text(line.span).contains(&format!("<{header}>")))
+        lines.any(|line| {
+            matches!(line.kind, TriviaKind::Include(_)) && source.text(line.span).contains(&format!("<{header}>"))
+        })
     };
     for (place, all) in texts {
         let (text, first) = (all.join("\n\n"), TokenRange::single(place));

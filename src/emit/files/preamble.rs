@@ -37,9 +37,9 @@ impl Outline {
         };
         file.hoist_features(host, edits);
         file.carry_settings(source);
- file.carried.extend(source.forced_headers.iter().map(|path| {
-   format!("#include <{}>", path.rsplit_once("/include/").map_or(path.as_str(), |(_, name)| name))
- }));
+        file.carried.extend(source.forced_headers.iter().map(|path| {
+            format!("#include <{}>", path.rsplit_once("/include/").map_or(path.as_str(), |(_, name)| name))
+        }));
         if host.language == Language::Cpp {
             file.restore_c_macros(source);
         }
@@ -107,11 +107,11 @@ impl Outline {
             }
             let definition = macros::definition(source, id);
             match host.language {
- Language::C => self.features.push(definition),
- // C++ compilers ask for this one themselves, and it sets most others.
- _ if name == "_GNU_SOURCE" => {}
- _ => self.features.push(format!("#ifndef {name}\n{definition}\n#endif")),
- }
+                Language::C => self.features.push(definition),
+                // C++ compilers ask for this one themselves, and it sets most others.
+                _ if name == "_GNU_SOURCE" => {}
+                _ => self.features.push(format!("#ifndef {name}\n{definition}\n#endif")),
+            }
         }
     }
 

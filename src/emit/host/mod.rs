@@ -1,5 +1,6 @@
 //! Host glue: edits that put calls of the runtime in the place of device directives.
 
+mod blas;
 mod data;
 mod fallback;
 mod maps;
@@ -44,6 +45,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
             None => glue.data_construct(data, scope),
         }
     }
+    analysis.blas_calls.iter().for_each(|call| glue.blas_call(call));
     glue.edits
 }
 
