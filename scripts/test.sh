@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/tools.sh"
 
 packages=()
-for pair in g++:g++ make:make cmake:cmake hipcc:hipcc oclgrind:oclgrind; do
+for pair in g++:g++ make:make cmake:cmake hipcc:hipcc oclgrind:oclgrind chromium:chromium; do
   command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
 done
 [[ -e /etc/OpenCL/vendors/pocl.icd ]] || packages+=(pocl-opencl-icd)

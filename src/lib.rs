@@ -4,6 +4,7 @@ pub mod device_files;
 pub mod diagnostic;
 #[doc(hidden)]
 pub mod emit;
+pub mod explain;
 #[doc(hidden)]
 pub mod kernel;
 #[doc(hidden)]
@@ -22,7 +23,8 @@ pub mod source;
 pub mod syntax;
 
 use diagnostic::{Diagnostic, Message};
-pub use options::{Backend, Layout, Linking, OPENMP_VERSION, Options, Output, Translation, Unit};
+pub use offload::warnings::{WARNINGS, Warning};
+pub use options::{Backend, Layout, Linking, Listing, OPENMP_VERSION, Options, Output, Translation, Unit};
 use program::Program;
 use source::Source;
 pub use source::user_files;
@@ -38,7 +40,8 @@ pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation
             let tags: Vec<&str> = units.iter().map(|unit| unit.tag.as_str()).collect();
             let mut found = Diagnostics::default();
             let output = pipeline(&source, &tags, options, &mut found);
-            Translation { output, messages: found.in_order().map(|each| each.locate(&source)).collect() }
+            let shown = found.in_order().filter(|each| !offload::warnings::is_silenced(&source, each));
+            Translation { output, messages: shown.map(|each| each.locate(&source)).collect() }
         }
         Err(message) => Translation::failed(message),
     };
@@ -52,12 +55,15 @@ fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagn
     let ast = found.check(syntax::parse(source))?;
     let model = found.check(sema::check(source, &ast))?;
     let analysis = found.check(offload::analyze(Program { source, ast: &ast, model: &model }, options.linking))??;
+    found.0.extend(offload::warnings::check(&analysis));
     let mut plans = kernel::plan::literal(&analysis);
     if !options.literal {
         plans = optimize::run(&analysis, plans);
     }
     let device = found.check(kernel::lower(&analysis, plans))?;
-    found.check(emit::files(&analysis, &device, tags, options))
+    let mut output = found.check(emit::files(&analysis, &device, tags, options))?;
+    output.report = options.explain.then(|| explain::gather(&analysis, &device, &output.listings, options));
+    Some(output)
 }
 
 #[derive(Default)]

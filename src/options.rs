@@ -1,6 +1,7 @@
 //! What the library is given, and what it gives back.
 
 use crate::diagnostic::Message;
+use crate::explain::Report;
 use std::collections::BTreeMap;
 
 /// The value of `_OPENMP` that every translation sees, whatever the host compiler supports.
@@ -54,6 +55,8 @@ pub struct Options {
     pub linking: Linking,
     pub literal: bool,
     pub line_directives: bool,
+    /// Asks for [`Output::report`].
+    pub explain: bool,
     /// The runtime and, for OpenCL, the kernels' text are compiled apart, as `cc` does it.
     pub separate_runtime: bool,
     /// The kernel file's name, for the build command in the first comment.
@@ -88,4 +91,13 @@ pub struct Output {
     pub uses_runtime: bool,
     /// Host directives remain, so the build needs `-fopenmp`.
     pub needs_host_openmp: bool,
+    pub report: Option<Report>,
+    pub(crate) listings: Vec<Listing>,
+}
+
+/// A kernel by itself, in the library's text.
+#[derive(Debug)]
+pub struct Listing {
+    pub name: String,
+    pub code: String,
 }

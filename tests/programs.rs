@@ -177,11 +177,7 @@ fn workspace() -> TempDir {
 }
 
 fn snapshot_settings(name: &Path) -> insta::Settings {
-    let mut settings = insta::Settings::clone_current();
-    settings.set_snapshot_path(root().join("snapshots").join(name.parent().unwrap()));
-    settings.set_prepend_module_to_snapshot(false);
-    settings.set_omit_expression(true);
-    settings
+    common::snapshot_settings(name.parent().unwrap())
 }
 
 // ---- The data ----

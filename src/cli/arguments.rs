@@ -2,7 +2,8 @@
 
 use crate::toolchain::{Failure, Result};
 use clap::{Args, Parser, ValueEnum, ValueHint};
-use omp2cuda::Backend;
+use omp2cuda::explain::Format;
+use omp2cuda::{Backend, Warning};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -79,9 +80,56 @@ pub struct Translation {
     /// Write nothing; exit 1 with a diff if the files on disk are not what would be generated
     #[arg(long, requires = "output")]
     pub check: bool,
+    /// Print each region's kernel, schedule, maps and optimisations; with no -o, in place of the code
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    pub explain: Option<FormatName>,
+    /// Also write the diagnostics to this file as SARIF, even if translation fails
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+    #[command(flatten)]
+    pub warnings: Warnings,
     /// Take each file's -I, -D and -std from this compile_commands.json, or the one in this folder
     #[arg(short = 'p', long, value_name = "PATH")]
     pub compile_commands: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Warnings {
+    /// Silence warnings, by code or name, such as W004 or lost-scalar
+    #[arg(long, value_name = "WARNING", value_delimiter = ',', value_parser = warning_number)]
+    pub allow: Vec<u16>,
+    /// Silence every warning
+    #[arg(short = 'w')]
+    pub quiet: bool,
+    /// Fail, and write nothing, if there is a warning
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+fn warning_number(word: &str) -> Result<u16, String> {
+    let known =
+        || omp2cuda::WARNINGS.iter().map(|each| format!("\n  {} {}", each.code(), each.name)).collect::<String>();
+    Warning::find(word).map(|warning| warning.number).ok_or_else(|| format!("the warnings are{}", known()))
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FormatName {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    Html,
+}
+
+impl FormatName {
+    pub fn format(self) -> Format {
+        match self {
+            Self::Text => Format::Text,
+            Self::Markdown => Format::Markdown,
+            Self::Json => Format::Json,
+            Self::Html => Format::Html,
+        }
+    }
 }
 
 /// The options that `cc` and `run` keep for themselves.
@@ -106,6 +154,11 @@ pub struct Compiler {
     /// Pass one word to nvcc, hipcc or the emulator's compiler
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     pub device_option: Vec<String>,
+    /// Print each region's kernel, schedule, maps and optimisations on standard error
+    #[arg(long)]
+    pub explain: bool,
+    #[command(flatten)]
+    pub warnings: Warnings,
     /// Always on; accepted so that one set of options serves every command
     #[arg(long, hide = true)]
     pub line_directives: bool,

@@ -9,6 +9,7 @@ mod outputs;
 mod paths;
 mod report;
 mod run;
+mod sarif;
 mod suite;
 mod survey;
 mod translate;

@@ -21,6 +21,10 @@ pub fn is_stream(path: &Path) -> bool {
         || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
+pub fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
 pub fn refuse_overwriting(output: &Path, inputs: &[PathBuf]) -> Result<()> {
     match inputs.iter().find(|input| !is_stream(output) && paths::is_same_file(input, output)) {
         Some(input) => Err(Failure::Usage(format!(
@@ -44,7 +48,7 @@ pub fn replace<'a>(files: impl IntoIterator<Item = &'a OutputFile>) -> Result<()
         staged.push(stage(file).cannot("write", &file.path)?);
     }
     for OutputFile { path, bytes } in streams {
-        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        if is_standard_output(path) {
             report::print(bytes)?;
         } else {
             let stream = OpenOptions::new().append(true).open(path);

@@ -1,20 +1,34 @@
 //! Everything that the user reads: diagnostics, failures and notes, and standard output.
 
+use super::arguments::Warnings;
 use crate::toolchain::{Context, Failure, Result};
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::{Error, Files, SimpleFile};
 use codespan_reporting::term::{self, termcolor::Buffer};
 use omp2cuda::diagnostic::{Message, Place, Severity};
+use omp2cuda::{Translation, Warning};
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
+
+/// Drops the warnings that the user has silenced, and the output if those left are denied.
+pub fn sift(translation: &mut Translation, wanted: &Warnings) {
+    let is_silenced = |number| wanted.quiet || wanted.allow.contains(&number);
+    translation
+        .messages
+        .retain(|message| !matches!(message.severity, Severity::Warning(number) if is_silenced(number)));
+    if wanted.deny_warnings && !translation.messages.is_empty() && translation.output.take().is_some() {
+        let title = "there are warnings, and `--deny-warnings` was given".into();
+        translation.messages.push(Message { severity: Severity::Error, title, places: Vec::new(), help: None });
+    }
+}
 
 pub fn messages(messages: &[Message]) {
     for message in messages {
         let excerpts = Excerpts::of(&message.places);
         let mut diagnostic = match message.severity {
             Severity::Error => Diagnostic::error(),
-            Severity::Warning(number) => Diagnostic::warning().with_code(format!("W{number:03}")),
+            Severity::Warning(number) => Diagnostic::warning().with_code(Warning::code_of(number)),
         };
         for (index, place) in message.places.iter().enumerate() {
             let label = if index == 0 { Label::primary } else { Label::secondary };
@@ -36,7 +50,12 @@ pub fn failure(failure: &Failure) {
 }
 
 pub fn note(text: &str) {
-    writeln!(io::stderr(), "omp2cuda: {text}").ok();
+    aside(&format!("omp2cuda: {text}\n"));
+}
+
+/// Writes to standard error.
+pub fn aside(text: &str) {
+    io::stderr().write_all(text.as_bytes()).ok();
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.

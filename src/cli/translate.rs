@@ -4,8 +4,9 @@ use super::arguments::{Translation, extension};
 use super::compile_commands::Database;
 use super::flags::{self, Flag, Role};
 use super::outputs::{self, OutputFile};
-use super::{paths, report, unit};
+use super::{paths, report, sarif, unit};
 use crate::toolchain::{Context, Failure, Host, Result, Scratch, joined};
+use omp2cuda::diagnostic::Message;
 use omp2cuda::{Backend, Layout, Options, Output, Unit};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -14,6 +15,22 @@ use std::path::{Path, PathBuf};
 pub const RUNTIME_HEADER: &str = "omp2cuda_runtime.h";
 
 pub fn main(arguments: &Translation, flags: &[Flag]) -> Result<u8> {
+    let mut messages = Vec::new();
+    let Some(log) = &arguments.sarif else { return translate(arguments, flags, &mut messages) };
+    let named: Vec<_> = arguments.source.iter().chain(&arguments.with).cloned().collect();
+    outputs::refuse_overwriting(log, &named)?;
+    if arguments.output.as_ref().is_some_and(|output| output == log && output != Path::new("/dev/null")) {
+        return Err(Failure::Usage("`--sarif` and `-o` name the same file".into()));
+    }
+    let result = translate(arguments, flags, &mut messages);
+    let unexplained = messages.is_empty().then_some("the preprocessor failed");
+    let failure = result.as_ref().err().and_then(|failure| failure.message().or(unexplained));
+    let written = outputs::write(&[OutputFile { path: log.clone(), bytes: sarif::log(&messages, failure) }]);
+    result.and_then(|status| written.map(|()| status))
+}
+
+/// `messages` gets the diagnostics that were printed.
+fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message>) -> Result<u8> {
     let source = arguments.source.as_deref().expect("clap requires a source");
     let output = arguments.output.as_deref().unwrap_or(Path::new("-"));
     let mut inputs: Vec<PathBuf> = vec![source.to_owned()];
@@ -33,13 +50,22 @@ pub fn main(arguments: &Translation, flags: &[Flag]) -> Result<u8> {
         layout: if arguments.split || backend == Backend::OpenCl { Layout::Split } else { Layout::Single },
         literal: arguments.literal,
         line_directives: arguments.line_directives,
+        explain: arguments.explain.is_some(),
         output_name: output_name(source, output, backend).into_os_string().into_vec(),
         build_options: build_options(source, output, &reader.flags_for(source)?),
         ..Options::default()
     };
-    let translation = omp2cuda::translate(&units[0], &units[1..], &options);
+    let mut translation = omp2cuda::translate(&units[0], &units[1..], &options);
+    report::sift(&mut translation, &arguments.warnings);
     report::messages(&translation.messages);
-    let mut files = files(translation.output.ok_or(Failure::Reported)?, output);
+    *messages = translation.messages;
+    let generated = translation.output.ok_or(Failure::Reported)?;
+    if let (Some(format), Some(explanation)) = (arguments.explain, &generated.report) {
+        report::print(explanation.render(format.format()))?;
+    }
+    // Standard output has room for one thing.
+    let is_taken = arguments.explain.is_some() || arguments.sarif.as_deref().is_some_and(outputs::is_standard_output);
+    let mut files = if is_taken && arguments.output.is_none() { Vec::new() } else { files(generated, output) };
     if arguments.check {
         return outputs::check(&files).map(|()| 0);
     }

@@ -18,7 +18,7 @@ pub mod writer;
 use crate::diagnostic::Diagnostic;
 use crate::kernel::Device;
 use crate::offload::Analysis;
-use crate::{Backend, Options, Output};
+use crate::{Backend, Listing, Options, Output};
 use files::Contents;
 use names::Names;
 use printer::Common;
@@ -44,6 +44,7 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
         host_epilogue: host::registrations(analysis, &host, tags),
         ..Contents::default()
     };
+    let mut first_kernel = 0;
     if !contents.kernels_wait && options.backend == Backend::OpenCl {
         contents.pieces = opencl::pieces(common, &writer, &kernel_names, tags);
     } else if !contents.kernels_wait {
@@ -53,9 +54,14 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
                 false => contents.pieces.extend(functions::function(common, &writer, id)),
             }
         }
+        first_kernel = contents.pieces.len();
         let kernels = device.kernels.iter().zip(&kernel_names);
         contents.pieces.extend(kernels.map(|(kernel, name)| kernels::kernel(common, &writer, kernel, name, tags)));
     }
+    let code =
+        contents.pieces[first_kernel..].iter().map(|piece| piece.text.clone()).chain(std::iter::repeat(String::new()));
+    let listings =
+        kernel_names.iter().zip(code).map(|(name, code)| Listing { name: name.kernel.clone(), code }).collect();
     if analysis.graph.functions.values().any(|callee| callee.recursive) {
         contents.kernel_epilogue = "O2C_KERNELS_RECURSE\n".into();
     }
@@ -64,6 +70,6 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
             kernel_names.iter().map(|name| format!("o2c_kernel *{}(void);\n", name.handle)).collect();
     }
     let edits = host::glue(analysis, common, &kernel_names, files::host_fixes(&host));
-    let output = files::assemble(&host, &writer, edits, contents);
+    let output = Output { listings, ..files::assemble(&host, &writer, edits, contents) };
     (output, [host.take_diagnostics(), writer.take_diagnostics()].concat())
 }

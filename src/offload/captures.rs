@@ -2,7 +2,7 @@
 
 use super::maps::{self, Map, Storage};
 use super::uses::{Use, Walker};
-use super::{Analyzer, Capture, Passing, Region, warnings};
+use super::{Analyzer, Capture, Passing, Region};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -35,16 +35,6 @@ impl Analyzer<'_> {
         }
         maps::group_members(program, maps);
         for ((symbol, used), passing) in uses.into_iter().zip(passings) {
-            let explicit = directives.iter().any(|directive| names(program, directive, symbol));
-            if passing == Passing::Value && !explicit {
-                self.diagnostics.extend(warnings::lost_assignment(
-                    program,
-                    symbol,
-                    &used,
-                    region.data.stmt,
-                    region.data.function,
-                ));
-            }
             let serves = |map: &Map| {
                 map.root == symbol
                     && if passing == Passing::Mapped { map.is_in_root() } else { map.is_behind_root(program) }

@@ -18,7 +18,7 @@ pub mod library;
 pub mod loops;
 pub mod maps;
 pub mod uses;
-mod warnings;
+pub mod warnings;
 
 use crate::Linking;
 use crate::diagnostic::Diagnostic;

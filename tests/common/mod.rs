@@ -45,6 +45,15 @@ pub fn read(path: impl AsRef<Path>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// Keeps snapshots in this folder under `snapshots/`, by their bare names.
+pub fn snapshot_settings(folder: impl AsRef<Path>) -> insta::Settings {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(root().join("snapshots").join(folder));
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings
+}
+
 // ---- Toolchains ----
 
 pub struct Nvcc {

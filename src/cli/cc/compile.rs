@@ -9,6 +9,7 @@ use crate::cli::outputs::{self, OutputFile};
 use crate::cli::translate::RUNTIME_HEADER;
 use crate::cli::{paths, report, survey, unit};
 use crate::toolchain::{Context, DeviceJob, DeviceToolchain, Failure, Host, Result, Scratch, Target, digest, process};
+use omp2cuda::explain::Format;
 use omp2cuda::{Backend, Layout, Linking, Options, Output, Unit};
 use std::cell::OnceCell;
 use std::ffi::OsString;
@@ -70,12 +71,15 @@ impl<'a> Source<'a> {
         if builder.is_single_file()? {
             (options.layout, options.separate_runtime) = (Layout::Single, false);
         }
-        let translation = omp2cuda::translate(&self.unit, others, &options);
+        options.explain = invocation.explain;
+        let mut translation = omp2cuda::translate(&self.unit, others, &options);
+        report::sift(&mut translation, &invocation.warnings);
         // A source that waits for this command's own link is translated again there.
         let is_provisional = invocation.mode == Mode::Link && translation.output.as_ref().is_some_and(is_waiting);
         if !is_provisional {
-            let is_quiet = invocation.flags().any(|flag| flag.words[0] == "-w") && translation.output.is_some();
-            report::messages(if is_quiet { &[] } else { &translation.messages });
+            report::messages(&translation.messages);
+            let explanations = translation.output.iter().filter_map(|output| output.report.as_ref());
+            explanations.for_each(|explanation| report::aside(&explanation.render(Format::Text)));
         }
         self.output = Some(translation.output.ok_or(Failure::Reported)?).filter(|output| output.uses_runtime);
         Ok(())

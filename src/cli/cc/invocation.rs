@@ -1,7 +1,7 @@
 //! A C compiler's command line, taken apart with its order kept.
 
 use super::offload::Offload;
-use crate::cli::arguments::Compiler;
+use crate::cli::arguments::{Compiler, Warnings};
 use crate::cli::flags::{self, Flag, Role};
 use crate::cli::{outputs, paths, survey, unit};
 use crate::toolchain::{Context, DeviceFlags, Failure, Result};
@@ -50,6 +50,8 @@ pub struct Invocation {
     pub offload: Offload,
     pub literal: bool,
     pub single_file: bool,
+    pub explain: bool,
+    pub warnings: Warnings,
 }
 
 /// Options that give C another meaning, which kernels have to share.
@@ -92,7 +94,10 @@ impl Invocation {
         }
         let own = Compiler::parse_from(own);
         offload.add_own(&own)?;
-        Ok(Self { mode, output, items, offload, literal: own.literal, single_file: own.single_file })
+        let Compiler { literal, single_file, explain, mut warnings, .. } = own;
+        // The host compiler takes this one too.
+        warnings.quiet = items.iter().any(|item| matches!(item, Item::Flag(flag) if flag.words[0] == "-w"));
+        Ok(Self { mode, output, items, offload, literal, single_file, explain, warnings })
     }
 
     pub fn flags(&self) -> impl Iterator<Item = &Flag> {

@@ -23,7 +23,10 @@ pub fn main(builder: &Builder) -> Result<u8> {
     adopt_target(builder, &members);
     let mut sources = prepare(builder)?;
     let offloads = sources.values().any(|source| source.output.is_some()) || translated(&members).next().is_some();
-    if !offloads && !sources.values().any(Source::is_copy) {
+    // Assembly shows its record only once it is an object.
+    let has_assembly =
+        invocation.inputs().any(|input| input.path.extension().is_some_and(|extension| extension == "s"));
+    if !offloads && !has_assembly && !sources.values().any(Source::is_copy) {
         return super::hand_over(invocation, builder.host);
     }
 

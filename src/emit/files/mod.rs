@@ -89,7 +89,7 @@ pub fn assemble(host: &Writer, device: &Writer, mut edits: Edits, contents: Cont
     let host_file = Some(host_file.bytes());
     let (kernels, host) = if is_single(host.options) { (host_file, None) } else { (kernel_file, host_file) };
     let Contents { kernel_count, uses_runtime, needs_host_openmp, .. } = contents;
-    Output { kernels, host, embedded_kernels, kernel_count, uses_runtime, needs_host_openmp }
+    Output { kernels, host, embedded_kernels, kernel_count, uses_runtime, needs_host_openmp, ..Output::default() }
 }
 
 fn host_text(host: &Writer, mut edits: Edits) -> String {

@@ -1,0 +1,169 @@
+//! From the translator's stages to a report that stands without them.
+
+use super::{Construct, Kernel, Mapping, Optimisation, Report};
+use crate::diagnostic::{Place, readable};
+use crate::kernel::plan::Shape;
+use crate::kernel::{self, Device};
+use crate::offload::construct::{Kind, Schedule};
+use crate::offload::maps::{Map, Storage};
+use crate::offload::{Analysis, Capture, Data, Passing};
+use crate::program::Program;
+use crate::syntax::directive::{DirectiveKind, ListClause, MapType};
+use crate::{Backend, Listing, Options};
+use std::collections::BTreeMap;
+
+/// `listings` has an entry for each of the device's kernels.
+pub fn gather(analysis: &Analysis, device: &Device, listings: &[Listing], options: &Options) -> Report {
+    let program = analysis.program;
+    let start = |data: &Data| analysis.tokens_of(data).start;
+    let mut constructs: BTreeMap<_, _> =
+        analysis.data.iter().map(|data| (start(data), construct(program, data, None))).collect();
+    constructs.extend(
+        analysis.regions.iter().map(|each| (start(&each.data), construct(program, &each.data, Some(&each.captures)))),
+    );
+    for (kernel, listing) in device.kernels.iter().zip(listings) {
+        // A pass may have made the kernel from a part of its region.
+        let Some((_, construct)) = constructs.range_mut(..=start(&kernel.region.data)).next_back() else { continue };
+        let (name, code) = (readable(&listing.name), readable(&listing.code));
+        construct.kernels.push(Kernel { name, schedule: readable(&schedule(program, kernel)), code });
+        for remark in &kernel.remarks {
+            let made = Optimisation { pass: remark.pass, applied: remark.applied, reason: readable(&remark.reason) };
+            if !construct.optimisations.contains(&made) {
+                construct.optimisations.push(made);
+            }
+        }
+    }
+    Report {
+        source: readable(&program.source.files[program.source.main_files[0]].path),
+        backend: match options.backend {
+            Backend::Cuda => "CUDA",
+            Backend::Hip => "HIP",
+            Backend::OpenCl => "OpenCL",
+        },
+        literal: options.literal,
+        constructs: constructs.into_values().collect(),
+    }
+}
+
+/// Only a region has captures.
+fn construct(program: Program, data: &Data, captures: Option<&[Capture]>) -> Construct {
+    let directive = &program.ast.directives[data.directives[0]];
+    let shown = if captures.is_some() { program.ast.stmt(data.stmt).tokens } else { directive.tokens };
+    let place = Place::of(program.source, program.source.span(shown), "");
+    let mut maps: Vec<_> = data.maps.iter().map(|map| mapping(program, map, &directive.kind)).collect();
+    maps.extend(captures.into_iter().flatten().filter_map(|capture| passing(program, data, capture)));
+    maps.extend(data.device_uses.iter().map(|&(variable, is_address)| Mapping {
+        item: readable(program.name(variable)),
+        kind: if is_address { "use_device_addr" } else { "use_device_ptr" }.into(),
+        implicit: false,
+        effect: "names the device's copy inside the construct",
+    }));
+    Construct {
+        directive: readable(&program.source.spell(directive.name)),
+        function: readable(program.function_symbol(data.function).map_or("", |function| program.name(function))),
+        source: dedented(&place.lines),
+        path: place.path,
+        line: place.line,
+        maps,
+        kernels: Vec::new(),
+        optimisations: Vec::new(),
+    }
+}
+
+fn mapping(program: Program, map: &Map, directive: &DirectiveKind) -> Mapping {
+    let root = program.name(map.root);
+    let item = match &map.storage {
+        Storage::Variable => root.to_owned(),
+        Storage::Pointee => format!("{root}[:1]"),
+        Storage::Section { base, dimensions } if dimensions.is_empty() => format!("{}[:0]", program.spell(*base)),
+        Storage::Parts { of, arrow } => format!("{}{}", if *arrow { "*" } else { "" }, program.spell(*of)),
+        Storage::Object(_) | Storage::Section { .. } => program.source.spell(map.at),
+    };
+    let is_parts = matches!(map.storage, Storage::Parts { .. });
+    let is_certain = map.always || matches!(directive, DirectiveKind::TargetUpdate);
+    let effect = match (map.map_type, is_certain) {
+        _ if is_parts => "keeps the mapped members together",
+        _ if matches!(&map.storage, Storage::Section { dimensions, .. } if dimensions.is_empty()) => FOUND,
+        (MapType::To, true) => "copied in",
+        (MapType::From, true) => "copied out",
+        (MapType::ToFrom, true) => "copied in and out",
+        (MapType::Release, _) => "freed with its last mapping",
+        (MapType::Delete, _) => "freed",
+        (MapType::From, _) if matches!(directive, DirectiveKind::TargetExitData) => "copied out with its last mapping",
+        _ if map.present => "must be on the device already",
+        (MapType::To, _) => "copied in, unless it is on the device already",
+        (MapType::From, _) => "copied out, unless it stays on the device",
+        (MapType::ToFrom, _) => "copied in and out, unless it is on the device already",
+        (MapType::Alloc, _) => "never copied",
+    };
+    let words = [map.always.then_some("always"), map.present.then_some("present"), Some(map.map_type.spelling())];
+    let kind = words.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    Mapping { item: readable(&item), kind, implicit: map.implicit || is_parts, effect }
+}
+
+const FOUND: &str = "points into data that is on the device already";
+
+/// A variable that reaches the region with no entry among its maps.
+fn passing(program: Program, data: &Data, capture: &Capture) -> Option<Mapping> {
+    let is_listed = |which| {
+        let mut items = data.directives.iter().flat_map(|&id| program.ast.directives[id].list(which));
+        items.any(|item| program.variable(item) == Some(capture.symbol))
+    };
+    let (kind, implicit, effect) = match capture.passing {
+        Passing::Mapped | Passing::MappedPointee => return None,
+        Passing::Value => {
+            ("firstprivate", !is_listed(ListClause::Firstprivate), "passed by value, and never copied out")
+        }
+        Passing::Lookup => ("alloc", true, FOUND),
+        Passing::AsIs if is_listed(ListClause::IsDevicePtr) => ("is_device_ptr", false, "holds a device address"),
+        Passing::AsIs | Passing::DeviceAddress => ("has_device_addr", false, "is at a device address"),
+        Passing::Declared => ("declare target", true, "has its own copy on the device"),
+    };
+    let section = if capture.passing == Passing::Lookup { "[:0]" } else { "" };
+    Some(Mapping { item: readable(program.name(capture.symbol)) + section, kind: kind.into(), implicit, effect })
+}
+
+fn schedule(program: Program, kernel: &kernel::Kernel) -> String {
+    let mut parts = vec![
+        match kernel.shape {
+            Shape::Grid => "grid: all threads of all teams share the iterations",
+            Shape::Team => "team: each block is a team whose threads work together",
+            Shape::Serial => "serial: one thread runs it",
+        }
+        .to_owned(),
+    ];
+    for construct in &kernel.region.spine {
+        let mut clause =
+            |name: &str, value| parts.extend(Option::map(value, |value| format!("{name}({})", program.spell(value))));
+        match &construct.kind {
+            Kind::Teams { num_teams, thread_limit } => {
+                clause("num_teams", *num_teams);
+                clause("thread_limit", *thread_limit);
+            }
+            Kind::Parallel { num_threads, .. } => clause("num_threads", *num_threads),
+            Kind::Loop(shared) if !shared.nest.is_empty() => {
+                let counters: Vec<_> = shared.nest.iter().map(|each| program.name(each.counter)).collect();
+                parts.push(format!("the directive's loop is over {}", counters.join(", ")));
+                for (taker, schedule) in [("team", shared.teams), ("thread", shared.threads)] {
+                    parts.extend(match schedule {
+                        Some(Schedule::Blocks) => Some(format!("one run of iterations to each {taker}")),
+                        Some(Schedule::Chunks(size)) => {
+                            Some(format!("chunks of {} to each {taker} in turn", program.spell(size)))
+                        }
+                        Some(Schedule::Free) | None => None,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+    parts.join("; ")
+}
+
+/// Without the indentation that all lines share. A pragma in the first column does not count.
+fn dedented(text: &str) -> String {
+    let margin = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let code = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let common = code.map(margin).min().unwrap_or(0);
+    text.lines().map(|line| &line[common.min(margin(line))..]).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,183 @@
+//! W007: a section that is provably shorter than its uses.
+//!
+//! Subscripts and bounds are polynomials in variables that do not change. A subscript is at its
+//! greatest and least at the corners of the loops around it.
+
+use super::Function;
+use super::accesses::Access;
+use super::presence::Stay;
+use crate::diagnostic::Diagnostic;
+use crate::offload::construct::CanonicalLoop;
+use crate::offload::loops;
+use crate::offload::maps::{Dimension, Storage};
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtKind};
+use crate::syntax::walk::Node;
+use std::collections::BTreeMap;
+
+pub fn check(function: Function, stay: &Stay) -> Option<Diagnostic> {
+    let program = function.program;
+    let Storage::Section { base, dimensions } = &stay.map.storage else { return None };
+    let &Dimension::Range { lower, length: Some(length), stride: None } = dimensions.first()? else { return None };
+    let reader = Reader { function, stay };
+    let first = lower.map_or(Some(Polynomial::default()), |lower| reader.polynomial(lower, &[]))?;
+    let end = first.plus(&reader.polynomial(length, &[])?, 1)?;
+    let accesses = || function.accesses.within(stay.place.root, stay.tokens);
+    let moves =
+        |access: &Access| access.act.writes() && access.place != stay.place && access.place.leads_to(&stay.place);
+    if end == first || accesses().any(moves) {
+        return None;
+    }
+    let is_certain = |access: &&Access| access.context.region.is_some() && access.context.conditions.is_empty();
+    accesses().filter(is_certain).find_map(|access| {
+        let index = subscript(program, access.lvalue?, *base)?;
+        let nest = reader.nest(access)?;
+        let corner = |upper| reader.polynomial(index, &nest.iter().map(|each| each.corner(upper)).collect::<Vec<_>>());
+        // Where a loop from 0 to `n` runs at all, `n` is at least 1.
+        let positive: Vec<SymbolId> = nest.iter().filter_map(|each| each.positive).collect();
+        let reaches = |beyond: Option<Polynomial>| beyond.is_some_and(|beyond| beyond.is_never_negative(&positive));
+        let past = |upper| reaches(corner(upper).and_then(|index| index.plus(&end, -1)));
+        let before =
+            |upper| reaches(corner(upper).and_then(|index| first.plus(&index, -1)?.plus(&Polynomial::of(1), -1)));
+        let side = match (past(true) || past(false), before(false) || before(true)) {
+            (true, _) => "past the end",
+            (_, true) => "before the start",
+            _ => return None,
+        };
+        let title = format!("this goes {side} of the mapped section of `{}`", stay.place.name(program));
+        let warning = Diagnostic::warning(7, access.at, title).label(stay.map.at, "the section");
+        Some(warning.help("a section is `[first:length]`; map every element that the region uses"))
+    })
+}
+
+/// The subscript that an lvalue applies to `array`.
+fn subscript(program: Program, lvalue: ExprId, array: ExprId) -> Option<ExprId> {
+    match *program.bare(lvalue) {
+        ExprKind::Index { base, index } if program.alike(base, array) => Some(index),
+        ExprKind::Index { base, .. } | ExprKind::Member { base, .. } => subscript(program, base, array),
+        _ => None,
+    }
+}
+
+/// The values that a loop's counter certainly takes.
+struct Span {
+    counter: SymbolId,
+    least: Polynomial,
+    greatest: Polynomial,
+    positive: Option<SymbolId>,
+}
+
+impl Span {
+    fn corner(&self, upper: bool) -> (SymbolId, &Polynomial) {
+        (self.counter, if upper { &self.greatest } else { &self.least })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    function: Function<'a>,
+    stay: &'a Stay<'a>,
+}
+
+impl Reader<'_> {
+    /// None unless the access runs on every turn of loops that span a box.
+    fn nest(self, access: &Access) -> Option<Vec<Span>> {
+        let program = self.function.program;
+        let region = access.context.region?;
+        let mut jumps = false;
+        if let Some(&outermost) = access.context.loops.first() {
+            program.ast.walk(Node::Stmt(outermost), &mut |node| {
+                let is_jump =
+                    |kind: &StmtKind| matches!(kind, StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_));
+                jumps |= matches!(node, Node::Stmt(stmt) if is_jump(&program.ast.stmt(stmt).kind));
+                !jumps
+            });
+        }
+        let span = |&stmt| {
+            let each = loops::canonical(program, stmt).ok()?;
+            program.ast.stmt(each.body).tokens.contains(access.at).then(|| self.span(&each))?
+        };
+        (!jumps && region.contains(access.at)).then(|| access.context.loops.iter().map(span).collect())?
+    }
+
+    fn span(self, each: &CanonicalLoop) -> Option<Span> {
+        if each.step.is_some_and(|step| self.function.program.folded(step) != Some(1)) {
+            return None;
+        }
+        let (start, bound) = (self.polynomial(each.start, &[])?, self.polynomial(each.bound, &[])?);
+        let last = bound.plus(&Polynomial::of((!each.inclusive).into()), if each.downward { 1 } else { -1 })?;
+        let counts_up = !each.downward && !each.inclusive && start.is_never_negative(&[]);
+        let positive = self.function.program.variable(each.bound).filter(|_| counts_up);
+        let (least, greatest) = if each.downward { (last, start) } else { (start, last) };
+        let is_empty = least.plus(&greatest, -1)?.plus(&Polynomial::of(1), -1)?.is_never_negative(&[]);
+        (!is_empty).then_some(Span { counter: each.counter, least, greatest, positive })
+    }
+
+    fn polynomial(self, expr: ExprId, counters: &[(SymbolId, &Polynomial)]) -> Option<Polynomial> {
+        let program = self.function.program;
+        if let Some(value) = program.folded(expr) {
+            return Some(Polynomial::of(value));
+        }
+        let part = |expr| self.polynomial(expr, counters);
+        match *program.bare(expr) {
+            _ if !program.ty(expr).is_integer() => None,
+            ExprKind::Name(_) => {
+                let symbol = program.variable(expr)?;
+                if let Some((_, value)) = counters.iter().find(|(counter, _)| *counter == symbol) {
+                    return Some((*value).clone());
+                }
+                let uses = self.function.accesses.with_copies(symbol, self.stay.tokens);
+                let is_fixed = uses.iter().all(|access| access.act == super::accesses::Act::Read);
+                is_fixed.then(|| Polynomial([(vec![symbol], 1)].into()))
+            }
+            ExprKind::Binary(BinaryOp::Add, left, right) => part(left)?.plus(&part(right)?, 1),
+            ExprKind::Binary(BinaryOp::Subtract, left, right) => part(left)?.plus(&part(right)?, -1),
+            ExprKind::Binary(BinaryOp::Multiply, left, right) => part(left)?.times(&part(right)?),
+            ExprKind::Cast(_, inner) if program.size_of(program.ty(expr)) >= Some(4) => part(inner),
+            _ => None,
+        }
+    }
+}
+
+/// The coefficient of each product of variables. None of them is zero.
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Polynomial(BTreeMap<Vec<SymbolId>, i128>);
+
+/// Far more than any subscript has; products of sums would otherwise grow without bound.
+const MOST_TERMS: usize = 64;
+
+impl Polynomial {
+    fn of(value: i128) -> Self {
+        Self((value != 0).then_some((Vec::new(), value)).into_iter().collect())
+    }
+
+    fn plus(&self, other: &Self, factor: i128) -> Option<Self> {
+        let mut sum = self.0.clone();
+        for (product, coefficient) in &other.0 {
+            let entry = sum.entry(product.clone()).or_default();
+            *entry = entry.checked_add(coefficient.checked_mul(factor)?)?;
+        }
+        sum.retain(|_, coefficient| *coefficient != 0);
+        (sum.len() <= MOST_TERMS).then_some(Self(sum))
+    }
+
+    fn times(&self, other: &Self) -> Option<Self> {
+        self.0.iter().try_fold(Self::default(), |sum, (ours, &factor)| {
+            let terms = other.0.iter().map(|(theirs, &coefficient)| {
+                let mut product = [&ours[..], theirs].concat();
+                product.sort();
+                (product, coefficient)
+            });
+            sum.plus(&Self(terms.collect()), factor)
+        })
+    }
+
+    /// Given that the `positive` variables are at least 1.
+    fn is_never_negative(&self, positive: &[SymbolId]) -> bool {
+        let grows = |(product, &coefficient): (&Vec<SymbolId>, &i128)| {
+            product.is_empty() || coefficient > 0 && product.iter().all(|symbol| positive.contains(symbol))
+        };
+        self.0.iter().all(grows) && self.0.values().fold(0i128, |sum, &each| sum.saturating_add(each)) >= 0
+    }
+}

@@ -1,0 +1,96 @@
+//! W008: a shared variable that threads update with no reduction.
+
+use super::Function;
+use super::accesses::{Access, Act};
+use crate::diagnostic::Diagnostic;
+use crate::offload::library::Routine;
+use crate::offload::{Region, atomic, calls};
+use crate::program::Program;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::walk::Node;
+
+pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
+    let program = function.program;
+    let is_lock =
+        |expr| program.function(expr).and_then(|called| calls::routine(program, called)) == Some(Routine::Lock);
+    let warn = |root| {
+        let mut all = function.accesses.with_copies(root, function.analysis.tokens_of(&region.data)).iter();
+        let store = all.find(|access| is_shared(program, access) && is_update(program, access))?;
+        let (target, crowd) = (store.lvalue?, store.context.crowd?);
+        let name = program.spell(target);
+        let help = match reduction(program, store).filter(|_| program.variable(target).is_some()) {
+            Some(operator) => format!("add `reduction({operator}: {name})`"),
+            None => "make the update `atomic`, or reduce into a variable".into(),
+        };
+        let warning = Diagnostic::warning(8, store.at, format!("threads update `{name}` at the same time"));
+        Some(warning.label(crowd.name, format!("`{name}` is shared here")).help(help))
+    };
+    let mut roots = indexmap::IndexSet::new();
+    program.any_expr(Node::Stmt(region.body), |expr| {
+        roots.extend(program.variable(expr));
+        false
+    });
+    let found: Vec<_> = roots.into_iter().filter_map(warn).collect();
+    if found.is_empty() || program.any_expr(Node::Stmt(region.body), is_lock) { Vec::new() } else { found }
+}
+
+/// Whether several threads store into this very object.
+pub fn is_shared(program: Program, access: &Access) -> bool {
+    let (context, root) = (&access.context, access.place.root);
+    let (Some(crowd), Some(target)) = (context.crowd, access.lvalue) else { return false };
+    let is_own = context.copies[crowd.first_copy..].contains(&root) || crowd.body.holds(program.symbol(root).token);
+    let varies = |expr| {
+        program.variable(expr).is_some_and(|other| other != root) || matches!(program.kind(expr), ExprKind::Call { .. })
+    };
+    let inner_conditions = context.conditions.iter().filter(|&&condition| crowd.body.contains(program.at(condition)));
+    access.act.writes()
+        && !is_own
+        && !program.any_expr(Node::Expr(target), varies)
+        && inner_conditions.copied().all(|condition| lets_many_in(program, condition, access))
+}
+
+/// A test of data does, where a test of counters or thread numbers may single one thread out.
+fn lets_many_in(program: Program, condition: ExprId, access: &Access) -> bool {
+    program.any_expr(Node::Expr(condition), |expr| {
+        matches!(program.kind(expr), ExprKind::Index { .. } | ExprKind::Binary(BinaryOp::Remainder, ..))
+            || program.variable(expr) == Some(access.place.root)
+    })
+}
+
+fn is_update(program: Program, access: &Access) -> bool {
+    let (Act::Write(Some(value)), Some(target)) = (access.act, access.lvalue) else { return access.act == Act::Update };
+    let is_old_value = |expr| program.alike(expr, target);
+    program.any_expr(Node::Expr(value), is_old_value) || reduction(program, access).is_some()
+}
+
+/// The operator of the reduction that the store spells out.
+pub fn reduction(program: Program, store: &Access) -> Option<&'static str> {
+    let (assignment, target) = (store.assignment?, store.lvalue?);
+    if let Some(update) = atomic::update(program, assignment) {
+        return match update.op {
+            BinaryOp::Subtract => Some("+"),
+            op => crate::offload::construct::Operator::of(op).map(|_| op.spelling()),
+        };
+    }
+    let Act::Write(Some(value)) = store.act else { return None };
+    let extreme = |condition: ExprId, taken: ExprId| {
+        let ExprKind::Binary(op, left, right) = *program.bare(condition) else { return None };
+        let is_greater = match op {
+            BinaryOp::Greater | BinaryOp::GreaterEqual => true,
+            BinaryOp::Less | BinaryOp::LessEqual => false,
+            _ => return None,
+        };
+        let takes_left = program.alike(taken, left);
+        let fits = (takes_left || program.alike(taken, right))
+            && [left, right].iter().any(|&side| program.alike(side, target));
+        fits.then_some(if is_greater == takes_left { "max" } else { "min" })
+    };
+    match *program.bare(value) {
+        ExprKind::Conditional { condition, then: Some(then), .. } => extreme(condition, then),
+        ExprKind::Call { callee, ref arguments } if arguments.iter().any(|&each| program.alike(each, target)) => {
+            let name = program.name(program.function(callee)?);
+            ["max", "min"].into_iter().find(|operator| name.trim_matches('f') == *operator)
+        }
+        _ => extreme(*store.context.conditions.last()?, value),
+    }
+}
