@@ -56,11 +56,15 @@ fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagn
     let model = found.check(sema::check(source, &ast))?;
     let analysis = found.check(offload::analyze(Program { source, ast: &ast, model: &model }, options.linking))??;
     found.0.extend(offload::warnings::check(&analysis));
-    let mut plans = kernel::plan::literal(&analysis);
+    let mut courses = kernel::course::literal(&analysis);
     if !options.literal {
-        plans = optimize::run(&analysis, plans);
+        optimize::courses(&analysis, &mut courses);
     }
-    let device = found.check(kernel::lower(&analysis, plans))?;
+    let mut plans = kernel::plan::literal(&courses);
+    if !options.literal {
+        plans = optimize::plans(&analysis, plans);
+    }
+    let device = found.check(kernel::lower(&analysis, &courses, plans))?;
     let mut output = found.check(emit::files(&analysis, &device, tags, options))?;
     output.report = options.explain.then(|| explain::gather(&analysis, &device, &output.listings, options));
     Some(output)

@@ -133,6 +133,17 @@ impl<'a> Program<'a> {
         self.any_expr(root, |expr| self.model.referent(expr) == Some(variable))
     }
 
+    /// Whether the statement is a loop, or holds one.
+    pub fn repeats(self, stmt: StmtId) -> bool {
+        use StmtKind::{DoWhile, For, Goto, While};
+        let mut found = false;
+        self.ast.walk(Node::Stmt(stmt), &mut |node| {
+            found |= matches!(node, Node::Stmt(id) if matches!(self.ast.stmt(id).kind, For { .. } | While { .. } | DoWhile { .. } | Goto(_)));
+            !found
+        });
+        found
+    }
+
     /// What an assignment, increment or decrement stores into.
     pub fn stored(self, expr: ExprId) -> Option<ExprId> {
         use UnaryOp::{PostDecrement, PostIncrement, PreDecrement, PreIncrement};

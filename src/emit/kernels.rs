@@ -35,11 +35,14 @@ struct KernelText {
 pub fn names(device: &Device, writer: &Writer, tag: &str) -> Vec<KernelName> {
     let program = writer.program;
     let mut counts = FxHashMap::default();
+    let mut stands_in = false;
     let name = |kernel: &Kernel| {
         let function =
             program.function_symbol(kernel.region.data.function).map_or("region", |symbol| program.name(symbol));
-        let count = counts.entry(function).and_modify(|count| *count += 1).or_insert(1usize);
-        let base = format!("{function}_kernel{}", if *count > 1 { format!("_{count}") } else { String::new() });
+        let count = counts.entry(function).and_modify(|count| *count += usize::from(!stands_in)).or_insert(1usize);
+        let number = if *count > 1 { format!("_{count}") } else { String::new() };
+        let base = format!("{function}_kernel{number}{}", if stands_in { "_general" } else { "" });
+        stands_in = !kernel.launch.checks.is_empty();
         let handle = if is_single(writer.options) {
             writer.names.global(&format!("{base}_handle"))
         } else {

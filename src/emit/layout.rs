@@ -14,10 +14,15 @@ pub fn indented(text: &str, indentation: &str) -> String {
 /// `head a, b, c tail`, filled into lines that start `margin` columns in. Later lines start under
 /// the first item, or a little way in if that is far to the right.
 pub fn list(head: &str, items: &[String], tail: &str, margin: usize) -> String {
+    joined(head, items, ",", tail, margin)
+}
+
+/// As `list`, with another separator.
+pub fn joined(head: &str, items: &[String], separator: &str, tail: &str, margin: usize) -> String {
     let hanging = if margin + head.len() <= WIDTH / 2 { head.len() } else { 4 };
     let (mut text, mut column) = (head.to_string(), margin + head.len());
     for (position, item) in items.iter().enumerate() {
-        let end = if position + 1 == items.len() { tail } else { "," };
+        let end = if position + 1 == items.len() { tail } else { separator };
         if position > 0 && column + 1 + item.len() + end.len() > WIDTH {
             text += &format!("\n{:hanging$}", "");
             column = margin + hanging;

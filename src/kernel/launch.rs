@@ -7,6 +7,7 @@ use super::plan::{Plan, Shape};
 use crate::offload::construct::{Combiner, Construct, Kind, Loop};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::directive::{DirectiveId, Leaf};
 use crate::syntax::walk::Node;
@@ -18,6 +19,19 @@ pub struct Launch {
     pub num_teams: Option<Value>,
     pub num_threads: Option<Value>,
     pub thread_limit: Option<Value>,
+    pub checks: Vec<Check>,
+}
+
+/// What the host makes sure of before it launches a kernel.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// What the first capture leads to shares no device memory with what the others lead to.
+    Apart(SymbolId, Vec<SymbolId>),
+    Holds(Value),
+    /// The device can give the kernel teams of this size.
+    Fits(u32),
+    /// So many warps keep the whole device busy.
+    Fills(Value),
 }
 
 /// Counts of iterations, where the host can tell them.
@@ -74,7 +88,13 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
     };
     let thread_limit =
         teams_limit.or(plan.region.thread_limit).filter(|_| league != League::Threads).map(Value::unchanged);
-    let launch = Launch { work, num_teams: num_teams.map(Value::unchanged), num_threads, thread_limit };
+    let launch = Launch {
+        work,
+        num_teams: num_teams.map(Value::unchanged),
+        num_threads,
+        thread_limit,
+        checks: plan.checks.clone(),
+    };
     let context = Context { league, walk: if forks { Walk::Leader } else { Walk::Alone }, ..Context::default() };
     Choice { shape, launch, context, settled }
 }
@@ -126,7 +146,7 @@ impl Host<'_> {
     }
 
     /// Some directive in the region may give the name a copy with another value.
-    fn is_copied(self, symbol: crate::sema::model::SymbolId) -> bool {
+    fn is_copied(self, symbol: SymbolId) -> bool {
         let program = self.program;
         program.any_expr(Node::Stmt(self.region.body), |expr| {
             program.stored(expr).is_some_and(|target| program.variable(target) == Some(symbol))

@@ -199,6 +199,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
             StmtKind::Directive { .. } => Some(self.directive(stmt)),
+            StmtKind::Declaration(declaration) if self.region.is_some_and(|region| region.data.stmt == stmt) => {
+                Some(self.initializers(declaration))
+            }
             StmtKind::Declaration(declaration) => self.static_declaration(declaration),
             StmtKind::Expr(expr) => self.update_in_place(expr),
             _ => None,

@@ -10,6 +10,7 @@ mod collective;
 mod constructs;
 mod context;
 mod copies;
+pub mod course;
 mod functions;
 pub mod iterations;
 pub mod launch;
@@ -29,6 +30,7 @@ use crate::sema::types::Type;
 use crate::syntax::ast::ExprId;
 use code::{Step, Value, Variable, VariableId};
 pub use context::{Context, Walk};
+use course::Course;
 use indexmap::{IndexMap, IndexSet};
 use la_arena::Arena;
 use launch::Launch;
@@ -37,14 +39,18 @@ use plan::{Plan, Remark, Shape};
 use smol_str::SmolStr;
 
 /// Lowers every plan, and the functions that they reach.
-pub fn lower<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>) -> (Device<'a>, Vec<Diagnostic>) {
+pub fn lower<'a>(
+    analysis: &'a Analysis<'a>,
+    courses: &'a [Course<'a>],
+    plans: Vec<Plan<'a>>,
+) -> (Device<'a>, Vec<Diagnostic>) {
     let mut common = Common::default();
     let kernels = plans.into_iter().map(|plan| Lowering::kernel(analysis, &mut common, plan)).collect();
     let mut functions = Vec::new();
     while let Some(&instance) = common.instances.get_index(functions.len()) {
         functions.push(Lowering::function(analysis, &mut common, instance));
     }
-    let mut device = Device { variables: Arena::default(), kernels, functions };
+    let mut device = Device { variables: Arena::default(), courses, kernels, functions };
     functions::pass_ambients_down(analysis.program, &mut device, &mut common);
     device.variables = common.variables;
     (device, common.diagnostics)
@@ -53,11 +59,15 @@ pub fn lower<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>) -> (Device<'a
 /// All the code that runs on a device.
 pub struct Device<'a> {
     pub variables: Arena<Variable>,
+    /// One for each region.
+    pub courses: &'a [Course<'a>],
+    /// Those of each course in turn. A kernel whose launch has checks is followed by the one that runs if they fail.
     pub kernels: Vec<Kernel<'a>>,
     pub functions: Vec<Function>,
 }
 
 pub struct Kernel<'a> {
+    /// The user's region, or a part of it that Unnest has made.
     pub region: &'a Region,
     pub shape: Shape,
     pub launch: Launch,

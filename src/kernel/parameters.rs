@@ -12,7 +12,7 @@ use crate::offload::declared::is_constant;
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
-use crate::syntax::ast::{ExprKind, UnaryOp};
+use crate::syntax::ast::{DeclarationId, Declarator, ExprKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// A launch has 4 KiB for all its arguments.
@@ -86,6 +86,20 @@ impl Lowering<'_, '_> {
         }
         self.parameters.extend(bounds);
         steps
+    }
+
+    /// A declaration that is a kernel of its own only sets its variables, which outlive the kernel.
+    pub fn initializers(&mut self, declaration: DeclarationId) -> Vec<Step> {
+        let program = self.program;
+        let set = |(symbol, declarator): (SymbolId, &Declarator)| {
+            let (value, mut place) = (self.value(declarator.initializer?), self.binding(symbol).place());
+            let ty = &program.symbol(symbol).ty;
+            if ty.is_const() {
+                place = place.address().cast(&ty.unqualified().pointer_to()).deref();
+            }
+            Some(place.set(value))
+        };
+        program.declared_by(declaration).filter_map(set).collect()
     }
 
     pub fn parameter(&mut self, name: Name, ty: &Type, argument: Argument) -> VariableId {

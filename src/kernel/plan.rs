@@ -1,14 +1,19 @@
 //! What is decided about a region before it is lowered.
 
+use super::course::Course;
+use super::launch::Check;
+use crate::offload::Region;
 use crate::offload::construct::{Construct, Kind, Loop};
-use crate::offload::{Analysis, Region};
 use crate::syntax::ast::StmtId;
 
+#[derive(Clone)]
 pub struct Plan<'a> {
     pub region: &'a Region,
     /// The constructs that enclose all of `body`, from `target` inwards. A loop can only be last.
     pub spine: Vec<Construct>,
     pub body: StmtId,
+    /// What it takes for granted. Where one fails, the next plan runs instead.
+    pub checks: Vec<Check>,
     pub remarks: Vec<Remark>,
 }
 
@@ -31,13 +36,20 @@ pub struct Remark {
 }
 
 /// The plans that follow the directives as written.
-pub fn literal<'a>(analysis: &'a Analysis<'a>) -> Vec<Plan<'a>> {
-    let plan =
-        |region: &'a Region| Plan { region, spine: region.spine.clone(), body: region.body, remarks: Vec::new() };
-    analysis.regions.iter().map(plan).collect()
+/// A course's own remarks go to its first plan.
+pub fn literal<'a>(courses: &'a [Course<'a>]) -> Vec<Plan<'a>> {
+    let of_course = |course: &'a Course| {
+        let mut remarks = course.remarks.clone();
+        course.parts().into_iter().map(move |part| Plan { remarks: std::mem::take(&mut remarks), ..Plan::of(part) })
+    };
+    courses.iter().flat_map(of_course).collect()
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    pub fn of(region: &'a Region) -> Self {
+        Self { region, spine: region.spine.clone(), body: region.body, checks: Vec::new(), remarks: Vec::new() }
+    }
+
     pub fn teams(&self) -> Option<&Construct> {
         self.spine.iter().find(|construct| matches!(construct.kind, Kind::Teams { .. }))
     }

@@ -95,7 +95,7 @@ pub struct Analysis<'a> {
 }
 
 /// What every device construct has: where it goes, and what it maps.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Data {
     pub stmt: StmtId,
     pub function: FunctionId,

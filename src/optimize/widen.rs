@@ -7,8 +7,9 @@
 //!     reduction(+: sum)                     reduction(+: sum)
 //! ```
 
-use crate::kernel::plan::{Plan, Remark};
-use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule};
+use super::{Pass, Refusal};
+use crate::kernel::plan::Plan;
+use crate::offload::construct::{Construct, Kind, Last, Private, Schedule};
 use crate::offload::{Analysis, Passing};
 use crate::syntax::walk::Node;
 
@@ -17,28 +18,26 @@ pub fn run(analysis: &Analysis, plan: &mut Plan) {
     if shared.threads.is_none() {
         return;
     }
-    let obstacle = obstacle(analysis, plan, parallel, shared);
-    if obstacle.is_none() {
-        let mut privates: Vec<Private> = Vec::new();
-        for private in plan.spine.iter().flat_map(|construct| &construct.privates) {
-            if private.reduction.is_some() && privates.iter().all(|known| known.symbol != private.symbol) {
-                privates.push(private.clone());
-            }
-        }
-        let teams =
-            Construct { kind: Kind::Teams { num_teams: None, thread_limit: None }, privates, ..parallel.clone() };
-        plan.spine.insert(plan.spine.len() - 2, teams);
-        if let Some(Construct { kind: Kind::Loop(shared), .. }) = plan.spine.last_mut() {
-            shared.teams = Some(Schedule::Free);
+    if let Err(reason) = Pass::Widen.heed(obstacle(analysis, plan)) {
+        return plan.remarks.push(Pass::Widen.refused(reason));
+    }
+    let mut privates: Vec<Private> = Vec::new();
+    for private in plan.spine.iter().flat_map(|construct| &construct.privates) {
+        if private.reduction.is_some() && privates.iter().all(|known| known.symbol != private.symbol) {
+            privates.push(private.clone());
         }
     }
-    let applied = obstacle.is_none();
-    let reason = obstacle.unwrap_or_else(|| "the loop is spread over the whole grid, not one team".into());
-    plan.remarks.push(Remark { pass: "Widen", applied, reason });
+    let teams = Construct { kind: Kind::Teams { num_teams: None, thread_limit: None }, privates, ..parallel.clone() };
+    plan.spine.insert(plan.spine.len() - 2, teams);
+    if let Some(Construct { kind: Kind::Loop(shared), .. }) = plan.spine.last_mut() {
+        shared.teams = Some(Schedule::Free);
+    }
+    plan.remarks.push(Pass::Widen.made("the loop is spread over the whole grid, not one team"));
 }
 
 /// What would show that there is more than one team.
-fn obstacle(analysis: &Analysis, plan: &Plan, parallel: &Construct, shared: &Loop) -> Option<String> {
+pub fn obstacle(analysis: &Analysis, plan: &Plan) -> Option<Refusal> {
+    let (parallel, shared) = (plan.parallel()?, plan.shared_loop()?);
     let program = analysis.program;
     let effects = analysis.effects(Node::Stmt(plan.body));
     let privates = || plan.spine.iter().flat_map(|construct| &construct.privates);

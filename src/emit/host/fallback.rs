@@ -10,8 +10,18 @@ use crate::source::string_literal;
 impl Glue<'_> {
     pub(super) fn fallback(&mut self, region: &Region, mut scope: Scope, lines: &mut Lines) {
         let fallback = fallback::of(self.analysis, region);
+        self.copies(&fallback.copies, &mut scope, lines);
+        if fallback.own_team {
+            lines.line("#pragma omp parallel num_threads(1)");
+        }
+        fallback.directives.iter().for_each(|directive| self.respell(directive));
+        lines.user(self.analysis.tokens_of(&region.data));
+    }
+
+    /// Hides variables behind copies. Those marked true start with the original's value.
+    pub(super) fn copies(&self, hidden: &[(SymbolId, bool)], scope: &mut Scope, lines: &mut Lines) {
         let (mut copies, mut fillings) = (Vec::new(), Vec::new());
-        for &(symbol, first) in &fallback.copies {
+        for &(symbol, first) in hidden {
             let (name, ty) = (self.name(symbol), &self.program.symbol(symbol).ty);
             let copy = self.declare_like(&name, ty, &name);
             let original = first.then(|| scope.fresh(&format!("{}_first", self.program.name(symbol))));
@@ -29,11 +39,6 @@ impl Glue<'_> {
             }
         }
         copies.iter().chain(&fillings).for_each(|line| lines.line(line));
-        if fallback.own_team {
-            lines.line("#pragma omp parallel num_threads(1)");
-        }
-        fallback.directives.iter().for_each(|directive| self.respell(directive));
-        lines.user(self.analysis.tokens_of(&region.data));
     }
 
     fn respell(&mut self, host: &HostDirective) {

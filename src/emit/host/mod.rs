@@ -4,6 +4,7 @@ mod blas;
 mod data;
 mod fallback;
 mod maps;
+mod moves;
 mod region;
 mod variables;
 
@@ -13,6 +14,7 @@ use super::names::Scope;
 use super::printer::Common;
 use super::values::{Precedence, Text};
 use super::writer::Writer;
+use crate::kernel::Kernel;
 use crate::offload::{Analysis, Data};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -34,18 +36,24 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     };
     analysis.removed_directives().into_iter().for_each(|id| glue.comment_out(id));
     glue.drop_register();
-    let regions =
-        common.device.kernels.iter().zip(names).map(|(kernel, name)| (&kernel.region.data, Some((kernel, name))));
+    let mut kernels = common.device.kernels.iter().zip(names).peekable();
+    let regions = common.device.courses.iter().map(|course| {
+        let is_its = |(kernel, _): &(&Kernel, _)| {
+            analysis.tokens_of(&course.region.data).contains(analysis.tokens_of(&kernel.region.data))
+        };
+        (&course.region.data, Some((course, std::iter::from_fn(|| kernels.next_if(is_its)).collect())))
+    });
     let mut all: Vec<_> = regions.chain(analysis.data.iter().map(|data| (data, None))).collect();
     all.sort_by_key(|(data, _)| analysis.tokens_of(data).start);
     for (data, kernel) in all {
         let scope = glue.scope_at(data);
         match kernel {
-            Some((kernel, name)) => glue.region(kernel, name, scope),
+            Some((course, kernels)) => glue.region(course, kernels, scope),
             None => glue.data_construct(data, scope),
         }
     }
     analysis.blas_calls.iter().for_each(|call| glue.blas_call(call));
+    common.device.courses.iter().for_each(|course| glue.wait_after_chain(course.ending));
     glue.edits
 }
 

@@ -1,30 +1,42 @@
-//! A region: its maps, the launch of its kernel, and the way out to the host.
+//! A region: its maps, the launches of its kernels, and the way out to the host.
 
 use super::maps::{List, flags};
 use super::{Glue, Lines};
 use crate::emit::kernels::KernelName;
-use crate::emit::layout::list;
+use crate::emit::layout::{joined, list};
 use crate::emit::names::Scope;
 use crate::emit::printer::{Printer, base_name};
+use crate::emit::values::Precedence;
 use crate::kernel::code::Value;
-use crate::kernel::launch::{Launch, Work};
+use crate::kernel::course::{Course, Ending};
+use crate::kernel::launch::{Check, Launch, Work};
 use crate::kernel::{Argument, Kernel, Parameter};
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
+use crate::syntax::ast::StmtId;
+use std::collections::VecDeque;
+
+type Kernels<'k> = VecDeque<(&'k Kernel<'k>, &'k KernelName)>;
+
+/// What the launches of one region share.
+pub(super) struct Launcher<'k> {
+    pub region: &'k str,
+    maps: &'k List,
+    whole: StmtId,
+    /// Those that are still to be launched.
+    kernels: Kernels<'k>,
+}
 
 impl Glue<'_> {
-    pub(super) fn region(&mut self, kernel: &Kernel, name: &KernelName, mut scope: Scope) {
-        let data = &kernel.region.data;
+    pub(super) fn region(&mut self, course: &Course, kernels: Kernels, mut scope: Scope) {
+        let data = &course.region.data;
         let mut lines = self.lines(data);
         lines.open("{");
         let mut taken = Vec::new();
         if let Some(condition) = self.analysis.repeated_condition(data) {
             let name = scope.fresh("condition");
-            lines.line(&format!(
-                "int {name} = !!{};",
-                self.expression(condition, crate::emit::values::Precedence::Prefix)
-            ));
+            lines.line(&format!("int {name} = !!{};", self.expression(condition, Precedence::Prefix)));
             self.edits.replace(self.program.at(condition), &name);
             taken.push(name);
         }
@@ -33,7 +45,8 @@ impl Glue<'_> {
             lines.open("{");
         }
         let item = |(position, map)| {
-            self.map(map, &(flags(map) + if kernel.only_reduces_into(position) { " | O2C_RESULT" } else { "" }))
+            let is_result = course.unnested.is_none() && kernels.iter().all(|each| each.0.only_reduces_into(position));
+            self.map(map, &(flags(map) + if is_result { " | O2C_RESULT" } else { "" }))
         };
         let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
         let maps = List::of(&items, "maps", &mut scope, &mut lines);
@@ -46,24 +59,88 @@ impl Glue<'_> {
                 device = name;
             }
             taken.extend(maps.name.clone());
-            taken.extend(self.analysis.taken_at_directive(kernel.region).into_iter().map(|symbol| self.name(symbol)));
+            taken.extend(self.analysis.taken_at_directive(course.region).into_iter().map(|symbol| self.name(symbol)));
             lines.line(&self.task(data, &taken, true));
             lines.open("{");
         }
         let region = scope.fresh("region");
         lines.line(&format!("o2c_region {region};"));
         lines.open(&format!("if (o2c_begin(&{region}, {device}, {})) {{", maps.arguments()));
-        self.launch(kernel, name, &region, &maps, scope.clone(), &mut lines);
-        lines.line(&format!("o2c_end(&{region});"));
+        let (mut launcher, mut inner) =
+            (Launcher { region: &region, maps: &maps, whole: data.stmt, kernels }, scope.clone());
+        match &course.unnested {
+            Some(unnested) => {
+                self.copies(&unnested.copies, &mut inner, &mut lines);
+                self.moves(&unnested.moves, &mut launcher, &mut inner, &mut lines);
+            }
+            None => self.launch(&mut launcher, &inner, &mut lines),
+        }
+        lines.line(&format!("o2c_end{}(&{region});", if course.ending == Ending::Waits { "" } else { "_queued" }));
         lines.depth -= 1;
         lines.open("} else { /* on the host */");
-        self.fallback(kernel.region, scope, &mut lines);
+        self.fallback(course.region, scope, &mut lines);
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }
 
-    fn launch(&self, kernel: &Kernel, name: &KernelName, region: &str, maps: &List, scope: Scope, lines: &mut Lines) {
-        let mut printer = Printer::new(self.common, self.writer, scope);
-        printer.host_edits = Some(&self.edits);
+    /// Launches the first of the next kernels whose checks hold.
+    pub(super) fn launch(&self, launcher: &mut Launcher, scope: &Scope, lines: &mut Lines) {
+        let (outer, mut keyword) = (lines.depth, "");
+        while let Some((kernel, name)) = launcher.kernels.pop_front() {
+            let mut printer = Printer::new(self.common, self.writer, scope.clone());
+            printer.host_edits = Some(&self.edits);
+            let checks = kernel.launch.checks.iter();
+            let checks: Vec<String> =
+                checks.map(|check| self.check(&mut printer, check, kernel, name, launcher.region)).collect();
+            while lines.depth > outer + usize::from(!keyword.is_empty()) {
+                lines.close();
+            }
+            lines.depth = outer;
+            if !checks.is_empty() {
+                lines.open(&joined(&format!("{keyword}if ("), &checks, " &&", ") {", lines.margin()));
+            } else if !keyword.is_empty() {
+                lines.open("} else {");
+            }
+            self.launch_kernel(printer, kernel, name, launcher, lines);
+            if checks.is_empty() {
+                break;
+            }
+            keyword = "} else ";
+        }
+        while lines.depth > outer {
+            lines.close();
+        }
+    }
+
+    fn check(&self, printer: &mut Printer, check: &Check, kernel: &Kernel, name: &KernelName, region: &str) -> String {
+        match check {
+            Check::Apart(written, others) => {
+                let captures = [written]
+                    .into_iter()
+                    .chain(others)
+                    .filter_map(|&symbol| kernel.region.captures.iter().find(|capture| capture.symbol == symbol));
+                let addresses: Vec<String> = captures.map(|capture| self.address(capture)).collect();
+                format!("o2c_apart(&{region}, {})", addresses.join(", "))
+            }
+            Check::Holds(condition) => printer.value(condition).at(Precedence::Bits),
+            Check::Fits(threads) => format!("o2c_fits(&{region}, {}(), {threads})", name.handle),
+            Check::Fills(warps) => format!("o2c_fills(&{region}, {})", printer.argument(warps)),
+        }
+    }
+
+    fn launch_kernel(
+        &self,
+        mut printer: Printer,
+        kernel: &Kernel,
+        name: &KernelName,
+        launcher: &Launcher,
+        lines: &mut Lines,
+    ) {
+        let Launcher { region, maps, .. } = *launcher;
+        if kernel.region.data.stmt != launcher.whole
+            && kernel.parameters.iter().any(|each| matches!(each.argument, Argument::Bound { .. }))
+        {
+            lines.open("{");
+        }
         for parameter in &kernel.parameters {
             if let Argument::Bound { symbol, depth, length } = parameter.argument {
                 let name = printer
@@ -102,11 +179,16 @@ impl Glue<'_> {
         }
     }
 
-    fn capture(&self, capture: &Capture, maps: &List) -> String {
+    /// The capture's address, or its value if the kernel gets that.
+    fn address(&self, capture: &Capture) -> String {
         let (name, ty) = (self.name(capture.symbol), &self.program.symbol(capture.symbol).ty);
         let is_object =
             matches!(capture.passing, Passing::Mapped | Passing::DeviceAddress | Passing::Declared) && !ty.is_array();
-        let address = if is_object { format!("&{name}") } else { name };
+        if is_object { format!("&{name}") } else { name }
+    }
+
+    fn capture(&self, capture: &Capture, maps: &List) -> String {
+        let (address, ty) = (self.address(capture), &self.program.symbol(capture.symbol).ty);
         match (capture.passing, capture.map.zip(maps.name.as_ref())) {
             (Passing::Value, _) if !ty.is_pointer() => format!("O2C_VALUE({address})"),
             (Passing::Value | Passing::AsIs | Passing::DeviceAddress, _) => format!("O2C_AS_IS({address})"),

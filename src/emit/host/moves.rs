@@ -1,0 +1,66 @@
+//! The host's part of a region that is several kernels, and the wait after a chain of regions.
+
+use super::maps::List;
+use super::region::Launcher;
+use super::{Glue, Lines};
+use crate::emit::names::Scope;
+use crate::kernel::course::{Ending, Move};
+use crate::source::Part;
+use crate::syntax::ast::StmtKind;
+
+impl Glue<'_> {
+    pub(super) fn moves(&self, moves: &[Move], launcher: &mut Launcher, scope: &mut Scope, lines: &mut Lines) {
+        let (program, outer) = (self.program, lines.depth);
+        // C89 has declarations only at the start of a block.
+        let mut may_declare = true;
+        for each in moves {
+            let declares = match *each {
+                Move::Statement(stmt) => matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_)),
+                _ => matches!(each, Move::Declare(_) | Move::Place(..)),
+            };
+            if declares && !may_declare {
+                lines.open("{");
+            }
+            may_declare = declares;
+            match each {
+                Move::Launch(_) => self.launch(launcher, scope, lines),
+                Move::Statement(stmt) => lines.line(&self.writer.lines(program.ast.stmt(*stmt).tokens, &self.edits)),
+                Move::Control(header, inner) => {
+                    lines.open(format!("{} {{", self.writer.inline(*header, &self.edits)).trim_start());
+                    self.moves(inner, launcher, &mut scope.clone(), lines);
+                    lines.close();
+                }
+                Move::Declare(symbols) => {
+                    for &symbol in symbols {
+                        lines.line(
+                            &(self.writer.declare(&program.symbol(symbol).ty.unqualified(), &self.name(symbol)) + ";"),
+                        );
+                    }
+                }
+                Move::Place(symbols, inner) => {
+                    let items: Vec<String> =
+                        symbols.iter().map(|&symbol| format!("O2C_OBJECT(O2C_TO, {})", self.name(symbol))).collect();
+                    let maps = List::of(&items, "team_maps", scope, lines);
+                    let team = scope.fresh("team");
+                    lines.line(&format!("o2c_region {team};"));
+                    let (region, maps) = (launcher.region, maps.arguments());
+                    lines.open(&format!("if (o2c_begin(&{team}, {region}.o2c_device, {maps})) {{"));
+                    self.moves(inner, launcher, scope, lines);
+                    lines.line(&format!("o2c_end_queued(&{team});"));
+                    lines.close();
+                }
+            }
+        }
+        while lines.depth > outer {
+            lines.close();
+        }
+    }
+
+    pub(super) fn wait_after_chain(&mut self, ending: Ending) {
+        let Ending::QueuedUntil(stmt) = ending else { return };
+        let (source, tokens) = (self.program.source, self.program.ast.stmt(stmt).tokens);
+        let is_in_block = ["{", "}", ";"].iter().any(|end| source[tokens.start - 1].is(end));
+        let (open, close) = if is_in_block { ("", "") } else { ("{ ", " }") };
+        self.edits.restructure(tokens, vec![open.into(), Part::Tokens(tokens), format!("\no2c_wait();{close}").into()]);
+    }
+}

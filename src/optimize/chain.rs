@@ -1,0 +1,157 @@
+//! Chain: a region need not wait for its kernels if the next thing that anyone could observe is more
+//! work on the same stream. The runtime still waits for whatever a region copies back.
+//!
+//! ```c
+//! for (int t = 0; t < steps; t++) {       for (int t = 0; t < steps; t++) {
+//!   #pragma omp target ...                  launch; o2c_end_queued(&region);
+//! }                                       }
+//!                                         o2c_wait();
+//! ```
+
+use super::{Pass, Refusal};
+use crate::kernel::course::{Course, Ending};
+use crate::offload::{Analysis, Data, Passing, Region, jumps};
+use crate::syntax::ast::{ExprKind, StmtId, StmtKind};
+use crate::syntax::walk::Node;
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+pub fn run(analysis: &Analysis, courses: &mut [Course]) {
+    let mut search = Search {
+        analysis,
+        regions: courses.iter().enumerate().map(|(at, course)| (course.region.data.stmt, at)).collect(),
+        data: analysis.data.iter().map(|data| (data.stmt, data)).collect(),
+        endings: vec![Ending::Waits; courses.len()],
+    };
+    let functions: IndexSet<_> = courses.iter().map(|course| course.region.data.function).collect();
+    functions.into_iter().for_each(|function| search.within(analysis.program.ast.functions[function].body));
+    for (course, ending) in courses.iter_mut().zip(search.endings) {
+        course.ending = ending;
+        course.remarks.push(match ending {
+            Ending::Waits => Pass::Chain.refused(
+                own_obstacle(analysis, course.region)
+                    .unwrap_or("the host may do something else before the next region"),
+            ),
+            _ => Pass::Chain.made("the host goes on to the next region without waiting for this one"),
+        });
+    }
+}
+
+struct Search<'a> {
+    analysis: &'a Analysis<'a>,
+    /// Positions among the analysis's regions.
+    regions: FxHashMap<StmtId, usize>,
+    data: FxHashMap<StmtId, &'a Data>,
+    endings: Vec<Ending>,
+}
+
+impl Search<'_> {
+    /// Finds the longest runs of statements through which work may stay queued.
+    fn within(&mut self, stmt: StmtId) {
+        let ast = self.analysis.program.ast;
+        let is_hosts = matches!(ast.stmt(stmt).kind, StmtKind::Directive { .. }) && !self.data.contains_key(&stmt);
+        if is_hosts {
+            return;
+        }
+        let inner = ast.children(Node::Stmt(stmt)).into_iter().filter_map(|child| match child {
+            Node::Stmt(inner) => Some(inner),
+            _ => None,
+        });
+        let mut run = Vec::new();
+        for item in inner {
+            let is_quiet = Pass::Chain.heed(self.obstacle(item)).is_ok();
+            run.extend(is_quiet.then_some(item));
+            if !is_quiet || !matches!(ast.stmt(stmt).kind, StmtKind::Block(_)) {
+                self.chain(&std::mem::take(&mut run));
+            }
+            if !is_quiet {
+                self.within(item);
+            }
+        }
+        self.chain(&run);
+    }
+
+    fn chain(&mut self, run: &[StmtId]) {
+        let ast = self.analysis.program.ast;
+        let (mut members, mut repeats) = (Vec::new(), false);
+        for &item in run {
+            let mut loop_end = 0;
+            ast.walk(Node::Stmt(item), &mut |node| {
+                let Node::Stmt(stmt) = node else { return false };
+                let tokens = ast.stmt(stmt).tokens;
+                if let Some(&region) = self.regions.get(&stmt) {
+                    members.push((region, item));
+                    repeats |= tokens.start < loop_end;
+                    return false;
+                }
+                if let StmtKind::For { .. } | StmtKind::While { .. } | StmtKind::DoWhile { .. } = ast.stmt(stmt).kind {
+                    loop_end = loop_end.max(tokens.end);
+                }
+                true
+            });
+        }
+        let Some(&(last, item)) = members.last().filter(|_| repeats || members.len() > 1) else { return };
+        members.iter().for_each(|&(region, _)| self.endings[region] = Ending::Queued);
+        self.endings[last] = if self.regions.contains_key(&item) { Ending::Waits } else { Ending::QueuedUntil(item) };
+    }
+
+    /// What in a statement could tell that earlier kernels have not finished, or could skip the wait.
+    fn obstacle(&self, root: StmtId) -> Option<Refusal> {
+        let program = self.analysis.program;
+        let mut found = None;
+        program.ast.walk(Node::Stmt(root), &mut |node| {
+            let (reason, goes_in) = match node {
+                Node::Stmt(stmt) => match (self.regions.get(&stmt), &program.ast.stmt(stmt).kind) {
+                    (Some(&at), _) => (own_obstacle(self.analysis, &self.analysis.regions[at]), false),
+                    (_, StmtKind::Directive { body: None, .. }) if self.data.contains_key(&stmt) => {
+                        (data_obstacle(self.analysis, self.data[&stmt]), false)
+                    }
+                    (_, StmtKind::Directive { .. } | StmtKind::Opaque) => (Some("it may synchronize"), false),
+                    _ => (None, true),
+                },
+                // A pointer may lead to memory that the device shares, such as managed memory.
+                Node::Expr(expr) => {
+                    let is_opaque =
+                        matches!(program.kind(expr), ExprKind::Call { .. } | ExprKind::Statement(_) | ExprKind::Opaque);
+                    let qualifiers = program.ty(expr).qualifiers;
+                    let is_seen = qualifiers.volatile || qualifiers.atomic || program.dereferences(expr);
+                    ((is_opaque || is_seen).then_some("it may observe the device"), true)
+                }
+                // An attribute may name a function that runs at the end of the block.
+                Node::Declaration(id) => {
+                    let attributes = program.ast.attributes_in(program.ast.declarations[id].tokens);
+                    ((!attributes.is_empty()).then_some("it may call a function"), true)
+                }
+                Node::Directive(_) => (None, false),
+            };
+            found = found.or(reason);
+            goes_in && found.is_none()
+        });
+        found.or_else(|| (!jumps::crossing(program, root).is_empty()).then_some("it may jump away")).map(Into::into)
+    }
+}
+
+fn own_obstacle(analysis: &Analysis, region: &Region) -> Option<&'static str> {
+    let is_raw = |passing| matches!(passing, Passing::AsIs | Passing::DeviceAddress);
+    match () {
+        _ if analysis.effects_of(&region.spine, Some(region.body)).prints => Some("the region may print"),
+        _ if region.captures.iter().any(|capture| is_raw(capture.passing)) => {
+            Some("the host may share the memory behind a device pointer")
+        }
+        _ => data_obstacle(analysis, &region.data),
+    }
+}
+
+fn data_obstacle(analysis: &Analysis, data: &Data) -> Option<&'static str> {
+    let program = analysis.program;
+    let calls = |&directive| {
+        program.any_expr(Node::Directive(directive), |expr| matches!(program.kind(expr), ExprKind::Call { .. }))
+    };
+    match () {
+        _ if data.nowait || !data.dependences.is_empty() => Some("the region is a task of its own"),
+        _ if data.condition.is_some() => Some("`if` may keep the region on the host"),
+        _ if data.device.is_some() => Some("`device` may send the region elsewhere"),
+        _ if data.directives.iter().any(calls) => Some("a clause calls a function"),
+        _ => None,
+    }
+}

@@ -1,0 +1,320 @@
+//! Unnest: a `target` with no `teams` is one team because its parallel loops wait for each other.
+//! The end of a kernel is such a wait too, so each loop becomes a kernel that Widen can spread, and
+//! the control flow around them goes to the host.
+//!
+//! ```c
+//! #pragma omp target                      for (int t = 0; t < steps; t++) {
+//! for (int t = 0; t < steps; t++) {         launch(first_kernel, t);
+//!   #pragma omp parallel for ...            launch(second_kernel, t);
+//!   #pragma omp parallel for ...          }
+//! }
+//! ```
+//!
+//! Other statements that need the device become kernels of one thread. A variable of the team stays
+//! on the host if only the host's statements set it, and otherwise moves to device memory.
+
+use super::{Pass, Refusal, widen};
+use crate::kernel::code::Value;
+use crate::kernel::course::{Course, Move, Unnested, launched};
+use crate::kernel::iterations::Iterations;
+use crate::kernel::plan::Plan;
+use crate::offload::construct::{Construct, Kind, Private};
+use crate::offload::uses::{Use, Uses, mere_counters};
+use crate::offload::{Analysis, Capture, Data, Passing, Region, jumps};
+use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
+use crate::syntax::ast::{DeclarationId, ExprKind, StmtId, StmtKind, TypeSpecifier};
+use crate::syntax::walk::Node;
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+
+/// One team does this many iterations about as fast as a launch takes.
+const SHORT_LOOP: i128 = 1024;
+
+pub fn run(analysis: &Analysis, course: &mut Course) {
+    let region = course.region;
+    let is_sequential = region.spine.iter().all(|construct| matches!(construct.kind, Kind::Target));
+    if !is_sequential || !analysis.effects(Node::Stmt(region.body)).forks {
+        return;
+    }
+    course.remarks.push(match unnest(analysis, region) {
+        Ok(unnested) => {
+            let count = launched(&unnested.moves).len();
+            course.unnested = Some(unnested);
+            Pass::Unnest.made(format!("the host runs the control flow, and launches {count} of the statements"))
+        }
+        Err(reason) => Pass::Unnest.refused(reason),
+    });
+}
+
+fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
+    let program = analysis.program;
+    let is_own = |&(symbol, ref used): &(SymbolId, Use)| {
+        let is_outer = !program.ast.stmt(region.data.stmt).tokens.holds(program.symbol(symbol).token);
+        let passing = region.captures.iter().find(|capture| capture.symbol == symbol).map(|capture| capture.passing);
+        is_outer
+            && match passing {
+                None => true,
+                Some(Passing::Value) => used.may_change(),
+                Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
+                Some(_) => used.may_change() && program.symbol(symbol).ty.is_pointer(),
+            }
+    };
+    let outer: Vec<SymbolId> =
+        analysis.uses(Node::Stmt(region.body)).into_iter().filter(is_own).map(|(symbol, _)| symbol).collect();
+    let mut split = Split {
+        analysis,
+        region,
+        counters: mere_counters(program, region.body),
+        own: outer.iter().copied().collect(),
+        on_device: IndexSet::new(),
+        needed: FxHashSet::default(),
+        headers: Vec::new(),
+    };
+    // Moving a variable to the device may move the statements that read it, and so on.
+    let mut moves = loop {
+        let known = split.on_device.len();
+        let moves = split.contents(region.body)?;
+        if split.on_device.len() == known {
+            break moves;
+        }
+    };
+    if let Some(&symbol) = split.own.iter().find(|&&symbol| !is_movable(analysis, symbol)) {
+        return Err(format!("the team has its own `{}`, which is not a plain number", program.name(symbol)));
+    }
+    let plans: Vec<Plan> =
+        launched(&moves).into_iter().map(Plan::of).filter(|plan| plan.parallel().is_some()).collect();
+    Pass::Unnest.heed(plans.iter().find_map(|plan| obstacle(analysis, plan, &split.own)))?;
+    if plans.iter().all(|plan| is_short(analysis, plan)) {
+        return Err("the loops are short enough for one team".into());
+    }
+    let outer = || outer.iter().copied().filter(|symbol| split.needed.contains(symbol));
+    let placed: Vec<SymbolId> = outer().filter(|symbol| split.on_device.contains(symbol)).collect();
+    if !placed.is_empty() {
+        moves = vec![Move::Place(placed, moves)];
+    }
+    let is_captured = |symbol| region.captures.iter().any(|capture| capture.symbol == symbol);
+    Ok(Unnested { copies: outer().map(|symbol| (symbol, is_captured(symbol))).collect(), moves })
+}
+
+/// What keeps one of the loops in its team.
+fn obstacle(analysis: &Analysis, plan: &Plan, own: &IndexSet<SymbolId>) -> Option<Refusal> {
+    let is_raced = |each: &&Capture| own.contains(&each.symbol) && each.used.may_change() && !each.used.synchronized;
+    match plan.region.captures.iter().find(is_raced) {
+        Some(capture) => Some(format!(
+            "the threads may write `{}`, which belongs to the team",
+            analysis.program.name(capture.symbol)
+        )),
+        None => widen::obstacle(analysis, plan),
+    }
+}
+
+fn is_movable(analysis: &Analysis, symbol: SymbolId) -> bool {
+    let ty = &analysis.program.symbol(symbol).ty;
+    (ty.is_integer() || ty.is_float()) && !ty.qualifiers.volatile
+}
+
+fn is_short(analysis: &Analysis, plan: &Plan) -> bool {
+    let program = analysis.program;
+    plan.shared_loop().is_some_and(|shared| {
+        let mut counts = shared.nest.iter().map(|each| Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed);
+        let total = counts.try_fold(1i128, |total, count| total.checked_mul(count?));
+        total.is_some_and(|total| total <= SHORT_LOOP) && !program.repeats(shared.body)
+    })
+}
+
+struct Split<'a> {
+    analysis: &'a Analysis<'a>,
+    region: &'a Region,
+    /// The variables that the region uses as loop counters and nothing else.
+    counters: FxHashSet<SymbolId>,
+    /// The team's variables: its copies that change, and those that its sequential code declares.
+    own: IndexSet<SymbolId>,
+    on_device: IndexSet<SymbolId>,
+    /// The variables that the host's statements or launches name.
+    needed: FxHashSet<SymbolId>,
+    /// The control flow around the statement at hand.
+    headers: Vec<Node>,
+}
+
+impl Split<'_> {
+    fn contents(&mut self, stmt: StmtId) -> Result<Vec<Move>, Refusal> {
+        match &self.analysis.program.ast.stmt(stmt).kind {
+            StmtKind::Block(items) => self.items(items),
+            _ => self.items(&[stmt]),
+        }
+    }
+
+    fn items(&mut self, items: &[StmtId]) -> Result<Vec<Move>, Refusal> {
+        let program = self.analysis.program;
+        let mut moves = Vec::new();
+        for (position, &item) in items.iter().enumerate() {
+            let StmtKind::Declaration(declaration) = program.ast.stmt(item).kind else {
+                moves.extend(self.statement(item)?);
+                continue;
+            };
+            let mut declared = self.declared(declaration)?;
+            let mut placed = Vec::new();
+            if self.runs_on_host(Node::Stmt(item)) {
+                moves.push(Move::Statement(item));
+            } else {
+                self.on_device.extend(&declared);
+                moves.push(Move::Declare(declared.clone()));
+                placed.push(self.part(item, Vec::new(), item));
+            }
+            declared.retain(|symbol| self.on_device.contains(symbol));
+            if !declared.is_empty() {
+                let rest = &items[position + 1..];
+                if rest.iter().any(|&later| !jumps::crossing(program, later).is_empty()) {
+                    return Err(format!("a jump leaves the block of `{}`", program.name(declared[0])));
+                }
+                placed.extend(self.items(rest)?);
+                moves.push(Move::Place(declared, placed));
+                break;
+            }
+        }
+        Ok(moves)
+    }
+
+    fn declared(&mut self, declaration: DeclarationId) -> Result<Vec<SymbolId>, Refusal> {
+        let program = self.analysis.program;
+        let symbols: Vec<SymbolId> = program.declared_by(declaration).map(|(symbol, _)| symbol).collect();
+        let is_automatic = |&symbol: &SymbolId| program.is_variable(symbol) && !program.is_static(symbol);
+        let written = &program.ast.declarations[declaration];
+        if !matches!(written.base, TypeSpecifier::Keywords(_) | TypeSpecifier::Typedef(_))
+            || written.storage.is_some()
+            || !symbols.iter().all(is_automatic)
+        {
+            return Err("the sequential code declares more than plain variables".into());
+        }
+        self.own.extend(&symbols);
+        Ok(symbols)
+    }
+
+    fn statement(&mut self, stmt: StmtId) -> Result<Vec<Move>, Refusal> {
+        let (analysis, program) = (self.analysis, self.analysis.program);
+        let tokens = program.ast.stmt(stmt).tokens;
+        let before = |body: StmtId| TokenRange::new(tokens.start, program.ast.stmt(body).tokens.start);
+        if !analysis.effects(Node::Stmt(stmt)).forks {
+            return Ok(vec![match program.ast.stmt(stmt).kind {
+                StmtKind::Empty => return Ok(Vec::new()),
+                _ if self.runs_on_host(Node::Stmt(stmt)) => Move::Statement(stmt),
+                _ if jumps::crossing(program, stmt).is_empty() => self.part(stmt, Vec::new(), stmt),
+                _ => return Err("the control flow needs the device's data".into()),
+            }]);
+        }
+        let (header, branches) = match program.ast.stmt(stmt).kind {
+            StmtKind::Block(_) => (Vec::new(), vec![(TokenRange::default(), stmt)]),
+            StmtKind::For { init, condition, step, body } => {
+                if let StmtKind::Declaration(declaration) = program.ast.stmt(init).kind {
+                    self.declared(declaration)?;
+                }
+                let parts = [Some(Node::Stmt(init)), condition.map(Node::Expr), step.map(Node::Expr)];
+                (parts.into_iter().flatten().collect(), vec![(before(body), body)])
+            }
+            StmtKind::While { condition, body } => (vec![Node::Expr(condition)], vec![(before(body), body)]),
+            StmtKind::If { condition, then, otherwise } => {
+                let keyword = TokenRange::single(program.ast.stmt(then).tokens.end);
+                let branches = [(before(then), then)].into_iter().chain(otherwise.map(|body| (keyword, body)));
+                (vec![Node::Expr(condition)], branches.collect())
+            }
+            _ => return Ok(vec![self.parallel_loop(stmt)?]),
+        };
+        if !header.iter().all(|&node| self.runs_on_host(node)) {
+            return Err("the control flow needs the device's data".into());
+        }
+        let outer = self.headers.len();
+        self.headers.extend(header);
+        let moves = branches.into_iter().map(|(head, body)| Ok(Move::Control(head, self.contents(body)?))).collect();
+        self.headers.truncate(outer);
+        moves
+    }
+
+    fn parallel_loop(&mut self, stmt: StmtId) -> Result<Move, Refusal> {
+        let (mut spine, mut body) = (Vec::<Construct>::new(), stmt);
+        while let Some(combined) = self.analysis.constructs.get(&self.analysis.program.sole(body))
+            && let Some(inner) = combined.body.filter(|_| spine.len() < 2)
+        {
+            spine.extend(combined.constructs.iter().cloned());
+            body = inner;
+        }
+        match &mut spine[..] {
+            [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(shared), nowait, .. }]
+                if shared.threads.is_some() =>
+            {
+                *nowait = true
+            }
+            _ => return Err("a parallel part is not a plain `parallel for`".into()),
+        }
+        Ok(self.part(stmt, spine, body))
+    }
+
+    /// Whether it computes only with numbers that the host has.
+    fn runs_on_host(&mut self, root: Node) -> bool {
+        let program = self.analysis.program;
+        let tokens = program.ast.tokens(root);
+        let is_hosts = |symbol: SymbolId| {
+            let is_value = |capture: &Capture| capture.symbol == symbol && capture.passing == Passing::Value;
+            let is_inner = tokens.holds(program.symbol(symbol).token) && !program.is_static(symbol);
+            is_movable(self.analysis, symbol)
+                && !self.on_device.contains(&symbol)
+                && (is_inner || self.own.contains(&symbol) || self.region.captures.iter().any(is_value))
+        };
+        let mut runs = true;
+        program.ast.walk(root, &mut |node| {
+            runs &= match node {
+                Node::Directive(_) => false,
+                Node::Declaration(_) => true,
+                Node::Stmt(stmt) => !matches!(program.ast.stmt(stmt).kind, StmtKind::Goto(_) | StmtKind::Label { .. }),
+                Node::Expr(expr) => {
+                    program.ty(expr).is_arithmetic()
+                        && program.variable(expr).is_none_or(is_hosts)
+                        && !matches!(program.kind(expr), ExprKind::Call { .. })
+                }
+            };
+            runs
+        });
+        if runs {
+            self.needed.extend(self.analysis.uses(root).keys());
+        }
+        runs
+    }
+
+    /// The statement as a region, under the `target` of the whole.
+    fn part(&mut self, stmt: StmtId, inner: Vec<Construct>, body: StmtId) -> Move {
+        let (program, whole) = (self.analysis.program, self.region);
+        let tokens = program.ast.stmt(stmt).tokens;
+        let mut uses: Uses = self.analysis.uses_of(&inner, Some(body));
+        uses.retain(|&symbol, _| !tokens.holds(program.symbol(symbol).token));
+        if let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind {
+            let stored = Use { first: tokens, store: Some(tokens), ..Use::default() };
+            uses.extend(program.declared_by(declaration).map(|(symbol, _)| (symbol, stored.clone())));
+        }
+        let is_scratch = |symbol: &SymbolId| {
+            self.own.contains(symbol)
+                && self.counters.contains(symbol)
+                && uses.get(symbol).is_some_and(|used| !used.in_parallel)
+                && !self.headers.iter().any(|&header| program.mentions(header, *symbol))
+        };
+        let mut scratch: Vec<SymbolId> = mere_counters(program, stmt).into_iter().filter(is_scratch).collect();
+        scratch.sort_by_key(|&symbol| program.symbol(symbol).token);
+        uses.retain(|symbol, _| !scratch.contains(symbol));
+        uses.sort_by_key(|&symbol, _| program.symbol(symbol).token);
+
+        let mut captures = Vec::new();
+        for (symbol, used) in uses {
+            self.needed.insert(symbol);
+            self.on_device.extend((self.own.contains(&symbol) && used.may_change()).then_some(symbol));
+            let (passing, map) = match whole.captures.iter().find(|capture| capture.symbol == symbol) {
+                _ if self.on_device.contains(&symbol) => (Passing::Mapped, None),
+                Some(capture) => (capture.passing, capture.map),
+                None => (Passing::Value, None),
+            };
+            captures.push(Capture { symbol, passing, map, used });
+        }
+        let target =
+            Construct { privates: scratch.into_iter().map(Private::plain).collect(), ..whole.spine[0].clone() };
+        let (data, spine) = (Data { stmt, ..whole.data.clone() }, [vec![target], inner].concat());
+        Move::Launch(Box::new(Region { data, spine, body, thread_limit: whole.thread_limit, captures }))
+    }
+}
