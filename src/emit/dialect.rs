@@ -8,6 +8,7 @@ use crate::program::Program;
 
 pub struct Dialect {
     pub kernel: &'static str,
+    /// With a space after it.
     pub function: &'static str,
     pub shared: &'static str,
     pub barrier: &'static str,
@@ -21,7 +22,7 @@ pub struct Dialect {
 /// HIP's too.
 pub const CUDA: Dialect = Dialect {
     kernel: "static __global__ void",
-    function: "static __device__",
+    function: "static __device__ ",
     shared: "__shared__",
     barrier: "__syncthreads();",
     zeros: "{}",
@@ -31,7 +32,8 @@ pub const CUDA: Dialect = Dialect {
 
 pub const OPENCL: Dialect = Dialect {
     kernel: "__kernel void",
-    function: "static",
+    // PoCL lets all work-groups share a local variable that is passed to a `static` function.
+    function: "",
     shared: "__local",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
     zeros: "{0}",

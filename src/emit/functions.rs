@@ -83,13 +83,13 @@ pub fn definition<'a>(
     let signature = match returns.pointee() {
         Some(pointee) if pointee.is_array() || pointee.is_function() => {
             format!(
-                "{} {}",
+                "{}{}",
                 common.dialect.function,
                 writer.declare_at(Site::Result, returns, &format!("{name}({})", parameters.join(", ")))
             )
         }
         _ => list(
-            &format!("{} {}(", common.dialect.function, writer.declare_at(Site::Result, returns, name)),
+            &format!("{}{}(", common.dialect.function, writer.declare_at(Site::Result, returns, name)),
             &parameters,
             ")",
             0,

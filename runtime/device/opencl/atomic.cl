@@ -2,7 +2,7 @@
 // Reads are atomic operations too, since nothing else is sure to see another work-group's writes.
 
 //: swap<private, T>
-static $T $NAME(volatile $T *address, $T expected, $T desired) {
+$T $NAME(volatile $T *address, $T expected, $T desired) {
   const $T found = *address;
   if (found == expected) *address = desired;
   return found;
@@ -16,7 +16,7 @@ static $T $NAME(volatile $T *address, $T expected, $T desired) {
 
 //: swap<S, T>
 // Through the word around it. A first swap on a guess reads the neighbours.
-static $T $NAME(volatile __$S $T *address, $T expected, $T desired) {
+$T $NAME(volatile __$S $T *address, $T expected, $T desired) {
   const uint offset = (size_t)address % 4, shift = 8 * offset, mask = (uint)($T)~0u << shift;
   volatile __$S uint *word = (volatile __$S uint *)((volatile __$S char *)address - offset);
   for (uint neighbours = 0;;) {
@@ -29,7 +29,7 @@ static $T $NAME(volatile __$S $T *address, $T expected, $T desired) {
 
 //: compare_exchange<S, T=bool|char|uchar|short|ushort|int|uint|long|ulong|float|double>
 // Compares bits, so that a NaN matches itself. Leaves what it found in `*expected`.
-static bool $NAME(volatile __$S $T *address, $T *expected, $T desired) {
+bool $NAME(volatile __$S $T *address, $T *expected, $T desired) {
   union { $T value; $W bits; } old = {*expected}, wanted = {desired}, found;
   found.bits = @swap<$S, $W>((volatile __$S $W *)address, old.bits, wanted.bits);
   *expected = found.value;
@@ -37,10 +37,10 @@ static bool $NAME(volatile __$S $T *address, $T *expected, $T desired) {
 }
 
 //: atomic_load<S=private|constant, T>
-static $T $NAME(const __$S $T *address) { return *address; }
+$T $NAME(const __$S $T *address) { return *address; }
 
 //: atomic_load<S, T=bool|char|uchar|short|ushort|int|uint|long|ulong|float|double>
-static $T $NAME(const volatile __$S $T *address) {
+$T $NAME(const volatile __$S $T *address) {
   $T found = 0;
   @compare_exchange<$S, $T>((volatile __$S $T *)address, &found, 0);
   return found;
@@ -50,7 +50,7 @@ static $T $NAME(const volatile __$S $T *address) {
 #define $NAME @atomic<replace, $S, $T>
 
 //: atomic<O, private, T>
-static $T $NAME(volatile $T *address, $T value) {
+$T $NAME(volatile $T *address, $T value) {
   const $T old = *address;
   *address = @$O<$T>(old, value);
   return old;
@@ -81,7 +81,7 @@ static $T $NAME(volatile $T *address, $T value) {
 #define $NAME(address, value) atom_add(address, ($T)(value))
 
 //: atomic<O, S, T=bool|char|uchar|short|ushort|int|uint|long|ulong|float|double>
-static $T $NAME(volatile __$S $T *address, $T value) {
+$T $NAME(volatile __$S $T *address, $T value) {
   $T old = 0;
   while (!@compare_exchange<$S, $T>(address, &old, @$O<$T>(old, value))) {}
   return old;
@@ -89,14 +89,14 @@ static $T $NAME(volatile __$S $T *address, $T value) {
 
 //: atomic<O=sum|difference, S, o2c_complex_float>
 // The parts are updated one by one, so there is no old value to give.
-static void $NAME(__$S o2c_complex_float *address, o2c_complex_float value) {
+void $NAME(__$S o2c_complex_float *address, o2c_complex_float value) {
   @atomic<$O, $S, float>((__$S float *)address, value.x);
   @atomic<$O, $S, float>((__$S float *)address + 1, value.y);
 }
 
 //: atomic<O=sum|difference, S, o2c_complex_double>
 // The parts are updated one by one, so there is no old value to give.
-static void $NAME(__$S o2c_complex_double *address, o2c_complex_double value) {
+void $NAME(__$S o2c_complex_double *address, o2c_complex_double value) {
   @atomic<$O, $S, double>((__$S double *)address, value.x);
   @atomic<$O, $S, double>((__$S double *)address + 1, value.y);
 }

@@ -1,4 +1,5 @@
 // What the helpers for OpenCL C kernels build on. src/emit/opencl/library.rs explains the notation.
+// None is `static`: PoCL lets all work-groups share a local variable that is passed to such a function.
 
 //: double<>
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -18,11 +19,11 @@ _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this dev
 typedef struct { uchar at[$L]; } $NAME;
 
 //: fence<>
-static void $NAME(void) { mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); }
+void $NAME(void) { mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); }
 
 //: stop<>
 // A work-item cannot end the program. The host does, when the kernel is over.
-static void $NAME(__global int *fault) { atomic_xchg(fault, 1); }
+void $NAME(__global int *fault) { atomic_xchg(fault, 1); }
 
 //: assert<>
 #define __assert_fail(text, file, line, function) \
@@ -36,40 +37,40 @@ static void $NAME(__global int *fault) { atomic_xchg(fault, 1); }
 #define $NAME @multiply<double>
 
 //: and<T=o2c_complex_float|o2c_complex_double>
-static $T $NAME($T a, $T b) { return ($T)(any(a != 0) && any(b != 0), 0); }
+$T $NAME($T a, $T b) { return ($T)(any(a != 0) && any(b != 0), 0); }
 
 //: or<T=o2c_complex_float|o2c_complex_double>
-static $T $NAME($T a, $T b) { return ($T)(any(a != 0) || any(b != 0), 0); }
+$T $NAME($T a, $T b) { return ($T)(any(a != 0) || any(b != 0), 0); }
 
 //: sum<T>
-static $T $NAME($T a, $T b) { return a + b; }
+$T $NAME($T a, $T b) { return a + b; }
 
 //: difference<T>
-static $T $NAME($T a, $T b) { return a - b; }
+$T $NAME($T a, $T b) { return a - b; }
 
 //: product<T>
-static $T $NAME($T a, $T b) { return a * b; }
+$T $NAME($T a, $T b) { return a * b; }
 
 //: min<T>
-static $T $NAME($T a, $T b) { return b < a ? b : a; }
+$T $NAME($T a, $T b) { return b < a ? b : a; }
 
 //: max<T>
-static $T $NAME($T a, $T b) { return b > a ? b : a; }
+$T $NAME($T a, $T b) { return b > a ? b : a; }
 
 //: bit_and<T>
-static $T $NAME($T a, $T b) { return a & b; }
+$T $NAME($T a, $T b) { return a & b; }
 
 //: bit_or<T>
-static $T $NAME($T a, $T b) { return a | b; }
+$T $NAME($T a, $T b) { return a | b; }
 
 //: bit_xor<T>
-static $T $NAME($T a, $T b) { return a ^ b; }
+$T $NAME($T a, $T b) { return a ^ b; }
 
 //: and<T>
-static $T $NAME($T a, $T b) { return a && b; }
+$T $NAME($T a, $T b) { return a && b; }
 
 //: or<T>
-static $T $NAME($T a, $T b) { return a || b; }
+$T $NAME($T a, $T b) { return a || b; }
 
 //: replace<T>
-static $T $NAME($T a, $T b) { return b; }
+$T $NAME($T a, $T b) { return b; }

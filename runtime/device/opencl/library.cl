@@ -1,65 +1,65 @@
 // Functions of the C library that OpenCL C lacks, in the "C" locale. A and B are the spaces of the pointers.
 
 //: memcpy<A, B>
-static __$A void *$NAME(__$A void *to, const __$B void *from, size_t length) {
+__$A void *$NAME(__$A void *to, const __$B void *from, size_t length) {
   for (size_t i = 0; i < length; i++) ((__$A char *)to)[i] = ((const __$B char *)from)[i];
   return to;
 }
 
 //: memmove<A, B>
-static __$A void *$NAME(__$A void *to, const __$B void *from, size_t length) {
+__$A void *$NAME(__$A void *to, const __$B void *from, size_t length) {
   if ((size_t)to <= (size_t)from) return @memcpy<$A, $B>(to, from, length);
   while (length--) ((__$A char *)to)[length] = ((const __$B char *)from)[length];
   return to;
 }
 
 //: memset<A>
-static __$A void *$NAME(__$A void *to, int value, size_t length) {
+__$A void *$NAME(__$A void *to, int value, size_t length) {
   for (size_t i = 0; i < length; i++) ((__$A char *)to)[i] = value;
   return to;
 }
 
 //: memcmp<A, B>
-static int $NAME(const __$A void *a, const __$B void *b, size_t length) {
+int $NAME(const __$A void *a, const __$B void *b, size_t length) {
   int difference = 0;
   for (size_t i = 0; i < length && !difference; i++) difference = ((const __$A uchar *)a)[i] - ((const __$B uchar *)b)[i];
   return difference;
 }
 
 //: memchr<A>
-static __$A void *$NAME(const __$A void *memory, int wanted, size_t length) {
+__$A void *$NAME(const __$A void *memory, int wanted, size_t length) {
   for (__$A char *at = (__$A char *)memory; length--; at++)
     if (*at == (char)wanted) return at;
   return 0;
 }
 
 //: strlen<A>
-static size_t $NAME(const __$A char *text) {
+size_t $NAME(const __$A char *text) {
   size_t length = 0;
   while (text[length]) length++;
   return length;
 }
 
 //: strncmp<A, B>
-static int $NAME(const __$A char *a, const __$B char *b, size_t limit) {
+int $NAME(const __$A char *a, const __$B char *b, size_t limit) {
   for (; limit && *a && *a == *b; limit--) a++, b++;
   return limit ? (uchar)*a - (uchar)*b : 0;
 }
 
 //: strcmp<A, B>
-static int $NAME(const __$A char *a, const __$B char *b) { return @strncmp<$A, $B>(a, b, ULONG_MAX); }
+int $NAME(const __$A char *a, const __$B char *b) { return @strncmp<$A, $B>(a, b, ULONG_MAX); }
 
 //: strncpy<A, B>
-static __$A char *$NAME(__$A char *to, const __$B char *from, size_t length) {
+__$A char *$NAME(__$A char *to, const __$B char *from, size_t length) {
   for (size_t i = 0; i < length; i++) to[i] = *from ? *from++ : 0;
   return to;
 }
 
 //: strcpy<A, B>
-static __$A char *$NAME(__$A char *to, const __$B char *from) { return @memcpy<$A, $B>(to, from, @strlen<$B>(from) + 1); }
+__$A char *$NAME(__$A char *to, const __$B char *from) { return @memcpy<$A, $B>(to, from, @strlen<$B>(from) + 1); }
 
 //: strncat<A, B>
-static __$A char *$NAME(__$A char *to, const __$B char *from, size_t limit) {
+__$A char *$NAME(__$A char *to, const __$B char *from, size_t limit) {
   __$A char *end = to + @strlen<$A>(to);
   while (limit-- && *from) *end++ = *from++;
   *end = 0;
@@ -67,55 +67,55 @@ static __$A char *$NAME(__$A char *to, const __$B char *from, size_t limit) {
 }
 
 //: strcat<A, B>
-static __$A char *$NAME(__$A char *to, const __$B char *from) { return @strncat<$A, $B>(to, from, ULONG_MAX); }
+__$A char *$NAME(__$A char *to, const __$B char *from) { return @strncat<$A, $B>(to, from, ULONG_MAX); }
 
 //: strchr<A>
-static __$A char *$NAME(const __$A char *text, int wanted) { return @memchr<$A>(text, wanted, @strlen<$A>(text) + 1); }
+__$A char *$NAME(const __$A char *text, int wanted) { return @memchr<$A>(text, wanted, @strlen<$A>(text) + 1); }
 
 //: strrchr<A>
-static __$A char *$NAME(const __$A char *text, int wanted) {
+__$A char *$NAME(const __$A char *text, int wanted) {
   for (size_t i = @strlen<$A>(text) + 1; i--;)
     if (text[i] == (char)wanted) return (__$A char *)text + i;
   return 0;
 }
 
 //: strstr<A, B>
-static __$A char *$NAME(const __$A char *text, const __$B char *wanted) {
+__$A char *$NAME(const __$A char *text, const __$B char *wanted) {
   for (const size_t length = @strlen<$B>(wanted); @strncmp<$A, $B>(text, wanted, length); text++)
     if (!*text) return 0;
   return (__$A char *)text;
 }
 
 //: isdigit<>
-static int $NAME(int c) { return c >= '0' && c <= '9'; }
+int $NAME(int c) { return c >= '0' && c <= '9'; }
 
 //: isupper<>
-static int $NAME(int c) { return c >= 'A' && c <= 'Z'; }
+int $NAME(int c) { return c >= 'A' && c <= 'Z'; }
 
 //: islower<>
-static int $NAME(int c) { return c >= 'a' && c <= 'z'; }
+int $NAME(int c) { return c >= 'a' && c <= 'z'; }
 
 //: isalpha<>
-static int $NAME(int c) { return @isupper<>(c) || @islower<>(c); }
+int $NAME(int c) { return @isupper<>(c) || @islower<>(c); }
 
 //: isalnum<>
-static int $NAME(int c) { return @isalpha<>(c) || @isdigit<>(c); }
+int $NAME(int c) { return @isalpha<>(c) || @isdigit<>(c); }
 
 //: isspace<>
-static int $NAME(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+int $NAME(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 //: toupper<>
-static int $NAME(int c) { return @islower<>(c) ? c - 'a' + 'A' : c; }
+int $NAME(int c) { return @islower<>(c) ? c - 'a' + 'A' : c; }
 
 //: tolower<>
-static int $NAME(int c) { return @isupper<>(c) ? c - 'A' + 'a' : c; }
+int $NAME(int c) { return @isupper<>(c) ? c - 'A' + 'a' : c; }
 
 //: putchar<>
-static int $NAME(int c) { return printf("%c", c) < 0 ? -1 : (uchar)c; }
+int $NAME(int c) { return printf("%c", c) < 0 ? -1 : (uchar)c; }
 
 //: print_text<A>
 // `%*.*s`, for a string that is not a literal.
-static int $NAME(const __$A char *text, int width, int precision) {
+int $NAME(const __$A char *text, int width, int precision) {
   int length = 0;
   while (length != precision && text[length]) length++;
   for (int i = length; i < width; i++) printf(" ");
@@ -125,35 +125,35 @@ static int $NAME(const __$A char *text, int width, int precision) {
 }
 
 //: puts<constant>
-static int $NAME(const __constant char *text) { return printf("%s\n", text) < 0 ? -1 : 1; }
+int $NAME(const __constant char *text) { return printf("%s\n", text) < 0 ? -1 : 1; }
 
 //: puts<A>
-static int $NAME(const __$A char *text) { return @print_text<$A>(text, 0, -1), @putchar<>('\n'); }
+int $NAME(const __$A char *text) { return @print_text<$A>(text, 0, -1), @putchar<>('\n'); }
 
 //: sincos<A, B, T>
-static void $NAME($T angle, __$A $T *sine, __$B $T *cosine) {
+void $NAME($T angle, __$A $T *sine, __$B $T *cosine) {
   $T own;
   *sine = sincos(angle, &own);
   *cosine = own;
 }
 
 //: scalbln<T>
-static $T $NAME($T x, long power) { return ldexp(x, (int)clamp(power, -10000L, 10000L)); }
+$T $NAME($T x, long power) { return ldexp(x, (int)clamp(power, -10000L, 10000L)); }
 
 //: popcount<>
-static int $NAME(uint bits) { return popcount(bits); }
+int $NAME(uint bits) { return popcount(bits); }
 
 //: popcountl<>
-static int $NAME(ulong bits) { return popcount(bits); }
+int $NAME(ulong bits) { return popcount(bits); }
 
 //: clz<>
-static int $NAME(uint bits) { return clz(bits); }
+int $NAME(uint bits) { return clz(bits); }
 
 //: clzl<>
-static int $NAME(ulong bits) { return clz(bits); }
+int $NAME(ulong bits) { return clz(bits); }
 
 //: ctz<>
-static int $NAME(uint bits) { return popcount(~bits & (bits - 1)); }
+int $NAME(uint bits) { return popcount(~bits & (bits - 1)); }
 
 //: ctzl<>
-static int $NAME(ulong bits) { return popcount(~bits & (bits - 1)); }
+int $NAME(ulong bits) { return popcount(~bits & (bits - 1)); }

@@ -2,53 +2,53 @@
 // owner's number, which is never 0, and then its depth.
 
 //: take<S>
-static bool $NAME(__$S void *lock, uint owner) {
+bool $NAME(__$S void *lock, uint owner) {
   if (@swap<$S, uint>((__$S uint *)lock, 0u, owner) != 0) return false;
   @fence<>();
   return true;
 }
 
 //: init_lock<S>
-static void $NAME(__$S void *lock) { @atomic_store<$S, uint>((__$S uint *)lock, 0); }
+void $NAME(__$S void *lock) { @atomic_store<$S, uint>((__$S uint *)lock, 0); }
 
 //: destroy_lock<S>
-static void $NAME(__$S void *lock) {}
+void $NAME(__$S void *lock) {}
 
 //: test_lock<S>
-static int $NAME(__$S void *lock) { return @take<$S>(lock, 1); }
+int $NAME(__$S void *lock) { return @take<$S>(lock, 1); }
 
 //: set_lock<S>
-static void $NAME(__$S void *lock) {
+void $NAME(__$S void *lock) {
   while (!@take<$S>(lock, 1)) {}
 }
 
 //: unset_lock<S>
-static void $NAME(__$S void *lock) {
+void $NAME(__$S void *lock) {
   @fence<>();
   @init_lock<$S>(lock);
 }
 
 //: init_nest_lock<S>
-static void $NAME(__$S void *lock) {
+void $NAME(__$S void *lock) {
   ((__$S int *)lock)[1] = 0;
   @init_lock<$S>(lock);
 }
 
 //: destroy_nest_lock<S>
-static void $NAME(__$S void *lock) {}
+void $NAME(__$S void *lock) {}
 
 //: test_nest_lock<S>
-static int $NAME(__$S void *lock) {
+int $NAME(__$S void *lock) {
   const uint self = get_global_id(0) % ~0u + 1;
   return @atomic_load<$S, uint>((__$S uint *)lock) == self || @take<$S>(lock, self) ? ++((volatile __$S int *)lock)[1] : 0;
 }
 
 //: set_nest_lock<S>
-static void $NAME(__$S void *lock) {
+void $NAME(__$S void *lock) {
   while (!@test_nest_lock<$S>(lock)) {}
 }
 
 //: unset_nest_lock<S>
-static void $NAME(__$S void *lock) {
+void $NAME(__$S void *lock) {
   if (--((volatile __$S int *)lock)[1] == 0) @unset_lock<$S>(lock);
 }

@@ -7,7 +7,7 @@ enum { $NAME = 128 };
 
 //: team_broadcast<>
 // The first work-item's value.
-static long $NAME(long value, __local ulong *slots) {
+long $NAME(long value, __local ulong *slots) {
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (get_local_id(0) == 0) slots[0] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -16,7 +16,7 @@ static long $NAME(long value, __local ulong *slots) {
 
 //: team_any<>
 // A barrier that tells whether any work-item voted true.
-static bool $NAME(bool vote, __local ulong *slots) {
+bool $NAME(bool vote, __local ulong *slots) {
   __local uint *result = (__local uint *)slots;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (get_local_id(0) == 0) *result = 0;
@@ -28,14 +28,14 @@ static bool $NAME(bool vote, __local ulong *slots) {
 
 //: follow<>
 // A barrier at which idle work-items get the first one's condition, and active ones keep their own.
-static bool $NAME(bool active, bool condition, __local ulong *slots) {
+bool $NAME(bool active, bool condition, __local ulong *slots) {
   const bool first = @team_broadcast<>(condition, slots);
   return active ? condition : first;
 }
 
 //: fold<O, T>
 // Folds the values of the group's first `count` work-items into the first one's.
-static $T $NAME($T value, uint count, __local ulong *slots) {
+$T $NAME($T value, uint count, __local ulong *slots) {
   __local $T *parts = (__local $T *)slots;
   const uint me = get_local_id(0), room = @slot_words<> * sizeof *slots / sizeof *parts, used = min(count, room);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -56,13 +56,13 @@ static $T $NAME($T value, uint count, __local ulong *slots) {
 
 //: reduce_team<O, S, T>
 // Combines all work-items' values with the first one's `*target`.
-static void $NAME(__$S $T *target, $T value, __local ulong *slots) {
+void $NAME(__$S $T *target, $T value, __local ulong *slots) {
   value = @fold<$O, $T>(value, get_local_size(0), slots);
   if (get_local_id(0) == 0) *target = @$O<$T>(*target, value);
 }
 
 //: finish<O=product|and|or, S, T=o2c_complex_float|o2c_complex_double>
-static void $NAME(__$S $T *target, $T value) { *target = @$O<$T>(*target, value); }
+void $NAME(__$S $T *target, $T value) { *target = @$O<$T>(*target, value); }
 
 //: finish<O, S, T>
 #define $NAME @atomic<$O, $S, $T>
@@ -70,7 +70,7 @@ static void $NAME(__$S $T *target, $T value) { *target = @$O<$T>(*target, value)
 //: reduce_teams<O, S, T>
 // Combines the first work-item's value of each group with `*target`. `partials` holds a counter,
 // and from its 64th byte each group's value. The last group to finish folds them.
-static void $NAME(__$S $T *target, $T value, __global void *partials, __local ulong *slots) {
+void $NAME(__$S $T *target, $T value, __global void *partials, __local ulong *slots) {
   enum { words = (sizeof value + 3) / 4 };
   __global uint *counter = partials, *parts = counter + 16;
   const uint me = get_local_id(0), groups = get_num_groups(0);
@@ -97,6 +97,6 @@ static void $NAME(__$S $T *target, $T value, __global void *partials, __local ul
 
 //: reduce_grid<O, S, T>
 // Combines the values of all work-items of the grid with `*target`.
-static void $NAME(__$S $T *target, $T value, __global void *partials, __local ulong *slots) {
+void $NAME(__$S $T *target, $T value, __global void *partials, __local ulong *slots) {
   @reduce_teams<$O, $S, $T>(target, @fold<$O, $T>(value, get_local_size(0), slots), partials, slots);
 }
