@@ -65,7 +65,10 @@ fn shared_counter() {
   for (int i = 0; i < n; i++)
     for (j = 0; j < 4; j++) a[i] += j;
 }";
-    Mistake::new("W001", "inner-loop", source).not("map(", "private(j) map(").not("(j = 0", "(int j = 0");
+    Mistake::new("W001", "inner-loop", source)
+        .not("map(", "private(j) map(")
+        .not("map(", "firstprivate(j) map(")
+        .not("(j = 0", "(int j = 0");
 }
 
 #[test]
@@ -144,6 +147,7 @@ fn lost_scalar() {
         .not("map(", "reduction(+: total) map(")
         .not("LOOP", "target map(total)")
         .not("LOOP", "target firstprivate(total)")
+        .not("LOOP", "target defaultmap(firstprivate)")
         .not("LOOP", "target defaultmap(tofrom: scalar)")
         .gives(&[("LOOP", "target"), ("return", "total = 1; return")], &[]);
     let source = "void f(int *a) {
@@ -271,6 +275,7 @@ fn repeated_copy() {
         .not("b[i];", "b[i];\nint *t = a; a = b; b = t;")
         .not("b[i];", "b[i];\nn--;")
         .not("@LOOP", "@LOOP device(step)")
+        .not("@LOOP", "@LOOP if(step > 9)")
         .gives(&[("for (int step = 0; step < 100; step++)", "do"), ("  }\n", "} while (0);\n")], &[]);
 }
 

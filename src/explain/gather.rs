@@ -126,9 +126,9 @@ fn passing(program: Program, data: &Data, capture: &Capture) -> Option<Mapping> 
 fn schedule(program: Program, kernel: &kernel::Kernel) -> String {
     let mut parts = vec![
         match kernel.shape {
-            Shape::Grid => "grid: all threads of all teams share the iterations",
-            Shape::Team => "team: each block is a team whose threads work together",
-            Shape::Serial => "serial: one thread runs it",
+            Shape::Grid => "a grid, whose threads share the iterations",
+            Shape::Team => "teams, each a block whose threads work together",
+            Shape::Serial => "serial, on one thread",
         }
         .to_owned(),
     ];

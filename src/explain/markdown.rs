@@ -12,7 +12,10 @@ fn describe(construct: &Construct, blocks: &mut Vec<String>) {
     let place = code(&format!("{}:{}", construct.path, construct.line));
     blocks.push(format!("### {} in {} at {place}", code(&construct.directive), code(&construct.function)));
     blocks.extend(
-        construct.kernels.iter().map(|kernel| format!("Kernel {}, {}.", code(&kernel.name), prose(&kernel.schedule))),
+        construct
+            .kernels
+            .iter()
+            .map(|kernel| format!("Kernel {}. Schedule: {}.", code(&kernel.name), prose(&kernel.schedule))),
     );
     let maps = construct.maps.iter().map(|map| {
         let origin = if map.implicit { "**implicit**" } else { map.origin() };

@@ -105,8 +105,11 @@ impl Analyzer<'_> {
         let (Some(position), Some(body)) = (combined.constructs.iter().rposition(is_parallel), combined.body) else {
             return;
         };
-        let uses =
+        let mut uses =
             uses::Walker::new(program, &self.constructs).of_constructs(&combined.constructs[position..], Some(body));
+        for private in combined.constructs[position..].iter().flat_map(|construct| &construct.privates) {
+            uses.shift_remove(&private.symbol);
+        }
         let construct = &mut combined.constructs[position];
         let set_inside = uses::mere_counters(program, body);
         for (&symbol, used) in &uses {

@@ -51,7 +51,9 @@ fn is_needless(function: Function, stay: &Stay, turn: TokenRange) -> bool {
     };
     (stay.copies_in || stay.copies_out)
         && stay.is_undisturbed
+        // The next turn may run somewhere else.
         && stay.data.device.is_none()
+        && stay.data.condition.is_none()
         && turn.contains(stay.tokens)
         && !(is_small || is_hidden || stay.map.at.ids().any(varies) || turn.holds(program.symbol(root).token))
         && !function.accesses.within(root, turn).any(matters)

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::offload::{Data, Passing, Region};
 use crate::source::TokenRange;
 use crate::syntax::ast::StmtKind;
-use crate::syntax::directive::{ListClause, MapType};
+use crate::syntax::directive::{ClauseKind, Directive, ListClause, MapBehavior, MapType};
 
 /// Scalars that are firstprivate because no clause says otherwise.
 pub fn scalars(function: Function, region: &Region) -> Vec<Diagnostic> {
@@ -17,7 +17,9 @@ pub fn scalars(function: Function, region: &Region) -> Vec<Diagnostic> {
     let directives = || region.data.directives.iter().map(|&id| &program.ast.directives[id]);
     let is_asked_for = |symbol| {
         let mut listed = directives().flat_map(|directive| directive.list(ListClause::Firstprivate));
+        let is_default = |kind: &_| matches!(kind, ClauseKind::Defaultmap { behavior: MapBehavior::Firstprivate, .. });
         listed.any(|item| program.variable(item) == Some(symbol))
+            || directives().flat_map(Directive::kinds).any(is_default)
     };
     let captures = region.captures.iter().filter(|capture| capture.passing == Passing::Value);
     let symbols = captures.map(|capture| capture.symbol).filter(|&symbol| !is_asked_for(symbol));
@@ -52,7 +54,7 @@ pub fn changes(function: Function, stay: &Stay) -> Option<Diagnostic> {
     };
     let title = format!("`{name}` is changed on the device, but the changes are never copied back");
     let label = format!("`{}` copies nothing back", stay.map.map_type.spelling());
-    Some(with_read(Diagnostic::warning(3, store.at, title).label(stay.map.at, label).help(help), read))
+    Some(with_read(Diagnostic::warning(3, store.at, title).label(function.clause_of(stay), label).help(help), read))
 }
 
 fn with_read(warning: Diagnostic, read: Option<TokenRange>) -> Diagnostic {

@@ -23,7 +23,7 @@ use crate::syntax::ast::FunctionId;
 use crate::syntax::directive::DirectiveId;
 use accesses::Accesses;
 use indexmap::IndexMap;
-use presence::{Presence, World};
+use presence::{Presence, Stay, World};
 
 pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
     let mut functions: IndexMap<FunctionId, (Vec<&Region>, Vec<&Data>)> = IndexMap::new();
@@ -65,6 +65,11 @@ struct Function<'a> {
 impl Function<'_> {
     fn name_of(self, data: &Data) -> TokenRange {
         self.program.ast.directives[data.directives[0]].name
+    }
+
+    /// The list item, or for an implicit map its directive.
+    fn clause_of(self, stay: &Stay) -> TokenRange {
+        if stay.map.implicit { self.name_of(stay.data) } else { stay.map.at }
     }
 }
 

@@ -22,7 +22,8 @@ pub fn check(function: Function, stay: &Stay) -> Option<Diagnostic> {
     let (name, given) = (stay.place.name(program), stay.map.map_type.spelling());
     let wanted = if given == "from" { "tofrom" } else { "to" };
     let title = format!("`{name}` is read on the device before anything is written there");
-    let warning = Diagnostic::warning(2, first.at, title).label(stay.map.at, format!("`{given}` copies nothing in"));
+    let warning =
+        Diagnostic::warning(2, first.at, title).label(function.clause_of(stay), format!("`{given}` copies nothing in"));
     Some(warning.help(format!("map it `{wanted}`")))
 }
 
