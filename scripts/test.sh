@@ -11,6 +11,7 @@ for pair in g++:g++ make:make cmake:cmake hipcc:hipcc oclgrind:oclgrind chromium
 done
 [[ -e /etc/OpenCL/vendors/pocl.icd ]] || packages+=(pocl-opencl-icd)
 [[ -e /usr/include/CL/cl.h && $(cc -print-file-name=libOpenCL.so) == /* ]] || packages+=(ocl-icd-opencl-dev)
+[[ $(cc -print-file-name=libclblast.so.1) == /* ]] || packages+=(libclblast1)
 find_nvcc >/dev/null || python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
 
 install_packages() {

@@ -54,6 +54,24 @@ fn a_programs_own_cublas_call_is_ordered_with_kernels_and_copies() {
 }
 
 #[test]
+fn the_toolkits_headers_are_left_alone() {
+    let Some(nvcc) = common::nvcc() else { return };
+    let folder = common::scratch();
+    let text =
+        "#include <cuda_runtime_api.h>\nint main(void) {\n#pragma omp target\n;\nreturn cudaDeviceSynchronize();\n}\n";
+    common::write(&folder, "a.c", text);
+    succeed(omp2cuda(&folder).args(["a.c", "-o", "a.cu", "-I"]).arg(nvcc.include()));
+    assert!(common::read(folder.path().join("a.cu")).contains("\n#include <cuda_runtime_api.h>\n"));
+}
+
+#[test]
+fn dispatched_calls_run_on_clblast() {
+    let Some((icd, _)) = common::pocl().zip(common::clblast()) else { return };
+    let folder = build(&["dispatch.c", "host_blas.c"], &["--backend", "opencl"]);
+    check_on_device(run(offloading(folder.path().join("a.out")).env("OCL_ICD_VENDORS", icd)));
+}
+
+#[test]
 fn what_cannot_be_dispatched_is_a_located_error() {
     for (clauses, statement, place, message) in [
         ("", "cblas_dscal(1, 2, x, 1);", "5:1", "`cblas_dscal` has no variant for the device"),

@@ -322,7 +322,7 @@ fn interop_objects_and_blas_faults_on_pocl() {
 #[test]
 #[ignore = "PoCL takes minutes to compile all of CLBlast's kernels"]
 fn every_blas_routine_is_right_on_clblast() {
-    let Some(icd) = common::pocl() else { return };
+    let Some((icd, _)) = common::pocl().zip(common::clblast()) else { return };
     for (precision, svm) in [("-USINGLE", "1"), ("-DSINGLE", "0")] {
         let settings = [("OCL_ICD_VENDORS", text(&icd)), ("OMP2CUDA_OPENCL_SVM", svm)];
         Build::opencl("blas.c", &[precision]).run("routines", &settings).exits(0);

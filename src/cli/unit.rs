@@ -33,9 +33,22 @@ pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String) -> Resu
 pub fn preprocessor(host: &Host, path: &Path, options: &[OsString]) -> Command {
     let mut command = host.command();
     command.args(options).args(["-E", "-dD", "-dI", "-w", "-fopenmp", "-U_OPENMP"]);
+    command.args(toolkit_folders(options).flat_map(|folder| ["-isystem".as_ref(), folder]));
     command.arg(format!("-D_OPENMP={OPENMP_VERSION}")).args(["-x", "c"]).arg(paths::operand(path));
     command.stdin(Stdio::null());
     command
+}
+
+/// The `-I` folders that hold CUDA's or HIP's own headers. Named again with `-isystem`, they count
+/// as the system's, and are neither mended nor written out.
+fn toolkit_folders(options: &[OsString]) -> impl Iterator<Item = &OsStr> {
+    let named = options.iter().enumerate().filter_map(|(at, word)| match word.as_bytes().strip_prefix(b"-I")? {
+        [] => options.get(at + 1).map(OsString::as_os_str),
+        joined => Some(OsStr::from_bytes(joined)),
+    });
+    named.filter(|folder| {
+        ["cuda_runtime_api.h", "hip/hip_runtime_api.h"].iter().any(|name| Path::new(folder).join(name).is_file())
+    })
 }
 
 pub fn preprocess(preprocessor: &mut Command, path: &Path) -> Result<Vec<u8>> {

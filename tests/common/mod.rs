@@ -103,6 +103,11 @@ pub fn pocl() -> Option<PathBuf> {
     required("PoCL", icd)
 }
 
+pub fn clblast() -> Option<PathBuf> {
+    let found = succeed(Command::new("cc").arg("-print-file-name=libclblast.so.1")).stdout;
+    required("CLBlast", Some(PathBuf::from(found.trim_end())).filter(|path| path.is_absolute()))
+}
+
 /// Oclgrind exits with the program's status whatever it finds, so read its standard error.
 pub fn oclgrind() -> Option<PathBuf> {
     program("oclgrind")
