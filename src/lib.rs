@@ -52,9 +52,11 @@ pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation
 }
 
 fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagnostics) -> Option<Output> {
-    let ast = found.check(syntax::parse(source))?;
-    let model = found.check(sema::check(source, &ast))?;
-    let analysis = found.check(offload::analyze(Program { source, ast: &ast, model: &model }, options.linking))??;
+    let mut ast = found.check(syntax::parse(source))?;
+    let mut model = found.check(sema::check(source, &ast))?;
+    let choices = found.check(offload::choice::choose(source, &mut ast, &mut model, options.backend))?;
+    let program = Program { source, ast: &ast, model: &model };
+    let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     found.0.extend(offload::warnings::check(&analysis));
     let mut courses = kernel::course::literal(&analysis);
     if !options.literal {

@@ -114,7 +114,9 @@ pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: 
     let (program, writer) = (printer.program, printer.writer);
     let lock = |key: &str| format!("O2C_STATIC({}, sizeof(unsigned), 0)", string_literal(key));
     match *ambient {
-        Ambient::Declared(symbol) => format!("O2C_VARIABLE({})", key(program, symbol, tags)),
+        Ambient::Declared(symbol) | Ambient::HostAddress(symbol) => {
+            format!("O2C_VARIABLE({})", key(program, symbol, tags))
+        }
         Ambient::Static(symbol) => {
             let ty = &program.symbol(symbol).ty;
             let image = program.initializer(symbol).map_or("0".into(), |value| {

@@ -56,8 +56,14 @@ pub fn block_comment(text: &str) -> String {
 
 /// A directive on one line. The writer is the host's, so that its macros are not taken for needs.
 pub fn directive_text(host: &Writer, id: DirectiveId) -> String {
-    let directive = &host.program.ast.directives[id];
-    let end = directive.clauses.last().map_or(directive.tokens.end - 1, |clause| clause.tokens.end);
-    let text = host.inline(TokenRange::new(directive.name.start, end.max(directive.name.end)), &Edits::default());
+    let (source, directive) = (host.program.source, &host.program.ast.directives[id]);
+    // A metadirective's variant ends at a parenthesis.
+    let mut depth = 0;
+    let end = (directive.name.start..directive.tokens.end - 1).find(|&token| {
+        depth += i32::from(source[token].is("(")) - i32::from(source[token].is(")"));
+        depth < 0
+    });
+    let text =
+        host.inline(TokenRange::new(directive.name.start, end.unwrap_or(directive.tokens.end - 1)), &Edits::default());
     format!("#pragma omp {}", text.replace('\n', " "))
 }

@@ -161,11 +161,15 @@ impl Lowering<'_, '_> {
                 Value::Int(program.model.constant(expr)?).cast(program.ty(expr))
             }
             ExprKind::Call { callee, ref arguments } => {
-                let function = program.function(callee)?;
+                let Some(function) = program.function(callee) else {
+                    self.translate_pointer(callee);
+                    return None;
+                };
+                self.changed |= self.analysis.choices.calls.contains_key(&expr);
                 match routine(program, function) {
                     None => return Some(Change::Call(self.instance(function), self.width_for(function))),
                     Some(Routine::Query(query)) => self.query(query),
-                    Some(Routine::Lock | Routine::Clock) => Value::Call(
+                    Some(Routine::Lock | Routine::Clock | Routine::Allocator) => Value::Call(
                         Helper::Routine(function),
                         arguments.iter().map(|&argument| self.value(argument)).collect(),
                     ),

@@ -141,7 +141,7 @@ pub enum Helper {
     AnyLane,
     Allocate,
     Free,
-    /// One of OpenMP's lock or timing routines.
+    /// One of OpenMP's lock, timing or allocation routines.
     Routine(SymbolId),
 }
 

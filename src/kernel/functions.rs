@@ -35,7 +35,14 @@ impl<'a, 'c> Lowering<'a, 'c> {
             }
             _ => this.statement(definition.body),
         };
-        Function { instance, width, plain: !this.changed && instance.context == Context::default(), body: this.body }
+        Function {
+            instance,
+            width,
+            plain: !this.changed
+                && !analysis.choices.renamed.contains(&instance.symbol)
+                && instance.context == Context::default(),
+            body: this.body,
+        }
     }
 
     /// In sequential code only the first thread has the arguments.
@@ -69,6 +76,23 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     pub fn width_for(&self, function: SymbolId) -> Option<Value> {
         (self.context_for(function).crew == Crew::Part).then(|| self.crew_size())
+    }
+
+    /// A pointer that holds the host's address of an `indirect` function stands for the device's.
+    pub fn translate_pointer(&mut self, callee: ExprId) {
+        let functions: Vec<SymbolId> = self.analysis.declared.indirect_for(self.program, callee).collect();
+        if functions.is_empty() {
+            return;
+        }
+        self.evaluated.remove(&callee);
+        let pointer = self.value(callee);
+        let translated = functions.into_iter().rfold(pointer.clone(), |otherwise, function| {
+            let instance = self.alone(|this| this.instance(function));
+            self.common.addressed.push((instance, callee));
+            let on_host = Value::from(self.ambient(Ambient::HostAddress(function))).deref();
+            pointer.clone().equals(on_host).choose(Value::Function(instance), otherwise)
+        });
+        self.evaluated.insert(callee, translated);
     }
 
     pub fn function_address(&mut self, name: ExprId) -> Option<Value> {
@@ -107,6 +131,9 @@ pub(super) fn ambient(
                     if is_safe { Name::User(symbol) } else { Name::After(symbol, "") },
                     bindings::reference(&program.symbol(symbol).ty),
                 )
+            }
+            Ambient::HostAddress(function) => {
+                (Name::After(function, "on_host"), program.symbol(function).ty.pointer_to().pointer_to())
             }
             Ambient::Critical(_) => (Name::Own("lock"), lock),
             Ambient::ReductionLock => (Name::Own("reduction_lock"), lock),
@@ -152,7 +179,7 @@ pub(super) fn pass_ambients_down(program: Program, device: &mut Device, common: 
         if function.width.is_some() || !function.body.ambients.is_empty() {
             let title = format!(
                 "`{}` uses device variables, locks or settings, so it cannot be called through a pointer",
-                program.spell(name)
+                program.name(function.instance.symbol)
             );
             common
                 .diagnostics

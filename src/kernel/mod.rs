@@ -123,6 +123,8 @@ pub enum Ambient {
     Declared(SymbolId),
     /// A pointer to a static variable of device code.
     Static(SymbolId),
+    /// A pointer to the host's address of an `indirect` function.
+    HostAddress(SymbolId),
     /// A pointer to the lock of the `critical` constructs with this name.
     Critical(SmolStr),
     /// A pointer to the lock under which declared reductions are combined.

@@ -74,10 +74,12 @@ impl Analyzer<'_> {
                 used.first,
             )
         };
-        if ty.pointee().is_some_and(Type::is_function) {
+        if ty.pointee().is_some_and(Type::is_function) && self.declared.indirect.is_empty() {
             let title = format!("`{name}` points to a function on the host, which a device cannot call");
-            self.diagnostics
-                .push(Diagnostic::error(used.first, title).help("choose among the functions inside the region"));
+            self.diagnostics.push(
+                Diagnostic::error(used.first, title)
+                    .help("choose among the functions inside the region, or declare them `indirect`"),
+            );
         }
         if listed(ListClause::IsDevicePtr)
             || listed(ListClause::HasDeviceAddr) && (ty.is_array() || self.is_sectioned(directives, symbol))
@@ -139,6 +141,7 @@ impl Analyzer<'_> {
         });
         match (behavior.unwrap_or(MapBehavior::Default), category) {
             (MapBehavior::Firstprivate, _) | (MapBehavior::Default, Category::Scalar) => return Passing::Value,
+            (MapBehavior::Default, _) if ty.signature().is_some() => return Passing::Value,
             (MapBehavior::Default, Category::Pointer) => return Passing::Lookup,
             (MapBehavior::None, _) if !directives.iter().any(|directive| names(program, directive, symbol)) => {
                 self.diagnostics.push(Diagnostic::error(

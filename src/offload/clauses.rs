@@ -22,6 +22,8 @@ pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
             && directive.clauses[..position].iter().any(|earlier| name_of(program, earlier) == name)
         {
             faults.push(Diagnostic::error(at, format!("`{name}` appears twice")));
+        } else if let ClauseKind::Allocate { align: Some(align), .. } = clause.kind {
+            faults.push(unaligned(program, align));
         } else if let ClauseKind::If { modifier: Some(modifier), .. } = clause.kind
             && !title.contains(&program.source.spell(modifier))
         {
@@ -41,6 +43,11 @@ pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
         }
         false
     });
+}
+
+pub fn unaligned(program: Program, align: ExprId) -> Diagnostic {
+    Diagnostic::error(program.at(align), "`align` is not supported in device code")
+        .help("declare the variable with `_Alignas`")
 }
 
 const ONLY_ONCE: [&str; 9] =
@@ -100,6 +107,8 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         DirectiveKind::Error => "at severity message",
         DirectiveKind::DeclareReduction(_) => "initializer",
         DirectiveKind::DeclareMapper { .. } => "map",
+        DirectiveKind::Interop => "init use destroy device depend nowait",
+        DirectiveKind::Dispatch => "device depend nowait novariants nocontext is_device_ptr",
         _ => "",
     }])
 }

@@ -3,10 +3,13 @@
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::{SymbolId, SymbolKind};
-use crate::syntax::ast::{ExprKind, Item};
-use crate::syntax::directive::{ClauseKind, DeviceType, Directive, DirectiveKind, Flag, ListClause, OtherClause};
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, ExprKind, Item, StmtKind};
+use crate::syntax::directive::{
+    ClauseKind, DeviceType, Directive, DirectiveId, DirectiveKind, Flag, ListClause, OtherClause,
+};
 use crate::syntax::walk::Node;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 #[derive(Debug, Default)]
@@ -14,6 +17,10 @@ pub struct Declared {
     /// The variables that have a copy on every device.
     pub variables: IndexMap<SymbolId, DeclaredVariable>,
     pub host_only: FxHashSet<SymbolId>,
+    /// The functions that the device may call through the host's pointers to them.
+    pub indirect: IndexSet<SymbolId>,
+    /// Each `declare mapper`, and the tokens that see it.
+    pub mappers: Vec<(DirectiveId, TokenRange)>,
     pub threadprivate: FxHashSet<SymbolId>,
     pub fenced_atomics: bool,
     pub unified_address: bool,
@@ -76,7 +83,12 @@ pub fn collect(program: Program, faults: &mut Vec<Diagnostic>) -> Declared {
             }),
         );
     }
-    for (_, directive) in program.ast.directives.iter() {
+    for (id, directive) in program.ast.directives.iter() {
+        if matches!(directive.kind, DirectiveKind::DeclareMapper { .. })
+            && program.model.directive_variables.contains_idx(id)
+        {
+            declared.mappers.push((id, scope_of(program, directive.tokens)));
+        }
         declared.directive(program, directive, faults);
     }
     for &variable in declared.variables.keys().filter(|&&variable| !is_constant(program, variable)) {
@@ -93,13 +105,24 @@ pub fn collect(program: Program, faults: &mut Vec<Diagnostic>) -> Declared {
     declared
 }
 
+/// From a declarative directive to the end of its block or unit.
+fn scope_of(program: Program, directive: TokenRange) -> TokenRange {
+    let blocks = program
+        .ast
+        .stmts
+        .values()
+        .filter(|stmt| matches!(stmt.kind, StmtKind::Block(_)) && stmt.tokens.contains(directive));
+    let unit = program.source.units[program.source.unit_of(directive.start)];
+    TokenRange::new(directive.start, blocks.map(|block| block.tokens.end).fold(unit.end, usize::min))
+}
+
 /// A variable that never changes, so that a kernel file can simply have a copy of its own.
 pub fn is_constant(program: Program, variable: SymbolId) -> bool {
     let ty = &program.symbol(variable).ty;
     ty.is_const() && !ty.innermost().qualifiers.volatile && program.initializer(variable).is_some()
 }
 
-pub fn holds_address(program: Program, initializer: crate::syntax::ast::ExprId) -> bool {
+pub fn holds_address(program: Program, initializer: ExprId) -> bool {
     program.any_expr(Node::Expr(initializer), |expr| {
         let stored_as_pointer = program.model.conversions.get(expr).is_some_and(|ty| ty.is_pointer());
         stored_as_pointer
@@ -109,6 +132,15 @@ pub fn holds_address(program: Program, initializer: crate::syntax::ast::ExprId) 
 }
 
 impl Declared {
+    /// The `indirect` functions that a pointer may lead to.
+    pub fn indirect_for(&self, program: Program, pointer: ExprId) -> impl Iterator<Item = SymbolId> {
+        let ty = program.ty(pointer).pointee().unwrap_or(program.ty(pointer));
+        self.indirect
+            .iter()
+            .copied()
+            .filter(move |&function| program.model.compatible(&program.symbol(function).ty, ty))
+    }
+
     fn directive(&mut self, program: Program, directive: &Directive, faults: &mut Vec<Diagnostic>) {
         let here = program.source.unit_of(directive.tokens.start) == 0;
         match &directive.kind {
@@ -162,6 +194,8 @@ impl Declared {
             self.host_only.insert(symbol);
         } else if matches!(program.symbol(symbol).kind, SymbolKind::Variable(_)) {
             self.variables.entry(symbol).or_insert(DeclaredVariable { link, here }).here |= here;
+        } else if directive.kinds().any(|kind| matches!(*kind, ClauseKind::Other(OtherClause::Indirect, value) if !matches!(program.source.spell(value).as_str(), "0" | "false"))) {
+            self.indirect.insert(symbol);
         }
     }
 }

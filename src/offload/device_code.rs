@@ -30,6 +30,8 @@ impl Analyzer<'_> {
 
     pub(super) fn device_node(&mut self, node: Node, around: &mut Vec<Leaf>) {
         let program = self.program;
+        let is_region = matches!(node, Node::Stmt(stmt) if self.stacked.contains(&stmt));
+        self.choices.refused.get(&node).filter(|_| !is_region).into_iter().for_each(|fault| self.report(fault.clone()));
         match node {
             Node::Stmt(stmt) => match program.ast.stmt(stmt).kind {
                 StmtKind::Directive { directive, body } => return self.device_directive(stmt, directive, body, around),
@@ -150,7 +152,17 @@ impl Analyzer<'_> {
                 self.report(Diagnostic::error(TokenRange::single(*name), title));
             }
             ExprKind::Call { callee, .. } if program.function(*callee).is_none() => {
-                self.indirect_calls.push((at, self.caller))
+                self.indirect_calls.push((at, self.caller));
+                for function in self.declared.indirect_for(program, *callee).collect::<Vec<_>>() {
+                    self.takes_function_addresses = true;
+                    self.reach(function, at);
+                    if !program.is_pure(*callee) {
+                        self.report(Diagnostic::error(
+                            program.at(*callee),
+                            "a pointer to an `indirect` function must be in a variable to be called",
+                        ));
+                    }
+                }
             }
             ExprKind::Call { callee, .. } => drop(self.callees.insert(program.ast.unparen(*callee))),
             // `DBL_MAX` is a `long double` constant cast to `double`.

@@ -100,7 +100,10 @@ fn respelt(
     };
     let combined = match (&directive.kind, combined) {
         (DirectiveKind::Construct(_), Some(combined)) => combined,
-        (DirectiveKind::Construct(_) | DirectiveKind::Nothing | DirectiveKind::Assume, _) => return Some(host),
+        (
+            DirectiveKind::Construct(_) | DirectiveKind::Nothing | DirectiveKind::Assume | DirectiveKind::Allocate(_),
+            _,
+        ) => return Some(host),
         _ => return None,
     };
     let shared = combined

@@ -1,6 +1,7 @@
 //! Finds the device constructs in host code. All other directives stay the host compiler's.
 
 use super::construct::Kind;
+use super::host_side::Errand;
 use super::maps::{self, Dimension, Storage};
 use super::{Analyzer, Data, Region, blas, clauses, jumps, uses};
 use crate::diagnostic::Diagnostic;
@@ -49,9 +50,14 @@ impl Analyzer<'_> {
                 if !matches!(directive.kind, DirectiveKind::TargetUpdate) {
                     maps::group_members(program, &mut data.maps);
                 }
+                self.apply_mappers(&mut data);
                 self.data.push(data);
             }
             DirectiveKind::TargetVariantDispatch => body.into_iter().for_each(|body| self.blas_dispatch(id, body)),
+            DirectiveKind::Interop | DirectiveKind::Dispatch => {
+                clauses::check(program, id, &mut self.diagnostics);
+                self.errands.push(Errand::of(stmt, directive, body));
+            }
             _ => self.declarative(id),
         }
     }
@@ -70,6 +76,11 @@ impl Analyzer<'_> {
             }
             DirectiveKind::Requires => return self.consumed.push(id),
             _ if blas::is_variant_for_intel(program, directive) => return self.consumed.push(id),
+            DirectiveKind::DeclareMapper { .. } => {
+                clauses::check(program, id, &mut self.diagnostics);
+                return self.consumed.push(id);
+            }
+            _ if self.choices.consumed.contains(&id) => return self.consumed.push(id),
             DirectiveKind::Invalid(fault) => (**fault).clone(),
             DirectiveKind::TargetData
             | DirectiveKind::TargetEnterData
@@ -82,11 +93,10 @@ impl Analyzer<'_> {
             }
             DirectiveKind::Metadirective
             | DirectiveKind::BeginMetadirective
-            | DirectiveKind::DeclareMapper { .. }
             | DirectiveKind::DeclareVariant(_)
             | DirectiveKind::BeginDeclareVariant
             | DirectiveKind::Dispatch
-            | DirectiveKind::Interop => Diagnostic::error(directive.name, format!("`{name}` is not supported")),
+            | DirectiveKind::Interop => Diagnostic::error(directive.name, format!("`{name}` is not supported here")),
             _ => return,
         };
         self.diagnostics.push(fault);
@@ -147,6 +157,7 @@ impl Analyzer<'_> {
         let mut region = Region { data, spine, body, thread_limit, captures: Vec::new() };
         self.check_teams(&region);
         self.capture(&mut region);
+        self.apply_mappers(&mut region.data);
         self.regions.push(region);
     }
 
@@ -177,12 +188,13 @@ impl Analyzer<'_> {
             device: None,
             condition: None,
             maps: Vec::new(),
+            repeated: Vec::new(),
             nowait: false,
             dependences: Vec::new(),
             device_uses: Vec::new(),
         };
         for directive in directives.iter().map(|&id| &program.ast.directives[id]) {
-            self.explicit_maps(directive, &mut data.maps);
+            self.explicit_maps(directive, &mut data);
             data.condition = data.condition.or(directive.condition(program, "target"));
             data.nowait |= directive.flag(Flag::Nowait);
             for clause in &directive.clauses {
@@ -233,7 +245,7 @@ impl Analyzer<'_> {
                 Diagnostic::error(at, "this pointer to a function comes from the host, so the device cannot call it");
             self.diagnostics.push(self.graph.with_chain(
                 self.program,
-                fault.help("choose among the functions in device code"),
+                fault.help("choose among the functions in device code, or declare them `indirect`"),
                 caller,
             ));
         }

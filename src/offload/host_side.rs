@@ -4,7 +4,7 @@ use super::declared::Residence;
 use super::{Analysis, Data, Passing, Region};
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, Storage};
+use crate::syntax::ast::{ExprId, StmtId, Storage};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, ValueClause};
 use crate::syntax::walk::Node;
 use indexmap::IndexSet;
@@ -13,6 +13,46 @@ use rustc_hash::FxHashSet;
 /// The routines, besides `omp_target_` ones, that must answer for our devices and not for the host compiler's.
 const DEVICE_ROUTINES: &str = "get_num_devices get_default_device set_default_device get_initial_device get_device_num \
     is_initial_device set_num_teams get_max_teams set_teams_thread_limit get_teams_thread_limit get_mapped_ptr";
+
+/// `interop` or `dispatch`: something that the host does at once, after what it depends on.
+pub struct Errand {
+    pub stmt: StmtId,
+    pub device: Option<ExprId>,
+    pub dependences: Vec<TokenRange>,
+    pub interop: Vec<(InteropAction, ExprId)>,
+    pub dispatched: Option<StmtId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum InteropAction {
+    /// With `targetsync`, the object has a queue.
+    Init {
+        queue: bool,
+    },
+    Use,
+    Destroy,
+}
+
+impl Errand {
+    pub(super) fn of(stmt: StmtId, directive: &Directive, dispatched: Option<StmtId>) -> Self {
+        let mut errand = Self { stmt, device: None, dependences: Vec::new(), interop: Vec::new(), dispatched };
+        for clause in &directive.clauses {
+            match clause.kind {
+                ClauseKind::Device { number, .. } => errand.device = Some(number),
+                ClauseKind::Depend { .. } => errand.dependences.push(clause.tokens),
+                ClauseKind::Init { targetsync, object, .. } => {
+                    errand.interop.push((InteropAction::Init { queue: targetsync }, object))
+                }
+                ClauseKind::Value(ValueClause::Use, object) => errand.interop.push((InteropAction::Use, object)),
+                ClauseKind::Value(ValueClause::Destroy, object) => {
+                    errand.interop.push((InteropAction::Destroy, object))
+                }
+                _ => {}
+            }
+        }
+        errand
+    }
+}
 
 impl Analysis<'_> {
     pub fn all_data(&self) -> impl Iterator<Item = &Data> {
@@ -26,6 +66,8 @@ impl Analysis<'_> {
         let mut own = source.tokens[source.units[0].ids()].iter().filter(|token| !token.in_system_header);
         self.all_data().next().is_some()
             || !self.consumed.is_empty()
+            || !self.errands.is_empty()
+            || !self.choices.metadirectives.is_empty()
             || own.any(|token| token.text.strip_prefix("omp_").is_some_and(is_device_routine))
     }
 
@@ -55,7 +97,7 @@ impl Analysis<'_> {
         let is_new = |id: &&DirectiveId| {
             let directive = &self.program.ast.directives[**id];
             let is_old_clause = |token| matches!(source[token].text.as_str(), "to" | "link" | "(");
-            !matches!(directive.kind, DirectiveKind::DeclareTarget | DirectiveKind::EndDeclareTarget)
+            !matches!(source.spell(directive.name).as_str(), "declare target" | "end declare target")
                 || !directive.clauses.iter().all(|clause| is_old_clause(clause.tokens.start))
         };
         let edited: FxHashSet<_> =
@@ -124,6 +166,18 @@ impl Analysis<'_> {
     pub fn repeated_condition(&self, data: &Data) -> Option<ExprId> {
         let is_combined = data.directives.iter().any(|&id| self.program.ast.directives[id].leaves().len() > 1);
         data.condition.filter(|&condition| is_combined && !self.program.is_pure(condition))
+    }
+
+    /// The variables that `allocate` directives of host code align, since few compilers know the clause.
+    pub fn alignments(&self) -> impl Iterator<Item = (SymbolId, ExprId)> {
+        let program = self.program;
+        let aligned = program.ast.directives.values().filter_map(|directive| match &directive.kind {
+            DirectiveKind::Allocate(items) => Some((items, directive.value(ValueClause::Align)?)),
+            _ => None,
+        });
+        aligned.flat_map(move |(items, align)| {
+            items.iter().filter_map(move |&item| Some((program.variable(item)?, align)))
+        })
     }
 
     pub fn tokens_of(&self, data: &Data) -> TokenRange {

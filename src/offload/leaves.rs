@@ -10,8 +10,8 @@ use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::directive::{
-    Binding, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, MemoryOrder, ReductionKind,
-    ReductionOp, ScheduleKind, Sharing, ValueClause,
+    Binding, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, MemoryOrder, OtherClause,
+    ReductionKind, ReductionOp, ScheduleKind, Sharing, ValueClause,
 };
 use crate::syntax::walk::Node;
 
@@ -39,6 +39,15 @@ impl Analyzer<'_> {
             DirectiveKind::Atomic => Kind::Atomic(self.atomic(directive, body.ok_or_else(missing)?)?),
             DirectiveKind::Barrier => Kind::Barrier,
             DirectiveKind::Flush(_) => Kind::Flush,
+            // A device gives every variable the memory that suits it, as the predefined allocators may.
+            DirectiveKind::Allocate(_) => match directive.value(ValueClause::Align) {
+                Some(align) => return Err(clauses::unaligned(program, align)),
+                None => Kind::Transparent,
+            },
+            DirectiveKind::Error => {
+                self.error_directive(directive)?;
+                Kind::Transparent
+            }
             // Ordered loops and scans run their iterations in turn, and tasks are never deferred.
             DirectiveKind::Ordered
             | DirectiveKind::Scan
@@ -53,6 +62,26 @@ impl Analyzer<'_> {
         clauses::check(program, id, &mut self.diagnostics);
         let construct = Construct { kind, directive: id, statement: body, privates: Vec::new(), nowait: false };
         Ok(Combined { constructs: vec![construct], body })
+    }
+
+    fn error_directive(&mut self, directive: &Directive) -> Result<(), Diagnostic> {
+        let argument = |which| {
+            directive.kinds().find_map(|kind| match *kind {
+                ClauseKind::Other(clause, tokens) if clause == which => Some(self.program.source.spell(tokens)),
+                _ => None,
+            })
+        };
+        let title = format!(
+            "`error` directive{}",
+            argument(OtherClause::Message).map(|text| format!(": {text}")).unwrap_or_default()
+        );
+        if argument(OtherClause::At).is_some_and(|when| when == "execution") {
+            return Err(Diagnostic::error(directive.name, "`error at(execution)` is not supported in device code")
+                .help("use `printf` or `assert`"));
+        } else if argument(OtherClause::Severity).is_none_or(|severity| severity != "warning") {
+            return Err(Diagnostic::error(directive.name, title));
+        }
+        Ok(())
     }
 
     fn atomic(&self, directive: &Directive, body: StmtId) -> Result<Atomic, Diagnostic> {

@@ -24,6 +24,8 @@ pub enum Routine {
     /// The `omp_` lock routines.
     Lock,
     Clock,
+    /// `omp_alloc` and its kin, on the device's heap.
+    Allocator,
     /// An `omp_` setting that a device is free to disregard.
     Disregarded,
 }
@@ -116,6 +118,8 @@ fn openmp(name: &str) -> Option<Routine> {
         | "get_num_places" => Query::Fixed(0),
         "get_max_active_levels" | "get_supported_active_levels" => Query::Fixed(1),
         "get_wtime" | "get_wtick" => return Some(Routine::Clock),
+        "alloc" | "aligned_alloc" | "calloc" | "aligned_calloc" | "realloc" | "free" | "init_allocator"
+        | "destroy_allocator" => return Some(Routine::Allocator),
         "set_dynamic" | "set_nested" | "set_max_active_levels" => return Some(Routine::Disregarded),
         _ => {
             let action = name.strip_suffix("_nest_lock").or(name.strip_suffix("_lock"))?;

@@ -4,8 +4,8 @@ use super::Analyzer;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Length, TypeKind};
-use crate::source::TokenRange;
+use crate::sema::types::{Length, Type, TypeKind};
+use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveKind, MapClause, MapType};
 
@@ -23,6 +23,10 @@ pub struct Map {
     pub pointer: Option<ExprId>,
     /// If that pointer is on the device, its copy there is made to point at the storage's.
     pub attaches: bool,
+    /// The name in its `mapper` modifier.
+    pub mapper: Option<TokenId>,
+    /// It copies nothing, and only holds together the items that its mapper names.
+    pub spans_only: bool,
     /// The list item, or the use that caused an implicit map.
     pub at: TokenRange,
 }
@@ -63,6 +67,8 @@ impl Map {
             root,
             pointer: None,
             attaches: false,
+            mapper: None,
+            spans_only: false,
             at,
         }
     }
@@ -90,6 +96,21 @@ impl Map {
         dimensions.iter().any(is_strided) || dimensions.iter().skip_while(is_single).count() > 1
     }
 
+    /// The type of the objects that it maps, under any array levels.
+    pub fn element_type<'a>(&self, program: Program<'a>) -> Option<&'a Type> {
+        let root = &program.symbol(self.root).ty;
+        let ty = match self.storage {
+            Storage::Variable => root,
+            Storage::Pointee => root.pointee()?,
+            Storage::Object(expr) => program.ty(expr),
+            Storage::Section { base, ref dimensions } if !dimensions.is_empty() => {
+                program.ty(base).pointee().unwrap_or(program.ty(base))
+            }
+            Storage::Section { .. } | Storage::Parts { .. } => return None,
+        };
+        Some(ty.innermost())
+    }
+
     pub fn expression(&self) -> Option<ExprId> {
         match self.storage {
             Storage::Object(expr) | Storage::Section { base: expr, .. } => Some(expr),
@@ -99,7 +120,7 @@ impl Map {
 }
 
 impl Analyzer<'_> {
-    pub(super) fn explicit_maps(&mut self, directive: &Directive, maps: &mut Vec<Map>) {
+    pub(super) fn explicit_maps(&mut self, directive: &Directive, data: &mut super::Data) {
         for clause in &directive.clauses {
             let (ClauseKind::Map(list) | ClauseKind::Motion(list)) = &clause.kind else { continue };
             let (default, allowed): (_, &[_]) = match directive.kind {
@@ -118,17 +139,19 @@ impl Analyzer<'_> {
                 );
                 self.diagnostics.push(Diagnostic::error(clause.tokens, title));
             }
-            if list.mapper.is_some() || !list.iterators.is_empty() {
-                self.diagnostics
-                    .push(Diagnostic::error(clause.tokens, "the `mapper` and `iterator` modifiers are not supported"));
-            }
-            for &item in &list.items {
-                match self.map(item, list, map_type) {
-                    Ok(map) => maps.extend(map),
-                    Err(fault) => self.diagnostics.push(fault),
-                }
+            let maps = self.maps_of(list, map_type);
+            if list.iterators.is_empty() {
+                data.maps.extend(maps);
+            } else {
+                data.repeated.extend(self.iterated(list, maps));
             }
         }
+    }
+
+    pub(super) fn maps_of(&mut self, clause: &MapClause, map_type: MapType) -> Vec<Map> {
+        let map =
+            |&item: &ExprId| self.map(item, clause, map_type).map_err(|fault| self.diagnostics.push(fault)).ok()?;
+        clause.items.iter().filter_map(map).collect()
     }
 
     /// None if the item's name is not declared, which is reported with the clauses.
@@ -167,6 +190,8 @@ impl Analyzer<'_> {
             root,
             pointer,
             attaches,
+            mapper: clause.mapper,
+            spans_only: false,
             at,
         }))
     }
@@ -193,6 +218,8 @@ pub fn group_members(program: Program, maps: &mut Vec<Map>) {
                 always: false,
                 present: false,
                 attaches: false,
+                mapper: None,
+                spans_only: false,
                 ..map.clone()
             });
         }
@@ -285,7 +312,7 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
     Ok(Storage::Section { base, dimensions })
 }
 
-fn is_whole(program: Program, array: &crate::sema::types::Type, dimension: Dimension) -> bool {
+fn is_whole(program: Program, array: &Type, dimension: Dimension) -> bool {
     let (TypeKind::Array(_, own), Dimension::Range { lower, length, stride: None }) = (&array.kind, dimension) else {
         return false;
     };

@@ -5,6 +5,7 @@ pub mod atomic;
 pub mod blas;
 pub mod calls;
 mod captures;
+pub mod choice;
 mod clauses;
 pub mod construct;
 pub mod declared;
@@ -16,6 +17,7 @@ pub mod jumps;
 mod leaves;
 pub mod library;
 pub mod loops;
+pub mod mappers;
 pub mod maps;
 pub mod uses;
 pub mod warnings;
@@ -29,18 +31,26 @@ use crate::syntax::ast::{ExprId, FunctionId, Item, StmtId};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
 use calls::{CallGraph, Effects};
+use choice::Choices;
 use construct::{Combined, Construct};
 use declared::Declared;
+use host_side::Errand;
 use maps::Map;
 use rustc_hash::{FxHashMap, FxHashSet};
 use uses::{Use, Uses, Walker};
 
 /// Analyzes the first unit's directives. There is no analysis if any diagnostic is an error.
-pub fn analyze(program: Program<'_>, linking: Linking) -> (Option<Analysis<'_>>, Vec<Diagnostic>) {
+pub fn analyze<'a>(
+    program: Program<'a>,
+    choices: &'a Choices,
+    linking: Linking,
+) -> (Option<Analysis<'a>>, Vec<Diagnostic>) {
     let mut diagnostics = Vec::new();
     let mut analyzer = Analyzer {
         program,
+        choices,
         linking,
+        errands: Vec::new(),
         declared: declared::collect(program, &mut diagnostics),
         diagnostics,
         constructs: FxHashMap::default(),
@@ -72,16 +82,29 @@ pub fn analyze(program: Program<'_>, linking: Linking) -> (Option<Analysis<'_>>,
     }
     analyzer.check_indirect_calls();
     analyzer.settle_effects();
-    let Analyzer { declared, constructs, graph, regions, data, blas_calls, consumed, diagnostics, .. } = analyzer;
+    let Analyzer { declared, constructs, graph, regions, data, blas_calls, errands, consumed, diagnostics, .. } =
+        analyzer;
     let sound = !diagnostics.iter().any(Diagnostic::is_error);
     (
-        sound.then_some(Analysis { program, declared, constructs, graph, regions, data, blas_calls, consumed }),
+        sound.then_some(Analysis {
+            program,
+            choices,
+            declared,
+            constructs,
+            graph,
+            regions,
+            data,
+            blas_calls,
+            errands,
+            consumed,
+        }),
         diagnostics,
     )
 }
 
 pub struct Analysis<'a> {
     pub program: Program<'a>,
+    pub choices: &'a Choices,
     pub declared: Declared,
     /// Every directive in device code.
     pub constructs: FxHashMap<StmtId, Combined>,
@@ -90,6 +113,7 @@ pub struct Analysis<'a> {
     /// `target data`, `enter data`, `exit data` and `update`, inner ones first.
     pub data: Vec<Data>,
     pub blas_calls: Vec<blas::BlasCall>,
+    pub errands: Vec<Errand>,
     /// Directives that the host compiler has no use for, and that no code replaces.
     pub consumed: Vec<DirectiveId>,
 }
@@ -104,6 +128,8 @@ pub struct Data {
     pub device: Option<ExprId>,
     pub condition: Option<ExprId>,
     pub maps: Vec<Map>,
+    /// The items whose number only the running program knows.
+    pub repeated: Vec<mappers::Items>,
     pub nowait: bool,
     /// Whole `depend` and `in_reduction` clauses, which are for the host's tasks.
     pub dependences: Vec<TokenRange>,
@@ -169,7 +195,9 @@ impl Analysis<'_> {
 
 struct Analyzer<'a> {
     program: Program<'a>,
+    choices: &'a Choices,
     linking: Linking,
+    errands: Vec<Errand>,
     declared: Declared,
     diagnostics: Vec<Diagnostic>,
     constructs: FxHashMap<StmtId, Combined>,

@@ -1,6 +1,7 @@
 //! `target data`, `enter data`, `exit data` and `update`.
 
-use super::maps::{List, flags};
+use super::lists::List;
+use super::maps::flags;
 use super::{Glue, Lines, Open};
 use crate::emit::names::Scope;
 use crate::emit::values::Precedence;
@@ -25,12 +26,12 @@ impl Glue<'_> {
     }
 
     fn standalone(&mut self, data: &Data, routine: &str, mut scope: Scope) {
-        let mut lines = self.lines(data);
+        let mut lines = self.lines(data.stmt);
         lines.open("{");
         let (scattered, whole): (Vec<&Map>, Vec<&Map>) =
             data.maps.iter().partition(|map| routine == "o2c_update" && map.is_scattered(self.program));
         let items: Vec<String> = whole.iter().map(|map| self.map(map, &flags(map))).collect();
-        let maps = List::of(&items, "maps", &mut scope, &mut lines);
+        let maps = self.list(&items, &data.repeated, "maps", &mut scope, &mut lines);
         let is_task = data.nowait || !data.dependences.is_empty();
         let mut device = self.device(data);
         let mut taken: Vec<String> = maps.name.iter().cloned().collect();
@@ -42,12 +43,13 @@ impl Glue<'_> {
         }
         if is_task {
             // The bounds of scattered sections are evaluated as they are copied, so that cannot wait.
-            lines.line(&self.task(data, &taken, data.nowait && scattered.is_empty()));
+            lines.line(&self.task(&data.dependences, &taken, data.nowait && scattered.is_empty()));
             lines.open("{");
         }
         if maps.name.is_some() {
             lines.line(&format!("{routine}({device}, {});", maps.arguments()));
         }
+        maps.release().iter().for_each(|release| lines.line(release));
         scattered.into_iter().for_each(|map| self.update_in_pieces(map, &device, scope.clone(), &mut lines));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }
@@ -84,24 +86,22 @@ impl Glue<'_> {
         lines.open("{");
         let list = List::of(&[item], "piece", &mut scope, lines);
         lines.line(&format!("o2c_update({device}, {});", list.arguments()));
-        while lines.depth > outer {
-            lines.close();
-        }
+        lines.close_to(outer);
     }
 
     /// The calls go inside the user's own braces where there are any, so that no line moves.
     fn target_data(&mut self, data: &Data, body: StmtId, mut scope: Scope) {
         let program = self.program;
         let (tokens, inner) = (self.analysis.tokens_of(data), program.ast.stmt(body).tokens);
-        let mut lines = self.lines(data);
+        let mut lines = self.lines(data.stmt);
         lines.open("{");
         let items: Vec<String> = data.maps.iter().map(|map| self.map(map, &flags(map))).collect();
-        let maps = List::of(&items, "data_maps", &mut scope, &mut lines);
+        let maps = self.list(&items, &data.repeated, "data_maps", &mut scope, &mut lines);
         let region = scope.fresh("data");
         lines.line(&format!("o2c_region {region};"));
         lines.line(&format!("o2c_begin(&{region}, {}, {});", self.device(data), maps.arguments()));
-        let end = format!("o2c_end(&{region});");
-        let mut aliases = Vec::new();
+        let end =
+            format!("o2c_end(&{region});{}", maps.release().map(|release| format!(" {release}")).unwrap_or_default());
         if matches!(program.ast.stmt(body).kind, StmtKind::Block(_)) && data.device_uses.is_empty() {
             self.comment_out(data.directives[0]);
             self.edits.restructure(TokenRange::single(inner.start), lines.parts);
@@ -112,7 +112,7 @@ impl Glue<'_> {
                 lines.open("{");
             }
             for &(variable, by_address) in &data.device_uses {
-                aliases.extend(self.device_use(variable, by_address, &region, body, &mut scope, &mut lines));
+                self.device_use(variable, by_address, &region, body, &mut scope, &mut lines);
             }
             lines.user(inner);
             if !data.device_uses.is_empty() {
@@ -121,7 +121,7 @@ impl Glue<'_> {
             lines.line(&end);
             self.edits.restructure(tokens, lines.finish());
         }
-        self.open.push(Open { tokens, scope, aliases });
+        self.open.push(Open { tokens, scope });
     }
 
     /// A pointer is hidden by one that holds the device's address. Any other variable is reached through one.
@@ -133,7 +133,7 @@ impl Glue<'_> {
         body: StmtId,
         scope: &mut Scope,
         lines: &mut Lines,
-    ) -> Option<(SymbolId, String)> {
+    ) {
         let program = self.program;
         let (name, ty) = (self.name(variable), &program.symbol(variable).ty);
         let address = scope.fresh(&format!("{}_device", program.name(variable)));
@@ -141,18 +141,11 @@ impl Glue<'_> {
             if by_address { (format!("&{name}"), ty.pointer_to()) } else { (name.clone(), ty.unqualified()) };
         let declare = |declared: &str| self.declare_like(&host, &pointer, declared);
         lines.line(&format!("{} = ({})o2c_device_address(&{region}, {host});", declare(&address), declare("")));
-        if !by_address {
+        if by_address {
+            self.alias(variable, format!("(*{address})"), Node::Stmt(body));
+        } else {
             lines.line(&format!("{} = {address};", declare(&name)));
-            return None;
         }
-        let alias = format!("(*{address})");
-        program.any_expr(Node::Stmt(body), |expr| {
-            if program.model.referent(expr) == Some(variable) {
-                self.edits.replace(program.at(expr), &alias);
-            }
-            false
-        });
-        Some((variable, alias))
     }
 
     /// Declares a name with the type of an expression, whose variable lengths must not be evaluated anew.

@@ -1,40 +1,15 @@
 //! List items as the runtime's `o2c_map` values.
 
-use super::{Glue, Lines};
-use crate::emit::layout::list;
-use crate::emit::names::Scope;
+use super::Glue;
 use crate::emit::values::Precedence;
 use crate::offload::maps::{Dimension, Map, Storage};
 use crate::source::{Edits, string_literal};
 use crate::syntax::ast::ExprId;
 use crate::syntax::directive::MapType;
 
-/// An array of maps in the generated code.
-pub(super) struct List {
-    /// None if it is empty.
-    pub name: Option<String>,
-    length: usize,
-}
-
-impl List {
-    /// Declares the array.
-    pub fn of(items: &[String], base: &str, scope: &mut Scope, lines: &mut Lines) -> Self {
-        let name = (!items.is_empty()).then(|| scope.fresh(base));
-        if let Some(name) = &name {
-            lines.line(&list(&format!("o2c_map {name}[] = {{"), items, "};", lines.margin()));
-        }
-        Self { name, length: items.len() }
-    }
-
-    /// As the two arguments that the runtime takes.
-    pub fn arguments(&self) -> String {
-        format!("{}, {}", self.name.as_deref().unwrap_or("0"), self.length)
-    }
-}
-
 pub(super) fn flags(map: &Map) -> String {
     let own = match map.map_type {
-        _ if matches!(map.storage, Storage::Parts { .. }) => return "O2C_PARTS".into(),
+        _ if map.spans_only || matches!(map.storage, Storage::Parts { .. }) => return "O2C_PARTS".into(),
         MapType::To => "O2C_TO",
         MapType::From => "O2C_FROM",
         MapType::ToFrom => "O2C_TOFROM",

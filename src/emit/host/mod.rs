@@ -1,8 +1,10 @@
 //! Host glue: edits that put calls of the runtime in the place of device directives.
 
 mod blas;
+mod choices;
 mod data;
 mod fallback;
+mod lists;
 mod maps;
 mod moves;
 mod region;
@@ -19,8 +21,9 @@ use crate::offload::{Analysis, Data};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::{Edits, Part, TokenRange};
-use crate::syntax::ast::{ExprId, FunctionId, Storage};
+use crate::syntax::ast::{ExprId, ExprKind, FunctionId, StmtId, Storage};
 use crate::syntax::directive::DirectiveId;
+use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use variables::registrations;
 
@@ -33,9 +36,16 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         edits,
         scopes: FxHashMap::default(),
         open: Vec::new(),
+        aliases: Vec::new(),
     };
     analysis.removed_directives().into_iter().for_each(|id| glue.comment_out(id));
     glue.drop_register();
+    glue.align();
+    glue.spell_shapes();
+    glue.choose();
+    let dynamic = analysis.choices.metadirectives.iter().filter(|meta| meta.chain.len() > 1);
+    let dynamic: Vec<_> = dynamic.map(|meta| glue.choose_at_run_time(meta)).collect();
+    analysis.errands.iter().for_each(|errand| glue.errand(errand));
     let mut kernels = common.device.kernels.iter().zip(names).peekable();
     let regions = common.device.courses.iter().map(|course| {
         let is_its = |(kernel, _): &(&Kernel, _)| {
@@ -54,6 +64,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     }
     analysis.blas_calls.iter().for_each(|call| glue.blas_call(call));
     common.device.courses.iter().for_each(|course| glue.wait_after_chain(course.ending));
+    dynamic.into_iter().for_each(|(tokens, parts)| glue.edits.restructure(tokens, parts));
     glue.edits
 }
 
@@ -66,13 +77,13 @@ struct Glue<'a> {
     scopes: FxHashMap<FunctionId, Scope>,
     /// The `target data` constructs around the one at hand, outermost first.
     open: Vec<Open>,
+    /// What stands for a variable of `use_device_addr` or of a mapper, and where.
+    aliases: Vec<(SymbolId, String, TokenRange)>,
 }
 
 struct Open {
     tokens: TokenRange,
     scope: Scope,
-    /// What stands for each variable of `use_device_addr`.
-    aliases: Vec<(SymbolId, String)>,
 }
 
 /// Generated lines and stretches of the user's code, in nested braces.
@@ -108,10 +119,14 @@ impl Lines<'_> {
         self.parts.push(Part::Lines(tokens, self.indent.repeat(self.depth)));
     }
 
-    fn finish(mut self) -> Vec<Part> {
-        while self.depth > 0 {
+    fn close_to(&mut self, depth: usize) {
+        while self.depth > depth {
             self.close();
         }
+    }
+
+    fn finish(mut self) -> Vec<Part> {
+        self.close_to(0);
         self.parts
     }
 }
@@ -120,6 +135,7 @@ impl<'a> Glue<'a> {
     fn scope_at(&mut self, data: &Data) -> Scope {
         let tokens = self.analysis.tokens_of(data);
         self.open.retain(|open| open.tokens.contains(tokens));
+        self.aliases.retain(|(.., within)| within.contains(tokens));
         let of_function = || self.writer.names.scope(&[self.program.ast.functions[data.function].tokens]);
         match self.open.last() {
             Some(open) => open.scope.clone(),
@@ -127,14 +143,25 @@ impl<'a> Glue<'a> {
         }
     }
 
-    fn lines(&self, data: &Data) -> Lines<'a> {
-        let start = self.program.source.indentation_of(self.analysis.tokens_of(data).start).len();
+    fn lines(&self, stmt: StmtId) -> Lines<'a> {
+        let start = self.program.source.indentation_of(self.program.ast.stmt(stmt).tokens.start).len();
         Lines { parts: Vec::new(), indent: self.writer.indent(), depth: 0, start }
     }
 
     fn name(&self, variable: SymbolId) -> String {
-        let alias = self.open.iter().rev().flat_map(|open| &open.aliases).find(|(symbol, _)| *symbol == variable);
-        alias.map_or_else(|| self.writer.name(variable), |(_, alias)| alias.clone())
+        let alias = self.aliases.iter().rfind(|(symbol, ..)| *symbol == variable);
+        alias.map_or_else(|| self.writer.name(variable), |(_, alias, _)| alias.clone())
+    }
+
+    fn alias(&mut self, variable: SymbolId, alias: String, within: Node) {
+        let program = self.program;
+        program.any_expr(within, |expr| {
+            if program.model.referent(expr) == Some(variable) {
+                self.edits.replace(program.at(expr), &alias);
+            }
+            false
+        });
+        self.aliases.push((variable, alias, program.ast.tokens(within)));
     }
 
     fn expression(&self, expr: ExprId, needed: Precedence) -> String {
@@ -154,17 +181,40 @@ impl<'a> Glue<'a> {
     }
 
     /// The directive of the host task that stands for a target task. It shares all but `taken`.
-    fn task(&self, data: &Data, taken: &[String], deferred: bool) -> String {
+    fn task(&self, dependences: &[TokenRange], taken: &[String], deferred: bool) -> String {
         let mut words = vec!["#pragma omp task default(shared)".to_string()];
         words.extend((!deferred).then(|| "if(0)".into()));
         words.extend((!taken.is_empty()).then(|| format!("firstprivate({})", taken.join(", "))));
-        words.extend(data.dependences.iter().map(|&clause| self.writer.inline(clause, &self.edits)));
+        words.extend(dependences.iter().map(|&clause| self.writer.inline(clause, &self.edits)));
         words.join(" ")
     }
 
     fn comment_out(&mut self, id: DirectiveId) {
         let comment = block_comment(&directive_text(self.writer, id));
         self.edits.restructure(self.program.ast.directives[id].tokens, vec![comment.into()]);
+    }
+
+    fn align(&mut self) {
+        for (variable, align) in self.analysis.alignments() {
+            let attribute = format!(" __attribute__((aligned({})))", self.program.folded(align).unwrap_or(1));
+            for &(_, declarator) in &self.program.symbol(variable).declarators {
+                self.edits.wrap(self.program.ast.declarators[declarator].tokens, "", &attribute);
+            }
+        }
+    }
+
+    /// `([n][m])p` is the array that `p` points to.
+    fn spell_shapes(&mut self) {
+        for expr in self.program.ast.exprs.values() {
+            if let ExprKind::Shape { ref extents, pointer } = expr.kind {
+                let pointer = self.expression(pointer, Precedence::Prefix);
+                let extents: String = extents
+                    .iter()
+                    .map(|&extent| format!("[{}]", self.expression(extent, Precedence::Assignment)))
+                    .collect();
+                self.edits.replace(expr.tokens, format!("(*(__typeof__(*{pointer}) (*){extents}){pointer})"));
+            }
+        }
     }
 
     /// The glue takes the addresses of the variables that constructs use.

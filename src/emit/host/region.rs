@@ -1,6 +1,7 @@
 //! A region: its maps, the launches of its kernels, and the way out to the host.
 
-use super::maps::{List, flags};
+use super::lists::List;
+use super::maps::flags;
 use super::{Glue, Lines};
 use crate::emit::kernels::KernelName;
 use crate::emit::layout::{joined, list};
@@ -31,7 +32,7 @@ pub(super) struct Launcher<'k> {
 impl Glue<'_> {
     pub(super) fn region(&mut self, course: &Course, kernels: Kernels, mut scope: Scope) {
         let data = &course.region.data;
-        let mut lines = self.lines(data);
+        let mut lines = self.lines(data.stmt);
         lines.open("{");
         let mut taken = Vec::new();
         if let Some(condition) = self.analysis.repeated_condition(data) {
@@ -41,7 +42,7 @@ impl Glue<'_> {
             taken.push(name);
         }
         if !data.nowait && !data.dependences.is_empty() {
-            lines.line(&self.task(data, &[], false));
+            lines.line(&self.task(&data.dependences, &[], false));
             lines.open("{");
         }
         let item = |(position, map)| {
@@ -49,7 +50,7 @@ impl Glue<'_> {
             self.map(map, &(flags(map) + if is_result { " | O2C_RESULT" } else { "" }))
         };
         let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
-        let maps = List::of(&items, "maps", &mut scope, &mut lines);
+        let maps = self.list(&items, &data.repeated, "maps", &mut scope, &mut lines);
         let mut device = self.device(data);
         if data.nowait {
             if data.device.is_some() || data.condition.is_some() {
@@ -60,7 +61,7 @@ impl Glue<'_> {
             }
             taken.extend(maps.name.clone());
             taken.extend(self.analysis.taken_at_directive(course.region).into_iter().map(|symbol| self.name(symbol)));
-            lines.line(&self.task(data, &taken, true));
+            lines.line(&self.task(&data.dependences, &taken, true));
             lines.open("{");
         }
         let region = scope.fresh("region");
@@ -79,6 +80,8 @@ impl Glue<'_> {
         lines.depth -= 1;
         lines.open("} else { /* on the host */");
         self.fallback(course.region, scope, &mut lines);
+        lines.close();
+        maps.release().iter().for_each(|release| lines.line(release));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }
 
@@ -189,10 +192,12 @@ impl Glue<'_> {
 
     fn capture(&self, capture: &Capture, maps: &List) -> String {
         let (address, ty) = (self.address(capture), &self.program.symbol(capture.symbol).ty);
-        match (capture.passing, capture.map.zip(maps.name.as_ref())) {
-            (Passing::Value, _) if !ty.is_pointer() => format!("O2C_VALUE({address})"),
+        match (capture.passing, capture.map) {
+            (Passing::Value, _) if ty.pointee().is_none_or(|pointee| pointee.is_function()) => {
+                format!("O2C_VALUE({address})")
+            }
             (Passing::Value | Passing::AsIs | Passing::DeviceAddress, _) => format!("O2C_AS_IS({address})"),
-            (_, Some((position, maps))) => format!("O2C_DEVICE({address}, {maps}[{position}])"),
+            (_, Some(position)) => format!("O2C_DEVICE({address}, {})", maps.item(position)),
             (_, None) => format!("O2C_LOOKUP({address})"),
         }
     }

@@ -19,5 +19,16 @@ pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> Strin
         };
         text += &format!("O2C_DECLARE_TARGET({}, {}, {kind})\n", host.name(variable), key(program, variable, tags));
     }
+    for &function in &declared.indirect {
+        if program
+            .definition(function)
+            .is_some_and(|id| program.source.unit_of(program.ast.functions[id].tokens.start) == 0)
+        {
+            let (name, address) =
+                (host.name(function), host.names.global(&format!("{}_address", program.name(function))));
+            text += &format!("static __typeof__({name}) *{address} = {name};\n");
+            text += &format!("O2C_DECLARE_TARGET({address}, {}, O2C_INITIALIZED)\n", key(program, function, tags));
+        }
+    }
     text
 }
