@@ -1,6 +1,6 @@
 //! The host's part of a region that is several kernels, and the wait after a chain of regions.
 
-use super::maps::List;
+use super::lists::List;
 use super::region::Launcher;
 use super::{Glue, Lines};
 use crate::emit::names::Scope;
