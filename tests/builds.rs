@@ -163,9 +163,15 @@ mod linking {
     }
 
     #[test]
-    fn a_function_lost_to_lto_is_explained() {
+    fn gcc_lends_functions_under_lto_and_a_lost_one_is_explained() {
         let folder = three_files();
-        cc(&folder, "--emulate -flto -c borrower.c lender.c").exits(0);
+        let with_gcc = |line: &str| succeed(omp2cuda(&folder).args(line.split(' ')).env("CC", "gcc"));
+        with_gcc("cc --emulate -flto -c borrower.c lender.c");
+        tool(&folder, "gcc-ar rcs liblender.a lender.o");
+        assert_eq!(with_gcc("cc -flto main.c borrower.o liblender.a -o app").stderr, "");
+        launches(&folder, "app");
+        assert!(!tool(&folder, "readelf -SW app").stdout.contains(".omp2cuda"));
+        tool(&folder, "gcc -flto -c lender.c");
         cc(&folder, "-flto main.c borrower.o lender.o")
             .exits(1)
             .says("twice")
@@ -256,8 +262,9 @@ mod examples {
         make("squares").exits(0);
         tool(&project, "./squares").prints("100 squares add up to 338350");
         make("check").exits(0);
-        make("--question").exits(0);
-        make("--what-if=squares.h").exits(0).prints("squares.c -o squares.cu");
+        assert!(!make("squares").exits(0).stdout.contains("-o squares"));
+        let again = make("--what-if=squares.h").exits(0).prints("squares.c -o squares.cu");
+        assert!(!again.stdout.contains("nvcc"), "{again}");
         fs::write(project.join("squares.cu"), "stale").unwrap();
         make("check").fails().says("out of date");
     }

@@ -235,6 +235,29 @@ mod faults {
     }
 
     #[test]
+    fn bad_directives_and_regions_are_located() {
+        let folder = project();
+        let deep = format!("x = {}1{};", "(".repeat(20_000), ")".repeat(20_000));
+        for (directive, statement, line) in [
+            ("map(tofro: x)", "x = 1;", 3),
+            ("map(absent)", "x = 1;", 3),
+            ("parallel for", "while (x) x--;", 4),
+            ("parallel for", "for (int i = 1; i < x; i *= 2);", 4),
+            ("parallel for collapse(2)", "for (int i = 0; i < x; i++);", 4),
+            ("", "return;", 4),
+            ("", "goto out;", 4),
+            ("", "fopen(\"a\", \"r\");", 4),
+            ("", &deep, 4),
+        ] {
+            let source = format!(
+                "#include <stdio.h>\nvoid f(int x) {{\n#pragma omp target {directive}\n{statement}\nout:;\n}}\n"
+            );
+            write(&folder, "b.c", source);
+            refuses(&folder, omp2cuda(&folder).args(["b.c", "-o", "a.cu"]), 1, &format!("b.c:{line}:"));
+        }
+    }
+
+    #[test]
     fn an_output_that_is_an_included_header_is_refused() {
         let folder = project();
         refuses(&folder, omp2cuda(&folder).args(["a.c", "-o", "size.h", "--backend", "cuda"]), 2, "would overwrite");

@@ -2,13 +2,15 @@
 
 use super::DefaultTarget;
 use super::invocation::{Input, Invocation, Mode};
-use super::record::{Record, Translated};
+use super::record::{Record, SECTION, Translated};
 use crate::cli::arguments::extension;
 use crate::cli::flags::Role;
 use crate::cli::outputs::{self, OutputFile};
 use crate::cli::translate::RUNTIME_HEADER;
 use crate::cli::{paths, report, survey, unit};
-use crate::toolchain::{Context, DeviceJob, DeviceToolchain, Failure, Host, Result, Scratch, Target, digest, process};
+use crate::toolchain::{
+    Context, DeviceJob, DeviceToolchain, Failure, Host, Result, Scratch, Target, digest, joined, process,
+};
 use omp2cuda::explain::Format;
 use omp2cuda::{Backend, Layout, Linking, Options, Output, Unit};
 use std::cell::OnceCell;
@@ -202,10 +204,16 @@ impl<'a> Builder<'a> {
     fn emit_plain(&self, source: &Source, path: &Path) -> Result<()> {
         // The compiler writes to the real path, since coverage notes and the like are named after it.
         self.hand_over(source.input, &source.path, Some(path))?;
-        if self.invocation.uses_lto() || outputs::is_stream(path) || !path.is_file() {
+        let is_lto = self.invocation.uses_lto();
+        // clang's objects for link-time optimisation are bitcode, which has no sections.
+        if outputs::is_stream(path) || !path.is_file() || is_lto && self.host.is_clang() {
             return Ok(());
         }
-        let sealed = self.seal(&[paths::operand(path)], &Record::new(&source.unit, None), &source.unit.tag, path);
+        let (record, tag) = (Record::new(&source.unit, None), &source.unit.tag);
+        let sealed = match is_lto && self.invocation.mode != Mode::Assembly {
+            true => self.add_record(&record, tag, path),
+            false => self.seal(&[paths::operand(path)], &record, tag, path),
+        };
         // make would take the object for a finished one.
         sealed.inspect_err(|_| drop(fs::remove_file(path)))
     }
@@ -260,6 +268,17 @@ impl<'a> Builder<'a> {
         Ok(object)
     }
 
+    /// A partial link would compile gcc's intermediate code, so such an object is edited instead.
+    fn add_record(&self, record: &Record, tag: &str, object: &Path) -> Result<()> {
+        let bytes = self.scratch.write(format!("{tag}.record"), record.bytes())?;
+        let copy = bytes.with_extension("recorded.o");
+        let mut command = Command::new("objcopy");
+        command.arg(joined(&format!("--add-section={SECTION}="), bytes));
+        command.arg(format!("--set-section-flags={SECTION}=readonly,exclude"));
+        process::run(command.arg(paths::operand(object)).arg(&copy))?;
+        outputs::replace(&[OutputFile { path: object.to_owned(), bytes: fs::read(&copy).cannot("read", &copy)? }])
+    }
+
     /// Joins the parts and the record into the one file that the user asked for.
     fn seal(&self, parts: &[PathBuf], record: &Record, tag: &str, path: &Path) -> Result<()> {
         let bytes = if self.invocation.mode == Mode::Assembly {
@@ -268,13 +287,13 @@ impl<'a> Builder<'a> {
             // Without the note, the linker would make the program's stack executable.
             let text = record.assembly() + "\t.section .note.GNU-stack,\"\",%progbits\n";
             let assembly = self.scratch.write(format!("{tag}.record.s"), text)?;
-            let joined = self.scratch.join(format!("{tag}.joined.o"));
+            let whole = self.scratch.join(format!("{tag}.joined.o"));
             let mut command = self.host_command();
             // With its plugin for link-time optimisation, the linker warns at a partial link.
             command.args(self.invocation.words(&[Role::Machine])).args(["-r", "-nostdlib", "-fno-lto"]);
             command.args(parts).arg(assembly);
-            process::run(command.arg("-o").arg(&joined))?;
-            fs::read(&joined).cannot("read", &joined)?
+            process::run(command.arg("-o").arg(&whole))?;
+            fs::read(&whole).cannot("read", &whole)?
         };
         // An object is always written: make goes by its date.
         outputs::replace(&[OutputFile { path: path.to_owned(), bytes }])

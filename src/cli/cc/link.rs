@@ -133,7 +133,7 @@ fn finish(
         }
     }
     let explain = |_: &Failure| {
-        for member in used.iter().filter(|member| member.is_lto) {
+        for member in used.iter().filter(|member| member.is_lto && member.records.is_empty()) {
             let name = &member.name;
             report::note(&format!("{name} was compiled with `-flto`, which loses the source that kernels need"));
         }

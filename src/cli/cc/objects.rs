@@ -17,7 +17,7 @@ pub struct Member {
     /// In quotes, for messages.
     pub name: String,
     pub records: Vec<Record>,
-    /// It was compiled with `-flto`, and so has no record.
+    /// It was compiled with `-flto`, so its symbols cannot be read.
     pub is_lto: bool,
     /// It is linked only if it defines something that is needed.
     is_optional: bool,
@@ -130,8 +130,8 @@ fn read_object<'a>(data: impl ReadRef<'a>, name: String, is_optional: bool) -> R
 ///
 /// An unused member must not lend its device functions, nor fail the link for lack of others'.
 pub fn used<'a>(members: &'a [Member], invocation: &Invocation) -> Vec<&'a Member> {
-    // What an object compiled with `-flto` needs cannot be read, so it may need anything.
-    let takes_all = members.iter().any(|member| member.is_lto && !member.is_optional);
+    // An object compiled with `-flto` may define and need anything.
+    let takes_all = members.iter().any(|member| member.is_lto);
     let mut is_taken: Vec<bool> = members.iter().map(|member| takes_all || !member.is_optional).collect();
     let taken = || members.iter().zip(&is_taken).filter(|(_, is_taken)| **is_taken).map(|(member, _)| member);
     let mut defined: FxHashSet<&[u8]> = taken().flat_map(|member| &member.defines).map(Vec::as_slice).collect();

@@ -1,4 +1,4 @@
-//! The offload options of clang, gcc, nvc and icx, as a back end and some architectures.
+//! The offload options of clang, gcc, nvc, icx and xlc, as a back end and some architectures.
 
 use crate::cli::arguments::Compiler;
 use crate::toolchain::{Failure, Result};
@@ -62,6 +62,8 @@ impl Offload {
         };
         match name {
             "-qopenmp" | "-fiopenmp" | "-fopenmp" => return Ok(Some(OPENMP)),
+            "-qsmp" if value == "omp" => return Ok(Some(OPENMP)),
+            "-qoffload" => self.implied.push(Backend::Cuda),
             "-qopenmp-simd" => return Ok(Some(&["-fopenmp-simd"])),
             "-mkl" | "-qmkl" => return Ok(Some(&["-lmkl_rt"])),
             "-fast" => return Ok(Some(&["-O3"])),
@@ -175,6 +177,7 @@ mod tests {
             ("-fopenmp -foffload=nvptx-none -foffload=-lm -foffload-options=nvptx-none=-misa=sm_75", Cuda, "sm_75"),
             ("-fopenmp '-foffload=amdgcn-amdhsa=-O3 -march=gfx1030'", Hip, "gfx1030"),
             ("-mp=gpu -gpu=cc80,lineinfo -Minfo=mp", Cuda, "sm_80"),
+            ("-qsmp=omp -qoffload", Cuda, ""),
             ("-fiopenmp -fopenmp-targets=spir64=-fp-model=precise", OpenCl, ""),
             ("-qopenmp -fopenmp-targets=spir64_gen -Xopenmp-target-backend '-device pvc'", OpenCl, ""),
         ];

@@ -43,12 +43,16 @@ impl Record {
         Some(Unit { preprocessed, files, tag })
     }
 
+    /// As it lies in its section.
+    pub fn bytes(&self) -> Vec<u8> {
+        let body = postcard::to_stdvec(self).expect("plain data serializes");
+        [MARK.as_bytes(), &(body.len() as u64).to_le_bytes(), &body].concat()
+    }
+
     /// Assembly that puts the record into its section.
     pub fn assembly(&self) -> String {
-        let body = postcard::to_stdvec(self).expect("plain data serializes");
-        let bytes = [MARK.as_bytes(), &(body.len() as u64).to_le_bytes(), &body].concat();
         let mut text = format!("\t.section {SECTION},\"e\",%progbits\n");
-        for line in bytes.chunks(1024) {
+        for line in self.bytes().chunks(1024) {
             text.push_str("\t.ascii \"");
             line.iter().for_each(|byte| write!(text, "\\{byte:03o}").expect("a string takes any text"));
             text.push_str("\"\n");
