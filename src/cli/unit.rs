@@ -12,7 +12,9 @@ use std::process::{Command, Stdio};
 
 const MEBIBYTE: u64 = 1 << 20;
 const SOURCE_LIMIT: u64 = 32 * MEBIBYTE;
-const PREPROCESSED_LIMIT: u64 = 128 * MEBIBYTE;
+/// A macro that multiplies itself would keep the preprocessor busy for good.
+const PREPROCESSOR: process::Allowance =
+    process::Allowance { output_bytes: 128 * MEBIBYTE, memory_bytes: 1024 * MEBIBYTE, cpu_seconds: 10 };
 
 pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String) -> Result<Unit> {
     let preprocessed = preprocess(&mut preprocessor(host, path, options), path)?;
@@ -20,7 +22,7 @@ pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String) -> Resu
     for name in omp2cuda::user_files(&preprocessed) {
         // A `#line` may name anything, so a file that cannot be read is left to the library.
         let included = Path::new(OsStr::from_bytes(&name));
-        if included.metadata().is_ok_and(|file| file.is_file() && file.len() <= PREPROCESSED_LIMIT)
+        if included.metadata().is_ok_and(|file| file.is_file() && file.len() <= PREPROCESSOR.output_bytes)
             && let Ok(bytes) = fs::read(included)
         {
             files.insert(name, bytes);
@@ -52,9 +54,15 @@ fn toolkit_folders(options: &[OsString]) -> impl Iterator<Item = &OsStr> {
 }
 
 pub fn preprocess(preprocessor: &mut Command, path: &Path) -> Result<Vec<u8>> {
-    process::capture(preprocessor, PREPROCESSED_LIMIT)?.ok_or_else(|| {
-        let limit = PREPROCESSED_LIMIT / MEBIBYTE;
-        Failure::Input(format!("`{}` grows past the limit of {limit} MiB when it is preprocessed", path.display()))
+    process::capture(preprocessor, &PREPROCESSOR)?.ok_or_else(|| {
+        Failure::Input(format!(
+            "preprocessing `{}` passes the limit of {} MiB of text, {} MiB of memory or {} s\n\
+             look for a macro that multiplies itself",
+            path.display(),
+            PREPROCESSOR.output_bytes / MEBIBYTE,
+            PREPROCESSOR.memory_bytes / MEBIBYTE,
+            PREPROCESSOR.cpu_seconds
+        ))
     })
 }
 

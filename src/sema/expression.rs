@@ -165,7 +165,7 @@ impl Checker<'_> {
             "nullptr" | "omp_interop_none" => Type::void().pointer_to(),
             // OpenMP's own names, which an older `omp.h` lacks.
             "omp_initial_device" => self.literal(id, (Type::int(), Some(Value::Integer(-1)))),
-            "omp_invalid_device" => Type::int(),
+            "omp_invalid_device" | "omp_cur_iteration" => Type::int(),
             "omp_all_memory" => Type::void(),
             _ => Type::unknown(),
         }

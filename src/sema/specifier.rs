@@ -155,10 +155,13 @@ impl<'a> Checker<'a> {
             _ => TokenRange::new(end, end),
         };
         let earlier = ast.attributes_in(TokenRange::new(end, declarator.tokens.start));
-        let own_start = earlier
-            .iter()
-            .rev()
-            .fold(declarator.tokens.start, |at, a| if a.tokens.end == at { a.tokens.start } else { at });
+        let mut own_start = declarator.tokens.start;
+        for attribute in earlier.iter().rev() {
+            if attribute.tokens.end < own_start {
+                break;
+            }
+            own_start = own_start.min(attribute.tokens.start);
+        }
         let last = declarator.bit_width.map_or(declarator.tokens.end, |width| ast.exprs[width].tokens.end);
         let mut own_end = last.max(end);
         let trailing = ast.attributes_in(TokenRange::new(own_end, declaration.tokens.end)).iter();

@@ -10,7 +10,7 @@ use crate::Unit;
 pub const MOST_TOKENS: usize = 4_000_000;
 
 impl Source {
-    /// `output` is the preprocessor's, and may be cut short.
+    /// `output` is the preprocessor's.
     pub(super) fn check_size(&mut self, unit: &Unit, output: &str) {
         let in_file = |(path, bytes): (&Vec<u8>, &Vec<u8>)| {
             let text = decoded(Some(bytes).filter(|bytes| bytes.len() > MOST_TOKENS)?);

@@ -28,6 +28,7 @@ pub use token::{File, FileId, Span, Token, TokenId, TokenKind, TokenRange};
 
 use crate::Unit;
 use crate::diagnostic::{Message, Severity, readable};
+use indexmap::IndexSet;
 use la_arena::Arena;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -79,7 +80,7 @@ pub struct Source {
     /// The first unit's `-D` and `-U` options.
     pub settings: Vec<Setting>,
     /// Names that the first unit's conditionals test, and that a `-D` option would have defined.
-    pub tested_undefined: Vec<SmolStr>,
+    pub tested_undefined: IndexSet<SmolStr>,
     /// The system headers that the first unit's `-include` options name.
     pub forced_headers: Vec<String>,
     /// Macro names that were left alone because their own macro produced them.

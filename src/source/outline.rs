@@ -68,7 +68,7 @@ impl Outline {
     }
 
     fn mark_skipped(&mut self, printed: &[usize]) {
-        let mut open: Vec<usize> = Vec::new();
+        let (mut open, mut silent): (Vec<usize>, Vec<Range<usize>>) = Default::default();
         for at in 0..self.parts.len() {
             let word = self.word(&self.parts[at], 0);
             let (opens, closes) =
@@ -77,13 +77,15 @@ impl Outline {
                 let (first, end) =
                     (self.line_of(self.parts[opener].bytes.end), self.line_of(self.parts[at].bytes.start));
                 if printed.get(printed.partition_point(|&line| line < first)).is_none_or(|&line| line >= end) {
-                    self.parts[opener + 1..at].iter_mut().for_each(|part| part.skipped = true);
+                    while silent.pop_if(|inner| inner.start > opener).is_some() {}
+                    silent.push(opener + 1..at);
                 }
             }
             if opens {
                 open.push(at);
             }
         }
+        silent.into_iter().flatten().for_each(|at| self.parts[at].skipped = true);
     }
 }
 

@@ -139,8 +139,8 @@ impl Source {
         }
         for Lexeme { kind, text, .. } in condition {
             let plain = *kind == TokenKind::Word && text != "defined" && !text.starts_with('_');
-            if plain && !self.macros.is_ever_defined(text) && !self.tested_undefined.contains(text) {
-                self.tested_undefined.push(text.clone());
+            if plain && !self.macros.is_ever_defined(text) {
+                self.tested_undefined.insert(text.clone());
             }
         }
     }

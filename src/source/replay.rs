@@ -227,7 +227,10 @@ impl Replay<'_> {
         let Expander { calls, pragmas, .. } = expander;
         let (mut items, taken) = match expanded {
             Ok(expanded) => expanded,
-            Err(Lost) if checked => return self.resynchronize(),
+            Err(Lost) if checked => {
+                self.resynchronize();
+                return self.refuse_swallowed_directive();
+            }
             Err(Lost) => {
                 let help = "a macro call in a directive must be complete, and within the limits on depth and size";
                 return self.source.refuse(here, "cannot expand this macro", help);
@@ -289,6 +292,19 @@ impl Replay<'_> {
         let site = self.span(outline.lexemes[first].start, outline.lexemes[self.lexeme - 1].end);
         self.offset = site.end;
         self.take_truth(outline.line_of(site.start), outline.line_of(site.end), site);
+    }
+
+    /// gcc moves a directive from among a macro's arguments to before the call, where it would apply
+    /// to other code.
+    fn refuse_swallowed_directive(&mut self) {
+        let outline = self.outline;
+        let mut swallowed = outline.parts[self.part..].iter().take_while(|part| part.lexemes.end <= self.lexeme);
+        let is_target = |part: &&Part| (0..3).map(|at| outline.word(part, at)).eq(["pragma", "omp", "target"]);
+        if let Some(part) = swallowed.find(is_target) {
+            let first = &outline.lexemes[part.lexemes.start];
+            let title = "a `#pragma` cannot stand among the arguments of a macro";
+            self.source.refuse(self.span(first.start, first.end), title, "write it as `_Pragma(\"omp ...\")`");
+        }
     }
 
     fn take_truth(&mut self, first_line: usize, last_line: usize, site: Span) {

@@ -19,17 +19,41 @@ pub fn status(command: &mut Command) -> Result<ExitStatus> {
     Running::start(command, false)?.child.wait().cannot("wait for", command.get_program())
 }
 
-/// Runs a tool for its standard output. Gives `None` as soon as that grows past the limit.
-pub fn capture(command: &mut Command, limit: u64) -> Result<Option<Vec<u8>>> {
+/// What a tool may use.
+pub struct Allowance {
+    pub output_bytes: u64,
+    pub memory_bytes: u64,
+    pub cpu_seconds: u64,
+}
+
+/// Runs a tool for its standard output. Gives `None` as soon as it passes its allowance.
+pub fn capture(command: &mut Command, allowance: &Allowance) -> Result<Option<Vec<u8>>> {
+    let limits = [(libc::RLIMIT_DATA, allowance.memory_bytes), (libc::RLIMIT_CPU, allowance.cpu_seconds)];
+    let confine = move || {
+        for (resource, most) in limits {
+            // SAFETY: the pointer is valid. The call fails only where a tighter limit stands already.
+            unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes system calls and nothing else.
+    unsafe { command.pre_exec(confine) };
     let mut running = Running::start(command.stdout(Stdio::piped()), false)?;
     let mut bytes = Vec::with_capacity(1 << 18);
     let pipe = running.child.stdout.take().expect("standard output is piped");
-    pipe.take(limit + 1).read_to_end(&mut bytes).cannot("read from", command.get_program())?;
-    if bytes.len() as u64 > limit {
+    pipe.take(allowance.output_bytes + 1).read_to_end(&mut bytes).cannot("read from", command.get_program())?;
+    if bytes.len() as u64 > allowance.output_bytes {
         return Ok(None);
     }
-    check(command, running.child.wait().cannot("wait for", command.get_program())?)?;
-    Ok(Some(bytes))
+    let (status, usage) = running.wait_with_usage().cannot("wait for", command.get_program())?;
+    // A compiler's driver hides how its child ended, so a failure near a limit is put down to it.
+    let seconds = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) as u64;
+    let near_a_limit =
+        seconds * 2 > allowance.cpu_seconds || usage.ru_maxrss as u64 * 1024 * 3 > allowance.memory_bytes;
+    if near_a_limit && !status.success() {
+        return Ok(None);
+    }
+    check(command, status).map(|()| Some(bytes))
 }
 
 /// What a command printed on both of its streams, and its status unless it ran out of time.
@@ -77,6 +101,15 @@ impl Running {
         let id = if own_group { -(child.id() as i32) } else { child.id() as i32 };
         pending.children.push(id);
         Ok(Self { child, id })
+    }
+
+    fn wait_with_usage(self) -> io::Result<(ExitStatus, libc::rusage)> {
+        // SAFETY: zeroes are a valid `rusage`, and both pointers outlive the call.
+        let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
+        if unsafe { libc::wait4(self.child.id() as i32, &mut status, 0, &mut usage) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok((ExitStatus::from_raw(status), usage))
     }
 }
 

@@ -5,6 +5,7 @@
 mod audit;
 #[path = "../common/mod.rs"]
 mod common;
+mod limits;
 mod oracle;
 mod replay;
 mod saved;
