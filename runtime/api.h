@@ -44,7 +44,9 @@ enum {
   O2C_PARTS = 1 << 6,
   /* A scalar that the region's kernels touch only to combine a reduction across teams with it. If it
      is not mapped already, it may live in page-locked host memory, which saves both copies. */
-  O2C_RESULT = 1 << 7
+  O2C_RESULT = 1 << 7,
+  /* No array: a pointer just past its end belongs to its neighbour. */
+  O2C_SINGLE = 1 << 8
 };
 
 typedef struct {
@@ -59,6 +61,8 @@ typedef struct {
 /* object */
 #define O2C_OBJECT(o2c_how, o2c_item) \
   {#o2c_item, (unsigned)(o2c_how), &(o2c_item), &(o2c_item), sizeof(o2c_item), 0}
+#define O2C_SCALAR(o2c_how, o2c_item) \
+  {#o2c_item, (unsigned)(o2c_how) | O2C_SINGLE, &(o2c_item), &(o2c_item), sizeof(o2c_item), 0}
 /* array[lower:length], or pointer[lower:length] where the pointer itself is not on the device */
 #define O2C_SECTION(o2c_how, o2c_item, o2c_lower, o2c_length)                         \
   {#o2c_item, (unsigned)(o2c_how), (o2c_item), (o2c_item) + (o2c_lower),              \
@@ -131,7 +135,10 @@ enum { O2C_UNIFIED_ADDRESS = 1, O2C_UNIFIED_SHARED_MEMORY = 2 };
 O2C_API void o2c_require(unsigned) O2C_SYMBOL(require);
 #define O2C_JOIN(o2c_left, o2c_right) o2c_left##o2c_right
 #define O2C_NUMBERED(o2c_name, o2c_number) O2C_JOIN(o2c_name, o2c_number)
+/* The emulator reads `o2c_requirements`, to be a device that meets them. */
 #define O2C_REQUIRES(o2c_flags)                                                                   \
+  O2C_API unsigned o2c_requirements;                                                              \
+  __attribute__((__weak__)) unsigned o2c_requirements = o2c_flags;                                \
   __attribute__((__constructor__)) static void O2C_NUMBERED(o2c_requires_, __LINE__)(void) {      \
     o2c_require(o2c_flags);                                                                       \
   }
@@ -172,12 +179,14 @@ enum {
   O2C_AMBIENT_STATIC,       /* pointer to permanent memory, made from the image or zeros at first use */
   O2C_AMBIENT_DEVICE_NUM,   /* int */
   O2C_AMBIENT_NUM_DEVICES,  /* int */
+  O2C_AMBIENT_MAX_TEAMS,    /* int */
   O2C_AMBIENT_THREAD_LIMIT  /* int: the clause's or the environment's limit, clamped to the kernel's */
 };
 #define O2C_VARIABLE(o2c_key) {O2C_AMBIENT_VARIABLE, o2c_key, 0, 0}
 #define O2C_STATIC(o2c_key, o2c_length, o2c_first) {O2C_AMBIENT_STATIC, o2c_key, o2c_length, o2c_first}
 #define O2C_DEVICE_NUM {O2C_AMBIENT_DEVICE_NUM, 0, 0, 0}
 #define O2C_NUM_DEVICES {O2C_AMBIENT_NUM_DEVICES, 0, 0, 0}
+#define O2C_MAX_TEAMS {O2C_AMBIENT_MAX_TEAMS, 0, 0, 0}
 #define O2C_THREAD_LIMIT {O2C_AMBIENT_THREAD_LIMIT, 0, 0, 0}
 #define O2C_NO_AMBIENT {O2C_AMBIENT_END, 0, 0, 0}
 

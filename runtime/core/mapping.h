@@ -104,8 +104,10 @@ static o2c_entry *o2c_place_group(o2c_lane *lane, const o2c_group *group) {
   const o2c_address base = (o2c_address)map->o2c_base;
   const int is_result = map->o2c_flags & O2C_RESULT && group->end - group->begin == map->o2c_bytes;
   const o2c_address cell = is_result ? o2c_take_result(lane, map->o2c_name, map->o2c_bytes) : 0;
-  return cell ? o2c_add_entry(lane->device, map->o2c_name, base, group->begin, group->end, cell)
-              : o2c_create_entry(lane, map->o2c_name, base, group->begin, group->end);
+  o2c_entry *entry = cell ? o2c_add_entry(lane->device, map->o2c_name, base, group->begin, group->end, cell)
+                          : o2c_create_entry(lane, map->o2c_name, base, group->begin, group->end);
+  entry->single = (map->o2c_flags & O2C_SINGLE) && map->o2c_bytes == group->end - group->begin;
+  return entry;
 }
 
 static void o2c_copy_in(o2c_lane *lane, const o2c_map *map, const o2c_item *item) {

@@ -127,15 +127,32 @@ static void o2c_form_groups(o2c_plan *plan) {
   }
 }
 
+/* An iterator may name an array element by element, and the elements must stay together. */
+static int o2c_extend_item(o2c_map *earlier, int count, const o2c_map *map) {
+  for (; count > 0; count--, earlier--) {
+    if (earlier->o2c_base != map->o2c_base || earlier->o2c_name != map->o2c_name || earlier->o2c_flags != map->o2c_flags ||
+        earlier->o2c_pointer != map->o2c_pointer)
+      continue;
+    if ((o2c_address)map->o2c_begin + map->o2c_bytes == (o2c_address)earlier->o2c_begin) earlier->o2c_begin = map->o2c_begin;
+    else if ((o2c_address)earlier->o2c_begin + earlier->o2c_bytes != (o2c_address)map->o2c_begin) continue;
+    earlier->o2c_bytes += map->o2c_bytes;
+    return 1;
+  }
+  return 0;
+}
+
 O2C_SHARED void o2c_append(o2c_map_list *list, const o2c_map *maps, int count) {
+  const int before = list->o2c_length;
+  int i;
   if (count <= 0) return;
   if (count > INT_MAX / 4 - list->o2c_length) o2c_fail("the list that holds `%s` has too many items", maps->o2c_name);
   if (list->o2c_length + count > list->o2c_capacity) {
     list->o2c_capacity = 2 * (list->o2c_length + count);
     list->o2c_items = (o2c_map *)o2c_host_resize(list->o2c_items, (o2c_size)list->o2c_capacity * sizeof *maps);
   }
-  memcpy(list->o2c_items + list->o2c_length, maps, (o2c_size)count * sizeof *maps);
-  list->o2c_length += count;
+  for (i = 0; i < count; i++)
+    if (before < count || !o2c_extend_item(list->o2c_items + before - 1, count, maps + i))
+      list->o2c_items[list->o2c_length++] = maps[i];
 }
 
 O2C_SHARED void o2c_free_list(o2c_map_list *list) {

@@ -29,8 +29,8 @@ typedef struct {
   o2c_block block;   /* empty for the user's own memory, and for a result's cell */
   o2c_size references;
   o2c_size created_by, counted_by; /* numbers of constructs */
-  int permanent;
-  char name[28];
+  char permanent, single;
+  char name[30];
 } o2c_entry;
 
 /* A pointer inside an entry whose device copy points to device memory. */

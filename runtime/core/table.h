@@ -19,7 +19,7 @@ static int o2c_covers(const o2c_entry *entry, o2c_address begin, o2c_address end
 }
 
 /* The entry that a pointer belongs to. One that points into none may be the base of a section, lie
-   between a section and its base, or point one past an entry's end. */
+   between a section and its base, or point one past the end of an array. */
 static o2c_entry *o2c_entry_for_pointer(const o2c_device *device, o2c_address address) {
   o2c_entry *before = (o2c_entry *)o2c_at_or_before(device->entries, address);
   if (before && address < before->end) return before;
@@ -27,7 +27,7 @@ static o2c_entry *o2c_entry_for_pointer(const o2c_device *device, o2c_address ad
   o2c_node *section = o2c_tree_find(device->sections, address);
   if (section) return (o2c_entry *)(void *)((char *)section - __builtin_offsetof(o2c_entry, section));
   o2c_entry *after = (o2c_entry *)o2c_at_or_after(device->entries, address);
-  if (before && address == before->end) return before;
+  if (before && address == before->end && !before->single) return before;
   return after && after->section.key && after->section.key <= address ? after : NULL;
 }
 

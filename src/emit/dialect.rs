@@ -86,6 +86,8 @@ impl Dialect {
             Helper::Follow => "follow",
             Helper::TryLock => "try_lock",
             Helper::Unlock => "unlock",
+            Helper::TestLock { nests: false } => "device_test_lock",
+            Helper::TestLock { nests: true } => "device_test_nest_lock",
             Helper::AnyLane => "any_lane",
             Helper::Allocate => "allocate",
             Helper::Free => return format!("free({})", arguments.join(", ")),

@@ -133,6 +133,7 @@ pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: 
         Ambient::Critical(ref name) => lock(format!("critical {name}").trim_end()),
         Ambient::ReductionLock => lock("declared reductions"),
         Ambient::DeviceNum => "O2C_DEVICE_NUM".into(),
+        Ambient::MaxTeams => "O2C_MAX_TEAMS".into(),
         Ambient::NumDevices => "O2C_NUM_DEVICES".into(),
         Ambient::ThreadLimit => "O2C_THREAD_LIMIT".into(),
     }

@@ -269,6 +269,7 @@ impl Lowering<'_, '_> {
             Query::Fixed(value) => Value::Int(value.into()),
             Query::ThreadLimit => return self.ambient(Ambient::ThreadLimit).into(),
             Query::DeviceNum => return self.ambient(Ambient::DeviceNum).into(),
+            Query::MaxTeams => return self.ambient(Ambient::MaxTeams).into(),
             Query::NumDevices => return self.ambient(Ambient::NumDevices).into(),
         };
         if matches!(value, Value::Int(_)) { value } else { value.cast(&Type::integer(Integer::Int)) }

@@ -138,6 +138,10 @@ pub enum Helper {
     Follow,
     TryLock,
     Unlock,
+    /// Tries to take one of the user's locks.
+    TestLock {
+        nests: bool,
+    },
     AnyLane,
     Allocate,
     Free,

@@ -212,28 +212,13 @@ impl Lowering<'_, '_> {
         task
     }
 
-    /// Lanes take turns, and none leaves the loop while another of its warp holds the lock:
-    ///
-    /// ```c
-    /// for (int waiting = 1; any_lane(waiting);)
-    ///   if (waiting && try_lock(lock)) { work; unlock(lock); waiting = 0; }
-    /// ```
+    /// Does the work under one of the runtime's locks.
     pub fn exclusively(&mut self, lock: Ambient, work: Vec<Step>) -> Vec<Step> {
         if self.context.league == League::One && self.context.crew == Crew::One {
             return work;
         }
         let lock = Value::from(self.ambient(lock));
-        let variable = self.variable(Name::Own("waiting"), &Type::int());
-        let waiting = Value::from(variable);
-        let release = vec![Step::Do(Helper::Unlock.of([lock.clone()])), waiting.clone().set(Value::Int(0))];
-        let turn =
-            Step::If(waiting.clone().and(Helper::TryLock.of([lock])), [super::tidy::scoped(work), release].concat());
-        vec![Step::For {
-            variable,
-            start: Value::Int(1),
-            condition: Helper::AnyLane.of([waiting]),
-            next: None,
-            body: vec![turn],
-        }]
+        let work = [super::tidy::scoped(work), vec![Step::Do(Helper::Unlock.of([lock.clone()]))]].concat();
+        vec![self.in_turns(Helper::TryLock.of([lock]), work)]
     }
 }

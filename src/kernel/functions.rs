@@ -138,6 +138,7 @@ pub(super) fn ambient(
             Ambient::Critical(_) => (Name::Own("lock"), lock),
             Ambient::ReductionLock => (Name::Own("reduction_lock"), lock),
             Ambient::DeviceNum => (Name::Own("device_num"), Type::int()),
+            Ambient::MaxTeams => (Name::Own("max_teams"), Type::int()),
             Ambient::NumDevices => (Name::Own("num_devices"), Type::int()),
             Ambient::ThreadLimit => (Name::Own("thread_limit"), Type::int()),
         };

@@ -1,7 +1,7 @@
 //! The state of lowering one kernel or function, and the way from a statement to steps.
 
 use super::bindings::Binding;
-use super::code::{Builtin, Change, Fragment, Name, Step, Value, Variable, VariableId, constant};
+use super::code::{Builtin, Change, Fragment, Helper, Name, Step, Value, Variable, VariableId, constant};
 use super::context::{Context, Crew, League, Walk};
 use super::launch;
 use super::plan::Plan;
@@ -121,14 +121,27 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     pub fn items(&mut self, block: StmtId, items: &[StmtId]) -> Vec<Step> {
         let (outer, bindings) = (std::mem::take(&mut self.cleanup), self.bindings.len());
-        let mut steps = Vec::new();
-        for &item in items {
-            steps.push(self.gap(item));
-            steps.extend(self.statement(item));
-        }
+        let mut steps = self.sequence(items);
         steps.push(Step::Gap(self.program.ast.stmt(block).tokens.end - 1));
         steps.extend(std::mem::replace(&mut self.cleanup, outer));
         self.bindings.truncate(bindings);
+        steps
+    }
+
+    fn sequence(&mut self, mut items: &[StmtId]) -> Vec<Step> {
+        let mut steps = Vec::new();
+        while let Some(&item) = items.first() {
+            steps.push(self.gap(item));
+            if let Some((lock, nests, length)) = self.locked_stretch(items) {
+                let (acquires, work) =
+                    (Helper::TestLock { nests }.of([self.value(lock)]), self.sequence(&items[1..length]));
+                steps.push(self.in_turns(acquires, work));
+                items = &items[length..];
+            } else {
+                steps.extend(self.statement(item));
+                items = &items[1..];
+            }
+        }
         steps
     }
 
@@ -201,6 +214,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
             StmtKind::Directive { .. } => Some(self.directive(stmt)),
             StmtKind::Declaration(declaration) if self.region.is_some_and(|region| region.data.stmt == stmt) => {
                 Some(self.initializers(declaration))
+            }
+            StmtKind::Block(ref items) if (0..items.len()).any(|at| self.locked_stretch(&items[at..]).is_some()) => {
+                Some(vec![Step::Block(self.items(stmt, items))])
             }
             StmtKind::Declaration(declaration) => self.static_declaration(declaration),
             StmtKind::Expr(expr) => self.update_in_place(expr),

@@ -14,6 +14,7 @@ pub mod course;
 mod functions;
 pub mod iterations;
 pub mod launch;
+mod locks;
 mod loops;
 mod lowering;
 mod parameters;
@@ -131,6 +132,7 @@ pub enum Ambient {
     ReductionLock,
     DeviceNum,
     NumDevices,
+    MaxTeams,
     ThreadLimit,
 }
 

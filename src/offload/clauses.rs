@@ -105,6 +105,7 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         DirectiveKind::Assume => "holds absent contains no_openmp no_openmp_routines no_parallelism",
         DirectiveKind::Allocate(_) => "allocator align",
         DirectiveKind::Error => "at severity message",
+        DirectiveKind::Cancel | DirectiveKind::CancellationPoint => "parallel for sections taskgroup if",
         DirectiveKind::DeclareReduction(_) => "initializer",
         DirectiveKind::DeclareMapper { .. } => "map",
         DirectiveKind::Interop => "init use destroy device depend nowait",

@@ -11,8 +11,10 @@ use super::uses::Walker;
 use super::{Analysis, Passing, Region, clauses};
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
-use crate::syntax::ast::{StmtId, StmtKind};
-use crate::syntax::directive::{Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Leaf, Sharing, ValueClause};
+use crate::syntax::ast::{ExprId, StmtId, StmtKind};
+use crate::syntax::directive::{
+    AtomicClause, Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Leaf, Sharing, ValueClause,
+};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
 
@@ -30,22 +32,46 @@ pub struct HostDirective {
     /// With none, the directive goes.
     pub words: Vec<&'static str>,
     pub clauses: Vec<TokenRange>,
-    pub one_thread: bool,
+    /// Clauses that the user did not write.
+    pub added: Option<&'static str>,
+    pub around: Around,
     pub privates: Vec<SymbolId>,
     pub firstprivates: Vec<SymbolId>,
     /// Its loop, if braces stand between the two.
     pub moved_to: Option<StmtId>,
 }
 
+/// What stands for a construct of OpenMP 5.1, beside an older directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Around {
+    Nothing,
+    /// `masked`: only the thread of this number runs the statement.
+    OneThread(ExprId, StmtId),
+    /// `scope`: a loop with one iteration for each thread.
+    EachThread(StmtId),
+}
+
 pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
     let program = analysis.program;
     let root = Node::Stmt(region.data.stmt);
     let mut directives = Vec::new();
+    let mut compares = false;
+    program.ast.walk(root, &mut |node| {
+        compares |= matches!(node, Node::Directive(id) if program.ast.directives[id].kinds().any(|kind| matches!(kind, ClauseKind::Atomic(AtomicClause::Compare))));
+        !compares
+    });
     program.ast.walk(root, &mut |node| {
         if let Node::Stmt(stmt) = node
             && let StmtKind::Directive { directive, body } = program.ast.stmt(stmt).kind
         {
-            directives.extend(respelt(analysis, region, directive, body, analysis.constructs.get(&stmt)));
+            directives.extend(match (&program.ast.directives[directive], analysis.constructs.get(&stmt)) {
+                (Directive { kind: DirectiveKind::Construct(_), .. }, Some(combined)) => {
+                    respelt(analysis, region, directive, body, combined)
+                }
+                (other, _) => {
+                    older(other, compares).map(|words| HostDirective { words, ..HostDirective::none(directive) })
+                }
+            });
         }
         true
     });
@@ -80,32 +106,43 @@ fn copies(analysis: &Analysis, region: &Region) -> Vec<(SymbolId, bool)> {
     changed.filter_map(copy).collect()
 }
 
+impl HostDirective {
+    fn none(original: DirectiveId) -> Self {
+        Self {
+            original,
+            words: Vec::new(),
+            clauses: Vec::new(),
+            added: None,
+            around: Around::Nothing,
+            privates: Vec::new(),
+            firstprivates: Vec::new(),
+            moved_to: None,
+        }
+    }
+}
+
+/// The words for a directive that has no leaves, if it changes. `compares`: some `atomic` has `compare`.
+fn older(directive: &Directive, compares: bool) -> Option<Vec<&'static str>> {
+    use DirectiveKind::{Allocate, Assume, Atomic, Cancel, CancellationPoint, Construct, Error, Nothing, Taskwait};
+    match directive.kind {
+        Construct(_) | Nothing | Assume | Allocate(_) | Error | Cancel | CancellationPoint => Some(Vec::new()),
+        Atomic if compares => Some(vec!["critical(o2c_atomic)"]),
+        Taskwait => Some(vec!["taskwait"]),
+        _ => None,
+    }
+}
+
 fn respelt(
     analysis: &Analysis,
     region: &Region,
     id: DirectiveId,
     body: Option<StmtId>,
-    combined: Option<&Combined>,
+    combined: &Combined,
 ) -> Option<HostDirective> {
+    const ONE_THREAD: &str = "num_threads(1)";
     let program = analysis.program;
     let directive = &program.ast.directives[id];
-    let mut host = HostDirective {
-        original: id,
-        words: Vec::new(),
-        clauses: Vec::new(),
-        one_thread: false,
-        privates: Vec::new(),
-        firstprivates: Vec::new(),
-        moved_to: None,
-    };
-    let combined = match (&directive.kind, combined) {
-        (DirectiveKind::Construct(_), Some(combined)) => combined,
-        (
-            DirectiveKind::Construct(_) | DirectiveKind::Nothing | DirectiveKind::Assume | DirectiveKind::Allocate(_),
-            _,
-        ) => return Some(host),
-        _ => return None,
-    };
+    let mut host = HostDirective::none(id);
     let shared = combined
         .constructs
         .iter()
@@ -118,15 +155,29 @@ fn respelt(
             (Leaf::Teams, _) => {
                 let effects = combined.body.map(|body| analysis.effects(Node::Stmt(body))).unwrap_or_default();
                 let is_counted = directive.kinds().any(|kind| matches!(kind, ClauseKind::NumTeams { .. }));
-                host.one_thread = shared.is_none() || is_counted || effects != Default::default();
+                host.added = (shared.is_none() || is_counted || effects != Default::default()).then_some(ONE_THREAD);
                 leaves.push(Leaf::Parallel);
+            }
+            (Leaf::Masked, _)
+                if directive.leaves() == [Leaf::Masked] && directive.value(ValueClause::Filter).is_some() =>
+            {
+                host.around = Around::OneThread(directive.value(ValueClause::Filter)?, body?);
+            }
+            (Leaf::Scope, _) if !analysis.effects(Node::Stmt(body?)).gathers => {
+                (host.around, host.added) = (Around::EachThread(body?), Some("schedule(static, 1)"));
+                leaves.push(Leaf::For);
+            }
+            // As on a device, tasks that depend on one another run at once.
+            (Leaf::Task, _) if has_dependences(directive) => {
+                host.added = Some("if(0)");
+                leaves.push(leaf);
             }
             (Leaf::Distribute, _) => leaves.push(Leaf::For),
             (Leaf::Loop, Some(shared)) => {
                 let is_bound = shared.teams.is_some() || shared.threads.is_some();
                 if is_bound || combined.constructs.iter().any(|each| !each.privates.is_empty()) {
                     if leaves.is_empty() && (shared.hides_threads || !is_bound) {
-                        host.one_thread = !is_bound;
+                        host.added = (!is_bound).then_some(ONE_THREAD);
                         leaves.push(Leaf::Parallel);
                     }
                     leaves.push(Leaf::For);
@@ -178,6 +229,11 @@ fn suits_host(analysis: &Analysis, directive: &Directive, clause: &Clause, leave
     let source = analysis.program.source;
     let name = source[clause.tokens.start].text.as_str();
     match clause.kind {
+        ClauseKind::If { .. } | ClauseKind::Depend { .. }
+            if directive.has(Leaf::Task) && has_dependences(directive) =>
+        {
+            false
+        }
         ClauseKind::If { modifier, .. } => {
             let applies = |leaf, word| {
                 directive.has(leaf) && modifier.is_none_or(|name: TokenRange| source[name.start].text.starts_with(word))
@@ -188,6 +244,10 @@ fn suits_host(analysis: &Analysis, directive: &Directive, clause: &Clause, leave
         _ if matches!(name, "order" | "allocate") || name == "nowait" && directive.has(Leaf::Target) => false,
         _ => leaves.iter().any(|&leaf| clauses::of_leaf(leaf).split(' ').any(|known| known == name)),
     }
+}
+
+fn has_dependences(directive: &Directive) -> bool {
+    directive.kinds().any(|kind| matches!(kind, ClauseKind::Depend { .. }))
 }
 
 fn word(leaf: Leaf, directive: &Directive) -> &'static str {

@@ -74,7 +74,10 @@ impl Analyzer<'_> {
             DirectiveKind::DeclareTarget | DirectiveKind::BeginDeclareTarget | DirectiveKind::EndDeclareTarget => {
                 return self.consumed.push(id);
             }
-            DirectiveKind::Requires => return self.consumed.push(id),
+            DirectiveKind::Requires | DirectiveKind::Assumes => return self.consumed.push(id),
+            DirectiveKind::Allocate(_) if is_predefined(program, directive.value(ValueClause::Allocator)) => {
+                return self.consumed.push(id);
+            }
             _ if blas::is_variant_for_intel(program, directive) => return self.consumed.push(id),
             DirectiveKind::DeclareMapper { .. } => {
                 clauses::check(program, id, &mut self.diagnostics);
@@ -191,6 +194,7 @@ impl Analyzer<'_> {
             repeated: Vec::new(),
             nowait: false,
             dependences: Vec::new(),
+            follows_all: false,
             device_uses: Vec::new(),
         };
         for directive in directives.iter().map(|&id| &program.ast.directives[id]) {
@@ -204,6 +208,11 @@ impl Analyzer<'_> {
                             .push(Diagnostic::error(clause.tokens, "offloading back to the host is not supported"));
                     }
                     ClauseKind::Device { number, .. } => data.device = Some(*number),
+                    ClauseKind::Depend { items, .. }
+                        if items.iter().any(|&item| program.spell(item) == "omp_all_memory") =>
+                    {
+                        data.follows_all = true
+                    }
                     ClauseKind::Depend { .. } => data.dependences.push(clause.tokens),
                     // The maps must see the task's own copy, so they cannot be evaluated ahead.
                     ClauseKind::Reduction { kind: ReductionKind::InReduction, .. } => {
@@ -225,6 +234,7 @@ impl Analyzer<'_> {
                 }
             }
         }
+        data.nowait &= !data.follows_all;
         for map in &data.maps {
             if let Storage::Section { dimensions, .. } = &map.storage
                 && dimensions.iter().any(|each| matches!(each, Dimension::Range { stride: Some(stride), .. } if program.model.constant(*stride) != Some(1)))
@@ -250,4 +260,9 @@ impl Analyzer<'_> {
             ));
         }
     }
+}
+
+/// Any memory will do for a variable of such an allocator.
+fn is_predefined(program: crate::program::Program, allocator: Option<crate::syntax::ast::ExprId>) -> bool {
+    allocator.is_none_or(|allocator| program.variable(allocator).is_none())
 }

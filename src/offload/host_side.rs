@@ -3,7 +3,7 @@
 use super::declared::Residence;
 use super::{Analysis, Data, Passing, Region};
 use crate::sema::model::SymbolId;
-use crate::source::TokenRange;
+use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, StmtId, Storage};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, ValueClause};
 use crate::syntax::walk::Node;
@@ -177,6 +177,15 @@ impl Analysis<'_> {
         });
         aligned.flat_map(move |(items, align)| {
             items.iter().filter_map(move |&item| Some((program.variable(item)?, align)))
+        })
+    }
+
+    /// The word `inoutset` in `depend` clauses. `inout` orders no less, and every compiler has it.
+    pub fn inoutsets(&self) -> impl Iterator<Item = TokenId> {
+        let program = self.program;
+        program.ast.directives.values().flat_map(Directive::kinds).filter_map(move |clause| match *clause {
+            ClauseKind::Depend { kind, .. } if program.source[kind].is("inoutset") => Some(kind),
+            _ => None,
         })
     }
 

@@ -44,6 +44,12 @@ impl Analyzer<'_> {
                 Some(align) => return Err(clauses::unaligned(program, align)),
                 None => Kind::Transparent,
             },
+            // Cancellation is off on a device, where no environment variable turns it on.
+            DirectiveKind::Cancel | DirectiveKind::CancellationPoint
+                if directive.condition(program, "cancel").is_none_or(|condition| program.is_pure(condition)) =>
+            {
+                Kind::Transparent
+            }
             DirectiveKind::Error => {
                 self.error_directive(directive)?;
                 Kind::Transparent

@@ -42,6 +42,7 @@ pub enum Query {
     Team,
     Teams,
     DeviceNum,
+    MaxTeams,
     NumDevices,
     Fixed(i32),
 }
@@ -107,7 +108,8 @@ fn openmp(name: &str) -> Option<Routine> {
         "get_active_level" => Query::ActiveLevel,
         "get_thread_limit" | "get_teams_thread_limit" => Query::ThreadLimit,
         "get_team_num" => Query::Team,
-        "get_num_teams" | "get_max_teams" => Query::Teams,
+        "get_num_teams" => Query::Teams,
+        "get_max_teams" => Query::MaxTeams,
         "get_device_num" | "get_default_device" => Query::DeviceNum,
         "get_num_devices" | "get_initial_device" => Query::NumDevices,
         "is_initial_device"

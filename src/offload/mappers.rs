@@ -110,6 +110,8 @@ impl Analyzer<'_> {
             self.diagnostics.push(Diagnostic::error(map.at, problem));
             return (true, Vec::new());
         }
+        // A mapper must name some of its struct. Programs leave that out, and mean all of it.
+        let is_replaced = is_whole && uses.iter().all(|&(mapper, _)| self.names_own_storage(mapper));
         let stride = program.size_of(ty).unwrap_or(1);
         let apply = |(mapper, offset): (DirectiveId, u64)| {
             let inner = Application { active: [&application.active[..], &[mapper]].concat(), ..*application };
@@ -124,8 +126,16 @@ impl Analyzer<'_> {
             }
         };
         let items = uses.into_iter().map(apply).collect();
-        map.spans_only |= is_whole;
-        (!(is_whole && application.is_update), items)
+        map.spans_only |= is_replaced;
+        (!(is_replaced && application.is_update), items)
+    }
+
+    fn names_own_storage(&self, mapper: DirectiveId) -> bool {
+        let is_own =
+            |&item: &ExprId| super::maps::trace(self.program, item).is_some_and(|(_, pointer)| pointer.is_none());
+        self.program.ast.directives[mapper]
+            .kinds()
+            .any(|kind| matches!(kind, ClauseKind::Map(clause) if clause.items.iter().any(is_own)))
     }
 
     /// The mappers for an object of this type or else for its members, each with its offset.

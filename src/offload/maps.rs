@@ -271,6 +271,12 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
         dimensions.insert(0, dimension);
         base = inner;
     }
+    if let ExprKind::Index { base: array, index } = *program.kind(base)
+        && dimensions.is_empty()
+        && program.ty(index).is_integer()
+    {
+        return Ok(Storage::Section { base: array, dimensions: vec![Dimension::Index(index)] });
+    }
     if dimensions.is_empty() {
         let ty = program.ty(item);
         if program.model.layout(ty).is_none() && !ty.is_variably_modified() {

@@ -133,6 +133,8 @@ pub struct Data {
     pub nowait: bool,
     /// Whole `depend` and `in_reduction` clauses, which are for the host's tasks.
     pub dependences: Vec<TokenRange>,
+    /// It depends on `omp_all_memory`, so on every earlier task.
+    pub follows_all: bool,
     /// The variables of `use_device_ptr`, and with true those of `use_device_addr`.
     pub device_uses: Vec<(SymbolId, bool)>,
 }

@@ -17,10 +17,8 @@ int main(int argc, char **argv) {
 #pragma omp metadirective when(user={condition(argc > 1)}: parallel)
     result++;
 #pragma omp error message("not for a device")
-#pragma omp parallel
-    {
-#pragma omp cancel parallel
-    }
+#pragma omp task detach(result)
+    result++;
   }
   return result;
 }

@@ -1,5 +1,8 @@
 // The emulated device's limits, and the switches in the environment.
 
+// Defined by a program that has a `requires` directive.
+extern "C" __attribute__((weak, visibility("default"))) unsigned o2c_requirements;
+
 namespace {
 
 constexpr int max_devices = 16;
@@ -62,7 +65,10 @@ void read_settings() {
   settings.devices = devices.is_set() ? (int)devices.number(devices.value, 0, max_devices, "from 0 to 16") : 1;
   settings.memory = memory.is_set() ? memory.number(memory.value, 0, 1ull << 40, "a number of bytes up to 2^40") : 8ull << 30;
   settings.reverse = Switch("OMP2CUDA_EMULATOR_ORDER").is_second("forward", "reverse", "forward or reverse");
-  settings.unified = Switch("OMP2CUDA_EMULATOR_UNIFIED").is_second("0", "1", "0 or 1");
+  const Switch unified("OMP2CUDA_EMULATOR_UNIFIED");
+  const unsigned unified_shared_memory = 2;
+  settings.unified = unified.is_set() ? unified.is_second("0", "1", "0 or 1")
+                                      : &o2c_requirements && (o2c_requirements & unified_shared_memory);
   settings.sectors = Switch("OMP2CUDA_EMULATOR_SECTORS").is_second("0", "1", "0 or 1");
   read_injected_fault();
 }

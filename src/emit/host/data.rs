@@ -26,8 +26,7 @@ impl Glue<'_> {
     }
 
     fn standalone(&mut self, data: &Data, routine: &str, mut scope: Scope) {
-        let mut lines = self.lines(data.stmt);
-        lines.open("{");
+        let mut lines = self.opening(data);
         let (scattered, whole): (Vec<&Map>, Vec<&Map>) =
             data.maps.iter().partition(|map| routine == "o2c_update" && map.is_scattered(self.program));
         let items: Vec<String> = whole.iter().map(|map| self.map(map, &flags(map))).collect();
@@ -93,8 +92,7 @@ impl Glue<'_> {
     fn target_data(&mut self, data: &Data, body: StmtId, mut scope: Scope) {
         let program = self.program;
         let (tokens, inner) = (self.analysis.tokens_of(data), program.ast.stmt(body).tokens);
-        let mut lines = self.lines(data.stmt);
-        lines.open("{");
+        let mut lines = self.opening(data);
         let items: Vec<String> = data.maps.iter().map(|map| self.map(map, &flags(map))).collect();
         let maps = self.list(&items, &data.repeated, "data_maps", &mut scope, &mut lines);
         let region = scope.fresh("data");

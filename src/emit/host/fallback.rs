@@ -1,9 +1,11 @@
 //! The code of a region that stays on the host.
 
 use super::{Glue, Lines};
+use crate::emit::cpp::parts;
 use crate::emit::names::Scope;
+use crate::emit::values::Precedence;
 use crate::offload::Region;
-use crate::offload::fallback::{self, HostDirective};
+use crate::offload::fallback::{self, Around, HostDirective};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
 
@@ -14,7 +16,7 @@ impl Glue<'_> {
         if fallback.own_team {
             lines.line("#pragma omp parallel num_threads(1)");
         }
-        fallback.directives.iter().for_each(|directive| self.respell(directive));
+        fallback.directives.iter().for_each(|directive| self.respell(directive, &mut scope));
         lines.user(self.analysis.tokens_of(&region.data));
     }
 
@@ -41,7 +43,7 @@ impl Glue<'_> {
         copies.iter().chain(&fillings).for_each(|line| lines.line(line));
     }
 
-    fn respell(&mut self, host: &HostDirective) {
+    fn respell(&mut self, host: &HostDirective, scope: &mut Scope) {
         let ast = self.program.ast;
         let added = |clause: &str, symbols: &[SymbolId]| {
             let names: Vec<String> = symbols.iter().map(|&symbol| self.name(symbol)).collect();
@@ -52,7 +54,19 @@ impl Glue<'_> {
         words.extend(
             [added("private", &host.privates), added("firstprivate", &host.firstprivates)].into_iter().flatten(),
         );
-        words.extend(host.one_thread.then(|| "num_threads(1)".into()));
+        words.extend(host.added.map(String::from));
+        match host.around {
+            Around::Nothing => {}
+            Around::OneThread(number, body) => {
+                let test = format!("{{ if (omp_get_thread_num() == {}) ", self.expression(number, Precedence::Shift));
+                self.edits.restructure(ast.stmt(body).tokens, parts![test, ast.stmt(body).tokens, " }"]);
+            }
+            Around::EachThread(body) => {
+                let each = scope.fresh("thread");
+                let head = format!("for (int {each} = 0; {each} < omp_get_num_threads(); {each}++)\n");
+                self.edits.restructure(ast.stmt(body).tokens, parts![head, ast.stmt(body).tokens]);
+            }
+        }
         let (text, tokens) = (words.join(" "), ast.directives[host.original].tokens);
         match host.moved_to.map(|stmt| ast.stmt(stmt).tokens) {
             _ if host.words.is_empty() => self.edits.restructure(tokens, Vec::new()),

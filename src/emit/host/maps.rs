@@ -26,6 +26,9 @@ impl Glue<'_> {
         let operand = |expr| self.expression(expr, Precedence::Postfix);
         let attached = map.pointer.filter(|_| map.attaches);
         match map.storage {
+            Storage::Variable if self.program.symbol(map.root).ty.is_scalar() => {
+                format!("O2C_SCALAR({how}, {})", self.name(map.root))
+            }
             Storage::Variable => format!("O2C_OBJECT({how}, {})", self.name(map.root)),
             Storage::Pointee => format!("O2C_SECTION({how}, {}, 0, 1)", self.name(map.root)),
             Storage::Parts { of, arrow: true } => format!("O2C_SECTION({how}, {}, 0, 1)", operand(of)),

@@ -41,6 +41,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     analysis.removed_directives().into_iter().for_each(|id| glue.comment_out(id));
     glue.drop_register();
     glue.align();
+    analysis.inoutsets().for_each(|word| glue.edits.replace(TokenRange::single(word), "inout"));
     glue.spell_shapes();
     glue.choose();
     let dynamic = analysis.choices.metadirectives.iter().filter(|meta| meta.chain.len() > 1);
@@ -187,6 +188,16 @@ impl<'a> Glue<'a> {
         words.extend((!taken.is_empty()).then(|| format!("firstprivate({})", taken.join(", "))));
         words.extend(dependences.iter().map(|&clause| self.writer.inline(clause, &self.edits)));
         words.join(" ")
+    }
+
+    /// Opens the block that stands for a construct.
+    fn opening(&self, data: &Data) -> Lines<'a> {
+        let mut lines = self.lines(data.stmt);
+        lines.open("{");
+        if data.follows_all {
+            lines.line("#pragma omp taskwait");
+        }
+        lines
     }
 
     fn comment_out(&mut self, id: DirectiveId) {

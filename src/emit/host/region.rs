@@ -32,8 +32,7 @@ pub(super) struct Launcher<'k> {
 impl Glue<'_> {
     pub(super) fn region(&mut self, course: &Course, kernels: Kernels, mut scope: Scope) {
         let data = &course.region.data;
-        let mut lines = self.lines(data.stmt);
-        lines.open("{");
+        let mut lines = self.opening(data);
         let mut taken = Vec::new();
         if let Some(condition) = self.analysis.repeated_condition(data) {
             let name = scope.fresh("condition");

@@ -1,6 +1,6 @@
 //! `metadirective`.
 
-use super::{Chain, Chooser, Sides, fixed};
+use super::{Chain, Chooser, Condition, Sides, fixed};
 use crate::diagnostic::Diagnostic;
 use crate::source::TokenRange;
 use crate::syntax::ast::{Ast, StmtId};
@@ -50,8 +50,19 @@ impl Chooser<'_> {
         }
         let on_device = sides.device.rank(program, candidates.clone(), otherwise);
         // A region that stays on the host keeps the device's choices, which are the ones analyzed.
-        let on_host = if sides.in_region { on_device.clone() } else { sides.host.rank(program, candidates, otherwise) };
+        let mut on_host =
+            if sides.in_region { on_device.clone() } else { sides.host.rank(program, candidates, otherwise) };
         let is_offloaded = |variant: &DirectiveId| offloads(&directives[*variant]);
+        // Among several `target` variants, the one for our devices serves: with none, it runs on the host.
+        let is_for_device = |(conditions, _): &(Vec<Condition>, _)| {
+            conditions.iter().all(|each| matches!(each, Condition::IsHost(_, false)))
+        };
+        if on_host.iter().all(|(_, variant)| variant.as_ref().is_some_and(is_offloaded))
+            && on_host.iter().flat_map(|(conditions, _)| conditions).all(|each| matches!(each, Condition::IsHost(..)))
+        {
+            on_host =
+                on_host.into_iter().find(is_for_device).map(|(_, variant)| (Vec::new(), variant)).into_iter().collect();
+        }
         let offloaded: Vec<DirectiveId> =
             on_host.iter().filter_map(|(_, variant)| variant.filter(is_offloaded)).collect();
         if let [first, second, ..] = offloaded[..] {

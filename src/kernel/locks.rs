@@ -1,0 +1,60 @@
+//! Locks on devices whose lanes run in lockstep, where a lane that waits would hold up the lane that
+//! has the lock. What lies between taking a lock and giving it back becomes a turn:
+//!
+//! ```c
+//! omp_set_lock(&lock);        for (int waiting = 1; any_lane(waiting);)
+//! work;                         if (waiting && test_lock(&lock)) {
+//! omp_unset_lock(&lock);          work; unset_lock(&lock); waiting = 0;
+//!                               }
+//! ```
+
+use super::code::{Helper, Name, Step, Value};
+use super::lowering::Lowering;
+use crate::offload::jumps;
+use crate::sema::types::Type;
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::walk::Node;
+
+impl Lowering<'_, '_> {
+    /// If the statements start with such a stretch: its lock, whether that nests, and how many they are.
+    pub fn locked_stretch(&self, items: &[StmtId]) -> Option<(ExprId, bool, usize)> {
+        let program = self.program;
+        let call = |stmt: StmtId| {
+            let StmtKind::Expr(expr) = program.ast.stmt(stmt).kind else { return None };
+            let ExprKind::Call { callee, ref arguments } = *program.bare(expr) else { return None };
+            Some((program.name(program.function(callee)?).strip_prefix("omp_")?, *arguments.first()?))
+        };
+        let (name, lock) = call(*items.first()?)
+            .filter(|&(name, lock)| matches!(name, "set_lock" | "set_nest_lock") && program.is_pure(lock))?;
+        let gives_back = |&item: &StmtId| {
+            call(item).is_some_and(|(other, same)| other.strip_prefix("un") == Some(name) && program.alike(lock, same))
+        };
+        let (inside, after) = items.split_at(items.iter().position(gives_back)? + 1);
+        let can_move = |&item: &StmtId| match program.ast.stmt(item).kind {
+            StmtKind::Declaration(declaration) => program
+                .declared_by(declaration)
+                .all(|(symbol, _)| after.iter().all(|&later| !program.mentions(Node::Stmt(later), symbol))),
+            StmtKind::Label { .. } | StmtKind::Case { .. } => false,
+            _ => jumps::crossing(program, item).is_empty() && !self.analysis.effects(Node::Stmt(item)).gathers,
+        };
+        (!self.context.has_followers() && inside.iter().all(can_move)).then_some((
+            lock,
+            name == "set_nest_lock",
+            inside.len(),
+        ))
+    }
+
+    /// Lanes take turns, and none leaves the loop while another of its warp holds the lock.
+    pub fn in_turns(&mut self, acquires: Value, work: Vec<Step>) -> Step {
+        let variable = self.variable(Name::Own("waiting"), &Type::int());
+        let waiting = Value::from(variable);
+        let turn = Step::If(waiting.clone().and(acquires), [work, vec![waiting.clone().set(Value::Int(0))]].concat());
+        Step::For {
+            variable,
+            start: Value::Int(1),
+            condition: Helper::AnyLane.of([waiting]),
+            next: None,
+            body: vec![turn],
+        }
+    }
+}
