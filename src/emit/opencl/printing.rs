@@ -75,7 +75,8 @@ impl Printer<'_> {
             Helper::Broadcast => state.helper("team_broadcast", &[]),
             Helper::Follow => state.helper("follow", &[]),
             Helper::Fence => state.helper("fence", &[]),
-            Helper::TryLock => state.helper("test_lock", &[space]),
+            Helper::TryLock | Helper::TestLock { nests: false } => state.helper("test_lock", &[space]),
+            Helper::TestLock { nests: true } => state.helper("test_nest_lock", &[space]),
             Helper::Unlock => state.helper("unset_lock", &[space]),
             // OpenCL 1.2 knows no lanes.
             Helper::AnyLane => return self.value(&values[0]),
