@@ -11,7 +11,9 @@
 #undef CL_TARGET_OPENCL_VERSION
 #pragma pop_macro("CL_TARGET_OPENCL_VERSION")
 
-enum { O2C_CL_MOST = 64, O2C_CL_TEXT = 256, O2C_CL_THREADS = 256 };
+enum { O2C_CL_MOST = 64, O2C_CL_TEXT = 256 };
+/* The most work-items in a group, on which the folds of device/opencl/team.cl rely. */
+enum { O2C_CL_THREADS = 256 };
 
 typedef struct {
   cl_platform_id platform;

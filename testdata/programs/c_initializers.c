@@ -1,3 +1,4 @@
+// test: no-opencl
 /* Designators, compound literals, and jumps past initializers, once on each side. */
 #include "../cases/expect.h"
 

@@ -41,7 +41,9 @@ $T $NAME($T value, uint count, __local ulong *slots) {
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (me < used) parts[me] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint first = room; first < get_local_size(0); first += room) {
+  // No group has more than 256. Each barrier that might be skipped doubles PoCL's time to compile.
+#pragma unroll
+  for (uint first = room; first < 256; first += room) {
     if (me < count && me - first < room) parts[me - first] = @$O<$T>(parts[me - first], value);
     barrier(CLK_LOCAL_MEM_FENCE);
   }

@@ -162,7 +162,7 @@ impl Writer<'_> {
     }
 
     /// In C++ a compound literal is a temporary. In C it is a variable, which lasts as long as its block.
-    pub(super) fn needs_storage(&self, literal: ExprId) -> bool {
+    pub(in crate::emit) fn needs_storage(&self, literal: ExprId) -> bool {
         let (program, facts) = (self.program, self.facts());
         let mut inner = literal;
         while let Some(Node::Expr(user)) = facts.user(program, inner) {

@@ -7,6 +7,7 @@ use crate::emit::cpp::parts;
 use crate::emit::writer::Writer;
 use crate::offload::calls::routine;
 use crate::offload::library::{self, Routine, plain_name};
+use crate::sema::types::{Float, Type};
 use crate::source::{Edits, Part};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::walk::Node;
@@ -102,6 +103,12 @@ impl Writer<'_> {
         edits.rewrite(at, parts![self.opencl.helper(name, &parameters), "(", self.list(arguments), ")"]);
     }
 
+    /// A string literal, or `__func__`, which becomes one.
+    fn is_literal(&self, text: ExprId) -> bool {
+        let program = self.program;
+        matches!(program.bare(text), ExprKind::String | ExprKind::Name(_)) && program.variable(text).is_none()
+    }
+
     /// `printf` knows one 64-bit length, `l`, and takes only a literal for `%s`. A call with any
     /// other string is cut in pieces around it, between which other threads may print.
     fn print(&self, call: ExprId, arguments: &[ExprId], space: &dyn Fn(ExprId) -> Option<Space>, edits: &mut Edits) {
@@ -120,14 +127,15 @@ impl Writer<'_> {
         let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('%') {
             let end = after.find(|c| "diouxXfFeEgGaAcspn%".contains(c)).map_or(after.len(), |last| last + 1);
-            let conversion = portable(&after[..end]);
+            let is_double = |&next: &ExprId| program.ty(next).unqualified().same(&Type::float(Float::Double));
+            let conversion = portable(&after[..end], values.as_slice().first().is_some_and(is_double));
             if conversion.contains(['*', 'n']) {
                 return self.lacks(tokens, "`*` or `%n` in a format", "write the width as a number");
             }
             let value = if conversion == "%" { None } else { values.next().copied() };
             (format, rest) = (format + before, &after[end..]);
             match value.filter(|_| conversion.ends_with('s')).and_then(|value| Some((value, space(value)?))) {
-                Some((value, space)) if !matches!(program.bare(value), ExprKind::String) => {
+                Some((value, space)) if !self.is_literal(value) => {
                     calls.extend((!format.is_empty()).then(|| piece(&format, &taken)));
                     let helper = self.opencl.helper("print_text", &[space.name()]);
                     calls.push(parts![helper, "(", program.at(value), format!(", {})", widths(&conversion))]);
@@ -150,13 +158,18 @@ impl Writer<'_> {
     }
 }
 
-/// A conversion without its `%`, in the lengths that OpenCL C has.
-fn portable(conversion: &str) -> String {
-    let conversion = conversion.replace('"', "");
-    match conversion.ends_with(['d', 'i', 'o', 'u', 'x', 'X']) {
-        true => conversion.replace("ll", "l").replace(['z', 'j', 't'], "l"),
-        false => conversion.replace('l', ""),
+/// A conversion without its `%`, in the lengths that OpenCL C has. Without an `l`, PoCL prints a
+/// `double` as a `float`.
+fn portable(conversion: &str, is_double: bool) -> String {
+    let mut text = conversion.replace('"', "");
+    if text.ends_with(['d', 'i', 'o', 'u', 'x', 'X']) {
+        return text.replace("ll", "l").replace(['z', 'j', 't'], "l");
     }
+    text.retain(|c| c != 'l');
+    if is_double && text.ends_with(|c| "fFeEgGaA".contains(c)) {
+        text.insert(text.len() - 1, 'l');
+    }
+    text
 }
 
 /// The width of a `%s`, negative for the left, and its precision.

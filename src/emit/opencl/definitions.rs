@@ -88,8 +88,15 @@ pub fn function<'a>(
                     let name = printer.name_for_whole_body(variable, tokens);
                     let spaces = [vec![Space::Local], printer.spaces_of(variable)].concat();
                     let ty = writer.flattened(&common.device.variables[variable].ty).pointer_to();
-                    printer.names.insert(variable, format!("(*{name})"));
-                    (writer.declare_in(&ty, &name, Space::Private, &spaces), name)
+                    // Where its own pointers lead differs between versions, and callers do not know.
+                    if spaces.len() > 1 {
+                        let cast = writer.declare_in(&ty, "", Space::Private, &spaces);
+                        printer.names.insert(variable, format!("(*({cast}){name})"));
+                        (format!("__local void *{name}"), name)
+                    } else {
+                        printer.names.insert(variable, format!("(*{name})"));
+                        (writer.declare_in(&ty, &name, Space::Private, &spaces), name)
+                    }
                 }
                 Extra::Slots => (format!("__local ulong *{SLOTS}"), SLOTS.into()),
                 Extra::Fault => (format!("__global int *{FAULT}"), FAULT.into()),

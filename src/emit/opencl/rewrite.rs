@@ -73,6 +73,11 @@ impl Writer<'_> {
                 };
                 edits.rewrite(at, parts![self.operand(condition), " != 0 ? ", then, " : ", program.at(otherwise)]);
             }
+            // Compilers put an unqualified literal in no space at all, so that no pointer could lead to it.
+            ExprKind::CompoundLiteral(name, _) if self.needs_storage(expr) => {
+                let (before, after) = if depth(ty) > 0 { ("__private __typeof__(", ")") } else { ("__private ", "") };
+                edits.wrap(program.ast.declarations[name].tokens, before, after);
+            }
             ExprKind::Call { .. } | ExprKind::Generic { .. } => self.mend_call(expr, edits),
             _ => {}
         }
