@@ -90,6 +90,8 @@ fn read_before_write() {
         .not("a[i] += i", "for (int k = 0; k < 3; k++) if (k) a[i] += k; else a[i] = 0")
         .not("a[i] += i", "int *p = &a[i]; *p = 0; a[i] += i")
         .not("@LOOP", "@target data map(a[:n])\n@LOOP")
+        .also("void f", "void f(int, int *); void g(int *b) {\n@target data map(b[:9])\n;\nf(9, b); }\nvoid f")
+        .not("void f", "void f(int, int *); void g(int *b) {\n@target data map(b[:9])\nf(9, b); }\nvoid f")
         .not("void f", "void g(int *b) {\n@target enter data map(to: b[:9])\n}\nvoid f");
     let source = "int main(void) {
   int a[9] = {0}, sum = 0;
@@ -144,6 +146,7 @@ fn lost_scalar() {
 }";
     Mistake::new("W004", "sum", source)
         .also("LOOP", "target")
+        .also("LOOP map(to: cell[:n])", "target map(to: cell[:n])\n@parallel for reduction(+: total)")
         .not("map(", "reduction(+: total) map(")
         .not("LOOP", "target map(total)")
         .not("LOOP", "target firstprivate(total)")
@@ -202,6 +205,14 @@ void f(struct vector v) {
         .not("@LOOP", "@LOOP map(a[:9])")
         .not("@LOOP", "void upload(int *); upload(a);\n@LOOP")
         .not("int *a = malloc(36);", "int b[9], *a = b;\n@target data map(b)");
+    let source = "int main(void) {
+  int cells[9] = {0}, sum;
+  struct { int n; int *cells; } grid = {9, cells};
+@target map(to: grid) map(from: sum)
+  sum = grid.cells[1];
+  return sum;
+}";
+    Mistake::new("W006", "local-struct", source).not("to: grid", "to: grid, cells");
     let source = "void f(int n, int **rows) {
 @LOOP map(rows[:n])
   for (int i = 0; i < n; i++) rows[i][0] = i;

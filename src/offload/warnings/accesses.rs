@@ -111,7 +111,9 @@ impl Accesses {
 }
 
 pub fn is_library(program: Program, function: SymbolId) -> bool {
-    program.symbol(function).system || calls::routine(program, function).is_some()
+    program.symbol(function).system
+        || program.name(function).starts_with("omp_")
+        || calls::routine(program, function).is_some()
 }
 
 struct Walker<'a> {

@@ -11,6 +11,7 @@ mod pointers;
 mod presence;
 mod races;
 mod unwritten;
+mod world;
 
 pub use catalogue::{WARNINGS, Warning, is_silenced};
 
@@ -23,7 +24,8 @@ use crate::syntax::ast::FunctionId;
 use crate::syntax::directive::DirectiveId;
 use accesses::Accesses;
 use indexmap::IndexMap;
-use presence::{Presence, Stay, World};
+use presence::{Presence, Stay};
+use world::World;
 
 pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
     let mut functions: IndexMap<FunctionId, (Vec<&Region>, Vec<&Data>)> = IndexMap::new();

@@ -55,7 +55,7 @@ fn unmapped(function: Function, region: &Region, pointer: &Place, access: &Acces
     let mut so_far =
         function.accesses.with_copies(pointer.root, program.ast.functions[region.data.function].tokens).iter();
     let is_set = |other: &Access| other.context.region.is_some() && !other.act.reads() && other.place.leads_to(pointer);
-    let has_twin = presence.reach(pointer.root).aliased && region.data.maps.iter().any(|map| map.root != pointer.root);
+    let has_twin = region.data.maps.iter().any(|map| presence.may_alias(pointer.root, map.root));
     if is_callers && holder.is_none_or(|(map, _)| map.present) || has_twin || so_far.any(is_set) {
         return None;
     }

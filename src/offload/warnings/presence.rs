@@ -3,49 +3,18 @@
 
 use super::accesses::{Access, Accesses, Act, is_library};
 use super::places::Place;
+use super::world::World;
 use crate::offload::maps::Map;
 use crate::offload::{Analysis, Data, Region};
 use crate::program::Program;
 use crate::sema::model::{SymbolId, SymbolKind};
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, ExprKind, FunctionId};
+use crate::syntax::ast::{ExprId, ExprKind, FunctionId, UnaryOp};
 use crate::syntax::directive::{DirectiveKind, MapType};
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// What the rest of the program may have done to the device.
-pub struct World {
-    /// The functions whose constructs keep data on the device while other code runs.
-    holders: FxHashSet<FunctionId>,
-    /// Pointers may hold device addresses, or the device may reach the host's memory.
-    pub mixes_addresses: bool,
-    /// Other files call this one, or are called by it.
-    pub is_open: bool,
-}
-
-impl World {
-    pub fn of(analysis: &Analysis) -> Self {
-        let program = analysis.program;
-        let (mut has_main, mut calls_out, mut mixes_addresses) = (false, false, analysis.declared.unified_memory);
-        for (_, &symbol) in program.model.referents.iter() {
-            if let SymbolKind::Function { definition, .. } = program.symbol(symbol).kind {
-                let name = program.name(symbol);
-                calls_out |= definition.is_none() && !is_library(program, symbol) && !name.starts_with("omp_");
-                mixes_addresses |= ["omp_target_a", "omp_get_mapped_ptr", "omp_alloc", "cudaMalloc", "hipMalloc"]
-                    .iter()
-                    .any(|start| name.starts_with(start));
-            }
-        }
-        for (id, _) in program.ast.functions.iter() {
-            has_main |= program.function_symbol(id).is_some_and(|symbol| program.name(symbol) == "main");
-        }
-        mixes_addresses |= analysis.data.iter().any(|data| !data.device_uses.is_empty());
-        let holders = analysis.data.iter().filter(|data| holds(program, data)).map(|data| data.function).collect();
-        Self { holders, mixes_addresses, is_open: calls_out || !has_main }
-    }
-}
-
-fn kind<'a>(program: Program<'a>, data: &Data) -> &'a DirectiveKind {
+pub fn kind<'a>(program: Program<'a>, data: &Data) -> &'a DirectiveKind {
     &program.ast.directives[data.directives[0]].kind
 }
 
@@ -143,10 +112,14 @@ impl<'a> Presence<'a> {
 
     /// Whether the storage may have come to the device under another name or in another function.
     pub fn may_be_held_elsewhere(&self, root: SymbolId) -> bool {
-        let (reach, holders) = (self.reach(root), &self.world.holders);
+        let reach = self.reach(root);
         reach.foreign
-            || reach.shared && holders.iter().any(|&function| function != self.function)
-            || reach.aliased && self.standing.keys().any(|&other| other != root)
+            || reach.shared && self.world.may_hold_data_for(self.function)
+            || self.standing.keys().any(|&other| self.may_alias(root, other))
+    }
+
+    pub fn may_alias(&self, one: SymbolId, other: SymbolId) -> bool {
+        one != other && self.reach(one).aliased && self.reach(other).aliased
     }
 
     /// Whether it lasts beyond the function, so that a caller may use or map it.
@@ -202,13 +175,18 @@ fn reach<'a>(program: Program, root: SymbolId, accesses: impl Iterator<Item = &'
             Act::Pass(function) => lend(&mut reach, function),
             Act::Alias => (reach.aliased, reach.shared) = (true, true),
             // A struct that is copied whole takes its pointers along.
-            Act::Read if access.lvalue.is_some_and(|lvalue| program.ty(lvalue).is_record()) => reach.shared = true,
+            Act::Read if access.lvalue.is_some_and(|lvalue| program.ty(lvalue).is_record()) => {
+                (reach.aliased, reach.shared) = (true, true);
+            }
             Act::Write(Some(value)) if !program.ty(value).is_arithmetic() => {
                 program.ast.walk(Node::Expr(value), &mut |node| {
                     let Node::Expr(expr) = node else { return false };
                     match callee(program, expr) {
                         Some(function) => lend(&mut reach, function),
-                        None if program.variable(expr).is_some() => (reach.aliased, reach.shared) = (true, true),
+                        None if program.ty(expr).is_arithmetic() => {}
+                        None if is_address_of(program, expr) || program.variable(expr).is_some() => {
+                            (reach.aliased, reach.shared) = (true, true)
+                        }
                         None => return true,
                     }
                     false
@@ -218,6 +196,10 @@ fn reach<'a>(program: Program, root: SymbolId, accesses: impl Iterator<Item = &'
         }
     }
     reach
+}
+
+fn is_address_of(program: Program, expr: ExprId) -> bool {
+    matches!(program.kind(expr), ExprKind::Unary(UnaryOp::AddressOf, _))
 }
 
 fn callee(program: Program, expr: ExprId) -> Option<SymbolId> {
