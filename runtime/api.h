@@ -2,16 +2,18 @@
    header of the C library, so it cannot clash with the user's names. Macro bodies expand among
    the user's macros, so every name in them starts with o2c_ or O2C_.
 
-   The including file defines one of O2C_CUDA, O2C_HIP and O2C_OPENCL. */
+   The including file defines one of O2C_CUDA, O2C_HIP, O2C_OPENCL and O2C_SPARK. */
 
 #if defined(O2C_CUDA)
 #define O2C_SYMBOL_PREFIX "o2c_cuda_v1_"
 #elif defined(O2C_HIP)
 #define O2C_SYMBOL_PREFIX "o2c_hip_v1_"
+#elif defined(O2C_SPARK)
+#define O2C_SYMBOL_PREFIX "o2c_spark_v1_"
 #elif defined(O2C_OPENCL)
 #define O2C_SYMBOL_PREFIX "o2c_opencl_v1_"
 #else
-#error "define O2C_CUDA, O2C_HIP or O2C_OPENCL before including omp2cuda_runtime.h"
+#error "define O2C_CUDA, O2C_HIP, O2C_OPENCL or O2C_SPARK before including omp2cuda_runtime.h"
 #endif
 #define O2C_SYMBOL(o2c_name) __asm__(O2C_SYMBOL_PREFIX #o2c_name)
 

@@ -72,6 +72,11 @@
 #include "device/cuda/complex_math.h"
 #endif
 
+/* With O2C_SPARK the implementation is omp2cuda_spark.c. */
+#if defined(O2C_SPARK) && defined(__cplusplus)
+#include "omp2cuda_spark.h"
+#endif
+
 #if !defined(O2C_DECLARATIONS_ONLY) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
 #include "core/core.h"
 #include "core/interop.h"

@@ -19,6 +19,7 @@ pub mod runtime_files;
 pub mod sema;
 #[doc(hidden)]
 pub mod source;
+pub mod spark_files;
 #[doc(hidden)]
 pub mod syntax;
 
@@ -45,9 +46,26 @@ pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation
         }
         Err(message) => Translation::failed(message),
     };
-    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(cause) => Translation::failed(Message::placeless(format!("no memory for the translator's stack: {cause}"))),
+    let starved =
+        |cause| Translation::failed(Message::placeless(format!("no memory for the translator's stack: {cause}")));
+    on_deep_stack(work).unwrap_or_else(starved)
+}
+
+/// Whether the unit's files hold the word, and nothing in the unit defines or declares it.
+pub fn leaves_undefined(unit: &Unit, name: &str) -> bool {
+    let is_defined = || {
+        let source = source::load(&[unit]).ok()?;
+        let model = sema::check(&source, &syntax::parse(&source).0).0;
+        Some(source.macros.is_ever_defined(name) || model.symbols.values().any(|symbol| symbol.name == name))
+    };
+    unit.files.values().any(|text| memchr::memmem::find(text, name.as_bytes()).is_some())
+        && matches!(on_deep_stack(is_defined), Ok(Some(false)))
+}
+
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
@@ -59,14 +77,16 @@ fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagn
     let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     found.0.extend(offload::warnings::check(&analysis));
     let mut courses = kernel::course::literal(&analysis);
-    if !options.literal {
+    let is_spark = options.backend == Backend::Spark;
+    if !options.literal && !is_spark {
         optimize::courses(&analysis, &mut courses);
     }
     let mut plans = kernel::plan::literal(&courses);
-    if !options.literal {
+    if !options.literal && !is_spark {
         plans = optimize::plans(&analysis, plans);
     }
-    let device = found.check(kernel::lower(&analysis, &courses, plans))?;
+    let lower = if is_spark { kernel::spark::lower } else { kernel::lower };
+    let device = found.check(lower(&analysis, &courses, plans))?;
     let mut output = found.check(emit::files(&analysis, &device, tags, options))?;
     output.report = options.explain.then(|| explain::gather(&analysis, &device, &output.listings, options));
     Some(output)

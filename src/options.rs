@@ -25,11 +25,19 @@ pub enum Backend {
     Cuda,
     Hip,
     OpenCl,
+    Spark,
+}
+
+impl Backend {
+    /// Whether host code and kernels can share a file.
+    pub fn has_single_file(self) -> bool {
+        matches!(self, Self::Cuda | Self::Hip)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {
-    /// Host code and kernels in one C++ file. OpenCL has no such form and is split instead.
+    /// Host code and kernels in one C++ file. OpenCL and Spark have no such form and are split instead.
     #[default]
     Single,
     /// Kernels in one file; host code stays C in another.

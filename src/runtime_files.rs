@@ -59,25 +59,15 @@ const PIECES: &[(&str, &str)] = pieces![
 
 /// The text of `omp2cuda_runtime.h`, which is the same for every back end.
 pub fn header() -> String {
-    let mut text = String::new();
-    append(&mut text, OUTLINE);
-    text
+    joined(OUTLINE, &[])
 }
 
-/// Appends a file, with each piece that it includes written out in place.
-fn append(text: &mut String, file: &str) {
-    for line in file.lines() {
-        if let Some(piece) = included_piece(line) {
-            text.push('\n');
-            append(text, piece);
-            continue;
-        }
-        text.push_str(line);
-        text.push('\n');
-    }
-}
-
-fn included_piece(line: &str) -> Option<&'static str> {
-    let path = line.strip_prefix("#include \"")?.strip_suffix('"')?;
-    PIECES.iter().find(|(name, _)| *name == path).map(|(_, text)| *text)
+/// A file with each piece that it includes written out in place. `more` adds to the pieces above.
+pub(crate) fn joined(file: &str, more: &[(&str, &str)]) -> String {
+    let included = |line: &str| {
+        let path = line.strip_prefix("#include \"")?.strip_suffix('"')?;
+        PIECES.iter().chain(more).find(|(name, _)| *name == path).map(|(_, text)| *text)
+    };
+    let written = |line| included(line).map_or(format!("{line}\n"), |piece| format!("\n{}", joined(piece, more)));
+    file.lines().map(written).collect()
 }

@@ -183,8 +183,6 @@ mod faults {
         for (line, words) in [
             ("a.c --bogus", "--bogus"),
             ("a.c -o a.txt", "picks no back end"),
-            ("a.c -o a.cu --backend spark", "not built yet"),
-            ("cc a.c --backend spark", "not built yet"),
             ("run a.c --backend opencl --emulate", "CUDA and HIP only"),
             ("run", "needs a C file"),
             ("a.c --check", "--output"),

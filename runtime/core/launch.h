@@ -175,7 +175,7 @@ O2C_SHARED void o2c_launch_with(o2c_region *region, o2c_kernel *kernel, o2c_grid
   for (i = 0; i < ambients; i++)
     o2c_pass_ambient(lane->device, kernel->o2c_ambients[i].o2c_kind, loaded->variables[i], shape, &lane->parameters[given + i]);
 
-  if (o2c_all.settings.trace)
+  if (o2c_all.settings.trace && !lane->device->traces_launches)
     o2c_say("launch %s grid=%zu,1,1 block=%zu,1,1 on device %d in %s", kernel->o2c_name, shape.teams, shape.threads,
             region->o2c_device, lane->function);
   const double start = o2c_profile_start();

@@ -114,6 +114,7 @@ struct o2c_device {
   o2c_size memory, multiprocessors, warp, max_teams, max_grid_threads;
   unsigned meets; /* O2C_UNIFIED_ADDRESS and O2C_UNIFIED_SHARED_MEMORY */
   int is_cpu;
+  int traces_launches; /* only the driver knows their grids */
   int can_stage;
   int reaches_locked_pages; /* kernels may use them, at the host's address and with atomics */
 

@@ -1,6 +1,6 @@
 //! The command line as clap reads it, and as the help, the manual and the completions show it.
 
-use crate::toolchain::{Failure, Result};
+use crate::toolchain::Result;
 use clap::{Args, Parser, ValueEnum, ValueHint};
 use omp2cuda::explain::Format;
 use omp2cuda::{Backend, Warning};
@@ -209,17 +209,16 @@ pub enum BackendName {
     Cuda,
     Hip,
     Opencl,
-    #[value(hide = true)]
     Spark,
 }
 
 impl BackendName {
-    pub fn backend(self) -> Result<Backend> {
+    pub fn backend(self) -> Backend {
         match self {
-            Self::Cuda => Ok(Backend::Cuda),
-            Self::Hip => Ok(Backend::Hip),
-            Self::Opencl => Ok(Backend::OpenCl),
-            Self::Spark => Err(Failure::Usage("the Spark back end is not built yet\nuse cuda, hip or opencl".into())),
+            Self::Cuda => Backend::Cuda,
+            Self::Hip => Backend::Hip,
+            Self::Opencl => Backend::OpenCl,
+            Self::Spark => Backend::Spark,
         }
     }
 }
@@ -230,6 +229,7 @@ pub fn backend_name(backend: Backend) -> &'static str {
         Backend::Cuda => "cuda",
         Backend::Hip => "hip",
         Backend::OpenCl => "opencl",
+        Backend::Spark => "spark",
     }
 }
 
@@ -239,5 +239,6 @@ pub fn extension(backend: Backend) -> &'static str {
         Backend::Cuda => "cu",
         Backend::Hip => "hip",
         Backend::OpenCl => "cl",
+        Backend::Spark => "cpp",
     }
 }

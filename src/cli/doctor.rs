@@ -4,7 +4,7 @@ use super::report;
 use crate::toolchain::cuda::Cuda;
 use crate::toolchain::hip::Hip;
 use crate::toolchain::probe::Probe;
-use crate::toolchain::{Host, Result, Target, opencl, process};
+use crate::toolchain::{Host, Result, Target, opencl, process, spark};
 use std::path::Path;
 use std::process::Command;
 
@@ -37,6 +37,7 @@ pub fn main() -> Result<u8> {
             row("", Ok(format!("device: {}{remark}", device.name)))?;
         }
     }
+    row("Spark", spark::find_submit().map(|path| path.display().to_string()))?;
     let oclgrind = which::which("oclgrind").map(|path| describe(&path));
     row("Oclgrind", Ok(oclgrind.unwrap_or_else(|_| "missing; it finds races in OpenCL kernels".into())))?;
 

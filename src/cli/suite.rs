@@ -118,7 +118,7 @@ impl<'a> Runner<'a> {
     fn new(suite: &'a Suite, flags: &[Flag]) -> Result<Self> {
         let host = Host::c()?;
         let target = match suite.backend {
-            Some(name) => Target::new(name.backend()?, suite.emulate)?,
+            Some(name) => Target::new(name.backend(), suite.emulate)?,
             None if suite.emulate => Target::EmulatedCuda,
             None => run::target_with_device(&host)?,
         };

@@ -44,10 +44,10 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
     inputs.iter().try_for_each(|input| unit::check_source(input))?;
 
     let mut reader = Reader::new(arguments, flags, output)?;
-    let units = inputs.iter().map(|input| reader.load(input)).collect::<Result<Vec<_>>>()?;
+    let units = inputs.iter().map(|input| reader.load(input, backend)).collect::<Result<Vec<_>>>()?;
     let options = Options {
         backend,
-        layout: if arguments.split || backend == Backend::OpenCl { Layout::Split } else { Layout::Single },
+        layout: if arguments.split || !backend.has_single_file() { Layout::Split } else { Layout::Single },
         literal: arguments.literal,
         line_directives: arguments.line_directives,
         explain: arguments.explain.is_some(),
@@ -66,6 +66,11 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
     // Standard output has room for one thing.
     let is_taken = arguments.explain.is_some() || arguments.sarif.as_deref().is_some_and(outputs::is_standard_output);
     let mut files = if is_taken && arguments.output.is_none() { Vec::new() } else { files(generated, output) };
+    if backend == Backend::Spark && !outputs::is_stream(output) {
+        let beside =
+            |(name, text): (&str, String)| OutputFile { path: output.with_file_name(name), bytes: text.into() };
+        files.extend(omp2cuda::spark_files::all().map(beside));
+    }
     if arguments.check {
         return outputs::check(&files).map(|()| 0);
     }
@@ -78,7 +83,7 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
 fn backend(arguments: &Translation, output: &Path) -> Result<Backend> {
     let is_named = |backend: &Backend| output.extension().is_some_and(|found| found == extension(*backend));
     match (arguments.backend, [Backend::Cuda, Backend::Hip, Backend::OpenCl].into_iter().find(is_named)) {
-        (Some(name), _) => name.backend(),
+        (Some(name), _) => Ok(name.backend()),
         (None, Some(backend)) => Ok(backend),
         (None, None) if outputs::is_stream(output) => Ok(Backend::Cuda),
         (None, None) => Err(Failure::Usage(format!(
@@ -151,14 +156,14 @@ impl<'a> Reader<'a> {
         Ok(recorded.into_iter().flatten().chain(self.flags.iter().cloned()).collect())
     }
 
-    fn load(&mut self, path: &Path) -> Result<Unit> {
+    fn load(&mut self, path: &Path, backend: Backend) -> Result<Unit> {
         let mut options = flags::words(&self.flags_for(path)?, &[Role::Search, Role::Macro, Role::Standard]);
         let Some(dependencies) = &mut self.dependencies else {
-            return unit::load(&self.host, path, &options, paths::identifier(path));
+            return unit::load(&self.host, path, &options, paths::identifier(path), Some(backend));
         };
         let rules = dependencies.scratch.join("rules.d");
         options.extend(dependencies.options.iter().cloned().chain(["-MF".into(), rules.clone().into()]));
-        let unit = unit::load(&self.host, path, &options, paths::identifier(path))?;
+        let unit = unit::load(&self.host, path, &options, paths::identifier(path), Some(backend))?;
         dependencies.file.bytes.extend(std::fs::read(&rules).cannot("read", &rules)?);
         Ok(unit)
     }

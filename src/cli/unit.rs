@@ -2,7 +2,7 @@
 
 use super::paths;
 use crate::toolchain::{Context, Failure, Host, Result, process};
-use omp2cuda::{OPENMP_VERSION, Unit};
+use omp2cuda::{Backend, OPENMP_VERSION, Unit};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::Read;
@@ -16,7 +16,16 @@ const SOURCE_LIMIT: u64 = 32 * MEBIBYTE;
 const PREPROCESSOR: process::Allowance =
     process::Allowance { output_bytes: 128 * MEBIBYTE, memory_bytes: 1024 * MEBIBYTE, cpu_seconds: 10 };
 
-pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String) -> Result<Unit> {
+/// For Spark, OmpCloud's `CLOUD` is the cluster's device number, unless the program has its own.
+pub fn load(host: &Host, path: &Path, options: &[OsString], tag: String, backend: Option<Backend>) -> Result<Unit> {
+    let unit = load_as_given(host, path, options, tag)?;
+    if backend == Some(Backend::Spark) && omp2cuda::leaves_undefined(&unit, "CLOUD") {
+        return load_as_given(host, path, &[&["-DCLOUD=0".into()], options].concat(), unit.tag);
+    }
+    Ok(unit)
+}
+
+fn load_as_given(host: &Host, path: &Path, options: &[OsString], tag: String) -> Result<Unit> {
     let preprocessed = preprocess(&mut preprocessor(host, path, options), path)?;
     let mut files = std::collections::BTreeMap::new();
     for name in omp2cuda::user_files(&preprocessed) {

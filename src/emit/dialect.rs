@@ -90,6 +90,7 @@ impl Dialect {
             Helper::TestLock { nests: true } => "device_test_nest_lock",
             Helper::AnyLane => "any_lane",
             Helper::Allocate => "allocate",
+            Helper::Cluster(_) => unreachable!("the printer spells these"),
             Helper::Free => return format!("free({})", arguments.join(", ")),
             Helper::Routine(routine) => &program.name(routine).replacen("omp", "device", 1),
         };

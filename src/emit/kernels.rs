@@ -105,6 +105,7 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
         (Shape::Grid, _) => format!("The grid's threads share the iterations of {counters}."),
         (Shape::Team, Work::OneTeam(_)) => "One block is the team.".into(),
         (Shape::Team, _) => "Each block is a team.".into(),
+        (Shape::Cluster, _) => "One thread runs it, and spreads its loops over the cluster.".into(),
         (Shape::Serial, _) => "One thread runs it.".into(),
     });
     lines.iter().map(|line| line_comment(line)).collect()

@@ -10,6 +10,7 @@ mod layout;
 pub mod names;
 mod opencl;
 mod printer;
+mod spark;
 mod steps;
 pub mod types;
 mod values;
@@ -33,7 +34,11 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
     let shared = functions::shared_in_place(device, &writer);
     let functions = functions::names(device, &writer, &shared);
     let directives = program.ast.directives.iter().map(|(id, directive)| (directive.tokens.start, id)).collect();
-    let dialect = if options.backend == Backend::OpenCl { &dialect::OPENCL } else { &dialect::CUDA };
+    let dialect = match options.backend {
+        Backend::Cuda | Backend::Hip => &dialect::CUDA,
+        Backend::OpenCl => &dialect::OPENCL,
+        Backend::Spark => &spark::DIALECT,
+    };
     let common = Common { device, dialect, host: &host, functions: &functions, directives: &directives };
 
     let mut contents = Contents {
@@ -64,6 +69,9 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
         kernel_names.iter().zip(code).map(|(name, code)| Listing { name: name.kernel.clone(), code }).collect();
     if analysis.graph.functions.values().any(|callee| callee.recursive) {
         contents.kernel_epilogue = "O2C_KERNELS_RECURSE\n".into();
+    }
+    if options.backend == Backend::Spark {
+        contents.kernel_epilogue = spark::embedding(options);
     }
     if !is_single(options) {
         contents.host_prologue =

@@ -120,7 +120,7 @@ fn first_free(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
 /// Whether a name that C allows cannot be declared in any scope of this back end's language.
 pub fn is_reserved(name: &str, backend: Backend) -> bool {
     match backend {
-        Backend::Cuda | Backend::Hip => CPP.contains(name) || is_vendor_macro(name),
+        Backend::Cuda | Backend::Hip | Backend::Spark => CPP.contains(name) || is_vendor_macro(name),
         Backend::OpenCl => super::opencl::is_reserved(name),
     }
 }

@@ -75,9 +75,10 @@ impl<'a> Printer<'a> {
 
     /// Prints in an inner block, whose names are free again afterwards.
     pub fn nested<T>(&mut self, print: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.clone();
+        let (outer, bounds) = (self.scope.clone(), self.writer.bounds.borrow().clone());
         let result = print(self);
         self.scope = outer;
+        self.writer.bounds.borrow_mut().extend(bounds);
         result
     }
 

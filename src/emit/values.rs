@@ -3,7 +3,7 @@
 use super::opencl::Site;
 use super::printer::Printer;
 use super::writer::Language;
-use crate::kernel::code::Value;
+use crate::kernel::code::{Helper, Value};
 use crate::program::Program;
 use crate::sema::types::Length;
 use crate::syntax::ast::{BinaryOp, ExprKind, UnaryOp};
@@ -100,6 +100,7 @@ impl Printer<'_> {
             }
             Value::SizeOf(ty) => Text::new(format!("sizeof({})", self.writer.declare(ty, "")), Prefix),
             Value::Length(length) => self.length(*length),
+            Value::Call(Helper::Cluster(call), arguments) => Text::atom(self.cluster_call(*call, arguments)),
             Value::Call(helper, arguments) => {
                 let arguments = arguments.iter().map(|each| self.argument(each)).collect();
                 Text::atom(self.common.dialect.call(self.program, *helper, arguments))

@@ -83,6 +83,8 @@ pub struct Writer<'a> {
     pub(super) copies: RefCell<(FxHashMap<Entity, String>, FxHashSet<String>)>,
     /// The variables that hold compound literals.
     pub(super) literals: RefCell<FxHashMap<ExprId, String>>,
+    /// Functions that the piece at hand has needed so far, and that go above it.
+    pub(super) above: RefCell<String>,
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
@@ -105,6 +107,7 @@ impl<'a> Writer<'a> {
             bounds: RefCell::default(),
             copies: RefCell::default(),
             literals: RefCell::default(),
+            above: RefCell::default(),
             diagnostics: RefCell::default(),
         }
     }
@@ -187,7 +190,7 @@ impl<'a> Writer<'a> {
 
     /// Closes a kernel or device function, with the needs recorded since the last one.
     pub fn piece(&self, text: String, place: Place) -> Piece {
-        Piece { text, place, needs: self.needs.take() }
+        Piece { text: self.above.take() + &text, place, needs: self.needs.take() }
     }
 
     pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
@@ -297,7 +300,7 @@ fn is_local_constant(program: Program, symbol: SymbolId) -> bool {
 }
 
 pub fn is_single(options: &Options) -> bool {
-    options.layout == Layout::Single && options.backend != Backend::OpenCl
+    options.layout == Layout::Single && options.backend.has_single_file()
 }
 
 /// How far the main file first indents a function's statements.

@@ -39,6 +39,7 @@ pub fn gather(analysis: &Analysis, device: &Device, listings: &[Listing], option
             Backend::Cuda => "CUDA",
             Backend::Hip => "HIP",
             Backend::OpenCl => "OpenCL",
+            Backend::Spark => "Spark",
         },
         literal: options.literal,
         constructs: constructs.into_values().collect(),
@@ -128,6 +129,7 @@ fn schedule(program: Program, kernel: &kernel::Kernel) -> String {
         match kernel.shape {
             Shape::Grid => "a grid, whose threads share the iterations",
             Shape::Team => "teams, each a block whose threads work together",
+            Shape::Cluster => "cluster: one thread runs it, and Spark's tasks share the iterations of its loops",
             Shape::Serial => "serial, on one thread",
         }
         .to_owned(),

@@ -82,7 +82,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Whether the user's own declaration of it is in this code, and stays there.
-    fn is_declared_here(&self, symbol: SymbolId) -> bool {
+    pub fn is_declared_here(&self, symbol: SymbolId) -> bool {
         let program = self.program;
         self.tokens.holds(program.symbol(symbol).token) && (!program.is_static(symbol) || is_constant(program, symbol))
     }

@@ -147,6 +147,7 @@ pub enum Helper {
     Free,
     /// One of OpenMP's lock, timing or allocation routines.
     Routine(SymbolId),
+    Cluster(super::spark::Cluster),
 }
 
 /// The type in which iterations are counted.

@@ -12,6 +12,8 @@ pub struct Context {
     pub walk: Walk,
     /// How many `parallel` constructs enclose it.
     pub level: u8,
+    /// Sequential code, whose shared loops go to a cluster.
+    pub spreads: bool,
 }
 
 /// What a team is.

@@ -19,6 +19,8 @@ pub(super) struct Copies {
     pub after: Vec<Step>,
     /// Each `linear` copy, with its value at the start and its step.
     pub linear: Vec<(Value, Value, Value)>,
+    /// The address and size of each copy that a reduction makes.
+    pub reduced: Vec<(Value, Value)>,
     bindings: usize,
     updated_in_place: usize,
 }

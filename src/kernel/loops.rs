@@ -40,15 +40,18 @@ enum Dealing {
     Chunks(Value),
 }
 
-struct Nest {
-    loops: Vec<(SymbolId, Iterations, Value)>,
-    total: Value,
-    index: VariableId,
-    index_type: Type,
+pub(super) struct Nest {
+    pub loops: Vec<(SymbolId, Iterations, Value)>,
+    pub total: Value,
+    pub index: VariableId,
+    pub index_type: Type,
 }
 
 impl Lowering<'_, '_> {
     pub fn shared_loop(&mut self, construct: &Construct, shared: &Loop, whole: StmtId) -> Vec<Step> {
+        if let Some(steps) = self.context.spreads.then(|| self.spread(construct, shared, whole)).flatten() {
+            return steps;
+        }
         let by_teams = shared.teams.filter(|_| self.context.league != League::One);
         let by_threads = shared.threads.filter(|_| self.context.walk == Walk::Together);
         let has_linear = construct.privates.iter().any(|private| private.linear.is_some());
@@ -114,7 +117,7 @@ impl Lowering<'_, '_> {
         vec![Step::Block(steps)]
     }
 
-    fn nest(&mut self, shared: &Loop, inside: &Uses, in_one_team: bool, heading: &mut Vec<Step>) -> Nest {
+    pub fn nest(&mut self, shared: &Loop, inside: &Uses, in_one_team: bool, heading: &mut Vec<Step>) -> Nest {
         let program = self.program;
         let mut loops = Vec::new();
         for each in &shared.nest {
@@ -268,7 +271,7 @@ impl Lowering<'_, '_> {
     }
 
     /// One iteration: its counters, the user's body, and what the last one hands back.
-    fn iteration(
+    pub fn iteration(
         &mut self,
         construct: &Construct,
         shared: &Loop,

@@ -58,7 +58,7 @@ pub(super) struct Lowering<'a, 'c> {
 impl<'a, 'c> Lowering<'a, 'c> {
     pub fn kernel(analysis: &'a Analysis<'a>, common: &'c mut Common, plan: Plan<'a>) -> Kernel<'a> {
         let region = plan.region;
-        let choice = launch::choose(analysis, &plan);
+        let choice = if common.is_for_cluster { super::spark::sequential() } else { launch::choose(analysis, &plan) };
         let mut this = Self::new(analysis, common, analysis.program.ast.stmt(region.data.stmt).tokens, choice.context);
         (this.region, this.settled, this.in_spine) = (Some(region), choice.settled, true);
         if this.context.walk == Walk::Leader {

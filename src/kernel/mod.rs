@@ -21,6 +21,7 @@ mod parameters;
 pub mod plan;
 mod reductions;
 mod sharing;
+pub mod spark;
 mod storage;
 mod tidy;
 
@@ -45,13 +46,22 @@ pub fn lower<'a>(
     courses: &'a [Course<'a>],
     plans: Vec<Plan<'a>>,
 ) -> (Device<'a>, Vec<Diagnostic>) {
-    let mut common = Common::default();
+    lower_with(analysis, courses, plans, Common::default())
+}
+
+fn lower_with<'a>(
+    analysis: &'a Analysis<'a>,
+    courses: &'a [Course<'a>],
+    plans: Vec<Plan<'a>>,
+    mut common: Common,
+) -> (Device<'a>, Vec<Diagnostic>) {
     let kernels = plans.into_iter().map(|plan| Lowering::kernel(analysis, &mut common, plan)).collect();
     let mut functions = Vec::new();
     while let Some(&instance) = common.instances.get_index(functions.len()) {
         functions.push(Lowering::function(analysis, &mut common, instance));
     }
-    let mut device = Device { variables: Arena::default(), courses, kernels, functions };
+    let mut device =
+        Device { variables: Arena::default(), courses, kernels, functions, loops: std::mem::take(&mut common.loops) };
     functions::pass_ambients_down(analysis.program, &mut device, &mut common);
     device.variables = common.variables;
     (device, common.diagnostics)
@@ -65,6 +75,8 @@ pub struct Device<'a> {
     /// Those of each course in turn. A kernel whose launch has checks is followed by the one that runs if they fail.
     pub kernels: Vec<Kernel<'a>>,
     pub functions: Vec<Function>,
+    /// Only a cluster has them.
+    pub loops: Vec<spark::TaskLoop>,
 }
 
 pub struct Kernel<'a> {
@@ -168,4 +180,6 @@ struct Common {
     /// The instances whose address is taken, and where.
     addressed: Vec<(InstanceId, ExprId)>,
     diagnostics: Vec<Diagnostic>,
+    is_for_cluster: bool,
+    loops: Vec<spark::TaskLoop>,
 }

@@ -25,6 +25,8 @@ pub enum Shape {
     Team,
     /// One thread.
     Serial,
+    /// One thread, which hands its shared loops to the tasks of a cluster.
+    Cluster,
 }
 
 /// An optimisation made or refused.

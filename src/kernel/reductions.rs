@@ -121,6 +121,8 @@ impl Lowering<'_, '_> {
             },
             copy_home: home,
         };
+        let address = if ty.is_array() { copy.place() } else { copy.place().address() };
+        copies.reduced.push((address, super::bindings::size_of(&ty)));
         let steps = self.initialize(&item);
         copies.before.extend(steps);
         let steps = self.combine(&item, is_teams);

@@ -38,6 +38,12 @@ impl Analyzer<'_> {
             }
             DirectiveKind::Atomic => Kind::Atomic(self.atomic(directive, body.ok_or_else(missing)?)?),
             DirectiveKind::Barrier => Kind::Barrier,
+            // In a shared loop it is OmpCloud's hint of what an iteration touches, and maps nothing.
+            DirectiveKind::TargetData
+                if around.iter().any(|leaf| matches!(leaf, Leaf::For | Leaf::Distribute | Leaf::Loop)) =>
+            {
+                Kind::Transparent
+            }
             DirectiveKind::Flush(_) => Kind::Flush,
             // A device gives every variable the memory that suits it, as the predefined allocators may.
             DirectiveKind::Allocate(_) => match directive.value(ValueClause::Align) {

@@ -3,6 +3,7 @@
 use super::cuda::Cuda;
 use super::emulator::Emulator;
 use super::hip::Hip;
+use super::spark::Spark;
 use super::{Context, Failure, Host, Result, Scratch, cache, joined, opencl, process};
 use omp2cuda::Backend;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ pub enum Target {
     OpenCl,
     EmulatedCuda,
     EmulatedHip,
+    Spark,
 }
 
 impl Target {
@@ -29,6 +31,10 @@ impl Target {
             (Backend::Cuda, false) => Ok(Self::Cuda),
             (Backend::Hip, false) => Ok(Self::Hip),
             (Backend::OpenCl, false) => Ok(Self::OpenCl),
+            (Backend::Spark, false) => Ok(Self::Spark),
+            (Backend::Spark, true) => {
+                Err(Failure::Usage("the emulator runs CUDA and HIP only\nSpark has its local mode".into()))
+            }
             (Backend::Cuda, true) => Ok(Self::EmulatedCuda),
             (Backend::Hip, true) => Ok(Self::EmulatedHip),
             (Backend::OpenCl, true) => {
@@ -42,6 +48,7 @@ impl Target {
             Self::Cuda | Self::EmulatedCuda => Backend::Cuda,
             Self::Hip | Self::EmulatedHip => Backend::Hip,
             Self::OpenCl => Backend::OpenCl,
+            Self::Spark => Backend::Spark,
         }
     }
 
@@ -56,6 +63,7 @@ impl fmt::Display for Target {
             Self::Cuda => "CUDA",
             Self::Hip => "HIP",
             Self::OpenCl => "OpenCL",
+            Self::Spark => "Spark",
             Self::EmulatedCuda => "CUDA on the emulator",
             Self::EmulatedHip => "HIP on the emulator",
         })
@@ -91,6 +99,7 @@ pub enum DeviceToolchain {
     Hip(Hip),
     OpenCl,
     Emulator(Emulator, Backend),
+    Spark(Spark),
 }
 
 impl DeviceToolchain {
@@ -98,6 +107,7 @@ impl DeviceToolchain {
         match target {
             Target::Cuda => Cuda::find().map(Self::Cuda),
             Target::Hip => Hip::find().map(Self::Hip),
+            Target::Spark => Spark::find().map(Self::Spark),
             Target::OpenCl => opencl::find(host).map(|_| Self::OpenCl),
             Target::EmulatedCuda | Target::EmulatedHip => Ok(Self::Emulator(Emulator::find()?, target.backend())),
         }
@@ -108,6 +118,7 @@ impl DeviceToolchain {
         let mut command = match self {
             Self::Cuda(cuda) => cuda.compile_command(job),
             Self::Hip(hip) => hip.compile_command(job),
+            Self::Spark(spark) => spark.compile_command(job, host, scratch)?,
             Self::Emulator(emulator, _) => emulator.compile_command(job, scratch)?,
             Self::OpenCl => {
                 let mut command = host.command();
@@ -138,12 +149,14 @@ impl DeviceToolchain {
             Self::Cuda(cuda) => (Backend::Cuda, cuda.c_flags()),
             Self::Hip(hip) => (Backend::Hip, hip.c_flags()),
             Self::OpenCl => (Backend::OpenCl, Vec::new()),
+            Self::Spark(_) => return Spark::runtime(host, machine, scratch),
             Self::Emulator(_, backend) => (*backend, vec![joined("-I", Emulator::unpack(scratch)?)]),
         };
         let name = match backend {
             Backend::Cuda => "O2C_CUDA",
             Backend::Hip => "O2C_HIP",
             Backend::OpenCl => "O2C_OPENCL",
+            Backend::Spark => "O2C_SPARK",
         };
         let text = format!("#define {name}\n#include \"omp2cuda_runtime.h\"\n");
         let flags = ["-O2", "-fPIC", "-pthread", "-c"];
@@ -164,7 +177,7 @@ impl DeviceToolchain {
         match self {
             Self::Cuda(cuda) => stamp(&cuda.compiler),
             Self::Hip(hip) => stamp(&hip.compiler),
-            Self::OpenCl => String::new(),
+            Self::OpenCl | Self::Spark(_) => String::new(),
             Self::Emulator(..) => Emulator::identity(),
         }
     }
@@ -175,6 +188,7 @@ impl DeviceToolchain {
             Self::Cuda(cuda) => (cuda.link_words(is_static), ["-lstdc++", "-lm", "-ldl", "-pthread"].as_slice()),
             Self::Hip(hip) => (hip.link_words(), ["-lstdc++", "-lm", "-pthread"].as_slice()),
             Self::OpenCl => (vec!["-lOpenCL".into()], ["-ldl", "-pthread"].as_slice()),
+            Self::Spark(_) => (Vec::new(), ["-lm", "-pthread"].as_slice()),
             Self::Emulator(emulator, _) => return emulator.link_words(scratch),
         };
         Ok(toolkit.into_iter().chain(system.iter().map(OsString::from)).collect())

@@ -10,6 +10,7 @@ mod host;
 pub mod opencl;
 pub mod probe;
 pub mod process;
+pub mod spark;
 pub mod temporary;
 
 pub use device::{DeviceFlags, DeviceJob, DeviceToolchain, Target};

@@ -12,7 +12,7 @@ use crate::toolchain::{
     Context, DeviceJob, DeviceToolchain, Failure, Host, Result, Scratch, Target, digest, joined, process,
 };
 use omp2cuda::explain::Format;
-use omp2cuda::{Backend, Layout, Linking, Options, Output, Unit};
+use omp2cuda::{Layout, Linking, Options, Output, Unit};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::fs;
@@ -57,7 +57,7 @@ impl<'a> Source<'a> {
         }
         let size = unit::check_text(&path)?;
         options.extend(invocation.dependency_words(input));
-        let unit = unit::load(builder.host, &path, &options, tag)?;
+        let unit = unit::load(builder.host, &path, &options, tag, invocation.offload.backend)?;
         if survey::mentions_openmp(&unit.preprocessed) {
             unit::check_size(&input.path, size)?;
         }
@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
         if self.invocation.single_file && self.invocation.mode == Mode::Assembly {
             return Err(Failure::Usage("`--single-file` cannot go with `-S`".into()));
         }
-        Ok(self.invocation.single_file && self.target()?.backend() != Backend::OpenCl)
+        Ok(self.invocation.single_file && self.target()?.backend().has_single_file())
     }
 
     /// The host compiler, with its own temporary files where an interrupt clears them away.

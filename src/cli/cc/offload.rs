@@ -8,7 +8,7 @@ use std::ffi::OsString;
 
 #[derive(Debug, Default)]
 pub struct Offload {
-    /// From `--backend`, which wins over the rest.
+    /// From `--backend`, or OmpCloud's target, which wins over the rest.
     pub backend: Option<Backend>,
     /// The back ends that other compilers' options point to, in their order.
     pub implied: Vec<Backend>,
@@ -74,7 +74,7 @@ impl Offload {
                 return Ok(Some(OPENMP));
             }
             "-gpu" => value.split(',').try_for_each(|part| self.read_nvc_gpu(part))?,
-            "-fopenmp-targets" | "--offload-targets" => self.read_targets(value, word)?,
+            "-fopenmp-targets" | "--offload-targets" | "-omptargets" => self.read_targets(value, word)?,
             "-foffload" if value == "disable" => self.is_disabled = true,
             "-foffload" if value == "default" => self.is_disabled = false,
             "-foffload" if value.starts_with('-') => self.read_tuning(value),
@@ -96,7 +96,7 @@ impl Offload {
     /// Adds our own options, once the others have been read.
     pub fn add_own(&mut self, own: &Compiler) -> Result<()> {
         own.offload_arch.iter().try_for_each(|name| self.add_architecture(name))?;
-        self.backend = own.backend.map(|name| name.backend()).transpose()?;
+        self.backend = own.backend.map(|name| name.backend()).or(self.backend);
         self.is_disabled &= self.backend.is_none() && !own.emulate;
         self.emulate = own.emulate || self.targets_host && self.backend.is_none() && self.implied.is_empty();
         self.device_options.clone_from(&own.device_option);
@@ -109,6 +109,7 @@ impl Offload {
         self.is_disabled = false;
         for triple in triples.split(',') {
             match triple.split(['-', '_']).next() {
+                _ if triple.ends_with("-spark") => self.backend = Some(Backend::Spark),
                 Some("nvptx" | "nvptx64") => self.implied.push(Backend::Cuda),
                 Some("amdgcn") => self.implied.push(Backend::Hip),
                 Some("spir" | "spir64" | "spirv64") => self.implied.push(Backend::OpenCl),

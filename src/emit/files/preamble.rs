@@ -56,7 +56,7 @@ impl Outline {
         Self {
             heading: heading(device, contents),
             runtime: (options.backend != Backend::OpenCl).then(|| runtime_macro(options.backend)),
-            declarations_only: options.separate_runtime,
+            declarations_only: options.separate_runtime || options.backend == Backend::Spark,
             ..Self::default()
         }
     }
@@ -153,6 +153,7 @@ fn runtime_macro(backend: Backend) -> &'static str {
         Backend::Cuda => "O2C_CUDA",
         Backend::Hip => "O2C_HIP",
         Backend::OpenCl => "O2C_OPENCL",
+        Backend::Spark => "O2C_SPARK",
     }
 }
 
@@ -186,11 +187,17 @@ fn build_command(writer: &Writer, contents: &Contents) -> String {
         Backend::Cuda => ("nvcc", &["-Xcompiler", "-fopenmp"], &[]),
         Backend::Hip => ("hipcc", &["-fopenmp"], &[]),
         Backend::OpenCl => ("cc", &["-fopenmp"], &["-lOpenCL", "-lm"]),
+        Backend::Spark => ("cc", &["-fopenmp"], &["-lm"]),
     };
     let mut words = vec![compiler.to_string()];
     words.extend(openmp.iter().filter(|_| contents.needs_host_openmp).map(|word| word.to_string()));
     words.extend(options.build_options.iter().map(|option| decode(option)));
-    words.extend((options.backend != Backend::OpenCl).then(|| kernels.clone()));
+    let (before, inputs) = match options.backend {
+        Backend::Cuda | Backend::Hip => (String::new(), vec![kernels.clone()]),
+        Backend::OpenCl => Default::default(),
+        Backend::Spark => crate::emit::spark::build_steps(options),
+    };
+    words.extend(inputs);
     words.extend((!is_single(options)).then(|| format!("{stem}.host.c")));
     let is_main = |function| program.function_symbol(function).is_some_and(|symbol| program.name(symbol) == "main");
     let has_main =
@@ -199,7 +206,7 @@ fn build_command(writer: &Writer, contents: &Contents) -> String {
         true => words.extend(libraries.iter().chain(&["-o", stem]).map(|word| word.to_string())),
         false => words.push("-c".into()),
     }
-    shell_words::join(words)
+    before + &shell_words::join(words)
 }
 
 /// Text that can neither end a comment, open one, nor continue its line.

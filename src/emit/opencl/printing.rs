@@ -81,7 +81,7 @@ impl Printer<'_> {
             // OpenCL 1.2 knows no lanes.
             Helper::AnyLane => return self.value(&values[0]),
             // Inference has refused them.
-            Helper::Allocate | Helper::Free => String::new(),
+            Helper::Allocate | Helper::Free | Helper::Cluster(_) => String::new(),
             Helper::Routine(routine) => state.helper(self.program.name(routine).trim_start_matches("omp_"), &[space]),
         };
         arguments.extend(matches!(helper, Helper::TeamAny | Helper::Broadcast | Helper::Follow).then(|| SLOTS.into()));

@@ -1,0 +1,35 @@
+/* The runtime of programs that omp2cuda generates for Spark. Link it into the program once. With
+   O2C_SPARK_LIBRARY it is the part that goes into the library of each kernel file instead. */
+#define _GNU_SOURCE
+#define O2C_SPARK
+#define O2C_DECLARATIONS_ONLY
+#include "omp2cuda_runtime.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "spark/calls.h"
+
+#ifdef O2C_SPARK_LIBRARY
+#include "spark/task.h"
+#else
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "core/core.h"
+#include "core/interop.h"
+#include "core/blas.h"
+#include "spark/scripts.h"
+#include "spark/memory.h"
+#include "spark/session.h"
+#include "spark/spread.h"
+#include "spark/driver.h"
+#endif
