@@ -77,6 +77,19 @@ fn json_lists_every_map_and_each_optimisation_made_or_refused() {
 }
 
 #[test]
+fn the_items_of_mappers_and_iterators_are_listed() {
+    let source = "struct row { int n, *cells; };
+#pragma omp declare mapper(struct row r) map(r, r.cells[:r.n])
+void f(struct row *rows, int **more) {
+#pragma omp target enter data map(to: rows[:4]) map(iterator(i = 0:3), to: more[i][:2])
+}
+";
+    explain("a.c", source, &["--explain"])
+        .prints("r.cells[:r.n] for each r in rows[:4]")
+        .prints("more[i][:2] for each i");
+}
+
+#[test]
 fn the_report_comes_with_the_output_and_from_cc() {
     let folder = common::scratch();
     write(&folder, "a.c", PROGRAM);

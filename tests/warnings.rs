@@ -195,6 +195,7 @@ void f(struct vector v) {
         .not("map(to: v)", "map(to: v) map(v.data[:v.n])")
         .not("@LOOP", "@target enter data map(to: v.data[:v.n])\n@LOOP")
         .not("map(to: v)", "")
+        .not("void f", "@declare mapper(struct vector w) map(w, w.data[:w.n])\nvoid f")
         .not("v.data[i] = i", "printf(\"%d\", v.n)");
     let source = "int main(void) {
   int *a = malloc(36);
@@ -218,6 +219,7 @@ void f(struct vector v) {
   for (int i = 0; i < n; i++) rows[i][0] = i;
 }";
     Mistake::new("W006", "rows", source)
+        .not("@LOOP", "@LOOP map(iterator(r = 0:n), tofrom: rows[r][:1])")
         .not("@LOOP", "for (int r = 0; r < n; r++) {\n@target enter data map(to: rows[r][:1])\n}\n@LOOP");
 }
 

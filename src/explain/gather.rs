@@ -5,6 +5,7 @@ use crate::diagnostic::{Place, readable};
 use crate::kernel::plan::Shape;
 use crate::kernel::{self, Device};
 use crate::offload::construct::{Kind, Schedule};
+use crate::offload::mappers::Items;
 use crate::offload::maps::{Map, Storage};
 use crate::offload::{Analysis, Capture, Data, Passing};
 use crate::program::Program;
@@ -52,6 +53,7 @@ fn construct(program: Program, data: &Data, captures: Option<&[Capture]>) -> Con
     let shown = if captures.is_some() { program.ast.stmt(data.stmt).tokens } else { directive.tokens };
     let place = Place::of(program.source, program.source.span(shown), "");
     let mut maps: Vec<_> = data.maps.iter().map(|map| mapping(program, map, &directive.kind)).collect();
+    data.repeated.iter().for_each(|items| repeated(program, items, &directive.kind, "", &mut maps));
     maps.extend(captures.into_iter().flatten().filter_map(|capture| passing(program, data, capture)));
     maps.extend(data.device_uses.iter().map(|&(variable, is_address)| Mapping {
         item: readable(program.name(variable)),
@@ -71,6 +73,21 @@ fn construct(program: Program, data: &Data, captures: Option<&[Capture]>) -> Con
     }
 }
 
+/// `around` tells of the iterators and mappers that lead to the items.
+fn repeated(program: Program, items: &Items, directive: &DirectiveKind, around: &str, maps: &mut Vec<Mapping>) {
+    let (around, inner) = match items {
+        Items::One(map) => {
+            let one = mapping(program, map, directive);
+            return maps.push(Mapping { item: one.item + &readable(around), ..one });
+        }
+        Items::Iterated { variable, items, .. } => (format!(" for each {}{around}", program.name(*variable)), items),
+        Items::Mapped { variable, whole, items, .. } => {
+            (format!(" for each {} in {}{around}", program.name(*variable), program.source.spell(whole.at)), items)
+        }
+    };
+    inner.iter().for_each(|items| repeated(program, items, directive, &around, maps));
+}
+
 fn mapping(program: Program, map: &Map, directive: &DirectiveKind) -> Mapping {
     let root = program.name(map.root);
     let item = match &map.storage {
@@ -83,7 +100,7 @@ fn mapping(program: Program, map: &Map, directive: &DirectiveKind) -> Mapping {
     let is_parts = matches!(map.storage, Storage::Parts { .. });
     let is_certain = map.always || matches!(directive, DirectiveKind::TargetUpdate);
     let effect = match (map.map_type, is_certain) {
-        _ if is_parts => "keeps the mapped members together",
+        _ if is_parts || map.spans_only => "keeps the mapped members together",
         _ if matches!(&map.storage, Storage::Section { dimensions, .. } if dimensions.is_empty()) => FOUND,
         (MapType::To, true) => "copied in",
         (MapType::From, true) => "copied out",

@@ -4,6 +4,7 @@
 use super::accesses::{Access, Accesses, Act, is_library};
 use super::places::Place;
 use super::world::World;
+use crate::offload::mappers::Items;
 use crate::offload::maps::Map;
 use crate::offload::{Analysis, Data, Region};
 use crate::program::Program;
@@ -41,7 +42,7 @@ pub struct Reach {
     pub aliased: bool,
     /// Another function of the program.
     pub shared: bool,
-    /// A function that is not in the unit.
+    /// A function that is not in the unit, a mapper or an iterator.
     foreign: bool,
 }
 
@@ -68,11 +69,20 @@ impl<'a> Presence<'a> {
         let maps_of = |data: &'a Data| data.maps.iter().map(move |map| (data, map));
         let mut standing: FxHashMap<_, Vec<_>> = FxHashMap::default();
         data.iter().copied().flat_map(maps_of).for_each(|each| standing.entry(each.1.root).or_default().push(each));
-        let all = || regions.iter().map(|region| &region.data).chain(data.iter().copied()).flat_map(maps_of);
+        let constructs = || regions.iter().map(|region| &region.data).chain(data.iter().copied());
+        let all = || constructs().flat_map(maps_of);
         let captured = regions.iter().flat_map(|region| &region.captures).map(|capture| capture.symbol);
         let roots: FxHashSet<SymbolId> = all().map(|(_, map)| map.root).chain(captured).collect();
         let body = program.ast.functions[function].tokens;
-        let reach = roots.into_iter().map(|root| (root, reach(program, root, accesses.within(root, body)))).collect();
+        let mut reach: FxHashMap<_, _> =
+            roots.into_iter().map(|root| (root, reach(program, root, accesses.within(root, body)))).collect();
+        let mut repeated: Vec<_> = constructs().flat_map(|data| &data.repeated).collect();
+        while let Some(items) = repeated.pop() {
+            match items {
+                Items::One(map) | Items::Mapped { whole: map, .. } => reach.entry(map.root).or_default().foreign = true,
+                Items::Iterated { items, .. } => repeated.extend(items),
+            }
+        }
         let mut this = Self { program, world, function, standing, reach, stays: Vec::new() };
 
         let forced: FxHashSet<SymbolId> = all().filter(|(_, map)| map.always).map(|(_, map)| map.root).collect();
