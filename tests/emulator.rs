@@ -1,5 +1,7 @@
 //! The emulator: each of its checks, its switches, and what runs on it without the translator.
 
+#![allow(clippy::disallowed_methods, reason = "tests use files and processes")]
+
 mod common;
 
 use common::{Ran, run, succeed};

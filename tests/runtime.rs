@@ -1,5 +1,7 @@
 //! The C runtime: its core over a mock driver, its header under every compiler, and its real drivers.
 
+#![allow(clippy::disallowed_methods, reason = "tests use files and processes")]
+
 mod common;
 
 use common::{Ran, run, succeed};
