@@ -26,10 +26,12 @@ impl Lowering<'_, '_> {
         };
         let (name, lock) = call(*items.first()?)
             .filter(|&(name, lock)| matches!(name, "set_lock" | "set_nest_lock") && program.is_pure(lock))?;
+        let nests = name == "set_nest_lock";
         let gives_back = |&item: &StmtId| {
             call(item).is_some_and(|(other, same)| other.strip_prefix("un") == Some(name) && program.alike(lock, same))
         };
-        let (inside, after) = items.split_at(items.iter().position(gives_back)? + 1);
+        let (inside, after) = items
+            .split_at(if nests { items.iter().rposition(gives_back) } else { items.iter().position(gives_back) }? + 1);
         let can_move = |&item: &StmtId| match program.ast.stmt(item).kind {
             StmtKind::Declaration(declaration) => program
                 .declared_by(declaration)

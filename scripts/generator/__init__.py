@@ -1,0 +1,1 @@
+"""Random race-free OpenMP programs, compared with their sequential builds."""

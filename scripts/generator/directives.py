@@ -1,0 +1,98 @@
+"""Loop headers and the directives around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .draw import Draw
+from .scene import Array, Scene
+
+COUNTERS = ["int", "int", "int", "long", "unsigned", "size_t", "short"]
+
+# Each spreads a loop's iterations. A bar separates stacked directives.
+SPREADS = [
+    "target teams distribute parallel for",
+    "target teams distribute parallel for",
+    "target|parallel for",
+    "target parallel for",
+    "target teams distribute parallel for simd",
+    "target|teams distribute parallel for",
+    "target teams|distribute parallel for",
+    "target|teams|distribute parallel for",
+    "target teams distribute",
+    "target teams loop",
+    "target parallel|for",
+    "target parallel loop",
+    "target simd",
+]
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: str
+    header: str
+
+
+def loop(scene: Scene, bound: str, start: int = 0, plain: bool = False) -> Loop:
+    """A canonical loop whose counter stays in `start..bound`."""
+    draw, i = scene.draw, scene.fresh("i")
+    kind = draw.pick(COUNTERS[:4] if plain else COUNTERS)
+    up = draw.pick([f"{i}++", f"++{i}", f"{i} += 1", f"{i} = {i} + 1"])
+    forms = [f"{start}; {i} < {bound}; {up}"] * 5
+    if not plain:
+        forms += [f"{start}; {bound} > {i}; {up}", f"{start + 1}; {i} < {bound}; {i} += {draw.between(1, 3)}"]
+    if not plain and kind in ("int", "long", "short"):
+        forms += [f"{start}; {i} <= {bound} - 1; {up}", f"{bound} - 1; {i} >= {start}; {i}--"]
+        forms += [f"{bound} - 1; {i} > {start - 1}; {i} -= 2", f"{bound} - 1; {i} >= {start}; {i} += -3"]
+    if not plain and start == 0:
+        forms += [f"0; {i} != {bound}; {i}++"]
+    return Loop(i, f"for ({kind} {i} = {draw.pick(forms)})")
+
+
+def pragma(draw: Draw, words: str, *clauses: str) -> str:
+    given = [clause for clause in clauses if clause]
+    text = " ".join(["omp", words, *given])
+    forms = [f"#pragma {text}"] * 4 + [f"PRAGMA({text})", " \\\n    ".join([f"#pragma omp {words}", *given])]
+    return draw.pick(forms)
+
+
+def maps(scene: Scene, written: Sequence[Array], scalars: Sequence[str] = ()) -> list[str]:
+    clauses = [f"map(tofrom: {name})" for name in scalars]
+    for array in [*written, *scene.readable]:
+        is_found = not array.needs_section or scene.resident and array.path == array.name
+        if not (is_found and scene.draw.one_in(2)):
+            item = array.section if array.needs_section or scene.draw.one_in(2) else array.name
+            clauses.append(f"map({'tofrom' if array in written else 'to'}: {item})")
+    return clauses
+
+
+def schedule(draw: Draw) -> str:
+    kind = draw.pick(["static", "static, 1", "static, 3", "dynamic", "dynamic, m", "guided", "auto"])
+    return draw.maybe(5, f"schedule({kind})")
+
+
+def tuning(scene: Scene, words: Sequence[str]) -> list[str]:
+    """Clauses that change who does what, and never the result."""
+    draw = scene.draw
+    count = draw.pick(["1", "2", "5", "33", "m"])
+    options = {
+        "teams": draw.maybe(6, f"num_teams({count})") + draw.maybe(8, f" thread_limit({draw.pick([1, 7, 64])})"),
+        "distribute": draw.maybe(8, draw.pick(["dist_schedule(static)", "dist_schedule(static, 4)"])),
+        "parallel": draw.maybe(7, f"num_threads({count})") + draw.maybe(12, " if(parallel: m > 5)"),
+        "for": schedule(draw),
+        "target": "" if scene.resident else draw.maybe(16, "if(target: n > 5)"),
+    }
+    return [options.get(word, "").strip() for word in words]
+
+
+def spread(scene: Scene, mapped: Sequence[str], on_loop: str = "", reduction: str = "") -> str:
+    """Directives that share out the next loop."""
+    lines = scene.draw.pick(SPREADS).split("|")
+    result = []
+    for line in lines:
+        words = line.split()
+        clauses = [*(mapped if "target" in words else []), *tuning(scene, words)]
+        is_last = line == lines[-1]
+        if "teams" in words or "parallel" in words or is_last and lines == [line]:
+            clauses.append(reduction)
+        result.append(pragma(scene.draw, line, *clauses, on_loop if is_last else ""))
+    return "\n".join(result)
