@@ -244,12 +244,13 @@ typedef struct {
   int o2c_shape;
   o2c_count o2c_teams_work, o2c_threads_work; /* iterations to share out, or O2C_UNKNOWN */
   o2c_count o2c_teams, o2c_threads, o2c_limit; /* clause values; 0 where there is none */
+  int o2c_batch;                               /* iterations for each thread once the device is full */
 } o2c_grid;
 enum { O2C_UNKNOWN = -0x7fffffff };
 enum { O2C_COVER, O2C_TEAMS, O2C_ONE_TEAM };
 
 static __inline__ o2c_grid o2c_make_grid(int o2c_shape, o2c_count o2c_teams, o2c_count o2c_threads) {
-  o2c_grid o2c_result = {0, 0, 0, 0, 0, 0};
+  o2c_grid o2c_result = {0, 0, 0, 0, 0, 0, 1};
   o2c_result.o2c_shape = o2c_shape;
   o2c_result.o2c_teams_work = o2c_teams;
   o2c_result.o2c_threads_work = o2c_threads;
@@ -274,6 +275,22 @@ static __inline__ o2c_grid o2c_thread_limit(o2c_grid o2c_result, o2c_count o2c_v
   o2c_result.o2c_limit = o2c_value;
   return o2c_result;
 }
+/* Teams beyond those that fill the device are made only to keep each thread to so many iterations. */
+enum { O2C_ANY_NUMBER = 0x7fffffff };
+static __inline__ o2c_grid o2c_batch(o2c_grid o2c_result, int o2c_value) {
+  o2c_result.o2c_batch = o2c_value;
+  return o2c_result;
+}
+
+/* Checks that choose between two kernels of a region that is on a device.
+   o2c_apart(region, written, others...): what the first pointer leads to shares no device memory
+   with what any of the others leads to. Each is a host address, or is from omp_target_alloc. */
+O2C_API int o2c_apart_from(const o2c_region *, const volatile void *, ...) O2C_SYMBOL(apart);
+#define o2c_apart(o2c_r, ...) o2c_apart_from(o2c_r, __VA_ARGS__, o2c_r)
+/* The kernel can have teams of so many threads. */
+O2C_API int o2c_fits(const o2c_region *, o2c_kernel *, int) O2C_SYMBOL(fits);
+/* So many warps keep the whole device busy. */
+O2C_API int o2c_fills(const o2c_region *, o2c_count) O2C_SYMBOL(fills);
 
 /* One argument of a launch. Every kind but O2C_ARG_VALUE reaches the kernel as a pointer; in
    OpenCL that is two parameters, a buffer and a `long` offset in bytes, ambient pointers too. There

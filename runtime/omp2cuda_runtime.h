@@ -65,6 +65,7 @@
 #include "device/cuda/base.h"
 #include "device/cuda/atomic.h"
 #include "device/cuda/team.h"
+#include "device/cuda/lanes.h"
 #include "device/cuda/lock.h"
 #include "device/cuda/library.h"
 #include "device/cuda/allocator.h"

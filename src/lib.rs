@@ -83,7 +83,7 @@ fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagn
     }
     let mut plans = kernel::plan::literal(&courses);
     if !options.literal && !is_spark {
-        plans = optimize::plans(&analysis, plans);
+        plans = optimize::plans(&analysis, plans, options.backend != Backend::OpenCl);
     }
     let lower = if is_spark { kernel::spark::lower } else { kernel::lower };
     let device = found.check(lower(&analysis, &courses, plans))?;

@@ -183,6 +183,12 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// The statements of a body, with or without braces.
+    pub fn statements(self, body: StmtId) -> Vec<StmtId> {
+        let body = self.sole(body);
+        if let StmtKind::Block(items) = &self.ast.stmt(body).kind { items.clone() } else { vec![body] }
+    }
+
     /// As a constant expression, but `const` variables count as their initializers.
     pub fn folded(self, expr: ExprId) -> Option<i128> {
         self.folded_within(expr, 32)

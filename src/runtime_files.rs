@@ -12,6 +12,7 @@ const OUTLINE: &str = include_str!("../runtime/omp2cuda_runtime.h");
 const PIECES: &[(&str, &str)] = pieces![
     "api.h",
     "core/blas.h",
+    "core/checks.h",
     "core/constructs.h",
     "core/core.h",
     "core/devices.h",
@@ -39,6 +40,7 @@ const PIECES: &[(&str, &str)] = pieces![
     "device/cuda/base.h",
     "device/cuda/complex.h",
     "device/cuda/complex_math.h",
+    "device/cuda/lanes.h",
     "device/cuda/library.h",
     "device/cuda/lock.h",
     "device/cuda/team.h",

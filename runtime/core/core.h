@@ -33,5 +33,6 @@
 #include "core/constructs.h"
 #include "core/grid.h"
 #include "core/launch.h"
+#include "core/checks.h"
 #include "core/memory_routines.h"
 #include "core/heap.h"

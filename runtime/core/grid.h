@@ -4,6 +4,7 @@ enum {
   O2C_USUAL_THREADS = 256,
   O2C_FEWEST_THREADS = 64,      /* below this, a multiprocessor runs out of teams before threads */
   O2C_LONG_LOOP = 1 << 17,
+  O2C_MOST_THREADS = 1 << 30,   /* without num_teams, so that a kernel may count them in an `int` */
   O2C_SCRATCH_BYTES = 256 << 20 /* for one launch, unless clauses ask for more */
 };
 
@@ -68,12 +69,13 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   const o2c_device *device = lane->device;
   o2c_size teams = grid->o2c_shape == O2C_COVER ? o2c_divide_up(o2c_work(grid->o2c_threads_work), threads)
                                                 : o2c_work(grid->o2c_teams_work);
-  if (teams == 1 || (teams && !appetite->has_scratch)) return teams;
+  if (teams == 1 || (teams && !appetite->has_scratch && grid->o2c_batch == 1)) return teams;
   o2c_size resident = o2c_resident_teams(lane, kernel, loaded, threads);
   /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */
   if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
   const o2c_size full = resident * device->multiprocessors;
-  return teams ? o2c_least(teams, full) : full;
+  const o2c_size batched = appetite->has_scratch ? 0 : o2c_divide_up(teams, (o2c_size)grid->o2c_batch);
+  return teams ? o2c_least(teams, o2c_most(batched, full)) : full;
 }
 
 /* A CPU runs a team's threads one after another, so a long grid-stride loop walks memory in as many
@@ -109,6 +111,7 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
     o2c_shape_for_cpu(device, work, appetite->has_scratch, &shape);
   const o2c_size team_bytes = appetite->team_bytes + shape.threads * appetite->thread_bytes;
   if (!teams && team_bytes) shape.teams = o2c_least(shape.teams, o2c_most(budget / team_bytes, 1));
+  if (!grid->o2c_teams) shape.teams = o2c_least(shape.teams, O2C_MOST_THREADS / shape.threads);
   shape.teams = o2c_least(shape.teams, o2c_least(device->max_teams, device->max_grid_threads / shape.threads));
   return shape;
 }

@@ -8,6 +8,8 @@ use crate::program::Program;
 
 pub struct Dialect {
     pub kernel: &'static str,
+    /// What stands around the size of the teams, for a kernel that has one size and needs many registers.
+    pub bounds: [&'static str; 2],
     /// With a space after it.
     pub function: &'static str,
     pub shared: &'static str,
@@ -22,6 +24,7 @@ pub struct Dialect {
 /// HIP's too.
 pub const CUDA: Dialect = Dialect {
     kernel: "static __global__ void",
+    bounds: ["__launch_bounds__(", ", 2)"],
     function: "static __device__ ",
     shared: "__shared__",
     barrier: "__syncthreads();",
@@ -32,6 +35,7 @@ pub const CUDA: Dialect = Dialect {
 
 pub const OPENCL: Dialect = Dialect {
     kernel: "__kernel void",
+    bounds: ["__attribute__((work_group_size_hint(", ", 1, 1)))"],
     // PoCL lets all work-groups share a local variable that is passed to a `static` function.
     function: "",
     shared: "__local",
@@ -81,6 +85,8 @@ impl Dialect {
             Helper::ReduceTeam(operator) => with(operator, "reduce_team"),
             Helper::ReduceTeams(operator) => with(operator, "reduce_teams"),
             Helper::ReduceGrid(operator) => with(operator, "reduce_grid"),
+            Helper::ReduceLanes(operator) => with(operator, "reduce_lanes"),
+            Helper::MeetLanes => "meet_lanes",
             Helper::TeamAny => "team_any",
             Helper::Broadcast => "team_broadcast",
             Helper::Follow => "follow",

@@ -5,9 +5,8 @@ use super::printer::{Common, Printer};
 use super::writer::{Piece, Place, Writer, is_single};
 use crate::kernel::code::Value;
 use crate::kernel::launch::Work;
-use crate::kernel::plan::Shape;
-use crate::kernel::{Ambient, Argument, Device, Kernel};
-use crate::offload::construct::Kind;
+use crate::kernel::plan::{Form, Shape};
+use crate::kernel::{Ambient, Argument, Device, Kernel, tiles};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -75,7 +74,7 @@ pub fn kernel<'a>(
     let variables = kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.ambients.values().copied());
     let parameters: Vec<String> =
         variables.map(|each| declared.remove(&each).unwrap_or_else(|| printer.declare(each))).collect();
-    let signature = list(&format!("{} {}(", common.dialect.kernel, name.kernel), &parameters, ")", 0);
+    let signature = signature(common, kernel, name, &parameters, ")");
     let body = printer.block(&kernel.body.steps);
 
     let mut images = Vec::new();
@@ -83,6 +82,18 @@ pub fn kernel<'a>(
     let handle = handle(writer, name, ambients);
     let text = KernelText { comments: comments(common, kernel), signature, body, images, handle };
     writer.piece(text.to_string(), Place::Before(kernel.region.data.function))
+}
+
+pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters: &[String], end: &str) -> String {
+    let ([open, close], start) = (common.dialect.bounds, common.dialect.kernel);
+    match kernel.form {
+        Form::Tiled(_) => format!(
+            "{start} {open}{}{close}\n{}",
+            tiles::THREADS,
+            list(&format!("{}(", name.kernel), parameters, end, 0)
+        ),
+        _ => list(&format!("{start} {}(", name.kernel), parameters, end, 0),
+    }
 }
 
 pub fn handle(writer: &Writer, name: &KernelName, ambients: Vec<String>) -> String {
@@ -95,18 +106,29 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     let program = common.host.program;
     let directives: IndexSet<_> = kernel.region.spine.iter().map(|construct| construct.directive).collect();
     let mut lines: Vec<String> = directives.into_iter().map(|id| directive_text(common.host, id)).collect();
-    let counters = match kernel.region.spine.last().map(|construct| &construct.kind) {
-        Some(Kind::Loop(shared)) => {
-            shared.nest.iter().map(|each| program.name(each.counter)).collect::<Vec<_>>().join(" and ")
-        }
-        _ => String::new(),
-    };
-    lines.push(match (kernel.shape, &kernel.launch.work) {
+    let names: Vec<&str> = kernel.counters.iter().map(|&counter| program.name(counter)).collect();
+    let counters = names.join(" and ");
+    let plain = match (kernel.shape, &kernel.launch.work) {
         (Shape::Grid, _) => format!("The grid's threads share the iterations of {counters}."),
         (Shape::Team, Work::OneTeam(_)) => "One block is the team.".into(),
         (Shape::Team, _) => "Each block is a team.".into(),
         (Shape::Cluster, _) => "One thread runs it, and spreads its loops over the cluster.".into(),
         (Shape::Serial, _) => "One thread runs it.".into(),
+    };
+    lines.push(match &kernel.form {
+        Form::Tiled(tiling) => {
+            let ([row, column], sum) = (tiling.axes.map(|axis| names[axis]), program.name(tiling.sum.counter));
+            let (side, cells, terms) = (tiling.side(), tiling.cells, tiling.terms);
+            format!(
+                "A block takes {side} x {side} values of {row} and {column}, and a thread {cells} x {cells} of them. \
+                 While it works through {terms} values of {sum} in one side of shared memory, it fetches the next."
+            )
+        }
+        Form::Packed(packing) => {
+            format!("Each team is {} lanes of a warp, and takes one value of {counters} at a time.", packing.lanes)
+        }
+        Form::Batched(batching) => format!("{plain} Each loads for {} of them at once.", batching.size),
+        Form::Plain | Form::Narrow => plain,
     });
     lines.iter().map(|line| line_comment(line)).collect()
 }

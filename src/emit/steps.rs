@@ -57,6 +57,7 @@ impl Printer<'_> {
             }
             Step::Return(value) => format!("return {};", self.value(value).text),
             Step::Barrier => self.common.dialect.barrier.into(),
+            Step::Unroll => "#pragma unroll".into(),
             Step::Gap(_) | Step::Bound(..) => String::new(),
         }
     }

@@ -72,6 +72,8 @@ pub enum Step {
     DoWhile(Vec<Step>, Value),
     Return(Value),
     Barrier,
+    /// The device compiler is to unroll the loop that follows.
+    Unroll,
 }
 
 #[derive(Clone, Debug)]
@@ -130,6 +132,10 @@ pub enum Helper {
     ReduceTeams(Operator),
     /// `(target, value, partials)`: all threads of all teams.
     ReduceGrid(Operator),
+    /// `(target, value, lanes)`: a team of a few lanes, into each one's target.
+    ReduceLanes(Operator),
+    /// `(lanes)`: a barrier for such a team.
+    MeetLanes,
     /// A barrier that tells whether any thread's argument is true.
     TeamAny,
     /// A barrier that gives the first thread's argument, as a `long long`.

@@ -3,8 +3,9 @@
 use super::code::Value;
 use super::context::{Context, League, Walk};
 use super::iterations::Iterations;
-use super::plan::{Plan, Shape};
-use crate::offload::construct::{Combiner, Construct, Kind, Loop};
+use super::plan::{Form, Plan, Shape};
+use super::{lanes, tiles};
+use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -19,7 +20,17 @@ pub struct Launch {
     pub num_teams: Option<Value>,
     pub num_threads: Option<Value>,
     pub thread_limit: Option<Value>,
+    pub batch: Batch,
     pub checks: Vec<Check>,
+}
+
+/// How many iterations each thread should get, once the grid fills the device.
+#[derive(Clone, Copy)]
+pub enum Batch {
+    One,
+    Of(i128),
+    /// Each further team would only add its work of starting and ending.
+    Any,
 }
 
 /// What the host makes sure of before it launches a kernel.
@@ -93,10 +104,34 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         num_teams: num_teams.map(Value::unchanged),
         num_threads,
         thread_limit,
+        batch: Batch::One,
         checks: plan.checks.clone(),
     };
     let context = Context { league, walk: if forks { Walk::Leader } else { Walk::Alone }, ..Context::default() };
-    Choice { shape, launch, context, settled }
+    in_form(host, plan, Choice { shape, launch, context, settled })
+}
+
+fn in_form(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
+    let (program, launch) = (host.program, &mut choice.launch);
+    let Some(shared) = plan.shared_loop() else { return choice };
+    let reduces_array =
+        |private: &Private| private.reduction.is_some() && !program.symbol(private.symbol).ty.is_arithmetic();
+    match &plan.form {
+        Form::Tiled(tiling) => {
+            let count = |each| Iterations::of(program, each, &mut |expr, _| Value::unchanged(expr)).count();
+            let tiles = tiling.tiles(shared.nest.iter().map(count)).into_iter().reduce(std::ops::Mul::mul);
+            (launch.work, launch.num_threads) = (Work::Teams(tiles, None), Some(Value::Int(tiles::THREADS)));
+        }
+        Form::Packed(packing) => {
+            launch.work = Work::Cover(host.count(shared).map(|teams| teams.wide() * Value::Int(packing.lanes)));
+            launch.num_threads = Some(Value::Int(lanes::THREADS));
+            (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });
+        }
+        _ if choice.shape == Shape::Grid && plan.privates().any(reduces_array) => launch.batch = Batch::Any,
+        Form::Batched(batching) => launch.batch = Batch::Of(batching.size),
+        Form::Plain | Form::Narrow => {}
+    }
+    choice
 }
 
 /// Whether nothing would show that each team is only a thread of a larger block.

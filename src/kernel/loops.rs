@@ -52,6 +52,9 @@ impl Lowering<'_, '_> {
         if let Some(steps) = self.context.spreads.then(|| self.spread(construct, shared, whole)).flatten() {
             return steps;
         }
+        if let Some(steps) = self.formed_loop(construct, shared) {
+            return steps;
+        }
         let by_teams = shared.teams.filter(|_| self.context.league != League::One);
         let by_threads = shared.threads.filter(|_| self.context.walk == Walk::Together);
         let has_linear = construct.privates.iter().any(|private| private.linear.is_some());

@@ -4,7 +4,7 @@ use super::bindings::Binding;
 use super::code::{Builtin, Change, Fragment, Helper, Name, Step, Value, Variable, VariableId, constant};
 use super::context::{Context, Crew, League, Walk};
 use super::launch;
-use super::plan::Plan;
+use super::plan::{Form, Plan};
 use super::sharing::Sharing;
 use super::{Body, Common, Kernel, Parameter, tidy};
 use crate::offload::construct::Operator;
@@ -35,6 +35,8 @@ pub(super) struct Lowering<'a, 'c> {
     /// The number of threads in a `Crew::Part`.
     pub width: Option<VariableId>,
     pub sharing: Sharing,
+    /// Of the spine's loop, until that is lowered.
+    pub form: Form,
     /// The `parallel` directives whose thread count is the launch's.
     pub settled: FxHashSet<DirectiveId>,
     /// The innermost `parallel` in this code: its body, and how many bindings are outside it.
@@ -65,7 +67,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
             this.sharing = Sharing::of_region(analysis, &plan);
             this.led = this.sharing.has_leader_work;
         }
+        this.form = plan.form.clone();
         let opening = this.receive(&plan);
+        this.restrict(&plan);
         let inner = this.chain(&plan.spine, Some(plan.body));
         let mut steps = this.used_only(opening);
         steps.extend(inner);
@@ -74,6 +78,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
         Kernel {
             region,
             shape: choice.shape,
+            counters: plan.shared_loop().iter().flat_map(|shared| &shared.nest).map(|each| each.counter).collect(),
+            form: plan.form,
             launch: choice.launch,
             parameters,
             body: this.body,
@@ -93,6 +99,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             evaluated: FxHashMap::default(),
             width: None,
             sharing: Sharing::default(),
+            form: Form::Plain,
             settled: FxHashSet::default(),
             parallel: None,
             in_spine: false,

@@ -11,8 +11,10 @@ mod constructs;
 mod context;
 mod copies;
 pub mod course;
+pub mod forms;
 mod functions;
 pub mod iterations;
+pub mod lanes;
 pub mod launch;
 mod locks;
 mod loops;
@@ -24,6 +26,7 @@ mod sharing;
 pub mod spark;
 mod storage;
 mod tidy;
+pub mod tiles;
 
 use crate::diagnostic::Diagnostic;
 use crate::offload::{Analysis, Region};
@@ -37,7 +40,7 @@ use indexmap::{IndexMap, IndexSet};
 use la_arena::Arena;
 use launch::Launch;
 use lowering::Lowering;
-use plan::{Plan, Remark, Shape};
+use plan::{Form, Plan, Remark, Shape};
 use smol_str::SmolStr;
 
 /// Lowers every plan, and the functions that they reach.
@@ -83,6 +86,9 @@ pub struct Kernel<'a> {
     /// The user's region, or a part of it that Unnest has made.
     pub region: &'a Region,
     pub shape: Shape,
+    pub form: Form,
+    /// Of the loops that the grid or the team shares, the fastest last.
+    pub counters: Vec<SymbolId>,
     pub launch: Launch,
     pub parameters: Vec<Parameter>,
     pub body: Body,

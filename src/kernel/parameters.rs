@@ -88,6 +88,14 @@ impl Lowering<'_, '_> {
         steps
     }
 
+    pub fn restrict(&mut self, plan: &Plan) {
+        for Parameter { variable, argument } in &self.parameters {
+            let ty = &mut self.common.variables[*variable].ty;
+            ty.qualifiers.restrict |= ty.is_pointer()
+                && matches!(*argument, Argument::Capture(at) if plan.restricted.contains(&plan.region.captures[at].symbol));
+        }
+    }
+
     /// A declaration that is a kernel of its own only sets its variables, which outlive the kernel.
     pub fn initializers(&mut self, declaration: DeclarationId) -> Vec<Step> {
         let program = self.program;

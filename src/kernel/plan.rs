@@ -1,9 +1,13 @@
 //! What is decided about a region before it is lowered.
 
 use super::course::Course;
+use super::forms::Batching;
+use super::lanes::Packing;
 use super::launch::Check;
+use super::tiles::Tiling;
 use crate::offload::Region;
-use crate::offload::construct::{Construct, Kind, Loop};
+use crate::offload::construct::{Construct, Kind, Loop, Private};
+use crate::sema::model::SymbolId;
 use crate::syntax::ast::StmtId;
 
 #[derive(Clone)]
@@ -12,9 +16,25 @@ pub struct Plan<'a> {
     /// The constructs that enclose all of `body`, from `target` inwards. A loop can only be last.
     pub spine: Vec<Construct>,
     pub body: StmtId,
+    pub form: Form,
+    /// The captures through which alone the kernel reaches what they lead to.
+    pub restricted: Vec<SymbolId>,
     /// What it takes for granted. Where one fails, the next plan runs instead.
     pub checks: Vec<Check>,
     pub remarks: Vec<Remark>,
+}
+
+/// How the grid runs the spine's loop.
+#[derive(Clone, Debug, Default)]
+pub enum Form {
+    /// As its directives say.
+    #[default]
+    Plain,
+    /// Its iterations are counted in an `int`.
+    Narrow,
+    Batched(Batching),
+    Tiled(Tiling),
+    Packed(Packing),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +69,15 @@ pub fn literal<'a>(courses: &'a [Course<'a>]) -> Vec<Plan<'a>> {
 
 impl<'a> Plan<'a> {
     pub fn of(region: &'a Region) -> Self {
-        Self { region, spine: region.spine.clone(), body: region.body, checks: Vec::new(), remarks: Vec::new() }
+        Self {
+            region,
+            spine: region.spine.clone(),
+            body: region.body,
+            form: Form::Plain,
+            restricted: Vec::new(),
+            checks: Vec::new(),
+            remarks: Vec::new(),
+        }
     }
 
     pub fn teams(&self) -> Option<&Construct> {
@@ -58,6 +86,18 @@ impl<'a> Plan<'a> {
 
     pub fn parallel(&self) -> Option<&Construct> {
         self.spine.iter().find(|construct| matches!(construct.kind, Kind::Parallel { .. }))
+    }
+
+    /// The spine's copies, outermost first.
+    pub fn privates(&self) -> impl Iterator<Item = &Private> {
+        self.spine.iter().flat_map(|construct| &construct.privates)
+    }
+
+    pub fn shared_loop_mut(&mut self) -> Option<&mut Loop> {
+        match &mut self.spine.last_mut()?.kind {
+            Kind::Loop(shared) => Some(shared),
+            _ => None,
+        }
     }
 
     pub fn shared_loop(&self) -> Option<&Loop> {

@@ -390,7 +390,7 @@ fn only_updates(program: Program, body: StmtId, array: SymbolId, operator: Opera
     only
 }
 
-fn identity(program: Program, operator: Operator, ty: &Type) -> Value {
+pub fn identity(program: Program, operator: Operator, ty: &Type) -> Value {
     let integer = program.model.integer_of(ty);
     let bits = integer.map_or(0, |integer| if integer == Integer::Bool { 1 } else { 8 * integer.size().min(8) });
     let is_signed = integer.is_some_and(Integer::is_signed);

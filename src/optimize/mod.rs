@@ -1,12 +1,22 @@
 //! Passes from plan to plan. Each has one legality test, its `obstacle`, and leaves a remark either way.
 
+mod accesses;
+mod affine;
 mod chain;
+mod deepen;
+mod dependence;
+mod loops;
+mod pack;
+mod restrict;
+mod stream;
+mod tile;
 mod unnest;
 mod widen;
 
 use crate::kernel::course::Course;
 use crate::kernel::plan::{Plan, Remark};
 use crate::offload::Analysis;
+use crate::syntax::walk::Node;
 
 /// The passes on what the host does: which kernels a region becomes, and when it waits for them.
 pub fn courses(analysis: &Analysis, courses: &mut [Course]) {
@@ -17,12 +27,43 @@ pub fn courses(analysis: &Analysis, courses: &mut [Course]) {
     chain::run(analysis, courses);
 }
 
-/// The passes on kernels.
-pub fn plans<'a>(analysis: &'a Analysis<'a>, mut plans: Vec<Plan<'a>>) -> Vec<Plan<'a>> {
-    for plan in &mut plans {
-        widen::run(analysis, plan);
+/// The passes on kernels. `has_warps` says that kernels can work with the lanes of a warp.
+pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, has_warps: bool) -> Vec<Plan<'a>> {
+    let mut all = Vec::new();
+    for mut general in plans {
+        widen::run(analysis, &mut general);
+        deepen::join(analysis, &mut general);
+        let mut plan = general.clone();
+        pack::run(analysis, &mut plan, has_warps);
+        reshape(analysis, &mut plan);
+        stream::run(analysis, &mut plan);
+        let is_checked = !plan.checks.is_empty();
+        all.push(plan);
+        all.extend(is_checked.then_some(general));
     }
-    plans
+    all
+}
+
+/// The passes that need to know every access of the grid's loop.
+fn reshape<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
+    let program = analysis.program;
+    let Some(shared) = loops::spread(plan).filter(|shared| !analysis.effects(Node::Stmt(shared.body)).forks) else {
+        return;
+    };
+    let accesses = accesses::of(analysis, plan, &[shared.body]);
+    let separation =
+        accesses.as_ref().map_err(Clone::clone).and_then(|accesses| restrict::find(program, plan, accesses));
+    let accesses = separation.as_ref().map_err(Clone::clone).and(accesses);
+    let is_deepened = deepen::run(analysis, plan, &accesses);
+    let all = accesses.as_deref().unwrap_or_default();
+    deepen::reorder(analysis, plan, all);
+    let is_tiled = tile::run(analysis, plan, accesses.as_ref().map(drop).map_err(Clone::clone));
+    let repeats = plan.shared_loop().is_some_and(|shared| program.repeats(shared.body));
+    let accumulates = repeats && all.iter().any(|each| each.loads && each.stores && each.conditional);
+    match separation {
+        Ok(separation) => restrict::run(program, plan, separation, is_deepened || is_tiled || accumulates),
+        Err(reason) => plan.remarks.push(Pass::Restrict.refused(reason)),
+    }
 }
 
 /// Stage is the runtime's, since only it knows a copy's size.
@@ -35,6 +76,11 @@ fn staging(course: &Course) -> Option<Remark> {
 enum Pass {
     Widen,
     Unnest,
+    Restrict,
+    Deepen,
+    Tile,
+    Pack,
+    Stream,
     Chain,
     Stage,
 }
@@ -47,6 +93,11 @@ impl Pass {
         match self {
             Self::Widen => "Widen",
             Self::Unnest => "Unnest",
+            Self::Restrict => "Restrict",
+            Self::Deepen => "Deepen",
+            Self::Tile => "Tile",
+            Self::Pack => "Pack",
+            Self::Stream => "Stream",
             Self::Chain => "Chain",
             Self::Stage => "Stage",
         }

@@ -40,7 +40,6 @@ pub fn obstacle(analysis: &Analysis, plan: &Plan) -> Option<Refusal> {
     let (parallel, shared) = (plan.parallel()?, plan.shared_loop()?);
     let program = analysis.program;
     let effects = analysis.effects(Node::Stmt(plan.body));
-    let privates = || plan.spine.iter().flat_map(|construct| &construct.privates);
     let reason = match parallel.kind {
         _ if plan.spine.iter().filter(|each| matches!(each.kind, Kind::Parallel { .. })).count() > 1 => {
             "the `parallel` is nested"
@@ -54,7 +53,7 @@ pub fn obstacle(analysis: &Analysis, plan: &Plan) -> Option<Refusal> {
             "the loop, or a function that it calls, may ask for its thread or team"
         }
         _ if effects.gathers || effects.excludes => "the loop, or a function that it calls, may wait for other threads",
-        _ if privates().any(|private| private.linear.is_some() || private.first && private.last != Last::No) => {
+        _ if plan.privates().any(|private| private.linear.is_some() || private.first && private.last != Last::No) => {
             "a variable is copied both in and out"
         }
         _ => {

@@ -10,7 +10,7 @@ use crate::emit::printer::{Printer, base_name};
 use crate::emit::values::Precedence;
 use crate::kernel::code::Value;
 use crate::kernel::course::{Course, Ending};
-use crate::kernel::launch::{Check, Launch, Work};
+use crate::kernel::launch::{Batch, Check, Launch, Work};
 use crate::kernel::{Argument, Kernel, Parameter};
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
@@ -209,6 +209,11 @@ fn grid(printer: &mut Printer, launch: &Launch) -> String {
         Work::Teams(outer, inner) => format!("o2c_teams({}, {})", count(outer), count(inner)),
         Work::OneTeam(work) => format!("o2c_one_team({})", count(work)),
         Work::OneThread => "o2c_one_thread()".into(),
+    };
+    grid = match launch.batch {
+        Batch::One => grid,
+        Batch::Of(size) => format!("o2c_batch({grid}, {size})"),
+        Batch::Any => format!("o2c_batch({grid}, O2C_ANY_NUMBER)"),
     };
     for (setting, value) in
         [("num_teams", &launch.num_teams), ("num_threads", &launch.num_threads), ("thread_limit", &launch.thread_limit)]

@@ -11,8 +11,8 @@
 use super::inference::{Extra, Inferrer};
 use super::{Site, Space};
 use crate::emit::functions::definition;
-use crate::emit::kernels::{KernelName, comments};
-use crate::emit::layout::{indented, list};
+use crate::emit::kernels::{KernelName, comments, signature};
+use crate::emit::layout::indented;
 use crate::emit::printer::{Common, Printer, base_name};
 use crate::emit::writer::{Piece, Place, Writer};
 use crate::kernel::code::{Name, VariableId};
@@ -67,7 +67,7 @@ pub fn kernel<'a>(
     }
     pass_extras(writer, &kernel.body, inferrer, &passed);
     let mut lines = comments(common, kernel);
-    lines.push(list(&format!("{} {}(", common.dialect.kernel, name.kernel), &parameters, ") {", 0));
+    lines.push(signature(common, kernel, name, &parameters, ") {"));
     opening.push(printer.steps(&kernel.body.steps));
     lines.extend([indented(opening.join("\n").trim_end(), writer.indent()), "}".into()]);
     writer.piece(lines.join("\n"), Place::Before(kernel.region.data.function))

@@ -225,7 +225,7 @@ impl Walk<'_, '_> {
                 this.steps(body);
             }),
             Step::Return(value) => self.store(&self.known(Site::Result), value),
-            Step::Gap(_) | Step::Bound(..) | Step::Barrier => {}
+            Step::Gap(_) | Step::Bound(..) | Step::Barrier | Step::Unroll => {}
         }
     }
 

@@ -1,0 +1,57 @@
+/* What a launch makes sure of before it picks an optimized kernel. In doubt, the answer is no. */
+
+static int o2c_span_of_entry(const o2c_entry *entry, o2c_block *span) {
+  if (!entry) return 0;
+  span->address = entry->range.key + entry->shift;
+  span->bytes = entry->end - entry->range.key;
+  return 1;
+}
+
+/* Finds all the device memory that a kernel may reach through a pointer of the host's. */
+static int o2c_reach_of(o2c_device *device, const o2c_plan *plan, o2c_address host, o2c_block *span) {
+  const o2c_entry *entry = NULL;
+  int i, is_clear = 1;
+  o2c_hold(&device->table);
+  for (i = 0; i < plan->count; i++) {
+    const o2c_item *item = &plan->items[i];
+    if ((o2c_address)plan->maps[i].o2c_base != host || !item->anchor) continue;
+    const o2c_entry *own = o2c_containing(device, item->anchor - item->shift);
+    is_clear &= own && (!entry || entry == own);
+    entry = own;
+  }
+  const int is_mapped = o2c_span_of_entry(entry ? entry : o2c_entry_for_pointer(device, host), span);
+  o2c_let_go(&device->table);
+  if (is_mapped || !is_clear) return is_clear;
+  o2c_hold(&device->pool);
+  const o2c_allocation *allocation = (const o2c_allocation *)o2c_at_or_before(device->allocations, host);
+  const int is_allocated = allocation && host - allocation->block.address < allocation->block.bytes;
+  if (is_allocated) *span = allocation->block;
+  o2c_let_go(&device->pool);
+  return is_allocated;
+}
+
+O2C_SHARED int o2c_apart_from(const o2c_region *region, const volatile void *written, ...) {
+  o2c_device *device = &o2c_all.devices[region->o2c_device];
+  const o2c_plan *plan = (const o2c_plan *)region->o2c_state;
+  const void *next;
+  o2c_block own = {0, 0}, other = {0, 0};
+  int is_apart = !o2c_memory_is_shared() && o2c_reach_of(device, plan, (o2c_address)written, &own);
+  va_list others;
+  va_start(others, written);
+  while (is_apart && (next = va_arg(others, const void *)) != region)
+    is_apart = o2c_reach_of(device, plan, (o2c_address)next, &other) &&
+               (other.address + other.bytes <= own.address || own.address + own.bytes <= other.address);
+  va_end(others);
+  return is_apart;
+}
+
+O2C_SHARED int o2c_fits(const o2c_region *region, o2c_kernel *kernel, int threads) {
+  const int limit = o2c_get_teams_thread_limit();
+  const o2c_loaded *loaded = o2c_load_kernel(o2c_lane_on(region->o2c_function, region->o2c_device), kernel);
+  return loaded->max_threads >= (o2c_size)threads && (!limit || limit >= threads);
+}
+
+/* Half of what a multiprocessor holds is enough to hide the memory's delay. */
+O2C_SHARED int o2c_fills(const o2c_region *region, o2c_count warps) {
+  return warps >= 32 * (o2c_count)o2c_all.devices[region->o2c_device].multiprocessors;
+}

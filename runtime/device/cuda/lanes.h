@@ -1,0 +1,34 @@
+/* What a team of a few lanes does together. Its size is a power of two that divides the warp's and the
+   block's, and all its lanes make each call. Other teams of the warp may be anywhere. */
+
+#ifdef O2C_HIP
+/* AMD's lanes run in lockstep. The vote only keeps compilers from taking them apart. */
+O2C_ON_DEVICE void o2c_meet_lanes(int) {
+  __threadfence_block();
+  (void)__any(1);
+}
+#define O2C_SHUFFLE_IN_TEAM(o2c_how, o2c_word, o2c_lane, o2c_lanes) o2c_how(o2c_word, o2c_lane, o2c_lanes)
+#else
+O2C_ON_DEVICE decltype(__activemask()) o2c_team_mask(int o2c_lanes) {
+  return (decltype(__activemask()))(~0u >> (32 - o2c_lanes)) << (threadIdx.x % O2C_WARP & -o2c_lanes);
+}
+O2C_ON_DEVICE void o2c_meet_lanes(int o2c_lanes) { __syncwarp(o2c_team_mask(o2c_lanes)); }
+#define O2C_SHUFFLE_IN_TEAM(o2c_how, o2c_word, o2c_lane, o2c_lanes) \
+  o2c_how##_sync(o2c_team_mask(o2c_lanes), o2c_word, o2c_lane, o2c_lanes)
+#endif
+
+/* Combines the lanes' values with each lane's `*target`. Both lanes of a pair put the lower one's
+   value first, so all get the same bits. */
+template <class o2c_t, class o2c_op>
+O2C_ON_DEVICE void o2c_reduce_lanes(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, int o2c_lanes) {
+  typedef o2c_pieces<o2c_t, typename o2c_unsigned_of<sizeof(o2c_t) <= 4 ? 4 : 8>::o2c_type> o2c_bits;
+  for (int o2c_distance = o2c_lanes / 2; o2c_distance; o2c_distance /= 2) {
+    o2c_bits o2c_other = o2c_bits::o2c_of(o2c_value);
+    for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++)
+      o2c_other.o2c_at[o2c_i] = O2C_SHUFFLE_IN_TEAM(__shfl_xor, o2c_other.o2c_at[o2c_i], o2c_distance, o2c_lanes);
+    o2c_value = threadIdx.x & o2c_distance ? o2c_combine(o2c_other.o2c_get(), o2c_value)
+                                           : o2c_combine(o2c_value, o2c_other.o2c_get());
+  }
+  *o2c_target = o2c_combine(*o2c_target, o2c_value);
+}
+#undef O2C_SHUFFLE_IN_TEAM

@@ -1,0 +1,380 @@
+//! A contraction in tiles. A team takes a square of cells, and each thread keeps a smaller square of
+//! them in registers. While the team works on some terms in shared memory, it fetches the next ones:
+//!
+//! ```c
+//! for (each of the team's tiles) {
+//!   each cell: the statements before the inner loop;
+//!   for (done = 0; done < count + TERMS; done += TERMS) {
+//!     fetch the terms from `done` on, into registers;
+//!     each term fetched last time, each cell: the inner loop's body, on shared memory;
+//!     put the new terms in the other half of shared memory;
+//!     barrier;
+//!   }
+//!   each cell: the statements after it;
+//! }
+//! ```
+
+use super::bindings::{Binding, Home};
+use super::code::{Builtin, Name, Step, Value, VariableId, count_type};
+use super::forms::unrolled;
+use super::iterations::Iterations;
+use super::loops::counted;
+use super::lowering::Lowering;
+use crate::offload::construct::{CanonicalLoop, Loop};
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, Type};
+use crate::syntax::ast::{BinaryOp, ExprId, StmtId};
+
+/// A team is a square of threads with this side.
+const THREADS_ACROSS: i128 = 16;
+pub const THREADS: i128 = THREADS_ACROSS * THREADS_ACROSS;
+/// A thread's cells come in runs of this many neighbours, which one load from shared memory serves.
+const RUN: i128 = 4;
+
+#[derive(Clone, Debug)]
+pub struct Tiling {
+    /// The positions in the nest of the rows' and the columns' loops. Its other loops are batches.
+    pub axes: [usize; 2],
+    pub sum: CanonicalLoop,
+    pub before: Vec<StmtId>,
+    pub after: Vec<StmtId>,
+    pub operands: Vec<Operand>,
+    pub elements: Vec<Element>,
+    /// Variables whose initializers depend only on counters, and so can be evaluated anywhere.
+    pub definitions: Vec<SymbolId>,
+    /// Variables of which each cell has its own, and whether each has a value before the inner loop.
+    pub carried: Vec<(SymbolId, bool)>,
+    /// The other variables that `before` declares.
+    pub scratch: Vec<SymbolId>,
+    /// The side of a thread's square.
+    pub cells: i128,
+    /// How many terms are fetched at once.
+    pub terms: i128,
+}
+
+/// A load that is the same for a whole row or column of cells.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    pub base: SymbolId,
+    /// Each place where it is written.
+    pub loads: Vec<ExprId>,
+    /// 0 if it varies with the row, 1 if with the column.
+    pub axis: usize,
+    /// Neighbouring terms are neighbours in memory.
+    pub runs_along_sum: bool,
+}
+
+/// An element of an array that the inner loop updates, and that stays in a register meanwhile.
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub base: SymbolId,
+    pub places: Vec<ExprId>,
+    /// Its first value matters.
+    pub is_read: bool,
+}
+
+impl Tiling {
+    pub fn side(&self) -> i128 {
+        THREADS_ACROSS * self.cells
+    }
+
+    /// Of a row of shared memory. The padding spreads a column over the banks.
+    pub fn width(&self) -> i128 {
+        self.side() + RUN
+    }
+
+    /// How many tiles there are, given the count of each loop of the nest.
+    pub fn tiles(&self, counts: impl Iterator<Item = Value>) -> Vec<Value> {
+        let along = |(position, count): (usize, Value)| match self.axes.contains(&position) {
+            true => count.wide().divided_up(Value::Int(self.side())),
+            false => count.wide(),
+        };
+        counts.enumerate().map(along).collect()
+    }
+}
+
+/// The rows or the columns of a tile.
+struct Axis {
+    counter: SymbolId,
+    iterations: Iterations,
+    /// The number of the tile's first iteration, and how many it has.
+    first: Value,
+    length: Value,
+    /// Where the thread's first cell lies in the tile.
+    own: Value,
+}
+
+/// The variables of the code for one tile.
+struct Tile<'t> {
+    tiling: &'t Tiling,
+    axes: Vec<Axis>,
+    sum: Iterations,
+    /// For each carried variable, then for each element.
+    cells: Vec<VariableId>,
+    /// For each operand.
+    shared: Vec<VariableId>,
+}
+
+fn array(element: &Type, lengths: &[i128]) -> Type {
+    lengths.iter().rfold(element.unqualified(), |ty, &length| ty.array_of(Length::Fixed(length as u64, None)))
+}
+
+impl Tile<'_> {
+    /// Where a thread's cell lies along an axis. Its runs are spread out, so that a warp's are adjacent.
+    fn place(&self, axis: usize, cell: &Value) -> Value {
+        let (own, run) = (self.axes[axis].own.clone(), Value::Int(RUN));
+        match self.tiling.cells {
+            RUN => own + cell.clone(),
+            _ => own + cell.clone() % run.clone() + cell.clone() / run * Value::Int(RUN * THREADS_ACROSS),
+        }
+    }
+
+    fn counter(&self, axis: usize, place: Value) -> (SymbolId, Value) {
+        let Axis { counter, iterations, first, .. } = &self.axes[axis];
+        (*counter, iterations.counter(first.clone() + place, &count_type()))
+    }
+
+    /// The place along its axis and the term of an operand that a thread fetches in this turn.
+    fn fetched(&self, operand: &Operand, turn: Value) -> (Value, Value) {
+        let thread = Value::from(Builtin::Thread).cast(&Type::int());
+        let across = if operand.runs_along_sum { self.tiling.terms } else { self.tiling.side() };
+        let fast = thread.clone() % Value::Int(across);
+        let slow = thread / Value::Int(across) + turn * Value::Int(THREADS / across);
+        if operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
+    }
+
+    fn turns(&self) -> i128 {
+        self.tiling.side() * self.tiling.terms / THREADS
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub fn tiled_loop(&mut self, shared: &Loop, tiling: &Tiling) -> Vec<Step> {
+        let program = self.program;
+        let mut steps = Vec::new();
+        let mut buffers = Vec::new();
+        for operand in &tiling.operands {
+            let ty = array(program.ty(operand.loads[0]), &[2, tiling.terms, tiling.width()]);
+            buffers.push(self.variable(Name::After(operand.base, "tile"), &ty));
+        }
+        steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
+        let thread = Value::from(Builtin::Thread).cast(&Type::int());
+        let own =
+            [("row", thread.clone() / Value::Int(THREADS_ACROSS)), ("column", thread % Value::Int(THREADS_ACROSS))]
+                .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(RUN), &mut steps));
+
+        let mut iterations = |each| Iterations::of(program, each, &mut |expr, _| self.value(expr));
+        let (nest, sum): (Vec<Iterations>, _) =
+            (shared.nest.iter().map(&mut iterations).collect(), iterations(&tiling.sum));
+        let mut counts = tiling.tiles(nest.iter().map(Iterations::count));
+        for (count, each) in counts.iter_mut().zip(&shared.nest) {
+            *count = self.keep(Name::After(each.counter, "tiles"), &count_type(), count.clone(), &mut steps);
+        }
+        let number = self.variable(Name::Own("tile"), &count_type());
+        let (mut body, mut batches, mut axes) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (each, iterations)) in shared.nest.iter().zip(nest).enumerate() {
+            let along = super::forms::digit(number.into(), &counts, position);
+            if !tiling.axes.contains(&position) {
+                batches.push((each.counter, iterations.counter(along, &count_type())));
+                continue;
+            }
+            let side = Value::Int(tiling.side());
+            let first = self.keep(Name::After(each.counter, "first"), &count_type(), along * side.clone(), &mut body);
+            let length = (iterations.count().wide() - first.clone()).least(side).cast(&Type::int());
+            let length = self.keep(Name::Own(["rows", "columns"][axes.len()]), &Type::int(), length, &mut body);
+            axes.push(Axis { counter: each.counter, iterations, first, length, own: own[axes.len()].clone() });
+        }
+        let carried = tiling.carried.iter().map(|&(symbol, _)| (symbol, &program.symbol(symbol).ty));
+        let mut cells = Vec::new();
+        for (symbol, ty) in carried.chain(tiling.elements.iter().map(|each| (each.base, program.ty(each.places[0])))) {
+            cells.push(self.variable(Name::After(symbol, "cells"), &array(ty, &[tiling.cells; 2])));
+        }
+        body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
+        let tile = Tile { tiling, axes, sum, cells, shared: buffers };
+        body.extend(self.with_values(batches, &[], |this| {
+            [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat()
+        }));
+        let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
+        steps.push(counted(number, Builtin::Team.into(), total, Builtin::Teams.into(), body));
+        steps
+    }
+
+    /// Loops over a thread's cells. `body` gets the cell's places in the tile, and its part of each of `tile.cells`.
+    fn each_cell(
+        &mut self,
+        tile: &Tile,
+        body: impl FnOnce(&mut Self, [Value; 2], Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let [u, v] = ["u", "v"].map(|name| self.variable(Name::Own(name), &Type::int()));
+        let cells = tile.cells.iter().map(|&cells| Value::from(cells).at(u.into()).at(v.into())).collect();
+        let body = body(self, [tile.place(0, &u.into()), tile.place(1, &v.into())], cells);
+        unrolled(u, tile.tiling.cells, unrolled(v, tile.tiling.cells, body))
+    }
+
+    /// As `each_cell`, but only for the cells that are within the loops' bounds.
+    fn each_real_cell(
+        &mut self,
+        tile: &Tile,
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
+        self.each_cell(tile, |this, [y, x], cells| {
+            let mut steps = Vec::new();
+            let [y, x] =
+                [("y", y), ("x", x)].map(|(name, at)| this.keep(Name::Own(name), &Type::int(), at, &mut steps));
+            let is_real = y.clone().less(tile.axes[0].length.clone()).and(x.clone().less(tile.axes[1].length.clone()));
+            let body =
+                this.with_values(vec![tile.counter(0, y), tile.counter(1, x)], definitions, |this| body(this, cells));
+            steps.push(Step::If(is_real, body));
+            steps
+        })
+    }
+
+    /// Lowers statements with each element in its cell.
+    fn on_elements(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
+        let outer = self.evaluated.clone();
+        for (element, cell) in tile.tiling.elements.iter().zip(&cells[tile.tiling.carried.len()..]) {
+            self.evaluated.extend(element.places.iter().map(|&place| (place, cell.clone())));
+        }
+        let steps = stmts.iter().flat_map(|&stmt| self.item(stmt)).collect();
+        self.evaluated = outer;
+        steps
+    }
+
+    /// As `on_elements`, for statements that are apart from the declarations of the cell's variables.
+    fn on_cell(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
+        let (program, outer) = (self.program, self.bindings.len());
+        let mut steps = Vec::new();
+        for (&(symbol, _), cell) in tile.tiling.carried.iter().zip(cells) {
+            self.bindings.push((symbol, Binding::object(cell.clone(), Home::Thread)));
+        }
+        for &symbol in &tile.tiling.scratch {
+            let is_counting = symbol == tile.tiling.sum.counter && stmts != tile.tiling.after;
+            if !is_counting && stmts.iter().any(|&stmt| program.mentions(crate::syntax::walk::Node::Stmt(stmt), symbol))
+            {
+                let variable = self.variable(Name::User(symbol), &program.symbol(symbol).ty);
+                steps.push(Step::Declare(variable, None));
+                self.bindings.push((symbol, Binding::object(variable, Home::Thread)));
+            }
+        }
+        steps.extend(self.on_elements(tile, cells, stmts));
+        self.bindings.truncate(outer);
+        steps
+    }
+
+    /// The definitions that `before` makes.
+    fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
+        let sum = self.program.ast.stmt(tiling.sum.stmt).tokens;
+        tiling.definitions.iter().copied().filter(|&symbol| !sum.holds(self.program.symbol(symbol).token)).collect()
+    }
+
+    fn before_sum(&mut self, tile: &Tile) -> Vec<Step> {
+        let tiling = tile.tiling;
+        let (mut steps, early) = (Vec::new(), self.early_definitions(tiling));
+        if tiling.elements.iter().any(|element| element.is_read) {
+            steps = self.each_real_cell(tile, &early, |this, cells| {
+                let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
+                read.map(|(element, cell)| cell.clone().set(this.value(element.places[0]))).collect()
+            });
+        }
+        if !tiling.before.is_empty() {
+            steps.extend(self.each_real_cell(tile, &[], |this, cells| {
+                let mut steps = this.on_elements(tile, &cells, &tiling.before);
+                let set = tiling.carried.iter().zip(cells).filter(|&(&(_, is_set), _)| is_set);
+                steps.extend(set.map(|(&(symbol, _), cell)| cell.set(this.binding(symbol).place())));
+                steps
+            }));
+        }
+        steps
+    }
+
+    fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
+        let tiling = tile.tiling;
+        let early = self.early_definitions(tiling);
+        self.each_real_cell(tile, &early, |this, cells| {
+            let mut steps = this.on_cell(tile, &cells, &tiling.after);
+            let kept = tiling.elements.iter().zip(&cells[tiling.carried.len()..]);
+            steps.extend(kept.map(|(element, cell)| this.value(element.places[0]).set(cell.clone())));
+            steps
+        })
+    }
+
+    fn sum_in_steps(&mut self, tile: &Tile) -> Vec<Step> {
+        let (tiling, all) = (tile.tiling, Value::Int(tile.tiling.terms));
+        let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
+        let done = self.variable(Name::Own("fetched"), &count_type());
+        let count = tile.sum.count().wide();
+        let mut body = Vec::new();
+        let coming = (count.clone() - done.into()).least(all.clone()).cast(&Type::int());
+        let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
+        let mut stores = Vec::new();
+        for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
+            let next = self.variable(
+                Name::After(operand.base, "next"),
+                &array(self.program.ty(operand.loads[0]), &[tile.turns()]),
+            );
+            body.push(Step::Declare(next, Some(Value::Zeros)));
+            body.extend(self.fetch(tile, operand, next, done.into(), &coming));
+            let turn = self.variable(Name::Own("turn"), &Type::int());
+            let (place, term) = tile.fetched(operand, turn.into());
+            let slot = Value::from(shared).at(side.into()).at(term).at(place);
+            stores.extend(unrolled(turn, tile.turns(), vec![slot.set(Value::from(next).at(turn.into()))]));
+        }
+        let term = self.variable(Name::Own("term"), &Type::int());
+        let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
+        let is_full = Value::from(ready).equals(all.clone());
+        body.push(Step::If(is_full.clone(), unrolled(term, tiling.terms, work.clone())));
+        body.push(counted(term, Value::Int(0), Value::from(ready) % all.clone(), Value::Int(1), work));
+        body.extend([
+            Step::Do(Value::from(side).update(BinaryOp::BitXor, Value::Int(1))),
+            Value::from(ready).set(coming),
+        ]);
+        body.extend(stores);
+        body.push(Step::Barrier);
+        let mut steps = vec![Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))];
+        steps.push(counted(done, Value::Int(0), count + all.clone(), all, body));
+        steps
+    }
+
+    /// Loads a thread's share of an operand's next terms. Nothing past an edge is touched.
+    fn fetch(&mut self, tile: &Tile, operand: &Operand, next: VariableId, done: Value, coming: &Value) -> Vec<Step> {
+        let turn = self.variable(Name::Own("turn"), &Type::int());
+        let (place, term) = tile.fetched(operand, turn.into());
+        let mut steps = Vec::new();
+        let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
+        let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
+        let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
+        let counters = vec![
+            tile.counter(operand.axis, place),
+            (tile.tiling.sum.counter, tile.sum.counter(done + term, &count_type())),
+        ];
+        let load = self.with_values(counters, &tile.tiling.definitions, |this| {
+            vec![Value::from(next).at(turn.into()).set(this.value(operand.loads[0]))]
+        });
+        steps.push(Step::If(is_real, load));
+        unrolled(turn, tile.turns(), steps)
+    }
+
+    /// The inner loop's body for one term, in all of a thread's cells.
+    fn add_term(&mut self, tile: &Tile, side: Value, term: Value, first: Value) -> Vec<Step> {
+        let tiling = tile.tiling;
+        let early = self.early_definitions(tiling);
+        self.each_cell(tile, |this, places, cells| {
+            let outer = this.evaluated.clone();
+            for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
+                let slot = Value::from(shared).at(side.clone()).at(term.clone()).at(places[operand.axis].clone());
+                this.evaluated.extend(operand.loads.iter().map(|&load| (load, slot.clone())));
+            }
+            let [y, x] = places;
+            let counters = vec![
+                tile.counter(0, y),
+                tile.counter(1, x),
+                (tiling.sum.counter, tile.sum.counter(first + term, &count_type())),
+            ];
+            let stmts = this.program.statements(tiling.sum.body);
+            let steps = this.with_values(counters, &early, |this| this.on_cell(tile, &cells, &stmts));
+            this.evaluated = outer;
+            steps
+        })
+    }
+}

@@ -1,0 +1,230 @@
+#include "passes.h"
+
+#define SIZE 2000
+static float u[SIZE], v[SIZE];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+static void flat(int n, int m, const float *a, float *c) {
+  // Deepen: yes, the loop over `j` joins
+  // Restrict: yes, which each launch checks
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++) {
+      const int at = i * m + j;
+      if (j == 3) continue;
+      c[at] = a[at - 1] + 1;
+    }
+}
+
+static void three_deep(int n, int m, int depth, float *c) {
+  // Deepen: yes, `j` and `k`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = m - 1; j >= 0; j--)
+      for (int k = 0; k < depth; k += 2) c[(i * m + j) * depth + k] += i + 2 * j + k;
+}
+
+static void by_columns(int n, int m, int stride, float *c) {
+  // Deepen: yes, `i` runs fastest
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[j * stride + i] = 2 * c[j * stride + i] + j;
+}
+
+static void rows_that_may_overlap(int m, int depth, int stride, float *c) {
+  // Deepen: yes, `j` and `k`
+  LOOP
+  for (int i = 0; i < 2; i++)
+    for (int j = 0; j < m; j++)
+      for (int k = 0; k < depth; k++) c[i * 1000 + j * stride + k] = 2 * c[i * 1000 + j * stride + k] + j;
+}
+
+static void pixels(int n, int m, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[(i * m + j) * 3] = c[(i * m + j) * 3 + 1] + c[(i * m + j) * 3 + 2];
+}
+
+static void past_the_pixel(int n, int m, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m - 1; j++) c[(i * m + j) * 3 + 3] += c[(i * m + j) * 3];
+}
+
+static void in_two_dimensions(int n, int m, float c[n][m]) {
+  int i, j;
+  float t, sum = 0;
+  // Deepen: yes, `j`
+#pragma omp target parallel for private(j, t) reduction(+: sum)
+  for (i = 0; i < n; i++)
+    for (j = 0; j < m; j++) {
+      t = c[i][j] + 1;
+      c[i][j] = t * t;
+      sum += t;
+    }
+  SHOW("sum", &sum, 1);
+}
+
+static void one_element(int n, int m, const float *a, float *c) {
+  // Deepen: no, may meet in `c`
+  // Restrict: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[i] += a[i * m + j];
+}
+
+static void carried_scalar(int m, float *c) {
+  float t = 0;
+  // Deepen: no, `t` may carry
+#pragma omp target teams distribute parallel for firstprivate(t)
+  for (int i = 0; i < 1; i++)
+    for (int j = 0; j < m; j++) c[j] = t += j;
+}
+
+static void reads_its_reduction(int m, float *c) {
+  float sum = 0;
+  // Deepen: no, `sum` may carry
+#pragma omp target teams distribute parallel for reduction(+: sum)
+  for (int i = 0; i < 1; i++)
+    for (int j = 0; j < m; j++) c[j] = sum += j;
+}
+
+static void breaks(int n, int m, float *c) {
+  // Deepen: no, a jump leaves
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      if (c[i * m + j] > 5) break;
+      c[i * m + j] = -1;
+    }
+}
+
+static void triangle(int n, float *c) {
+  // Deepen: no, bounds of `j`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++) c[i * n + j] = j;
+}
+
+static void indirect(int m, const float *a, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < 4; i++)
+    for (int j = 0; j < m; j++) c[i * 8 + (int)a[j]] = j;
+}
+
+static void wrapping(unsigned stride, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < 4; i++)
+    for (unsigned j = 0; j < 80; j++) c[i + 2 * j * stride] += 1;
+}
+
+static void unsigned_bound(unsigned m, float *c) {
+  // Deepen: no, may wrap
+  LOOP
+  for (int i = 0; i < 4; i++)
+    for (int j = -1; j < m; j++) c[i * 100 + j + 1] = -1;
+}
+
+#pragma omp declare target
+static float twice(float x) { return 2 * x; }
+static float before(const float *x) { return x[-1]; }
+#pragma omp end declare target
+
+static void calls(int n, int m, float *c) {
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++) c[i * m + j] = twice(c[i * m + j]);
+  // Deepen: no, `before` may do more
+  // Restrict: no
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++) c[i * m + j] += before(&c[i * m + j]);
+}
+
+static void with_clauses(int n, int m, float *c) {
+  int last = 0;
+  // Deepen: no, `num_teams`
+#pragma omp target teams distribute parallel for num_teams(3)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[i * m + j] += j;
+  // Deepen: no
+#pragma omp target teams distribute parallel for lastprivate(last)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) last = c[i * m + j] += i;
+  SHOW("last", &last, 1);
+}
+
+static void two_directives(int n, int m, float *c) {
+  float sum = 0;
+  // Deepen: yes, the parallel loop over `j`
+#pragma omp target teams distribute reduction(+: sum)
+  for (int i = 0; i < n; i++) {
+#pragma omp parallel for reduction(+: sum)
+    for (int j = 0; j < m; j++) sum += c[i * m + j] += j;
+  }
+  SHOW("sum", &sum, 1);
+  // Deepen: no, `num_threads`
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++) {
+#pragma omp parallel for num_threads(5)
+    for (int j = 0; j < m; j++) c[i * m + j] += j;
+  }
+}
+
+static void declared_apart(int n, int m, const float *restrict a, float *restrict c) {
+  // Restrict: yes, no two of `c`, `a` overlap where one is written.
+  LOOP
+  for (int i = 0; i < n * m; i++) c[i] = a[i];
+  // Restrict: yes, no two of `v`, `u` overlap where one is written.
+  LOOP
+  for (int i = 0; i < n * m; i++) v[i] += u[i];
+}
+
+static void on_device_memory(int n, int m, float *c) {
+  // Restrict: yes, which each launch checks
+#pragma omp target data use_device_ptr(c)
+#pragma omp target teams distribute parallel for is_device_ptr(c)
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++) c[i * m + j] = u[i * m + j - 1] + 1;
+}
+
+#define CASE(call)                          \
+  FILL(u, SIZE, 0);                         \
+  FILL(v, SIZE, 3);                         \
+  _Pragma("omp target data map(u, v)") call; \
+  SHOW(#call, u, SIZE);                     \
+  SHOW(#call, v, SIZE)
+
+int main(void) {
+  CASE(flat(20, 70, u, v));
+  CASE(flat(20, 70, u, u));
+  CASE(flat(20, 0, u, v));
+  CASE(flat(-2, -3, u, v));
+  CASE(three_deep(5, 7, 9, u));
+  CASE(by_columns(20, 30, 25, u));
+  CASE(by_columns(20, 12, 0, u));
+  CASE(rows_that_may_overlap(12, 40, 41, u));
+  CASE(rows_that_may_overlap(12, 40, 39, u));
+  CASE(pixels(9, 70, u));
+  CASE(past_the_pixel(9, 70, u));
+  CASE(in_two_dimensions(9, 70, (float(*)[70])u));
+  CASE(one_element(20, 70, u, v));
+  CASE(one_element(1, 20, u, u + 5));
+  CASE(carried_scalar(70, u));
+  CASE(reads_its_reduction(70, u));
+  CASE(breaks(20, 70, u));
+  CASE(triangle(30, u));
+  CASE(indirect(70, u, v));
+  CASE(wrapping(1u << 31, u));
+  CASE(unsigned_bound(5, u));
+  CASE(calls(20, 70, u));
+  CASE(with_clauses(20, 70, u));
+  CASE(two_directives(6, 70, u));
+  CASE(declared_apart(20, 70, u, v));
+  CASE(on_device_memory(20, 70, u));
+}

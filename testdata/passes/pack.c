@@ -1,0 +1,101 @@
+#include "passes.h"
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_num_teams() 1
+#endif
+
+#define SIZE 8000
+static float u[SIZE], v[SIZE];
+
+static void ragged_rows(int rows, const float *a, float *y) {
+  // Pack: yes, 16 lanes
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+    float sum = 1, most = 0;
+    const float *start = a + row * 50;
+#pragma omp parallel for reduction(+: sum) reduction(max: most)
+    for (int k = 0; k < 7 * (int)a[row]; k++) {
+      sum += start[k];
+      most = fmaxf(most, start[k] + k);
+    }
+    y[row] += sum * most;
+  }
+}
+
+static void in_phases(int rows, int n, float *a, float *y) {
+  double total = 0;
+  int k;
+  // Pack: yes, 32 lanes
+#pragma omp target teams distribute reduction(+: total)
+  for (int row = 0; row < rows; row++) {
+    const float first = a[row * n];
+    y[row * n] = first + 1;
+#pragma omp parallel for reduction(+: total)
+    for (k = 0; k < n; k++) total += a[row * n + k] += first + y[row * n];
+#pragma omp parallel for
+    for (k = 0; k < n; k++) y[row * n + k] = a[row * n + n - 1 - k];
+    total += y[row * n + n - 1];
+  }
+  SHOW("total", &total, 1);
+}
+
+static void few_columns(int n, const float *a, float *y) {
+  // Pack: yes, 4 lanes
+#pragma omp target teams distribute collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      char all = 1;
+#pragma omp parallel for reduction(&&: all)
+      for (int k = 0; k < 3; k++) all = all && a[i * n + j + k];
+      y[i * n + j] = all;
+    }
+}
+
+static void left_alone(int rows, const float *a, float *y) {
+  // Pack: no, cannot each keep a copy of `tile`
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+    float tile[40];
+#pragma omp parallel for
+    for (int k = 0; k < 40; k++) tile[k] = a[row + k];
+    y[row] += tile[39];
+  }
+  // Pack: no, cannot each keep a copy of `old`
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+    float old;
+    old = y[row]++;
+#pragma omp parallel for
+    for (int k = 0; k < 40; k++) y[rows + row * 40 + k] += old;
+  }
+  // Pack: no, may ask for
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+    y[row] += omp_get_num_teams() > 0;
+#pragma omp parallel for
+    for (int k = 0; k < 40; k++) y[rows + row * 40 + k] += k;
+  }
+  // Pack: no, `num_threads`
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+    y[row]++;
+#pragma omp parallel for num_threads(8)
+    for (int k = 0; k < 40; k++) y[rows + row * 40 + k] += k;
+  }
+}
+
+#define CASE(call)                          \
+  FILL(u, SIZE, 0);                         \
+  FILL(v, SIZE, 3);                         \
+  _Pragma("omp target data map(u, v)") call; \
+  SHOW(#call, u, SIZE);                     \
+  SHOW(#call, v, SIZE)
+
+int main(void) {
+  CASE(ragged_rows(101, u, v));
+  CASE(ragged_rows(3, u, v));
+  CASE(in_phases(67, 45, u, v));
+  CASE(few_columns(11, u, v));
+  CASE(left_alone(70, u, v));
+}

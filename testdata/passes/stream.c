@@ -1,0 +1,66 @@
+#include "passes.h"
+
+#define SIZE 40000
+static float u[SIZE], v[SIZE];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+static void updates(int n, const float *x, float *y) {
+  // Stream: yes, 4 iterations
+  LOOP
+  for (int i = 0; i < n; i++) y[i] = 2 * x[i] + y[i] * x[i];
+  // Stream: yes
+  LOOP
+  for (int i = n - 1; i > 0; i -= 2) y[i] -= x[i] + 0.5;
+}
+
+static void stores_first(int n, float *x, float *y) {
+  // Stream: no, no load can start early
+  LOOP
+  for (int i = 0; i < n; i++) {
+    x[i] = i % 5;
+    y[i] = y[i] + 1;
+  }
+}
+
+static void under_a_condition(int n, const float *x, float *y) {
+  // Stream: no, no load can start early
+  LOOP
+  for (int i = 0; i < n; i++) y[i] = i ? x[i - 1] : 0;
+}
+
+static void loads_enough(int n, const float *x, float *y) {
+  // Stream: no, loads enough
+  LOOP
+  for (int i = 1; i < n - 1; i++) y[i] = x[i - 1] + x[i] + x[i + 1];
+}
+
+static void reductions(int n) {
+  static unsigned char bytes[SIZE];
+  int bins[64] = {0};
+  long sum = 0;
+  FILL(bytes, SIZE, 1);
+  // Stream: yes, 8 iterations
+#pragma omp target teams distribute parallel for reduction(+: bins, sum)
+  for (int i = 0; i < n; i++) {
+    bins[bytes[i]]++;
+    sum += bytes[i];
+  }
+  SHOW("bins", bins, 64);
+  SHOW("sum", &sum, 1);
+}
+
+#define CASE(call)                          \
+  FILL(u, SIZE, 0);                         \
+  FILL(v, SIZE, 3);                         \
+  _Pragma("omp target data map(u, v)") call; \
+  SHOW(#call, v, SIZE)
+
+int main(void) {
+  CASE(updates(SIZE - 3, u, v));
+  CASE(updates(77, v, v));
+  CASE(updates(-1, u, v));
+  CASE(stores_first(SIZE, v, v));
+  CASE(under_a_condition(SIZE, u, v));
+  CASE(loads_enough(SIZE, u, v));
+  CASE(reductions(SIZE - 1));
+}

@@ -1,0 +1,183 @@
+#include "passes.h"
+
+#define SIZE 24000
+static float u[SIZE], v[SIZE], w[SIZE];
+#define GRID _Pragma("omp target teams distribute parallel for collapse(2)")
+
+static void product(int n, int m, int p, const float *a, const float *b, float *c) {
+  // Tile: yes, 128 values of `i` by 128 of `j`
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      float sum = 0;
+      for (int k = 0; k < p; k++) sum += a[i * p + k] * b[k * m + j];
+      c[i * m + j] = sum;
+    }
+}
+
+static void transposed_in_memory(int n, int m, int p, float alpha, const float *a, const float *b, float *c) {
+  int i, j, k;
+  // Tile: yes
+#pragma omp target parallel for private(j, k)
+  for (i = 0; i < n; i++)
+    for (j = 0; j < m; j++) {
+      c[i * m + j] *= 0.5f;
+      for (k = 0; k < p; k++) c[i * m + j] = c[i * m + j] + alpha * a[k * n + i] * b[j * p + k];
+      if (c[i * m + j] > 500) c[i * m + j] = 500;
+    }
+}
+
+static void batches_of_doubles(int count, int n, int p, const float a[count][n][p], float c[count][n][n]) {
+  double total = 0;
+  // Tile: yes, 64 values
+#pragma omp target teams distribute parallel for collapse(3) reduction(+: total)
+  for (int batch = 0; batch < count; batch++)
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++) {
+        double sum = i, scale = c[batch][i][j];
+        for (int k = 0; k < p; k++) {
+          const float difference = a[batch][i][k] - a[batch][j][k];
+          sum += difference * difference * u[k];
+        }
+        c[batch][i][j] = scale * sum;
+        total += sum;
+      }
+  SHOW("total", &total, 1);
+}
+
+/* The order of the terms shows in the result. */
+static void integers_in_order(void) {
+  static unsigned char a[40][21];
+  static short b[21][70];
+  static unsigned c[40][70];
+  FILL(&a[0][0], 40 * 21, 1);
+  FILL(&b[0][0], 21 * 70, 2);
+  // Tile: yes
+#pragma omp target teams distribute
+  for (long i = 2; i < 40; i++)
+#pragma omp parallel for
+    for (int j = 69; j >= 0; j -= 2) {
+      const long row = i - 1;
+      unsigned hash = j;
+      for (int k = 20; k > 1; k--) hash = hash * 31 + a[row][k] * b[k - 1][j] + k;
+      c[row][j] = hash;
+    }
+  SHOW("hashes", &c[0][0], 40 * 70);
+}
+
+static void shortest_paths(int n, const float *a, float *c) {
+  int k;
+  float best, through;
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) private(k, best, through)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      best = 99;
+      for (k = 0; k < n; k++) {
+        through = a[i * n + k] + a[k * n + j] + (k & 3);
+        if (through < best) best = a[i * n + k] + a[k * n + j];
+      }
+      c[i * n + j] = best;
+    }
+}
+
+static void two_terms(int n, const float *a, const float *b, float *c) {
+  // Tile: yes, 64 values
+#pragma omp target
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) {
+        c[j * n + i] += 2 * a[i * n + k] * b[j * n + k];
+        c[j * n + i] += 3 * b[i * n + k] * a[j * n + k];
+      }
+}
+
+static void conditional_load(int n, const float *a, const float *b, float *c) {
+  // Tile: no, under a condition
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 0;
+      for (int k = 0; k < n; k++) sum += k ? a[i * n + k - 1] * b[(k - 1) * n + j] : 0;
+      c[i * n + j] = sum;
+    }
+}
+
+static void reads_its_own_cell(int n, const float *b, float *c) {
+  // Tile: no, also writes
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 0;
+      for (int k = 0; k < n; k++) sum += c[i * n + k] * b[k * n + j];
+      c[(n + i) * n + j] = sum;
+    }
+}
+
+static void divides(int n, const float *a, const float *b, float *c) {
+  // Tile: no, divides integers
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      int sum = 1;
+      for (int k = 0; k < n; k++) sum += (int)(a[i * n + k] + b[k * n + j]) / sum;
+      c[i * n + j] = sum;
+    }
+}
+
+static void other_shapes(int n, const float *a, const float *b, float *c) {
+  // Tile: no, not shared by rows and by columns
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < 9; k++) c[i * n + j] += a[i * n + j + k] * b[k];
+  // Tile: no, bounds of `k`
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < i; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  // Tile: no, too short
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < 3; j++)
+      for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  // Tile: no, a jump
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      if (j > i) continue;
+      for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+    }
+  // Tile: no, `thread_limit`
+#pragma omp target teams distribute parallel for collapse(2) thread_limit(64)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
+#define CASE(call)                             \
+  FILL(u, SIZE, 0);                            \
+  FILL(v, SIZE, 3);                            \
+  FILL(w, SIZE, 8);                            \
+  _Pragma("omp target data map(u, v, w)") call; \
+  SHOW(#call, w, SIZE)
+
+int main(void) {
+  CASE(product(130, 140, 17, u, v, w));
+  CASE(product(32, 128, 8, u, v, w));
+  CASE(product(36, 44, 20, u + 1, v + 2, w));
+  CASE(product(31, 40, 16, u, v, w));
+  CASE(product(40, 40, 0, u, v, w));
+  CASE(transposed_in_memory(33, 45, 23, 2, u, v, w));
+  CASE(transposed_in_memory(36, 44, 24, 2, u, v, w));
+  CASE(transposed_in_memory(33, 45, 23, 0.5f, u, w + 2000, w));
+  CASE(batches_of_doubles(2, 66, 9, (float(*)[66][9])v, (float(*)[66][66])w));
+  CASE(integers_in_order());
+  CASE(shortest_paths(35, u, w));
+  CASE(two_terms(35, u, v, w));
+  CASE(conditional_load(33, u, v, w));
+  CASE(reads_its_own_cell(33, u, w));
+  CASE(divides(33, u, v, w));
+  CASE(other_shapes(33, u, v, w));
+}
