@@ -48,6 +48,8 @@ pub enum Subcommand {
     /// Build and run every self-checking C program under some folders
     #[command(after_help = SUITE_HELP)]
     Suite(Suite),
+    /// Time a folder's workloads beside --literal, its reference.cu and other offloading compilers
+    Bench(Bench),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -202,6 +204,33 @@ pub struct Suite {
     /// Show all that a program which did not pass printed
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// C programs that take a size, time themselves, and print `NAME 1.5 ms ok`
+    pub folder: PathBuf,
+    /// The back end [default: as for `run`]
+    #[arg(long)]
+    pub backend: Option<BackendName>,
+    /// Run the generated CUDA or HIP on the CPU, which only rehearses the command
+    #[arg(long)]
+    pub emulate: bool,
+    /// The argument that each program gets
+    #[arg(long, default_value = "full")]
+    pub size: String,
+    /// Time only the workloads with these names
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// A further compiler, as a command with its options for offloading
+    #[arg(long, value_name = "COMMAND")]
+    pub compiler: Vec<String>,
+    /// How many times each program runs
+    #[arg(long, default_value = "3")]
+    pub rounds: std::num::NonZeroU32,
+    /// The time limit for each run; a build and the reference get ten times as long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub timeout: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,6 +1,7 @@
 //! Arguments, commands, printing and exit status. It knows no rule of C or OpenMP.
 
 mod arguments;
+mod bench;
 mod cc;
 mod compile_commands;
 mod doctor;
@@ -46,6 +47,7 @@ fn dispatch(words: Vec<OsString>) -> Result<u8> {
         Some(Subcommand::Run(compiler)) => run::main(&compiler.words),
         Some(Subcommand::Doctor) => doctor::main(),
         Some(Subcommand::Suite(suite)) => suite::main(&suite, &flags),
+        Some(Subcommand::Bench(bench)) => bench::main(&bench),
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "omp2cuda", &mut script);
@@ -61,9 +63,9 @@ fn manual() -> std::io::Result<Vec<u8>> {
     command.build();
     let mut page = Vec::new();
     clap_mangen::Man::new(command.clone()).render(&mut page)?;
-    for name in ["cc", "suite"] {
+    for name in ["cc", "suite", "bench"] {
         let subcommand = command.find_subcommand_mut(name).expect("the command is declared");
-        let heading = if name == "cc" { "CC AND RUN" } else { "SUITE" };
+        let heading = if name == "cc" { "CC AND RUN" } else { &name.to_uppercase() };
         let mut section = clap_mangen::roff::Roff::new();
         section.control("SH", [heading]).control("nf", []);
         for line in subcommand.render_help().to_string().lines() {

@@ -85,6 +85,28 @@ impl Cuda {
         command
     }
 
+    /// Builds a hand-written CUDA program for this machine's card, with host OpenMP, and with cuBLAS
+    /// if the toolkit has it.
+    pub fn program_command(&self) -> Command {
+        let (nothing, flags) = (Path::new(""), &Default::default());
+        let job = DeviceJob { source: nothing, object: nothing, flags, includes: &[], host_openmp: true };
+        let mut command = self.compile_command(&job);
+        match self.shared_library("libcublas.so") {
+            Some(blas) => {
+                command.args(blas.parent().map(library_folder).unwrap_or_default()).args(["-Xlinker".into(), blas])
+            }
+            None => command.arg("-DWITHOUT_CUBLAS"),
+        };
+        command.args(
+            self.shared_library("libcudart.so")
+                .as_deref()
+                .and_then(Path::parent)
+                .map(library_folder)
+                .unwrap_or_default(),
+        );
+        command
+    }
+
     /// What the host C compiler needs to see the toolkit's headers.
     pub fn c_flags(&self) -> Vec<OsString> {
         self.home.iter().filter_map(|home| include_folder(home)).map(|folder| joined("-I", folder)).collect()
@@ -93,12 +115,7 @@ impl Cuda {
     /// The static library hides its symbols, so a shared library and its program would each get a
     /// copy that knows nothing of the other's kernels. Only `-static` uses it.
     pub fn link_words(&self, is_static: bool) -> Vec<OsString> {
-        let folders =
-            self.home.iter().flat_map(|home| roots(home)).flat_map(|root| [root.join("lib64"), root.join("lib")]);
-        let files = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-        // NVIDIA's wheels have no `libcudart.so`, only the name with a version.
-        let shared = files.filter(|file| file.file_name().to_string_lossy().starts_with("libcudart.so"));
-        let shared = shared.map(|file| file.path()).min();
+        let shared = self.shared_library("libcudart.so");
         let mut words = shared.as_deref().and_then(Path::parent).map(library_folder).unwrap_or_default();
         match shared {
             _ if is_static => words.extend(["-lcudart_static".into(), "-lrt".into()]),
@@ -106,6 +123,14 @@ impl Cuda {
             None => words.push("-lcudart".into()),
         }
         words
+    }
+
+    /// NVIDIA's wheels have each library only under a name with a version.
+    fn shared_library(&self, name: &str) -> Option<PathBuf> {
+        let folders =
+            self.home.iter().flat_map(|home| roots(home)).flat_map(|root| [root.join("lib64"), root.join("lib")]);
+        let files = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        files.filter(|file| file.file_name().to_string_lossy().starts_with(name)).map(|file| file.path()).min()
     }
 }
 

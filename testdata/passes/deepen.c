@@ -1,3 +1,4 @@
+// Checks fail: by_columns 1, flat 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
 #include "passes.h"
 
 #define SIZE 2000
@@ -193,6 +194,17 @@ static void on_device_memory(int n, int m, float *c) {
     for (int j = 1; j < m; j++) c[i * m + j] = u[i * m + j - 1] + 1;
 }
 
+static void on_allocated_memory(int n, int m, float *c) {
+  float *own = omp_target_alloc(sizeof(float) * n * m, 0);
+  // Restrict: yes, which each launch checks
+#pragma omp target teams distribute parallel for is_device_ptr(own)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) own[i * m + j] = c[i * m + j] + j;
+#pragma omp target teams distribute parallel for is_device_ptr(own)
+  for (int i = 0; i < n * m; i++) c[i] = own[i];
+  omp_target_free(own, 0);
+}
+
 #define CASE(call)                          \
   FILL(u, SIZE, 0);                         \
   FILL(v, SIZE, 3);                         \
@@ -227,4 +239,5 @@ int main(void) {
   CASE(two_directives(6, 70, u));
   CASE(declared_apart(20, 70, u, v));
   CASE(on_device_memory(20, 70, u));
+  CASE(on_allocated_memory(20, 70, u));
 }

@@ -1,9 +1,5 @@
+// Checks fail: ragged_rows 1
 #include "passes.h"
-#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_num_teams() 1
-#endif
 
 #define SIZE 8000
 static float u[SIZE], v[SIZE];

@@ -1,8 +1,16 @@
 /* The programs of this folder print a digest of each case's results, which must be the digest that a
-   build without OpenMP prints. A comment such as `Tile: yes` says what a pass does with the next region. */
+   build without OpenMP prints. A comment such as `Tile: yes` says what a pass does with the next region,
+   and `Checks fail` how often each function launches a general kernel in place of an optimized one. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_num_teams() 1
+#define omp_target_alloc(bytes, device) malloc(bytes)
+#define omp_target_free(pointer, device) free(pointer)
+#endif
 
 /* A repeatable integer in 0..7, so that sums stay exact in any order. */
 static inline int sample(int i) { return (int)((unsigned)i * 2654435761u >> 29); }

@@ -1,3 +1,4 @@
+// Checks fail: product 2, transposed_in_memory 1
 #include "passes.h"
 
 #define SIZE 24000

@@ -20,7 +20,7 @@ use super::bindings::{Binding, Form, Home, reference};
 use super::code::{Helper, Name, Step, Value, VariableId, count_type};
 use super::context::Context;
 use super::course::Course;
-use super::launch::{Choice, Launch, Work};
+use super::launch::{Batch, Choice, Launch, Work};
 use super::loops::counted;
 use super::lowering::Lowering;
 use super::plan::{Plan, Remark, Shape};
@@ -146,6 +146,7 @@ pub(super) fn sequential() -> Choice {
         shape: Shape::Cluster,
         launch: Launch {
             work: Work::OneThread,
+            batch: Batch::One,
             num_teams: None,
             num_threads: None,
             thread_limit: None,

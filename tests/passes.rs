@@ -1,0 +1,200 @@
+//! The optimizer: the programs of `testdata/passes`, whose header says how they work, and what can be
+//! shown of the workloads' speed without a card.
+
+mod common;
+
+use common::{Ran, command_in, offloading, omp2cuda, read, root, run, scratch, succeed};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+const EMULATED: [&str; 3] = ["--emulate", "--backend", "cuda"];
+
+fn workload(name: &str) -> PathBuf {
+    root().join(format!("testdata/workloads/{name}.c"))
+}
+
+/// A folder that holds the built `program`.
+fn build(source: &Path, options: &[&str]) -> TempDir {
+    let folder = scratch();
+    succeed(omp2cuda(&folder).args(["cc", "-O1"]).args(options).arg(source).args(["-lm", "-o", "program"]));
+    folder
+}
+
+fn start(folder: &TempDir, settings: &[(&str, &str)]) -> Ran {
+    succeed(offloading(folder.path().join("program")).envs(settings.iter().copied()))
+}
+
+/// How often each function launched a general kernel, as in `product 2, sum 1`.
+fn failed_checks(ran: &Ran) -> String {
+    let mut counts = BTreeMap::new();
+    let kernels = ran.stderr.lines().filter_map(|line| line.strip_prefix("omp2cuda: launch ")?.split(' ').next());
+    for kernel in kernels.filter(|kernel| kernel.ends_with("_general")) {
+        *counts.entry(kernel.split("_kernel").next().unwrap()).or_insert(0) += 1;
+    }
+    counts.iter().map(|(function, count)| format!("{function} {count}")).collect::<Vec<_>>().join(", ")
+}
+
+struct Program {
+    source: PathBuf,
+    /// What it prints without OpenMP.
+    expected: String,
+}
+
+impl Program {
+    /// Checks its remarks, and its results on every back end.
+    fn check(name: &str) -> Self {
+        let (source, folder) = (root().join(format!("testdata/passes/{name}.c")), scratch());
+        succeed(command_in(&folder, "cc").arg("-w").arg(&source).args(["-lm", "-o", "sequential"]));
+        let expected = succeed(&mut command_in(&folder, folder.path().join("sequential"))).stdout;
+        let program = Self { source, expected };
+        program.has_its_remarks();
+        let text = read(&program.source);
+        let fails = text.lines().find_map(|line| line.strip_prefix("// Checks fail: ")).unwrap_or_default();
+        for backend in ["cuda", "hip"] {
+            let built = build(&program.source, &["--emulate", "--backend", backend]);
+            for order in ["forward", "reverse"] {
+                assert_eq!(failed_checks(&program.is_right(&built, &[("OMP2CUDA_EMULATOR_ORDER", order)])), fails);
+            }
+        }
+        if let Some(pocl) = common::pocl() {
+            let built = build(&program.source, &["--backend", "opencl"]);
+            program.is_right(&built, &[("OCL_ICD_VENDORS", pocl.to_str().unwrap())]);
+        }
+        if let Some(nvcc) = common::nvcc() {
+            succeed(omp2cuda(&folder).arg(&program.source).args(["-o", "program.cu"]));
+            let mut command = nvcc.command();
+            command.arg("-I").arg(program.source.parent().unwrap()).args([
+                "-Xcompiler",
+                "-fopenmp",
+                "-c",
+                "program.cu",
+            ]);
+            succeed(command.current_dir(&folder));
+        }
+        program
+    }
+
+    fn is_right(&self, built: &TempDir, settings: &[(&str, &str)]) -> Ran {
+        let ran = start(built, settings).launches();
+        for (got, expected) in ran.stdout.lines().zip(self.expected.lines()) {
+            assert_eq!(got, expected, "with {settings:?}");
+        }
+        assert_eq!(ran.stdout, self.expected);
+        ran
+    }
+
+    fn has_its_remarks(&self) {
+        let report: Value =
+            serde_json::from_str(&succeed(omp2cuda(root()).arg("--explain=json").arg(&self.source)).stdout).unwrap();
+        let regions = report["constructs"].as_array().unwrap().iter().filter(|each| each["kernels"][0].is_object());
+        let (text, mut seen, mut unmet) = (read(&self.source), 0, Vec::new());
+        for (number, line) in (1..).zip(text.lines()) {
+            let Some((pass, claim)) = line.trim().strip_prefix("// ").and_then(|rest| rest.split_once(": ")) else {
+                continue;
+            };
+            let (verdict @ ("yes" | "no"), words) = claim.split_once(", ").unwrap_or((claim, "")) else { continue };
+            let region = regions.clone().find(|each| each["line"].as_u64() > Some(number)).unwrap();
+            let remarks = region["optimisations"].as_array().unwrap().iter().filter(|each| each["pass"] == pass);
+            // A full stop stands for the end of the reason.
+            let says = |each: &Value| format!("{}.", each["reason"].as_str().unwrap()).contains(words);
+            if !remarks.clone().any(|each| each["applied"] == (verdict == "yes") && says(each)) {
+                unmet.push(format!(
+                    "line {number}: {line}\n  but {:?}",
+                    remarks.map(Value::to_string).collect::<Vec<_>>()
+                ));
+            }
+            seen += 1;
+        }
+        assert!(seen > 0 && unmet.is_empty(), "{}", unmet.join("\n"));
+    }
+
+    fn compiles_with_hipcc(&self) {
+        let (Some(mut hipcc), folder) = (common::hipcc(), scratch()) else { return };
+        succeed(omp2cuda(&folder).arg(&self.source).args(["--split", "-o", "program.hip"]));
+        succeed(hipcc.args(["-O1", "-c", "program.hip"]).current_dir(&folder));
+    }
+}
+
+#[test]
+fn unnest() {
+    Program::check("unnest");
+}
+
+#[test]
+fn restrict_and_deepen() {
+    Program::check("deepen");
+}
+
+#[test]
+fn tile() {
+    let program = Program::check("tile");
+    let built = build(&program.source, &EMULATED);
+    program.is_right(&built, &[("OMP_NUM_TEAMS", "1")]);
+    let limited = program.is_right(&built, &[("OMP_TEAMS_THREAD_LIMIT", "100")]);
+    assert!(!limited.stderr.contains("launch product_kernel "), "{limited}");
+}
+
+#[test]
+fn pack() {
+    let program = Program::check("pack");
+    program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_WARP", "64"), ("OMP_NUM_TEAMS", "2")]);
+    program.compiles_with_hipcc();
+}
+
+#[test]
+fn stream() {
+    Program::check("stream");
+}
+
+#[test]
+fn chain() {
+    Program::check("chain");
+}
+
+#[test]
+fn a_loop_of_regions_waits_once() {
+    let ran = start(&build(&workload("steps"), &EMULATED), &[]);
+    assert_eq!(ran.traced("launch"), 60, "{ran}");
+    assert!((6..=12).contains(&ran.traced("wait")), "{ran}");
+    let literal = start(&build(&workload("steps"), &["--emulate", "--literal"]), &[]);
+    assert!(literal.traced("wait") >= 60, "{literal}");
+}
+
+#[test]
+fn no_workload_spills_registers() {
+    let (Some(nvcc), folder) = (common::nvcc(), scratch()) else { return };
+    let sources = root().join("testdata/workloads").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    for source in sources.filter(|path| path.extension().is_some_and(|extension| extension == "c")) {
+        succeed(omp2cuda(&folder).arg(&source).args(["--split", "-o", "kernels.cu"]));
+        let ran =
+            succeed(nvcc.command().args(["-arch=sm_90", "-cubin", "-Xptxas", "-v", "kernels.cu"]).current_dir(&folder));
+        let mut frames = ran.stderr.lines().filter(|line| line.contains("spill")).peekable();
+        assert!(frames.peek().is_some(), "{ran}");
+        let nothing = "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads";
+        assert!(frames.all(|line| line.trim() == nothing), "{}\n{ran}", source.display());
+    }
+}
+
+#[test]
+fn bench_prints_medians_and_fails_on_a_wrong_answer() {
+    let folder = scratch();
+    let program = |verdict: &str| {
+        let region = "int n = 0;\n#pragma omp target map(n)\nn = 3;";
+        format!(
+            "#include <stdio.h>\nint main(int c, char **v) {{\n{region}\nprintf(\"it %d.%s ms {verdict}\\n\", n, v[1]);\n}}\n"
+        )
+    };
+    common::write(&folder, "good.c", program("ok"));
+    common::write(&folder, "bad.c", program("WRONG"));
+    let bench = |more: &[&str]| run(omp2cuda(&folder).args(["bench", ".", "--emulate", "--size", "25"]).args(more));
+    let ran = bench(&[]).exits(1);
+    let rows: Vec<String> =
+        ran.stdout.lines().skip(3).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let good = ["good omp2cuda 3.2500 1.00 -", "good omp2cuda --literal 3.2500 1.00 -"];
+    assert_eq!(rows, [["bad omp2cuda wrong - -", "bad omp2cuda --literal wrong - -"], good].concat());
+    bench(&["--only", "good", "--rounds", "1"]).exits(0).prints("good");
+    bench(&["--only", "absent"]).exits(2).says("holds no `absent.c`");
+    bench(&["--compiler", "cc -fopenmp"]).exits(2).says("builds no program that runs on a device");
+}
