@@ -74,7 +74,15 @@ impl Renderer<'_> {
     }
 
     fn start<'a>(&'a self, edits: &'a Edits, inline: bool) -> Run<'a> {
-        Run { with: self, edits, page: Page::default(), inline, comment_done: None, layout: Layout::default() }
+        Run {
+            with: self,
+            edits,
+            page: Page::default(),
+            inline,
+            comment_done: None,
+            call_end: None,
+            layout: Layout::default(),
+        }
     }
 }
 
@@ -151,6 +159,8 @@ struct Run<'a> {
     inline: bool,
     /// The comment that trails the token before this one has been written.
     comment_done: Option<TokenId>,
+    /// Where the last call that stayed a call ends.
+    call_end: Option<TokenId>,
     layout: Layout,
 }
 
@@ -261,7 +271,8 @@ impl<'a> Run<'a> {
             if let Some(text) = self.call_text(index, call, within) {
                 self.with.needed.borrow_mut().extend(&call.needs);
                 self.page.word(&text);
-                return Some(tokens.end);
+                self.call_end = Some(tokens.end);
+                return self.call_end;
             }
         }
         None
@@ -388,7 +399,7 @@ impl<'a> Run<'a> {
             }
         } else {
             self.layout = Layout::default();
-            if after_directive && !self.newline_follows(at) {
+            if after_directive && self.call_end != Some(at) && !self.newline_follows(at) {
                 self.page.new_line(&self.page.indentation());
             }
             self.trivia_before(at);

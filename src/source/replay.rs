@@ -54,6 +54,16 @@ pub fn user_file(
     Some(file)
 }
 
+/// The headers of GPU toolkits and numerical libraries are found through `-I`, but are no more the
+/// user's to edit than the system's are.
+fn is_vendors(path: &str) -> bool {
+    const NAMES: &str = "cuda cuda_runtime cuda_runtime_api cuda_profiler_api cuda_fp16 cuComplex cublas cublas_v2 \
+        cublasLt cublasXt cufft curand cusparse cusolverDn nvblas nvToolsExt nvml vector_types hip_runtime \
+        hip_runtime_api hip_complex hipblas rocblas mkl mpi";
+    let name = path.rsplit('/').next().and_then(|name| name.strip_suffix(".h"));
+    NAMES.split_whitespace().any(|known| Some(known) == name)
+}
+
 /// A file as it would be with plain newlines, no byte-order mark and a last newline.
 pub fn normalized(bytes: &[u8]) -> Rc<str> {
     let mut text =
@@ -114,7 +124,11 @@ impl Replay<'_> {
             self.source.forced_headers.push(inner.path.clone());
         }
         let line = line.unwrap_or_else(|| self.source.add_trivia(nowhere, TriviaKind::Directive));
-        let user = if inner.system { None } else { user_file(self.source, unit, inner, Some(self.file)) };
+        let user = if inner.system || is_vendors(&inner.path) {
+            None
+        } else {
+            user_file(self.source, unit, inner, Some(self.file))
+        };
         if user.is_none() {
             self.source.add_system_file(inner, self.source.trivia[line].span);
         }

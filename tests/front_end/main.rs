@@ -5,6 +5,7 @@
 mod audit;
 #[path = "../common/mod.rs"]
 mod common;
+mod edits;
 mod limits;
 mod oracle;
 mod replay;

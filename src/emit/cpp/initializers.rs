@@ -30,6 +30,9 @@ impl Writer<'_> {
             &ExprKind::CompoundLiteral(_, list) if self.needs_storage(expr) => {
                 let name = self.literal_name(expr);
                 match self.facts().function_at(at.start) {
+                    Some(_) if program.ty(expr).is_scalar() => {
+                        edits.rewrite(at, parts![format!("({name} = "), program.at(list), ").value"])
+                    }
                     Some(_) => edits.rewrite(at, parts![format!("({name} = {{"), program.at(list), "}).value"]),
                     None => edits.replace(at, name),
                 }
