@@ -81,6 +81,7 @@ impl Renderer<'_> {
             inline,
             comment_done: None,
             call_end: None,
+            first_expansion: 0,
             layout: Layout::default(),
         }
     }
@@ -161,6 +162,8 @@ struct Run<'a> {
     comment_done: Option<TokenId>,
     /// Where the last call that stayed a call ends.
     call_end: Option<TokenId>,
+    /// In an argument, the expansions before this one enclose the text, even if they have no other tokens.
+    first_expansion: usize,
     layout: Layout,
 }
 
@@ -255,7 +258,7 @@ impl<'a> Run<'a> {
     /// Writes the outermost call that starts here and can stay a call. Returns where it ends.
     fn call(&mut self, at: TokenId, end: TokenId, edit_end: Option<TokenId>, within: Option<usize>) -> Option<TokenId> {
         let expansions = &self.with.source.expansions;
-        let first = expansions.partition_point(|expansion| expansion.tokens.start < at);
+        let first = expansions.partition_point(|expansion| expansion.tokens.start < at).max(self.first_expansion);
         for (index, expansion) in
             expansions.iter().enumerate().skip(first).take_while(|(_, next)| next.tokens.start == at)
         {
@@ -335,7 +338,7 @@ impl<'a> Run<'a> {
                 continue;
             }
             let mut renderings = own().map(|range| {
-                let mut run = self.with.start(self.edits, true);
+                let mut run = Run { first_expansion: index + 1, ..self.with.start(self.edits, true) };
                 run.range(range, within.filter(|_| range.start == tokens.start));
                 run.page.text
             });

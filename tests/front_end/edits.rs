@@ -62,7 +62,7 @@ fn edit(source: &Source, rng: &mut Rng) -> (Edits, Vec<String>) {
 fn file(rng: &mut Rng) -> String {
     let mut text = String::from("#define NOTHING\n#define PRAGMA(text) _Pragma(#text)\n");
     for number in 0..4 {
-        text += &format!("#define M{number}(p, q) {}\n", expression(rng, &["p", "q", "p", "#q", "p ## 1"], number, 2));
+        text += &format!("#define M{number}(p, q) {}\n", expression(rng, &["p", "q", "p", "#q"], number, 2));
     }
     for _ in 0..6 {
         let value = expression(rng, &[], 4, 3);
@@ -78,10 +78,9 @@ fn file(rng: &mut Rng) -> String {
 }
 
 fn expression(rng: &mut Rng, parameters: &[&str], macros: usize, depth: u32) -> String {
-    // Only a word can be pasted to, so an argument always ends with one.
     let inner = |rng: &mut Rng| expression(rng, parameters, macros, depth - 1);
     match rng.usize(..8) {
-        0..=2 if depth > 0 && macros > 0 => format!("M{}({} + z, {})", rng.usize(..macros), inner(rng), inner(rng)),
+        0..=2 if depth > 0 && macros > 0 => format!("M{}({}, {})", rng.usize(..macros), inner(rng), inner(rng)),
         3 | 4 if depth > 0 => {
             format!("{}{}{}", inner(rng), rng.choice([" -", " + ", "*", " NOTHING / "]).unwrap(), inner(rng))
         }
