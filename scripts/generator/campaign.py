@@ -31,7 +31,7 @@ def main() -> int:
     seeds = range(options.first, options.first + options.count)
 
     def batch(start: int) -> list[Verdict]:
-        verdicts = judge(setup, [program(f"seed{seed}", seed) for seed in seeds[start : start + BATCH]])
+        verdicts = judge(setup, [program(f"case{seed}", seed) for seed in seeds[start : start + BATCH]])
         for each in verdicts:
             if each.refusal:
                 print(f"{each.program.name} is refused: {each.refusal}", flush=True)
