@@ -315,6 +315,7 @@ fn each_warning_has_a_section_of_the_manual_whose_example_fires_it() {
         let code = warning.code();
         let (_, section) = manual.split_once(&format!("\n## {code} {}\n", warning.name)).expect(&code);
         let example = section.split("```").nth(1).and_then(|block| block.strip_prefix("c\n")).expect(&code);
-        assert_eq!(codes(&translate(example, &[]).exits(0)), [code]);
+        let backend = if section.starts_with("\nWith `--backend spark`") { "spark" } else { "cuda" };
+        assert_eq!(codes(&translate(example, &["--backend", backend]).exits(0)), [code]);
     }
 }

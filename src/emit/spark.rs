@@ -5,9 +5,10 @@ use super::layout::{directive_text, line_comment, list};
 use super::printer::Printer;
 use super::values::Precedence::Postfix;
 use crate::Options;
-use crate::kernel::Ambient;
+use crate::kernel::Device;
 use crate::kernel::code::{Helper, Step, Value};
 use crate::kernel::spark::{Cluster, TaskLoop};
+use crate::sema::types::Type;
 use crate::source::{decode, string_literal};
 use crate::spark_files::{LIBRARY_FLAGS, SOURCE_FLAGS, SOURCE_NAME};
 use askama::Template;
@@ -48,9 +49,7 @@ impl Printer<'_> {
                 return format!("const o2c_span {} = {}", self.name(variable), arguments[0]);
             }
             Cluster::Anywhere => return "o2c_anywhere".into(),
-            Cluster::Convert(integer) => {
-                &format!("o2c_as<{}>", self.writer.declare(&crate::sema::types::Type::integer(integer), ""))
-            }
+            Cluster::Convert(integer) => &format!("o2c_as<{}>", self.writer.declare(&Type::integer(integer), "")),
             Cluster::Iterations => "o2c_iterations",
             Cluster::Reducing => "o2c_reducing",
             Cluster::SplitIf => "o2c_split_if",
@@ -91,7 +90,8 @@ impl Printer<'_> {
             (list(&format!("static void {name}("), &parameters, ")", 0), printer.block(steps))
         };
         let (signature, body) = print(&name, &task.body.steps);
-        let (reach_signature, reach) = print(&reach_name, &[&task.reach[..], &variables_touched(task)].concat());
+        let (reach_signature, reach) =
+            print(&reach_name, &[&task.reach[..], &variables_touched(self.common.device, task)].concat());
         writer.bounds.replace(outer_bounds);
         let directive = line_comment(&directive_text(self.common.host, task.directive));
         let text = LoopText { directive, name: name.clone(), signature, body, reach_name, reach_signature, reach };
@@ -101,10 +101,10 @@ impl Printer<'_> {
 }
 
 /// Which of the device's own variables a loop uses is known only when all its callees are.
-fn variables_touched(task: &TaskLoop) -> Vec<Step> {
-    let variables = task.body.ambients.iter().filter(|(it, _)| matches!(it, Ambient::Declared(_) | Ambient::Static(_)));
+fn variables_touched(device: &Device, task: &TaskLoop) -> Vec<Step> {
+    let variables = task.body.ambients.values().filter(|&&variable| device.variables[variable].ty.is_pointer());
     let anywhere = || Helper::Cluster(Cluster::Anywhere).of([]);
-    let touch = |(_, &variable)| {
+    let touch = |&variable| {
         Helper::Cluster(Cluster::Writes).of([Value::Variable(variable), anywhere(), Value::Int(1), Value::Int(1)])
     };
     variables.map(touch).map(Step::Do).collect()

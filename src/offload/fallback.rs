@@ -125,7 +125,14 @@ impl HostDirective {
 fn older(directive: &Directive, compares: bool) -> Option<Vec<&'static str>> {
     use DirectiveKind::{Allocate, Assume, Atomic, Cancel, CancellationPoint, Construct, Error, Nothing, Taskwait};
     match directive.kind {
-        Construct(_) | Nothing | Assume | Allocate(_) | Error | Cancel | CancellationPoint => Some(Vec::new()),
+        Construct(_)
+        | DirectiveKind::TargetData
+        | Nothing
+        | Assume
+        | Allocate(_)
+        | Error
+        | Cancel
+        | CancellationPoint => Some(Vec::new()),
         Atomic if compares => Some(vec!["critical(o2c_atomic)"]),
         Taskwait => Some(vec!["taskwait"]),
         _ => None,

@@ -113,6 +113,14 @@ pub fn oclgrind() -> Option<PathBuf> {
     program("oclgrind")
 }
 
+/// The folder of a Python environment's programs, with spark-submit among them.
+pub fn pyspark() -> Option<PathBuf> {
+    let installed =
+        tool_folders().map(|folder| folder.join("python/bin")).find(|bin| bin.join("spark-submit").is_file());
+    program("java")?;
+    required("pyspark", installed)
+}
+
 /// A program on `PATH`, or where `scripts/test.sh` installs tools.
 pub fn program(name: &str) -> Option<PathBuf> {
     let installed = || tool_folders().map(|folder| folder.join("bin").join(name)).find(|path| path.is_file());

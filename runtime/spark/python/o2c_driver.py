@@ -78,7 +78,7 @@ class Application:
         self._pieces = Pieces(context, channel, Provider(context, config, folder) if config.storage else None)
         self._libraries: dict[bytes, Broadcast[bytes]] = {}
         self._no_files: RDD[tuple[str, bytes]] = context.parallelize([], 1)
-        if not context.master.startswith("local"):
+        if not str(context.master).startswith("local"):
             # The number of cores is known only once executors have come.
             with console.progress(context, "Spark's start"):
                 self._no_files.collect()
@@ -123,7 +123,9 @@ class Application:
             symbol=request.symbol,
             arguments=request.arguments,
             cuts=cuts if request.partial_bytes else [cuts[0], cuts[-1]],
-            pieces=[(address, content) for address, content in pieces.items() if isinstance(content, bytes | Broadcast)],
+            pieces=[
+                (address, content) for address, content in pieces.items() if isinstance(content, bytes | Broadcast)
+            ],
             pages=[(*span, 0) for span in pages],
             written=sorted({(*access.span, access.unit) for access in accesses if access.unit}),
         )
@@ -154,7 +156,9 @@ class Application:
             most = max(sum(span.size for span in part) for part in parts)
             how = "broadcast" if all(part == spans for part in parts) else "partitioned"
             self._console.say(f"send {name} {how}, {new} new bytes, at most {most} for a task, in {request.function}")
-        self._console.say(f"launch {request.kernel} grid={len(accesses)},1,1 block=1,1,1 on device 0 in {request.function}")
+        self._console.say(
+            f"launch {request.kernel} grid={len(accesses)},1,1 block=1,1,1 on device 0 in {request.function}"
+        )
 
 
 if __name__ == "__main__":

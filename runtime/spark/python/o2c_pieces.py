@@ -80,7 +80,8 @@ class Pieces:
         self._held = kept
         cuts = sorted({edge for spans in needs for span in spans for edge in span})
         sent = []
-        for span in [part for span in needed for gap in self._gaps(span) for part in _split(gap, cuts)]:
+        missing = [part for each in needed for gap in self._gaps(each) for part in _split(gap, cuts)]
+        for span in missing:
             users = sum(any(span.overlaps(each) for each in spans) for spans in needs)
             sent.append(self._send(span, is_shared=users > 1))
         self._held = sorted(kept + sent, key=lambda piece: piece.span)

@@ -78,7 +78,9 @@ class Task:
                 loaded = ctypes.CDLL(f"/proc/self/fd/{file.fileno()}")
             cuts = struct.pack(f"{len(self.cuts)}q", *self.cuts)
             pages, written = _table(self.pages), _table(self.written)
-            loaded.o2c_run_task(loaded[self.symbol], self.arguments, cuts, len(self.cuts), memory, pages, written, results)
+            loaded.o2c_run_task(
+                loaded[self.symbol], self.arguments, cuts, len(self.cuts), memory, pages, written, results
+            )
             os._exit(0)
         except Exception as error:
             os.write(2, "".join(traceback.format_exception_only(error)).encode())

@@ -112,9 +112,10 @@ pub fn lower<'a>(
     }
     for kernel in &mut device.kernels {
         let (region, at) = (kernel.region, |stmt| program.ast.stmt(stmt).tokens);
-        let mut own = device.loops.iter().filter(|task| at(region.data.stmt).contains(at(task.stmt))).peekable();
-        let spreads = |&callee: &usize| device.functions[callee].instance.context.spreads;
-        if own.peek().is_none() && !kernel.body.calls.iter().any(spreads) {
+        let callees = spread::callees(analysis, region.data.stmt).into_iter().filter_map(|it| program.definition(it));
+        let code: Vec<_> = callees.map(|id| program.ast.functions[id].tokens).chain([at(region.data.stmt)]).collect();
+        let mut own = device.loops.iter().filter(|task| code.iter().any(|it| it.contains(at(task.stmt)))).peekable();
+        if own.peek().is_none() && !analysis.graph.incomplete {
             diagnostics.extend(obstacles::unspread(analysis, region));
         }
         if let [Step::Block(inner)] = &mut kernel.body.steps[..]

@@ -49,7 +49,7 @@ pub fn unspread(analysis: &Analysis, region: &Region) -> Option<Diagnostic> {
     let has_teams = region.spine.iter().any(|construct| matches!(construct.kind, Kind::Teams { .. }));
     (has_teams || analysis.effects_of(&region.spine, Some(region.body)).forks).then(|| {
         let at = analysis.program.ast.directives[region.data.directives[0]].name;
-        Diagnostic::warning(20, at, "this region shares out no loop, so one thread runs it, on the program's machine")
+        Diagnostic::warning(10, at, "this region shares out no loop, so one thread runs it, on the program's machine")
             .help("Spark runs the loops of `for`, `distribute` and `loop` directives")
     })
 }

@@ -286,7 +286,7 @@ impl Survey<'_, '_, '_> {
                 let title = format!("this hint is not used, so every task gets all of `{}`", program.name(symbol));
                 let help =
                     "write its bounds with the loop's counter, and variables that the loop reads and does not change";
-                self.spans.task.common.diagnostics.push(Diagnostic::warning(21, program.at(item), title).help(help));
+                self.spans.task.common.diagnostics.push(Diagnostic::warning(11, program.at(item), title).help(help));
                 continue;
             }
             let bounds =

@@ -96,7 +96,7 @@ fn levels_sharing<'a>(analysis: &'a Analysis, shared: &Loop, whole: StmtId) -> O
     Some(levels.split_off(by_teams.or(by_threads).filter(|_| !shared.nest.is_empty())?))
 }
 
-fn callees(analysis: &Analysis, whole: StmtId) -> IndexSet<SymbolId> {
+pub fn callees(analysis: &Analysis, whole: StmtId) -> IndexSet<SymbolId> {
     let (program, graph) = (analysis.program, &analysis.graph.functions);
     let mut all = IndexSet::new();
     program.any_expr(Node::Stmt(whole), |expr| {

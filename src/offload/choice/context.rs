@@ -122,8 +122,9 @@ impl Context {
 fn has_property(backend: Option<Backend>, name: &str, property: &str) -> bool {
     let known: &[&str] = match (name, backend) {
         ("kind", None) => &["any", "host", "cpu"],
+        ("kind", Some(Backend::Spark)) => &["any", "nohost", "cpu"],
         ("kind", Some(_)) => &["any", "nohost", "gpu"],
-        ("arch", None) => &[std::env::consts::ARCH],
+        ("arch", None | Some(Backend::Spark)) => &[std::env::consts::ARCH],
         ("arch", Some(Backend::Cuda)) => &["nvptx", "nvptx64"],
         ("arch", Some(Backend::Hip)) => &["amdgcn", "gcn"],
         // The instruction set is chosen after translation.

@@ -34,11 +34,11 @@ pub const WARNINGS: &[Warning] = &[
     Warning { number: 8, name: "missing-reduction", summary: "Threads update a shared variable with no reduction" },
     Warning { number: 9, name: "repeated-copy", summary: "A host loop repeats a copy that `target data` would remove" },
     Warning {
-        number: 20,
+        number: 10,
         name: "no-loop-for-spark",
         summary: "A parallel region has no loop that Spark can share out",
     },
-    Warning { number: 21, name: "unused-hint", summary: "A partition hint has bounds that cannot be worked out ahead" },
+    Warning { number: 11, name: "unused-hint", summary: "A partition hint has bounds that cannot be worked out ahead" },
 ];
 
 impl Warning {
