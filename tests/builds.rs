@@ -133,6 +133,16 @@ mod linking {
     }
 
     #[test]
+    fn warnings_as_errors_and_coverage_reach_the_host_code() {
+        let folder = three_files();
+        write(&folder, "twice.h", "#pragma omp declare target\nint twice(int);\n#pragma omp end declare target\n");
+        write(&folder, "borrower.c", BORROWER.replace("int twice(int);", "#include \"twice.h\""));
+        let line = "cc --emulate -Wall -Wextra -Werror --coverage -c borrower.c -o part.o";
+        assert_eq!(succeed(omp2cuda(&folder).args(line.split(' ')).env("CC", "gcc")).stderr, "");
+        assert!(folder.path().join("part.gcno").exists());
+    }
+
+    #[test]
     fn only_the_members_that_a_link_uses_count() {
         let folder = three_files();
         write(&folder, "unused.c", BORROWER.replace("twice", "nowhere").replace("on_device", "unused"));

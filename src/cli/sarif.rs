@@ -63,9 +63,9 @@ fn location((id, place): (usize, &Place)) -> Value {
     location
 }
 
-/// In a SARIF message, `[words](target)` would be a link.
+/// In a SARIF message, `[words](target)` would be a link, and single braces hold a placeholder.
 fn text(words: &str) -> Value {
-    json!({ "text": words.replace("](", "] (") })
+    json!({ "text": words.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
 }
 
 /// Relative where the file is under the working directory, as code scanning wants it.

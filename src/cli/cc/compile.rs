@@ -20,6 +20,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const NOTE_OPTIONS: [&str; 4] = ["--coverage", "-ftest-coverage", "-fprofile-arcs", "-fstack-usage"];
+
 /// What every step of one command shares.
 pub struct Builder<'a> {
     pub invocation: &'a Invocation,
@@ -243,7 +245,14 @@ impl<'a> Builder<'a> {
         command.arg("-iquote").arg(source.folder()).args(self.compile_words(&[]));
         // The parts are joined as machine code. The scratch folder's name would make builds differ.
         command.arg("-fno-lto").arg(format!("-fdebug-prefix-map={}=.", self.scratch.path().display()));
-        command.args(output.needs_host_openmp.then_some("-fopenmp"));
+        // A header keeps its `declare target` lines, which we have understood.
+        command.arg(if output.needs_host_openmp { "-fopenmp" } else { "-Wno-unknown-pragmas" });
+        // gcc names coverage notes and the like after the object, which here is temporary.
+        let has_notes = self.invocation.flags().any(|flag| NOTE_OPTIONS.iter().any(|name| flag.words[0] == *name));
+        if has_notes && self.invocation.mode == Mode::Object && !self.host.is_clang() {
+            let real = paths::operand(&self.invocation.output_for(source.input));
+            command.arg("-dumpbase").arg(real.with_extension(""));
+        }
         command.args((source.is_waiting() && self.invocation.mode == Mode::Link).then_some("-w"));
         process::run(command.arg(&file).arg("-o").arg(&object))?;
         Ok(object)
