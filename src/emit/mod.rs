@@ -77,7 +77,8 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
         contents.host_prologue =
             kernel_names.iter().map(|name| format!("o2c_kernel *{}(void);\n", name.handle)).collect();
     }
-    let edits = host::glue(analysis, common, &kernel_names, files::host_fixes(&host));
+    let mut edits = host::glue(analysis, common, &kernel_names, files::host_fixes(&host));
+    host::register_locals(analysis, &host, tags, &mut edits);
     let output = Output { listings, ..files::assemble(&host, &writer, edits, contents) };
     (output, [host.take_diagnostics(), writer.take_diagnostics()].concat())
 }

@@ -5,7 +5,7 @@ use super::{Analysis, Data, Passing, Region};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, StmtId, Storage};
-use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, ValueClause};
+use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, ListClause, ValueClause};
 use crate::syntax::walk::Node;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -133,6 +133,15 @@ impl Analysis<'_> {
             let is_wanted = is_defined || is_sized && used.contains(&variable);
             (declared.here && symbol.owner.is_none() && is_wanted).then_some((variable, residence))
         })
+    }
+
+    /// The static variables of a function that a `declare target` in it names.
+    pub fn resident_locals(&self, directive: &Directive) -> impl Iterator<Item = (SymbolId, Residence)> {
+        let lists = [(ListClause::Enter, Residence::Initialized), (ListClause::Link, Residence::Linked)];
+        let all = lists.into_iter().flat_map(|(which, residence)| {
+            directive.list(which).filter_map(move |item| Some((self.program.variable(item)?, residence)))
+        });
+        all.filter(|&(variable, _)| self.program.symbol(variable).owner.is_some())
     }
 
     /// The variables whose values a deferred region takes at its directive.

@@ -5,6 +5,8 @@
 
 #define N 8
 
+typedef enum level { LOW = 1, HIGH } Level;
+
 int resident[N] = {1, 2, 3};
 static int linked[N];
 #pragma omp declare target to(resident) link(linked)
@@ -29,6 +31,14 @@ static void declared_variables(void) {
 #pragma omp target map(from: got[2:])
   got[2] = next_serial();
   EXPECT(got[0] == 44 && got[1] == 5 && got[2] == 142);
+
+  static Level level = LOW;
+#pragma omp declare target(level)
+#pragma omp target
+  level = level == LOW ? HIGH : LOW;
+  EXPECT(level == LOW);
+#pragma omp target update from(level)
+  EXPECT(level == HIGH);
 }
 
 static void modifiers(void) {

@@ -61,6 +61,12 @@ impl<'a> Imports<'a> {
         for &needed in held.iter().chain(&needs.entities) {
             match needed {
                 Entity::Tag(tag) if !held.contains(&needed) && self.can_wait(tag, entity) => self.later.push(needed),
+                // The typedef name in `typedef enum e { ... } name` is no part of the definition.
+                Entity::Symbol(_)
+                    if matches!(entity, Entity::Tag(_)) && device.first_token(needed) > device.first_token(entity) =>
+                {
+                    self.later.push(needed)
+                }
                 _ => self.import(needed, paragraphs),
             }
         }

@@ -25,7 +25,7 @@ use crate::syntax::ast::{ExprId, ExprKind, FunctionId, StmtId, Storage};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use variables::registrations;
+pub use variables::{register_locals, registrations};
 
 pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelName], edits: Edits) -> Edits {
     let mut glue = Glue {

@@ -4,6 +4,7 @@ use crate::emit::kernels::key;
 use crate::emit::writer::Writer;
 use crate::offload::Analysis;
 use crate::offload::declared::Residence;
+use crate::source::Edits;
 
 pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> String {
     let (program, declared) = (analysis.program, &analysis.declared);
@@ -12,12 +13,8 @@ pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> Strin
     let needs: Vec<&str> = needs.into_iter().filter_map(|(needed, flag)| needed.then_some(flag)).collect();
     let mut text = if needs.is_empty() { String::new() } else { format!("O2C_REQUIRES({})\n", needs.join(" | ")) };
     for (variable, residence) in analysis.resident_variables() {
-        let kind = match residence {
-            Residence::Initialized => "O2C_INITIALIZED",
-            Residence::Zeroed => "O2C_ZEROED",
-            Residence::Linked => "O2C_LINKED",
-        };
-        text += &format!("O2C_DECLARE_TARGET({}, {}, {kind})\n", host.name(variable), key(program, variable, tags));
+        let (name, key) = (host.name(variable), key(program, variable, tags));
+        text += &format!("O2C_DECLARE_TARGET({name}, {key}, {})\n", kind(residence));
     }
     for &function in &declared.indirect {
         if program
@@ -31,4 +28,27 @@ pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> Strin
         }
     }
     text
+}
+
+/// A function's own static variable has no name outside it, so its directive becomes the call.
+pub fn register_locals(analysis: &Analysis, host: &Writer, tags: &[&str], edits: &mut Edits) {
+    let program = analysis.program;
+    for directive in analysis.consumed.iter().map(|&id| &program.ast.directives[id]) {
+        let call = |(variable, residence)| {
+            let name = host.name(variable);
+            format!("o2c_declare({}, &{name}, sizeof {name}, {});", key(program, variable, tags), kind(residence))
+        };
+        let calls: Vec<String> = analysis.resident_locals(directive).map(call).collect();
+        if !calls.is_empty() {
+            edits.restructure(directive.tokens, vec![calls.join("\n").into()]);
+        }
+    }
+}
+
+fn kind(residence: Residence) -> &'static str {
+    match residence {
+        Residence::Initialized => "O2C_INITIALIZED",
+        Residence::Zeroed => "O2C_ZEROED",
+        Residence::Linked => "O2C_LINKED",
+    }
 }
