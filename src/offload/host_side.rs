@@ -138,7 +138,7 @@ impl Analysis<'_> {
     /// The static variables of a function that a `declare target` in it names.
     pub fn resident_locals(&self, directive: &Directive) -> impl Iterator<Item = (SymbolId, Residence)> {
         let lists = [(ListClause::Enter, Residence::Initialized), (ListClause::Link, Residence::Linked)];
-        let all = lists.into_iter().flat_map(|(which, residence)| {
+        let all = lists.into_iter().flat_map(move |(which, residence)| {
             directive.list(which).filter_map(move |item| Some((self.program.variable(item)?, residence)))
         });
         all.filter(|&(variable, _)| self.program.symbol(variable).owner.is_some())
