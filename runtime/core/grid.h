@@ -78,18 +78,11 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   return teams ? o2c_least(teams, o2c_most(batched, full)) : full;
 }
 
-/* A CPU runs a team's threads one after another, so a long grid-stride loop walks memory in as many
-   streams as a thread has iterations, and prefetchers follow only a few. A reduction pays for every
-   thread, so it gets longer walks, or on few cores just one thread each. An odd number of teams
-   keeps the streams in different cache sets. */
-static void o2c_shape_for_cpu(const o2c_device *device, o2c_size work, int has_scratch, o2c_shape *shape) {
-  if (has_scratch && device->multiprocessors <= 4) {
-    shape->threads = 1;
-    shape->teams = device->multiprocessors;
-  } else {
-    shape->threads = o2c_least(O2C_FEWEST_THREADS, shape->threads);
-    shape->teams = o2c_divide_up(work, shape->threads * (has_scratch ? 16 : 4)) | 1;
-  }
+/* A CPU runs a team's threads one after another, so a long loop gets teams of one thread, to each of
+   which OpenCL kernels give one run of iterations. Several for a core even out unequal runs. */
+static void o2c_shape_for_cpu(const o2c_device *device, o2c_shape *shape) {
+  shape->threads = 1;
+  shape->teams = 16 * device->multiprocessors;
 }
 
 static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, const o2c_grid *grid,
@@ -108,7 +101,7 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   shape.teams = teams ? teams : o2c_default_teams(lane, kernel, loaded, grid, shape.threads, appetite);
   const o2c_size work = grid->o2c_shape == O2C_COVER ? o2c_work(grid->o2c_threads_work) : 0;
   if (device->is_cpu && work >= O2C_LONG_LOOP && !teams && !threads && !limit)
-    o2c_shape_for_cpu(device, work, appetite->has_scratch, &shape);
+    o2c_shape_for_cpu(device, &shape);
   const o2c_size team_bytes = appetite->team_bytes + shape.threads * appetite->thread_bytes;
   if (!teams && team_bytes) shape.teams = o2c_least(shape.teams, o2c_most(budget / team_bytes, 1));
   if (!grid->o2c_teams) shape.teams = o2c_least(shape.teams, O2C_MOST_THREADS / shape.threads);

@@ -41,8 +41,8 @@ static void cpu_grids(void) {
   o2c_region region;
   mock.is_cpu = 1;
   EXPECT(o2c_begin(&region, 0, NULL, 0));
-  GIVES(o2c_cover(1 << 20), O2C_NO_ARGS, 4097, 64);
-  GIVES(o2c_cover(1 << 20), O2C_PARTIALS("sum", 8), 1025, 64);
+  GIVES(o2c_cover(1 << 20), O2C_NO_ARGS, 160, 1);
+  GIVES(o2c_cover(1 << 20), O2C_PARTIALS("sum", 8), 160, 1);
   o2c_end(&region);
 }
 

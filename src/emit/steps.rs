@@ -35,6 +35,9 @@ impl Printer<'_> {
     }
 
     fn step(&mut self, step: &Step) -> String {
+        if let Some(text) = self.opencl_grid_loop(step) {
+            return text;
+        }
         match step {
             Step::Source(fragment) | Step::Declaration(fragment) => self.statement(fragment),
             Step::Block(inner) => self.block(inner),

@@ -18,6 +18,13 @@ _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this dev
 //: bytes<L>
 typedef struct { uchar at[$L]; } $NAME;
 
+//: grid_loop<>
+// Neighbouring work-items take neighbouring iterations. In groups of one, as on a CPU, each takes a run of them.
+long o2c_run(long count) { return count > 0 ? (count - 1) / (long)get_global_size(0) + 1 : 0; }
+long o2c_first(long count) { return get_global_id(0) * (get_local_size(0) > 1 ? 1 : o2c_run(count)); }
+long o2c_end(long count) { return get_local_size(0) > 1 ? count : min(count, o2c_first(count) + o2c_run(count)); }
+long o2c_stride(void) { return get_local_size(0) > 1 ? get_global_size(0) : 1; }
+
 //: fence<>
 void $NAME(void) { mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); }
 

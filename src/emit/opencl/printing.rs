@@ -8,7 +8,7 @@ use crate::emit::printer::Printer;
 use crate::emit::values::{Precedence, Text};
 use crate::emit::writer::Language;
 use crate::kernel::InstanceId;
-use crate::kernel::code::{Fragment, Helper, Value};
+use crate::kernel::code::{Builtin, Fragment, Helper, Step, Value};
 use crate::sema::types::{Float, Integer, Type, TypeKind};
 use crate::source::Edits;
 use crate::syntax::ast::{BinaryOp, ExprKind};
@@ -22,6 +22,29 @@ impl Printer<'_> {
 
     pub(in crate::emit) fn extra_arguments(&self, callee: InstanceId) -> Vec<String> {
         self.writer.opencl.version().extras.borrow().get(&callee).cloned().unwrap_or_default()
+    }
+
+    /// A loop whose iterations any threads of the grid may run, in the order that suits the device.
+    pub(in crate::emit) fn opencl_grid_loop(&mut self, step: &Step) -> Option<String> {
+        let Step::For { variable, start: Value::Builtin(Builtin::GridThread), condition, next, body } = step else {
+            return None;
+        };
+        let (Value::Binary(BinaryOp::Less, index, count), Some(Value::Assign(Some(BinaryOp::Add), _, stride))) =
+            (condition, next)
+        else {
+            return None;
+        };
+        let strides_the_grid = matches!(**index, Value::Variable(own) if own == *variable)
+            && matches!(**stride, Value::Builtin(Builtin::GridThreads));
+        (strides_the_grid && self.writer.language == Language::OpenCl).then(|| {
+            self.writer.opencl.helper("grid_loop", &[]);
+            self.nested(|this| {
+                let (count, declaration) = (this.argument(count), this.declare(*variable));
+                let (index, end) = (this.name(*variable).to_string(), this.scope.fresh("end"));
+                let start = format!("{declaration} = o2c_first({count}), {end} = o2c_end({count})");
+                format!("for ({start}; {index} < {end}; {index} += o2c_stride()) {}", this.block(body))
+            })
+        })
     }
 
     pub(in crate::emit) fn opencl_value(&mut self, value: &Value) -> Text {
