@@ -36,7 +36,7 @@ pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, has_warps: bo
         let mut plan = general.clone();
         pack::run(analysis, &mut plan, has_warps);
         reshape(analysis, &mut plan);
-        stream::run(analysis, &mut plan);
+        stream::run(analysis, &mut plan, has_warps);
         let is_checked = !plan.checks.is_empty();
         all.push(plan);
         all.extend(is_checked.then_some(general));
