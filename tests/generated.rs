@@ -1,0 +1,32 @@
+//! A few seeds of the random programs. `scripts/campaign.py` runs many.
+
+mod common;
+
+use common::{command_in, root, scratch, succeed};
+
+fn campaign(options: &[&str], environment: &[(&str, &std::ffi::OsStr)]) {
+    let Some(python) = common::program("python3") else { return };
+    let folder = scratch();
+    let mut command = command_in(&folder, python);
+    command.arg("-B").arg(root().join("scripts/campaign.py")).args(["--omp2cuda", env!("CARGO_BIN_EXE_omp2cuda")]);
+    let ran = succeed(command.args(options).envs(environment.iter().copied()));
+    ran.prints(" right, 0 refused, 0 failed");
+}
+
+#[test]
+fn cuda_agrees_with_the_sequential_build() {
+    campaign(&["--count", "30"], &[]);
+}
+
+#[test]
+fn hip_agrees_with_the_sequential_build_in_reverse_order() {
+    let reverse = [("OMP2CUDA_EMULATOR_ORDER", "reverse".as_ref())];
+    campaign(&["--backend", "hip", "--builds", "single-file", "--first", "100", "--count", "10"], &reverse);
+}
+
+#[test]
+fn opencl_agrees_with_the_sequential_build() {
+    let Some(pocl) = common::pocl() else { return };
+    let vendors = [("OCL_ICD_VENDORS", pocl.as_os_str())];
+    campaign(&["--backend", "opencl", "--builds", "passes", "--first", "200", "--count", "4"], &vendors);
+}
