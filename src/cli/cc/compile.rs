@@ -250,7 +250,7 @@ impl<'a> Builder<'a> {
         // gcc names coverage notes and the like after the object, which here is temporary.
         let has_notes = self.invocation.flags().any(|flag| NOTE_OPTIONS.iter().any(|name| flag.words[0] == *name));
         if has_notes && self.invocation.mode == Mode::Object && !self.host.is_clang() {
-            let real = paths::operand(&self.invocation.output_for(source.input));
+            let real = Path::new(".").join(self.invocation.output_for(source.input));
             command.arg("-dumpbase").arg(real.with_extension(""));
         }
         command.args((source.is_waiting() && self.invocation.mode == Mode::Link).then_some("-w"));
