@@ -1,5 +1,6 @@
 /* CUDA's built-in names for a grid of one thread, so that the helpers of the other back ends serve here too. */
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -21,18 +21,21 @@ typedef struct {
   int o2c_may_split;
 } o2c_loop_work;
 
+/* Either the program or the library defines it. The other may hold calls of it, but never runs them. */
+#define O2C_ONE_SIDE O2C_API __attribute__((__weak__))
+
 /* Runs the loop on the cluster, and returns when its stores are in device memory. */
-O2C_API void o2c_spread_loop(const o2c_loop *, o2c_loop_work, const o2c_slot *, int) O2C_SYMBOL(spread_loop);
+O2C_ONE_SIDE void o2c_spread_loop(const o2c_loop *, o2c_loop_work, const o2c_slot *, int) O2C_SYMBOL(spread_loop);
 
 /* The range at hand may touch the bytes at these offsets from the pointer, both included. The last
    number is 0 if it only reads them, and otherwise the size of the objects that it stores. */
-O2C_API void o2c_touch(const char *, const volatile void *, o2c_count, o2c_count, o2c_size) O2C_SYMBOL(touch);
-O2C_API void o2c_touch_everything(void) O2C_SYMBOL(touch_everything);
+O2C_ONE_SIDE void o2c_touch(const char *, const volatile void *, o2c_count, o2c_count, o2c_size) O2C_SYMBOL(touch);
+O2C_ONE_SIDE void o2c_touch_everything(void) O2C_SYMBOL(touch_everything);
 
 /* A task keeps each run's part of a reduction, and the sequential code takes them in the same order. */
-O2C_API void o2c_keep_partial(const volatile void *, o2c_size) O2C_SYMBOL(keep_partial);
-O2C_API o2c_count o2c_partial_count(void) O2C_SYMBOL(partial_count);
-O2C_API void o2c_take_partial(volatile void *, o2c_size) O2C_SYMBOL(take_partial);
+O2C_ONE_SIDE void o2c_keep_partial(const volatile void *, o2c_size) O2C_SYMBOL(keep_partial);
+O2C_ONE_SIDE o2c_count o2c_partial_count(void) O2C_SYMBOL(partial_count);
+O2C_ONE_SIDE void o2c_take_partial(volatile void *, o2c_size) O2C_SYMBOL(take_partial);
 
 /* What sequential code allocates is device memory, so that tasks can be sent it. */
 O2C_API void *o2c_region_malloc(o2c_size) O2C_SYMBOL(region_malloc);

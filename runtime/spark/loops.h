@@ -61,8 +61,11 @@ template <class... o2c_p> static void o2c_spread_with(const o2c_loop *o2c_which,
 extern "C" __attribute__((__visibility__("hidden"))) const char o2c_library_begin[] __asm__(".Lo2c_library_begin"),
     o2c_library_end[] __asm__(".Lo2c_library_end");
 
-#define O2C_KERNEL_ADDRESS(o2c_function) \
-  ((const void *)(o2c_kernel_call *)[](void *const *o2c_arguments) { o2c_call(o2c_function, o2c_arguments); })
+template <class o2c_t, o2c_t o2c_function> static void o2c_enter(void *const *o2c_arguments) {
+  o2c_call(o2c_function, o2c_arguments);
+}
+
+#define O2C_KERNEL_ADDRESS(o2c_function) ((const void *)&o2c_enter<decltype(&o2c_function), &o2c_function>)
 #define O2C_EMBED_LIBRARY(o2c_quoted_path) \
   __asm__(".pushsection .rodata\n.Lo2c_library_begin: .incbin " o2c_quoted_path "\n.Lo2c_library_end:\n.popsection");
 #define O2C_LOOP(o2c_function, o2c_reach)                                               \

@@ -64,6 +64,8 @@ def start(config: Config, folder: Path) -> SparkContext:
     if re.match(r"local|spark://(localhost|127\.)", conf.get("spark.master") or "local"):
         defaults |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
         defaults |= {"spark.ui.enabled": "false"}
+    if (conf.get("spark.master") or "local").startswith("local") and (folder / "pyspark").exists():
+        defaults["spark.python.daemon.module"] = "o2c_daemon"
     for name, value in defaults.items():
         conf.setIfMissing(name, value)
     return SparkContext(conf=conf, pyFiles=[str(folder / "o2c_task.py"), str(folder / "o2c_channel.py")])

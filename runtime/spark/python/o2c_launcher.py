@@ -86,6 +86,7 @@ def supervise(submit: Path, program: str, config: Config, folder: Path, connecti
     """The driver is the JVM's child and inherits nothing, so it calls here for the socket, the terminal and the
     configuration. Spark's Python workers leave their process group, so this process adopts them."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    link_package(submit, folder)
     listener = socket.socket(socket.AF_UNIX)
     # The folder's own path may be too long for an address.
     listener.bind(f"/proc/self/fd/{os.open(folder, os.O_PATH)}/socket")
@@ -126,10 +127,20 @@ def supervise(submit: Path, program: str, config: Config, folder: Path, connecti
     raise Fault(f"spark-submit ended with status {spark.returncode}:\n{cause(log)}")
 
 
+def link_package(submit: Path, folder: Path) -> None:
+    """spark-submit offers Python a zip of sources, which takes a second to compile at each start. The same
+    installation has the package unpacked, with its compiled files, and the driver's folder comes first."""
+    home = Path(os.environ.get("SPARK_HOME") or submit.resolve().parents[1])
+    for package in [home, home / "python/pyspark", *home.glob("lib/python3*/site-packages/pyspark")]:
+        if (package / "daemon.py").is_file():
+            return (folder / "pyspark").symlink_to(package.absolute())
+
+
 def environment(submit: Path, config: Config, folder: Path) -> dict[str, str]:
     result = {**os.environ, **config.environment, "TMPDIR": str(folder)}
     # The spark-submit of a virtual environment looks for pyspark with the first Python on the path.
     result["PATH"] = os.pathsep.join([str(submit.parent), *os.get_exec_path()])
+    result["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), result.get("PYTHONPATH")]))
     if re.match(r"local|spark://(localhost|127\.)", config.master or ""):
         result.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     # These JVMs only move bytes, so they gain more from a quick start than from optimised code.

@@ -9,7 +9,7 @@ from typing import TextIO
 from o2c_config import Verbosity
 from pyspark import SparkContext
 
-PERIOD_SECONDS = 0.25
+PERIOD_SECONDS = 0.5
 LONG_SECONDS = 2
 STARVED_SECONDS = 20
 
@@ -47,7 +47,7 @@ class Console:
     def _watch(self, context: SparkContext, name: str, done: threading.Event) -> None:
         start = last_busy = time.monotonic()
         shown = ""
-        while not done.wait(PERIOD_SECONDS):
+        while not done.wait(PERIOD_SECONDS if self._redraws or self._is_verbose else STARVED_SECONDS / 4):
             now, tracker = time.monotonic(), context.statusTracker()
             stage = next(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())), None)
             if not stage or stage.numActiveTasks:
