@@ -36,6 +36,8 @@ O2C_SHARED void o2c_end_queued(o2c_region *region) {
   o2c_carry_out(o2c_lane_on(region->o2c_function, region->o2c_device), plan, O2C_DO_UNMAP, O2C_STRUCTURED);
   o2c_return_plan(plan);
   region->o2c_state = NULL;
+  /* The host would see the kernels at work in its own variables. */
+  if (o2c_memory_is_shared()) o2c_wait();
 }
 
 O2C_SHARED void o2c_wait(void) {

@@ -13,6 +13,8 @@ pub struct Dialect {
     /// With a space after it.
     pub function: &'static str,
     pub shared: &'static str,
+    /// For a shared array, with a space after it.
+    pub aligned: &'static str,
     pub barrier: &'static str,
     pub zeros: &'static str,
     /// The thread's number, the block's size, the block's number and the grid's size.
@@ -27,6 +29,7 @@ pub const CUDA: Dialect = Dialect {
     bounds: ["__launch_bounds__(", ", 2)"],
     function: "static __device__ ",
     shared: "__shared__",
+    aligned: "__align__(16) ",
     barrier: "__syncthreads();",
     zeros: "{}",
     coordinates: [("threadIdx.x", Postfix), ("blockDim.x", Postfix), ("blockIdx.x", Postfix), ("gridDim.x", Postfix)],
@@ -39,6 +42,7 @@ pub const OPENCL: Dialect = Dialect {
     // PoCL lets all work-groups share a local variable that is passed to a `static` function.
     function: "",
     shared: "__local",
+    aligned: "",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
     zeros: "{0}",
     coordinates: [
@@ -86,6 +90,7 @@ impl Dialect {
             Helper::ReduceTeams(operator) => with(operator, "reduce_teams"),
             Helper::ReduceGrid(operator) => with(operator, "reduce_grid"),
             Helper::ReduceLanes(operator) => with(operator, "reduce_lanes"),
+            Helper::LoadRun => "load_run",
             Helper::MeetLanes => "meet_lanes",
             Helper::TeamAny => "team_any",
             Helper::Broadcast => "team_broadcast",

@@ -43,7 +43,13 @@ impl Printer<'_> {
             Step::Block(inner) => self.block(inner),
             Step::Declare(variable, None) => self.declare(*variable) + ";",
             Step::Declare(variable, Some(value)) => format!("{} = {};", self.declare(*variable), self.argument(value)),
-            Step::Share(variable) => format!("{} {};", self.common.dialect.shared, self.declare(*variable)),
+            Step::Share(variable) => {
+                // Compilers join loads from an array only if they know that it is aligned.
+                let ty = &self.common.device.variables[*variable].ty;
+                let is_table = ty.is_array() && ty.innermost().is_arithmetic();
+                let aligned = if is_table { self.common.dialect.aligned } else { "" };
+                format!("{} {aligned}{};", self.common.dialect.shared, self.declare(*variable))
+            }
             Step::Do(value) => self.value(value).text + ";",
             Step::If(condition, inner) => self.conditional(condition, inner),
             Step::Lead(inner) => self.conditional(&Value::from(Builtin::Thread).equals(Value::Int(0)), inner),

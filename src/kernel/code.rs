@@ -134,6 +134,8 @@ pub enum Helper {
     ReduceGrid(Operator),
     /// `(target, value, lanes)`: a team of a few lanes, into each one's target.
     ReduceLanes(Operator),
+    /// `(array, address)`: fills an array of 16 bytes, with one load if the address is aligned.
+    LoadRun,
     /// `(lanes)`: a barrier for such a team.
     MeetLanes,
     /// A barrier that tells whether any thread's argument is true.

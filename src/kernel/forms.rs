@@ -110,7 +110,8 @@ impl Lowering<'_, '_> {
             body.push(Step::Declare(ahead, Some(Value::Zeros)));
             slots.push((Value::from(ahead).at(turn.into()), places));
         }
-        let counters = || nest.counters(nest.index.into());
+        let index = self.variable(Name::Own("index"), &constant(&count_type()));
+        let counters = || nest.counters(index.into());
         let loads = self.with_values(counters(), &[], |this| {
             slots.iter().map(|(slot, places)| slot.clone().set(this.value(places[0]))).collect()
         });
@@ -134,12 +135,12 @@ impl Lowering<'_, '_> {
             work
         });
         for part in [loads, work] {
-            let index = Value::from(first) + Value::from(turn) * threads.clone();
-            let is_real = Value::from(nest.index).less(nest.total.clone());
+            let number = Value::from(first) + Value::from(turn) * threads.clone();
+            let is_real = Value::from(index).less(nest.total.clone());
             body.extend(unrolled(
                 turn,
                 batching.size,
-                vec![Step::Declare(nest.index, Some(index)), Step::If(is_real, part)],
+                vec![Step::Declare(index, Some(number)), Step::If(is_real, part)],
             ));
         }
         steps.push(counted(

@@ -133,7 +133,8 @@ impl<'a> Reader<'a> {
             return Some(Polynomial::number(value.into()));
         }
         let may_wrap = !integer.is_signed() && integer.size() < 8;
-        let is_known = self.host.knows(expr);
+        let is_known = self.host.knows(expr)
+            && !program.any_expr(Node::Expr(expr), |inner| super::loops::may_trap(program, inner));
         let result = match *program.kind(expr) {
             _ if is_known && may_wrap => self.known(expr),
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply), left, right) => {

@@ -27,16 +27,16 @@ pub fn courses(analysis: &Analysis, courses: &mut [Course]) {
     chain::run(analysis, courses);
 }
 
-/// The passes on kernels. `has_warps` says that kernels can work with the lanes of a warp.
-pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, has_warps: bool) -> Vec<Plan<'a>> {
+/// The passes on kernels. `is_cuda_like` says that kernels have warps and wide loads.
+pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, is_cuda_like: bool) -> Vec<Plan<'a>> {
     let mut all = Vec::new();
     for mut general in plans {
         widen::run(analysis, &mut general);
         deepen::join(analysis, &mut general);
         let mut plan = general.clone();
-        pack::run(analysis, &mut plan, has_warps);
-        reshape(analysis, &mut plan);
-        stream::run(analysis, &mut plan, has_warps);
+        pack::run(analysis, &mut plan, is_cuda_like);
+        reshape(analysis, &mut plan, is_cuda_like);
+        stream::run(analysis, &mut plan, is_cuda_like);
         let is_checked = !plan.checks.is_empty();
         all.push(plan);
         all.extend(is_checked.then_some(general));
@@ -45,7 +45,7 @@ pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, has_warps: bo
 }
 
 /// The passes that need to know every access of the grid's loop.
-fn reshape<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
+fn reshape<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, is_cuda_like: bool) {
     let program = analysis.program;
     let Some(shared) = loops::spread(plan).filter(|shared| !analysis.effects(Node::Stmt(shared.body)).forks) else {
         return;
@@ -57,7 +57,7 @@ fn reshape<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
     let is_deepened = deepen::run(analysis, plan, &accesses);
     let all = accesses.as_deref().unwrap_or_default();
     deepen::reorder(analysis, plan, all);
-    let is_tiled = tile::run(analysis, plan, accesses.as_ref().map(drop).map_err(Clone::clone));
+    let is_tiled = tile::run(analysis, plan, accesses.as_ref().map(drop).map_err(Clone::clone), is_cuda_like);
     let repeats = plan.shared_loop().is_some_and(|shared| program.repeats(shared.body));
     let accumulates = repeats && all.iter().any(|each| each.loads && each.stores && each.conditional);
     match separation {

@@ -27,14 +27,14 @@ use crate::syntax::walk::Node;
 /// Every device's warp has this many lanes, or a multiple.
 const WARP: i128 = 32;
 
-pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, has_warps: bool) {
+pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, is_cuda_like: bool) {
     let Some(shared) = loops::spread(plan).filter(|shared| shared.threads.is_none()) else { return };
     if plan.parallel().is_some() || !analysis.effects(Node::Stmt(shared.body)).forks {
         return;
     }
     let teams = loops::host(analysis, plan).count(shared);
     let packing = match teams {
-        _ if !has_warps => Err("the back end has no operations on a warp's lanes".into()),
+        _ if !is_cuda_like => Err("the back end has no operations on a warp's lanes".into()),
         None => Err("the number of teams is not known at the launch".into()),
         Some(teams) => Team { analysis, plan, shared }.packing().map(|packing| (packing, teams)),
     };

@@ -20,7 +20,7 @@ const FEW_BYTES: u64 = 8;
 /// Up to this many iterations, a large card has a thread for each.
 const SHORT_LOOP: i128 = 1 << 20;
 
-pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, has_warps: bool) {
+pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, is_cuda_like: bool) {
     let program = analysis.program;
     let Some(shared) = loops::spread(plan).filter(|shared| shared.threads.is_some()) else { return };
     if fixed_dealing(plan, &plan.spine).is_some() || !matches!(plan.form, Form::Plain) {
@@ -30,7 +30,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, has_warps: bool)
     let total = counts.try_fold(1i128, |total, count| total.checked_mul(count.filter(|&count| count > 0)?));
     let is_streaming =
         shared.nest.len() == 1 && !program.repeats(shared.body) && total.is_none_or(|total| total > SHORT_LOOP);
-    if !has_warps {
+    if !is_cuda_like {
         let reason = "the device may be a CPU, which is fastest with the plain loop";
         return plan.remarks.extend(is_streaming.then(|| Pass::Stream.refused(reason)));
     }

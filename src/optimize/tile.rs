@@ -11,7 +11,7 @@
 //!
 //! The statements stay as they are, so each sum keeps its type and the order of its terms.
 
-use super::accesses::{self, Access};
+use super::accesses::{self, Access, Part};
 use super::affine::Reader;
 use super::loops::{self, reads_first};
 use super::{Pass, Refusal};
@@ -32,15 +32,26 @@ use indexmap::IndexSet;
 /// With fewer rows, columns or terms, a tile is mostly empty.
 const LEAST_SIDE: i128 = 32;
 const LEAST_TERMS: i128 = 8;
+const WIDE_LOAD: u64 = 16;
 /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
 const SHARED_BYTES: i128 = 31 << 10;
 
 /// The arrays must be apart. Returns whether it tiled the loop.
-pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, apart: Result<(), Refusal>) -> bool {
+pub fn run<'a>(
+    analysis: &'a Analysis<'a>,
+    plan: &mut Plan<'a>,
+    apart: Result<(), Refusal>,
+    is_cuda_like: bool,
+) -> bool {
     let program = analysis.program;
     let Some(shared) = loops::spread(plan).filter(|shared| program.repeats(shared.body)) else { return false };
     match apart.and_then(|()| tiling(analysis, plan, shared)) {
-        Ok((tiling, checks)) => {
+        Ok((mut tiling, checks)) => {
+            let turns = tiling.turns() as u64;
+            for operand in &mut tiling.operands {
+                let size = program.size_of(program.ty(operand.loads[0]));
+                operand.is_dense &= is_cuda_like && size.is_some_and(|size| size * turns == WIDE_LOAD);
+            }
             let name = |position: usize| program.name(shared.nest[position].counter);
             let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
             let (row, column) = (name(tiling.axes[0]), name(tiling.axes[1]));
@@ -74,8 +85,16 @@ fn tiling<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, shared: &Loop) -> Res
     let (before, after) = (&items[..at], &items[at + 1..]);
     let inside = accesses::of(analysis, plan, &[sum.body])?;
     let all = [accesses::of(analysis, plan, before)?, inside.clone(), accesses::of(analysis, plan, after)?].concat();
-    let mut cell =
-        Cell { analysis, program, host, reader: loops::reader(analysis, plan, shared.body), shared, sum: &sum };
+    let mut cell = Cell {
+        analysis,
+        program,
+        host,
+        reader: loops::reader(analysis, plan, shared.body),
+        shared,
+        sum: &sum,
+        definitions: Vec::new(),
+    };
+    cell.define(before);
     let is_written = |access: &&Access| inside.iter().any(|each| each.base == access.base && each.stores);
     let (sums, loads): (Vec<&Access>, Vec<&Access>) = inside.iter().partition(is_written);
     let (axes, operands) = cell.operands(&loads)?;
@@ -86,7 +105,7 @@ fn tiling<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, shared: &Loop) -> Res
         after: after.to_vec(),
         operands,
         elements: elements(program, &sums, &all),
-        definitions: Vec::new(),
+        definitions: cell.definitions.clone(),
         carried: Vec::new(),
         scratch: Vec::new(),
         cells: 0,
@@ -150,6 +169,14 @@ fn choose_sizes(program: Program, tiling: &mut Tiling) -> Result<(), Refusal> {
     Ok(())
 }
 
+fn declared_in(program: Program, stmts: &[StmtId]) -> Vec<SymbolId> {
+    let declarations = stmts.iter().filter_map(|&stmt| match program.ast.stmt(stmt).kind {
+        StmtKind::Declaration(declaration) => Some(declaration),
+        _ => None,
+    });
+    declarations.flat_map(|declaration| program.declared_by(declaration)).map(|(symbol, _)| symbol).collect()
+}
+
 struct Cell<'a, 'p> {
     analysis: &'a Analysis<'a>,
     program: Program<'a>,
@@ -157,9 +184,21 @@ struct Cell<'a, 'p> {
     reader: Reader<'a>,
     shared: &'p Loop,
     sum: &'p CanonicalLoop,
+    definitions: Vec<SymbolId>,
 }
 
 impl Cell<'_, '_> {
+    /// Finds the variables that any cell can work out from its counters, even one past the edge.
+    fn define(&mut self, before: &[StmtId]) {
+        let program = self.program;
+        for symbol in declared_in(program, &[before, &program.statements(self.sum.body)].concat()) {
+            let is_safe =
+                |&value: &ExprId| !program.any_expr(Node::Expr(value), |inner| loops::may_trap(program, inner));
+            let counters = self.reader.definition(symbol).filter(is_safe).and_then(|value| self.counters(value));
+            self.definitions.extend(counters.map(|_| symbol));
+        }
+    }
+
     /// The counters that an expression depends on, if it depends on nothing else that varies.
     fn counters(&self, root: ExprId) -> Option<IndexSet<SymbolId>> {
         let program = self.program;
@@ -171,14 +210,14 @@ impl Cell<'_, '_> {
                     counters.insert(symbol);
                     false
                 }
-                Some(symbol) => match self.reader.definition(symbol) {
+                Some(symbol) => match self.reader.definition(symbol).filter(|_| self.definitions.contains(&symbol)) {
                     Some(value) => {
                         exprs.insert(value);
                         false
                     }
                     None => !self.host.knows(inner),
                 },
-                None => program.dereferences(inner),
+                None => program.dereferences(inner) || matches!(program.kind(inner), ExprKind::Index { .. }),
             });
             if varies || !program.is_pure(expr) {
                 return None;
@@ -214,12 +253,24 @@ impl Cell<'_, '_> {
             if !program.ty(load.expr).is_integer() && !program.ty(load.expr).is_float() {
                 return Err(format!("`{}` is not a plain number", program.spell(load.expr)));
             }
+            self.reader.wraps = false;
             let last = load.subscripts().last().and_then(|subscript| self.reader.read(subscript));
+            let runs_along_sum = last.as_ref().is_some_and(|last| last.walks(self.sum.counter));
+            let along = if runs_along_sum { self.sum } else { &nest[axes[axis]] };
+            let is_named =
+                |&subscript: &ExprId| self.counters(subscript).is_none_or(|all| all.contains(&along.counter));
+            let is_dense = matches!(load.path.last(), Some(Part::Index(_)))
+                && load.subscripts().filter(is_named).count() == 1
+                && last.and_then(|last| last.stride(along.counter)?.constant()) == Some(1)
+                && !self.reader.wraps
+                && !along.downward
+                && along.step.is_none();
             operands.push(Operand {
                 base: load.base,
                 loads: loads.iter().filter(|each| each.is_like(program, load)).map(|each| each.expr).collect(),
                 axis,
-                runs_along_sum: last.is_some_and(|last| last.walks(self.sum.counter)),
+                runs_along_sum,
+                is_dense,
             });
         }
         Ok((axes, operands))
@@ -228,23 +279,14 @@ impl Cell<'_, '_> {
     /// Finds what each of a cell's variables needs in order to outlast the statements that set it.
     fn sort_variables(&self, plan: &Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
         let program = self.program;
-        let declared_in = |stmts: &[StmtId]| -> Vec<SymbolId> {
-            let declarations = stmts.iter().filter_map(|&stmt| match program.ast.stmt(stmt).kind {
-                StmtKind::Declaration(declaration) => Some(declaration),
-                _ => None,
-            });
-            declarations.flat_map(|declaration| program.declared_by(declaration)).map(|(symbol, _)| symbol).collect()
-        };
-        let (early, inner) = (declared_in(&tiling.before), declared_in(&program.statements(self.sum.body)));
+        let early = declared_in(program, &tiling.before);
+        let later = declared_in(program, &[&program.statements(self.sum.body)[..], &tiling.after].concat());
         let counters = self.shared.nest.iter().chain([self.sum]).map(|each| each.counter);
-        let all: IndexSet<SymbolId> =
-            counters.chain([&early[..], &inner, &declared_in(&tiling.after)].concat()).collect();
+        let captures = plan.region.captures.iter().map(|capture| capture.symbol);
+        let all: IndexSet<SymbolId> = counters.chain(captures).chain([&early[..], &later].concat()).collect();
         if all.iter().map(|&symbol| program.name(symbol)).collect::<IndexSet<_>>().len() < all.len() {
             return Err("two of the loop's variables have one name".into());
         }
-        let is_defined =
-            |&symbol: &SymbolId| self.reader.definition(symbol).is_some_and(|value| self.counters(value).is_some());
-        tiling.definitions = early.iter().chain(&inner).copied().filter(is_defined).collect();
         let uses = self.analysis.uses(Node::Stmt(self.shared.body));
         let is_changed = |symbol: &SymbolId| uses.get(symbol).is_some_and(|used| used.may_change());
         let privates = plan.privates().filter(|private| private.reduction.is_none()).map(|private| private.symbol);

@@ -94,6 +94,21 @@ static void two_terms(int n, const float *a, const float *b, float *c) {
       }
 }
 
+static void of_doubles(void) {
+  static double a[34][12], b[12][66], c[34 * 66];
+  FILL(&a[0][0], 34 * 12, 1);
+  FILL(&b[0][0], 12 * 66, 2);
+  // Tile: yes
+  GRID
+  for (int i = 0; i < 34; i++)
+    for (int j = 0; j < 66; j++)
+      for (int k = 0; k < 12; k++) {
+        const int cell = i * 66 + j;
+        c[cell] += a[i][k] * b[k][j];
+      }
+  SHOW("doubles", c, 34 * 66);
+}
+
 static void conditional_load(int n, const float *a, const float *b, float *c) {
   // Tile: no, under a condition
   GRID
@@ -138,6 +153,13 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       for (int k = 0; k < i; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  // Tile: no, depend on more than counters
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      const int row = 20 / (n - i);
+      for (int k = 0; k < n; k++) c[i * n + j] += a[row * n + k] * b[k * n + j];
+    }
   // Tile: no, too short
   GRID
   for (int i = 0; i < n; i++)
@@ -166,7 +188,7 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
 
 int main(void) {
   CASE(product(130, 140, 17, u, v, w));
-  CASE(product(32, 128, 8, u, v, w));
+  CASE(product(32, 132, 12, u, v, w));
   CASE(product(36, 44, 20, u + 1, v + 2, w));
   CASE(product(31, 40, 16, u, v, w));
   CASE(product(40, 40, 0, u, v, w));
@@ -177,6 +199,7 @@ int main(void) {
   CASE(integers_in_order());
   CASE(shortest_paths(35, u, w));
   CASE(two_terms(35, u, v, w));
+  CASE(of_doubles());
   CASE(conditional_load(33, u, v, w));
   CASE(reads_its_own_cell(33, u, w));
   CASE(divides(33, u, v, w));

@@ -51,6 +51,17 @@ template <class o2c_t, class o2c_word> struct o2c_pieces {
   }
 };
 
+/* Neighbouring elements that make up 16 bytes, in one load where their address allows it. */
+template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_run(o2c_t (&o2c_to)[o2c_length], const o2c_t *o2c_from) {
+  struct __attribute__((__aligned__(16))) o2c_run { o2c_t o2c_at[o2c_length]; };
+  if ((o2c_size)o2c_from % 16 == 0) {
+    const o2c_run o2c_all_of = *(const o2c_run *)o2c_from;
+    for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_to[o2c_i] = o2c_all_of.o2c_at[o2c_i];
+  } else {
+    for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_to[o2c_i] = o2c_from[o2c_i];
+  }
+}
+
 O2C_ON_DEVICE void o2c_fence() { __threadfence(); }
 
 /* Atomic instructions do not work on a thread's own memory, which no other thread can see anyway. */

@@ -103,8 +103,8 @@ impl Printer<'_> {
             Helper::Unlock => state.helper("unset_lock", &[space]),
             // OpenCL 1.2 knows no lanes.
             Helper::AnyLane => return self.value(&values[0]),
-            // Pack leaves its kernels alone.
-            Helper::ReduceLanes(_) | Helper::MeetLanes => String::new(),
+            // The optimizer knows that OpenCL has none of these.
+            Helper::ReduceLanes(_) | Helper::MeetLanes | Helper::LoadRun => String::new(),
             // Inference has refused them.
             Helper::Allocate | Helper::Free | Helper::Cluster(_) => String::new(),
             Helper::Routine(routine) => state.helper(self.program.name(routine).trim_start_matches("omp_"), &[space]),

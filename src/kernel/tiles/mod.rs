@@ -14,6 +14,8 @@
 //! }
 //! ```
 
+mod terms;
+
 use super::bindings::{Binding, Home};
 use super::code::{Builtin, Name, Step, Value, VariableId, count_type};
 use super::forms::unrolled;
@@ -23,7 +25,7 @@ use super::lowering::Lowering;
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type};
-use crate::syntax::ast::{BinaryOp, ExprId, StmtId};
+use crate::syntax::ast::{ExprId, StmtId};
 
 /// A team is a square of threads with this side.
 const THREADS_ACROSS: i128 = 16;
@@ -62,6 +64,8 @@ pub struct Operand {
     pub axis: usize,
     /// Neighbouring terms are neighbours in memory.
     pub runs_along_sum: bool,
+    /// It is proved that successive iterations, of the sum or else of its axis, load successive elements.
+    pub is_dense: bool,
 }
 
 /// An element of an array that the inner loop updates, and that stays in a register meanwhile.
@@ -81,6 +85,11 @@ impl Tiling {
     /// Of a row of shared memory. The padding spreads a column over the banks.
     pub fn width(&self) -> i128 {
         self.side() + RUN
+    }
+
+    /// How many elements of each operand a thread fetches at a time.
+    pub fn turns(&self) -> i128 {
+        self.side() * self.terms / THREADS
     }
 
     /// How many tiles there are, given the count of each loop of the nest.
@@ -132,19 +141,6 @@ impl Tile<'_> {
     fn counter(&self, axis: usize, place: Value) -> (SymbolId, Value) {
         let Axis { counter, iterations, first, .. } = &self.axes[axis];
         (*counter, iterations.counter(first.clone() + place, &count_type()))
-    }
-
-    /// The place along its axis and the term of an operand that a thread fetches in this turn.
-    fn fetched(&self, operand: &Operand, turn: Value) -> (Value, Value) {
-        let thread = Value::from(Builtin::Thread).cast(&Type::int());
-        let across = if operand.runs_along_sum { self.tiling.terms } else { self.tiling.side() };
-        let fast = thread.clone() % Value::Int(across);
-        let slow = thread / Value::Int(across) + turn * Value::Int(THREADS / across);
-        if operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
-    }
-
-    fn turns(&self) -> i128 {
-        self.tiling.side() * self.tiling.terms / THREADS
     }
 }
 
@@ -262,17 +258,11 @@ impl Lowering<'_, '_> {
         steps
     }
 
-    /// The definitions that `before` makes.
-    fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
-        let sum = self.program.ast.stmt(tiling.sum.stmt).tokens;
-        tiling.definitions.iter().copied().filter(|&symbol| !sum.holds(self.program.symbol(symbol).token)).collect()
-    }
-
     fn before_sum(&mut self, tile: &Tile) -> Vec<Step> {
         let tiling = tile.tiling;
-        let (mut steps, early) = (Vec::new(), self.early_definitions(tiling));
+        let mut steps = Vec::new();
         if tiling.elements.iter().any(|element| element.is_read) {
-            steps = self.each_real_cell(tile, &early, |this, cells| {
+            steps = self.each_real_cell(tile, &tiling.definitions, |this, cells| {
                 let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
                 read.map(|(element, cell)| cell.clone().set(this.value(element.places[0]))).collect()
             });
@@ -290,90 +280,10 @@ impl Lowering<'_, '_> {
 
     fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
         let tiling = tile.tiling;
-        let early = self.early_definitions(tiling);
-        self.each_real_cell(tile, &early, |this, cells| {
+        self.each_real_cell(tile, &tiling.definitions, |this, cells| {
             let mut steps = this.on_cell(tile, &cells, &tiling.after);
             let kept = tiling.elements.iter().zip(&cells[tiling.carried.len()..]);
             steps.extend(kept.map(|(element, cell)| this.value(element.places[0]).set(cell.clone())));
-            steps
-        })
-    }
-
-    fn sum_in_steps(&mut self, tile: &Tile) -> Vec<Step> {
-        let (tiling, all) = (tile.tiling, Value::Int(tile.tiling.terms));
-        let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
-        let done = self.variable(Name::Own("fetched"), &count_type());
-        let count = tile.sum.count().wide();
-        let mut body = Vec::new();
-        let coming = (count.clone() - done.into()).least(all.clone()).cast(&Type::int());
-        let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
-        let mut stores = Vec::new();
-        for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
-            let next = self.variable(
-                Name::After(operand.base, "next"),
-                &array(self.program.ty(operand.loads[0]), &[tile.turns()]),
-            );
-            body.push(Step::Declare(next, Some(Value::Zeros)));
-            body.extend(self.fetch(tile, operand, next, done.into(), &coming));
-            let turn = self.variable(Name::Own("turn"), &Type::int());
-            let (place, term) = tile.fetched(operand, turn.into());
-            let slot = Value::from(shared).at(side.into()).at(term).at(place);
-            stores.extend(unrolled(turn, tile.turns(), vec![slot.set(Value::from(next).at(turn.into()))]));
-        }
-        let term = self.variable(Name::Own("term"), &Type::int());
-        let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
-        let is_full = Value::from(ready).equals(all.clone());
-        body.push(Step::If(is_full.clone(), unrolled(term, tiling.terms, work.clone())));
-        body.push(counted(term, Value::Int(0), Value::from(ready) % all.clone(), Value::Int(1), work));
-        body.extend([
-            Step::Do(Value::from(side).update(BinaryOp::BitXor, Value::Int(1))),
-            Value::from(ready).set(coming),
-        ]);
-        body.extend(stores);
-        body.push(Step::Barrier);
-        let mut steps = vec![Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))];
-        steps.push(counted(done, Value::Int(0), count + all.clone(), all, body));
-        steps
-    }
-
-    /// Loads a thread's share of an operand's next terms. Nothing past an edge is touched.
-    fn fetch(&mut self, tile: &Tile, operand: &Operand, next: VariableId, done: Value, coming: &Value) -> Vec<Step> {
-        let turn = self.variable(Name::Own("turn"), &Type::int());
-        let (place, term) = tile.fetched(operand, turn.into());
-        let mut steps = Vec::new();
-        let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
-        let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
-        let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
-        let counters = vec![
-            tile.counter(operand.axis, place),
-            (tile.tiling.sum.counter, tile.sum.counter(done + term, &count_type())),
-        ];
-        let load = self.with_values(counters, &tile.tiling.definitions, |this| {
-            vec![Value::from(next).at(turn.into()).set(this.value(operand.loads[0]))]
-        });
-        steps.push(Step::If(is_real, load));
-        unrolled(turn, tile.turns(), steps)
-    }
-
-    /// The inner loop's body for one term, in all of a thread's cells.
-    fn add_term(&mut self, tile: &Tile, side: Value, term: Value, first: Value) -> Vec<Step> {
-        let tiling = tile.tiling;
-        let early = self.early_definitions(tiling);
-        self.each_cell(tile, |this, places, cells| {
-            let outer = this.evaluated.clone();
-            for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
-                let slot = Value::from(shared).at(side.clone()).at(term.clone()).at(places[operand.axis].clone());
-                this.evaluated.extend(operand.loads.iter().map(|&load| (load, slot.clone())));
-            }
-            let [y, x] = places;
-            let counters = vec![
-                tile.counter(0, y),
-                tile.counter(1, x),
-                (tiling.sum.counter, tile.sum.counter(first + term, &count_type())),
-            ];
-            let stmts = this.program.statements(tiling.sum.body);
-            let steps = this.with_values(counters, &early, |this| this.on_cell(tile, &cells, &stmts));
-            this.evaluated = outer;
             steps
         })
     }
