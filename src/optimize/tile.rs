@@ -45,13 +45,8 @@ pub fn run<'a>(
 ) -> bool {
     let program = analysis.program;
     let Some(shared) = loops::spread(plan).filter(|shared| program.repeats(shared.body)) else { return false };
-    match apart.and_then(|()| tiling(analysis, plan, shared)) {
-        Ok((mut tiling, checks)) => {
-            let turns = tiling.turns() as u64;
-            for operand in &mut tiling.operands {
-                let size = program.size_of(program.ty(operand.loads[0]));
-                operand.is_dense &= is_cuda_like && size.is_some_and(|size| size * turns == WIDE_LOAD);
-            }
+    match apart.and_then(|()| tiling(analysis, plan, shared, is_cuda_like)) {
+        Ok((tiling, checks)) => {
             let name = |position: usize| program.name(shared.nest[position].counter);
             let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
             let (row, column) = (name(tiling.axes[0]), name(tiling.axes[1]));
@@ -69,7 +64,12 @@ pub fn run<'a>(
     }
 }
 
-fn tiling<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, shared: &Loop) -> Result<(Tiling, Vec<Check>), Refusal> {
+fn tiling<'a>(
+    analysis: &'a Analysis<'a>,
+    plan: &Plan<'a>,
+    shared: &Loop,
+    is_cuda_like: bool,
+) -> Result<(Tiling, Vec<Check>), Refusal> {
     let (program, host) = (analysis.program, loops::host(analysis, plan));
     let items = program.statements(shared.body);
     let is_loop = |at: &usize| program.repeats(items[*at]);
@@ -110,10 +110,11 @@ fn tiling<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, shared: &Loop) -> Res
         scratch: Vec::new(),
         cells: 0,
         terms: 0,
+        unrolls_terms: is_cuda_like,
     };
     cell.sort_variables(plan, &mut tiling)?;
     Pass::Tile.heed(cell.obstacle(plan, &tiling, &inside, &all))?;
-    choose_sizes(program, &mut tiling)?;
+    choose_sizes(program, &mut tiling, is_cuda_like)?;
     let least = |position| if axes.contains(&position) { LEAST_SIDE } else { 1 };
     let mut counts: Vec<_> = shared.nest.iter().enumerate().map(|(position, each)| (each, least(position))).collect();
     counts.push((&sum, LEAST_TERMS));
@@ -158,14 +159,20 @@ fn elements(program: Program, sums: &[&Access], all: &[Access]) -> Vec<Element> 
 }
 
 /// As many cells for each thread as 64 registers hold, and as many terms as shared memory holds twice.
-fn choose_sizes(program: Program, tiling: &mut Tiling) -> Result<(), Refusal> {
+/// OpenCL gets a smaller kernel: it is compiled as the program runs, which takes PoCL a minute for the large one.
+fn choose_sizes(program: Program, tiling: &mut Tiling, is_cuda_like: bool) -> Result<(), Refusal> {
     let size = |ty| i128::from(program.size_of(ty).unwrap_or(1).max(4));
     let carried = tiling.carried.iter().map(|&(symbol, _)| size(&program.symbol(symbol).ty));
     let state: i128 = carried.chain(tiling.elements.iter().map(|each| size(program.ty(each.places[0])))).sum();
     let operands: i128 = tiling.operands.iter().map(|each| size(program.ty(each.loads[0]))).sum();
-    tiling.cells = if state <= 4 && operands <= 8 { 8 } else { 4 };
+    tiling.cells = if state <= 4 && operands <= 8 && is_cuda_like { 8 } else { 4 };
     let fits = |&terms: &i128| 2 * terms * tiling.width() * operands <= SHARED_BYTES && state <= 16;
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
+    let turns = tiling.turns() as u64;
+    for operand in &mut tiling.operands {
+        let size = program.size_of(program.ty(operand.loads[0]));
+        operand.is_dense &= is_cuda_like && size.is_some_and(|size| size * turns == WIDE_LOAD);
+    }
     Ok(())
 }
 

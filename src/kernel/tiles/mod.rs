@@ -52,6 +52,7 @@ pub struct Tiling {
     pub cells: i128,
     /// How many terms are fetched at once.
     pub terms: i128,
+    pub unrolls_terms: bool,
 }
 
 /// A load that is the same for a whole row or column of cells.

@@ -75,9 +75,12 @@ impl Lowering<'_, '_> {
         }
         let term = self.variable(Name::Own("term"), &Type::int());
         let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
-        let is_full = Value::from(ready).equals(all.clone());
-        body.push(Step::If(is_full, unrolled(term, tiling.terms, work.clone())));
-        body.push(counted(term, Value::Int(0), Value::from(ready) % all.clone(), Value::Int(1), work));
+        let mut rest = Value::from(ready);
+        if tiling.unrolls_terms {
+            body.push(Step::If(rest.clone().equals(all.clone()), unrolled(term, tiling.terms, work.clone())));
+            rest = rest % all.clone();
+        }
+        body.push(counted(term, Value::Int(0), rest, Value::Int(1), work));
         body.extend([
             Step::Do(Value::from(side).update(BinaryOp::BitXor, Value::Int(1))),
             Value::from(ready).set(coming),
