@@ -124,7 +124,7 @@ fn unnest() {
 
 #[test]
 fn restrict_and_deepen() {
-    Program::check("deepen");
+    Program::check("deepen").compiles_with_hipcc();
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::offload::construct::{Construct, Loop};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type};
+use crate::source::TriviaKind;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
@@ -87,7 +88,7 @@ impl Lowering<'_, '_> {
 
     /// With the comments between the loops of the nest.
     fn whole_body(&mut self, shared: &Loop) -> Vec<Step> {
-        let gaps = shared.nest[1..].iter().map(|each| self.gap(each.stmt)).collect();
+        let gaps = shared.nest[1..].iter().filter_map(|each| self.comments(each.stmt)).collect();
         [gaps, self.contents(shared.body)].concat()
     }
 
@@ -151,6 +152,12 @@ impl Lowering<'_, '_> {
             body,
         ));
         steps
+    }
+
+    /// The comments before a statement that does not come next in the code. An `unroll` pragma must not stay.
+    pub fn comments(&self, stmt: StmtId) -> Option<Step> {
+        let mut trivia = self.program.source.trivia_before(self.program.ast.stmt(stmt).tokens.start).iter();
+        trivia.all(|each| each.kind != TriviaKind::Unroll).then(|| self.gap(stmt))
     }
 
     /// A statement of a block, after its comments.

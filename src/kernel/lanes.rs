@@ -45,8 +45,8 @@ impl Lowering<'_, '_> {
             let piece = |piece: &Piece| match *piece {
                 Piece::All(stmt) => this.item(stmt),
                 Piece::First(stmt) => {
-                    let mut steps = this.item(stmt);
-                    vec![steps.remove(0), Step::If(lane.clone().equals(Value::Int(0)), steps)]
+                    let work = Step::If(lane.clone().equals(Value::Int(0)), this.statement(stmt));
+                    this.comments(stmt).into_iter().chain([work]).collect()
                 }
                 Piece::Loop(stmt, ref construct) => {
                     vec![this.gap(stmt), Step::Block(this.lanes_loop(construct, &lane, &lanes))]

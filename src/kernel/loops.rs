@@ -313,7 +313,7 @@ impl Lowering<'_, '_> {
             .collect();
         steps.extend(self.for_workers(linear));
         // Comments between the loops of the nest, and before their braces, are the body's.
-        steps.extend(shared.nest[1..].iter().map(|each| self.gap(each.stmt)));
+        steps.extend(shared.nest[1..].iter().filter_map(|each| self.comments(each.stmt)));
         let body = self.contents(shared.body);
         self.bindings.truncate(bindings);
         if last.is_empty() {

@@ -84,7 +84,7 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     }
     let plans: Vec<Plan> =
         launched(&moves).into_iter().map(Plan::of).filter(|plan| plan.parallel().is_some()).collect();
-    Pass::Unnest.heed(plans.iter().find_map(|plan| obstacle(analysis, plan, &split.own)))?;
+    plans.iter().find_map(|plan| keeps_its_team(analysis, plan, &split.own)).map_or(Ok(()), Err)?;
     if plans.iter().all(|plan| is_short(analysis, plan)) {
         return Err("the loops are short enough for one team".into());
     }
@@ -97,8 +97,8 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     Ok(Unnested { copies: outer().map(|symbol| (symbol, is_captured(symbol))).collect(), moves })
 }
 
-/// What keeps one of the loops in its team.
-fn obstacle(analysis: &Analysis, plan: &Plan, own: &IndexSet<SymbolId>) -> Option<Refusal> {
+/// Why a loop would still be one team, and so gain nothing.
+fn keeps_its_team(analysis: &Analysis, plan: &Plan, own: &IndexSet<SymbolId>) -> Option<Refusal> {
     let is_raced = |each: &&Capture| own.contains(&each.symbol) && each.used.may_change() && !each.used.synchronized;
     match plan.region.captures.iter().find(is_raced) {
         Some(capture) => Some(format!(
@@ -220,14 +220,17 @@ impl Split<'_> {
             }
             _ => return Ok(vec![self.parallel_loop(stmt)?]),
         };
-        if !header.iter().all(|&node| self.runs_on_host(node)) {
-            return Err("the control flow needs the device's data".into());
-        }
+        Pass::Unnest.heed(self.obstacle(&header))?;
         let outer = self.headers.len();
         self.headers.extend(header);
         let moves = branches.into_iter().map(|(head, body)| Ok(Move::Control(head, self.contents(body)?))).collect();
         self.headers.truncate(outer);
         moves
+    }
+
+    /// What keeps the control flow around parallel loops on the device.
+    fn obstacle(&mut self, header: &[Node]) -> Option<Refusal> {
+        (!header.iter().all(|&node| self.runs_on_host(node))).then(|| "the control flow needs the device's data".into())
     }
 
     fn parallel_loop(&mut self, stmt: StmtId) -> Result<Move, Refusal> {

@@ -53,6 +53,8 @@ static void that_prints(void) {
     // Chain: no, may print
 #pragma omp target
     printf("on the device %d\n", u[t]);
+    printf("on the host %d\n", t);
+    fflush(stdout);
   }
 }
 

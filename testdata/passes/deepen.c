@@ -44,6 +44,7 @@ static void pixels(int n, int m, float *c) {
   // Deepen: yes, `j`
   LOOP
   for (int i = 0; i < n; i++)
+#pragma GCC unroll 2
     for (int j = 0; j < m; j++) c[(i * m + j) * 3] = c[(i * m + j) * 3 + 1] + c[(i * m + j) * 3 + 2];
 }
 

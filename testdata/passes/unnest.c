@@ -39,7 +39,7 @@ static void team_variables(int n) {
 static void control_from_the_device(int n) {
   // Unnest: no, the control flow needs the device's data
 #pragma omp target map(tofrom: u)
-  while (u[5] < 40) {
+  for (int t = 0; t < 9 && u[5] < 40; t++) {
 #pragma omp parallel for
     for (int i = 0; i < n; i++) u[i] += 9;
   }
@@ -50,7 +50,7 @@ static void control_from_a_reduction(int n) {
 #pragma omp target map(tofrom: u)
   {
     float least = 0;
-    while (least < 70) {
+    for (int t = 0; t < 20 && least < 70; t++) {
       least = 1e9f;
 #pragma omp parallel for reduction(min: least)
       for (int i = 0; i < n; i++) least = fminf(least, u[i] += 9);

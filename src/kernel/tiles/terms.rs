@@ -88,6 +88,7 @@ impl Lowering<'_, '_> {
         body.extend(stores);
         body.push(Step::Barrier);
         let mut steps = vec![Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))];
+        steps.extend(self.comments(tiling.sum.stmt));
         steps.push(counted(done, Value::Int(0), count + all.clone(), all, body));
         steps
     }
