@@ -102,6 +102,7 @@ impl Dialect {
             Helper::AnyLane => "any_lane",
             Helper::Allocate => "allocate",
             Helper::Cluster(_) => unreachable!("the printer spells these"),
+            Helper::FreeAtEnd => return format!("O2C_FREE_AT_END({})", arguments.join(", ")),
             Helper::Free => return format!("free({})", arguments.join(", ")),
             Helper::Routine(routine) => &program.name(routine).replacen("omp", "device", 1),
         };

@@ -5,6 +5,7 @@ use super::layout::list;
 use super::opencl::Site;
 use super::printer::{Common, Printer};
 use super::writer::{Piece, Place, Writer, is_single};
+use crate::kernel::code::Step;
 use crate::kernel::{Device, Function, InstanceId};
 use crate::source::TokenRange;
 use askama::Template;
@@ -96,7 +97,10 @@ pub fn definition<'a>(
         ),
     };
     let comments = program.source.comments_above(tokens.start);
-    let body = printer.steps(&function.body.steps);
+    let body = match &function.body.steps[..] {
+        [Step::Block(inner)] => printer.body(inner),
+        steps => printer.steps(steps),
+    };
     let space = if body.starts_with('#') { '\n' } else { ' ' };
     let text = FunctionText { comments, signature: &signature, space, body }.to_string();
     Some(writer.piece(text, Place::Function { original, prototype: signature + ";" }))

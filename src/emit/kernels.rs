@@ -75,7 +75,7 @@ pub fn kernel<'a>(
     let parameters: Vec<String> =
         variables.map(|each| declared.remove(&each).unwrap_or_else(|| printer.declare(each))).collect();
     let signature = signature(common, kernel, name, &parameters, ")");
-    let body = printer.block(&kernel.body.steps);
+    let body = printer.body(&kernel.body.steps);
 
     let mut images = Vec::new();
     let ambients = kernel.body.ambients.keys().map(|each| ambient(&mut printer, each, tags, &mut images)).collect();

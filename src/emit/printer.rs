@@ -4,7 +4,7 @@ use super::dialect::Dialect;
 use super::names::Scope;
 use super::opencl::Site;
 use super::values::{Precedence, Text};
-use super::writer::Writer;
+use super::writer::{Language, Writer};
 use crate::kernel::code::{Change, Fragment, Name, Value, VariableId};
 use crate::kernel::{Ambient, Device, InstanceId};
 use crate::program::Program;
@@ -12,7 +12,7 @@ use crate::source::{Edits, TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What all printers of a translation share.
@@ -39,6 +39,8 @@ pub struct Printer<'a> {
     pub bounds: FxHashMap<ExprId, String>,
     /// The comment that trails the token before each of these has been printed.
     pub commented: FxHashSet<TokenId>,
+    /// The variables for compound literals whose own statements are not printed.
+    pub literals: IndexSet<String>,
     pub names: FxHashMap<VariableId, String>,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Printer<'a> {
             ambients: None,
             bounds: FxHashMap::default(),
             commented: FxHashSet::default(),
+            literals: IndexSet::new(),
             names: FxHashMap::default(),
         }
     }
@@ -86,11 +89,27 @@ impl<'a> Printer<'a> {
         let program = self.program;
         let text = match self.host_edits {
             Some(edits) => self.writer.inline(program.at(root), edits),
-            None => self.writer.inline(program.at(root), &self.edits(fragment)),
+            None => {
+                self.note_literals(root);
+                self.writer.inline(program.at(root), &self.edits(fragment))
+            }
         };
         let own = Precedence::of(program.kind(root));
         let may_be_cast = program.model.conversions.contains_idx(root) && text.starts_with('(');
         Text::new(text, if may_be_cast { own.min(Precedence::Prefix) } else { own })
+    }
+
+    fn note_literals(&mut self, root: ExprId) {
+        let (program, writer) = (self.program, self.writer);
+        program.any_expr(Node::Expr(root), |expr| {
+            if writer.language == Language::Cpp
+                && matches!(program.kind(expr), ExprKind::CompoundLiteral(..))
+                && writer.needs_storage(expr)
+            {
+                self.literals.insert(writer.local_storage(expr));
+            }
+            false
+        });
     }
 
     pub fn edits(&mut self, fragment: &Fragment) -> Edits {

@@ -87,7 +87,7 @@ impl Printer<'_> {
                 declaration
             };
             let parameters: Vec<String> = variables.map(declare).collect();
-            (list(&format!("static void {name}("), &parameters, ")", 0), printer.block(steps))
+            (list(&format!("static void {name}("), &parameters, ")", 0), printer.body(steps))
         };
         let (signature, body) = print(&name, &task.body.steps);
         let (reach_signature, reach) =

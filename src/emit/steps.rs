@@ -24,6 +24,13 @@ impl Printer<'_> {
         lines.join("\n").trim_matches('\n').into()
     }
 
+    /// A kernel's or a function's block.
+    pub fn body(&mut self, steps: &[Step]) -> String {
+        let inner = self.steps(steps);
+        let literals: String = self.literals.drain(..).map(|literal| literal + "\n").collect();
+        self.braced(&(literals + &inner))
+    }
+
     /// The steps in braces.
     pub fn block(&mut self, steps: &[Step]) -> String {
         let inner = self.nested(|this| this.steps(steps));

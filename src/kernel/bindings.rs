@@ -2,6 +2,7 @@
 
 use super::Ambient;
 use super::code::{Builtin, Change, Helper, Name, Step, Value, VariableId};
+use super::context::Crew;
 use super::lowering::Lowering;
 use crate::diagnostic::Diagnostic;
 use crate::offload::calls::routine;
@@ -173,7 +174,11 @@ impl Lowering<'_, '_> {
                         Helper::Routine(function),
                         arguments.iter().map(|&argument| self.value(argument)).collect(),
                     ),
-                    Some(Routine::Disregarded) => self.value(*arguments.first()?).cast(&Type::void()),
+                    Some(Routine::Ancestor { size }) => self.ancestor(*arguments.first()?, size),
+                    // Inside `parallel` it sets the size of nested teams, which have one thread.
+                    Some(Routine::Disregarded | Routine::SetThreads) => {
+                        self.value(*arguments.first()?).cast(&Type::void())
+                    }
                     Some(_) => return None,
                 }
             }
@@ -256,13 +261,28 @@ impl Lowering<'_, '_> {
         Some(Vec::new())
     }
 
+    /// Only the outermost `parallel` can have more than one thread.
+    fn ancestor(&mut self, level: ExprId, size: bool) -> Value {
+        let (level, alone) = (self.value(level), Value::Int(size.into()));
+        let outermost = match self.context.crew {
+            Crew::One => alone.clone(),
+            _ if size => self.crew_size().cast(&Type::int()),
+            _ => Value::from(Builtin::Thread).cast(&Type::int()),
+        };
+        let is_outside = level
+            .clone()
+            .cast(&Type::integer(Integer::Unsigned))
+            .binary(BinaryOp::Greater, Value::Int(self.context.level.into()));
+        is_outside.choose(Value::Int(-1), level.equals(Value::Int(1)).choose(outermost, alone))
+    }
+
     fn query(&mut self, query: Query) -> Value {
         let value = match query {
             Query::Thread => self.thread().0,
             Query::Threads => self.thread().1,
             Query::Team => self.team().0,
             Query::Teams => self.team().1,
-            Query::MaxThreads => Builtin::Threads.into(),
+            Query::MaxThreads => self.wanted_threads.map_or(Builtin::Threads.into(), Value::from),
             Query::InParallel | Query::ActiveLevel if self.crew_size().is(1) => Value::Int(0),
             Query::InParallel | Query::ActiveLevel => self.crew_size().binary(BinaryOp::Greater, Value::Int(1)),
             Query::Level => Value::Int(self.context.level.into()),

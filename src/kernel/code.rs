@@ -153,6 +153,8 @@ pub enum Helper {
     AnyLane,
     Allocate,
     Free,
+    /// Frees a variable's memory when the enclosing block is left, by whatever way.
+    FreeAtEnd,
     /// One of OpenMP's lock, timing or allocation routines.
     Routine(SymbolId),
     Cluster(super::spark::Cluster),

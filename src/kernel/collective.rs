@@ -18,9 +18,10 @@ use super::context::Walk;
 use super::lowering::Lowering;
 use super::sharing::{Class, is_followed};
 use crate::diagnostic::Diagnostic;
+use crate::offload::calls::thread_count_set_by;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -29,6 +30,7 @@ impl Lowering<'_, '_> {
     pub fn followed(&mut self, stmt: StmtId) -> Vec<Step> {
         let program = self.program;
         self.changed = true;
+        self.check_literals(stmt);
         let mut changes = FxHashMap::default();
         match program.ast.stmt(stmt).kind {
             StmtKind::Declaration(declaration) => return self.followed_declaration(stmt, declaration),
@@ -61,6 +63,29 @@ impl Lowering<'_, '_> {
             }
         }
         vec![Step::Source(Rc::new(Fragment { root: Node::Stmt(stmt), changes }))]
+    }
+
+    /// A compound literal of sequential code is the first thread's own, so no pointer to it may be kept.
+    fn check_literals(&mut self, stmt: StmtId) {
+        let program = self.program;
+        if self.context.walk != Walk::Leader
+            || !matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_) | StmtKind::Expr(_))
+        {
+            return;
+        }
+        let is_literal = |expr| matches!(program.bare(expr), ExprKind::CompoundLiteral(..));
+        program.any_expr(Node::Stmt(stmt), |expr| {
+            let kept = match *program.kind(expr) {
+                ExprKind::Assign(None, _, value) => value,
+                _ if matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(id) if program.declared_by(id).any(|(_, each)| each.initializer == Some(expr))) => expr,
+                _ => return false,
+            };
+            if matches!(*program.bare(kept), ExprKind::Unary(UnaryOp::AddressOf, object) if is_literal(object)) || is_literal(kept) && program.ty(kept).is_array() {
+                let fault = Diagnostic::error(program.at(kept), "a team's threads cannot share a compound literal");
+                self.common.diagnostics.push(fault.help("declare a variable for it"));
+            }
+            false
+        });
     }
 
     /// Whether the whole block has a part in it.
@@ -145,7 +170,13 @@ impl Lowering<'_, '_> {
 
     fn followed_expression(&mut self, expr: ExprId) -> Vec<Step> {
         let mut steps = Vec::new();
-        if let Some(call) = self.call_together(self.program.ast.unparen(expr), &mut steps) {
+        if let Some((wanted, count)) = self
+            .wanted_threads
+            .zip(thread_count_set_by(self.program, expr))
+            .filter(|_| self.context.walk == Walk::Leader)
+        {
+            steps.push(Value::from(wanted).set(self.agreed(count)));
+        } else if let Some(call) = self.call_together(self.program.ast.unparen(expr), &mut steps) {
             steps.push(Step::Do(call));
         } else {
             let value = self.after_calls(expr, &mut steps);
@@ -243,9 +274,12 @@ impl Lowering<'_, '_> {
                 || self.home_of_local(symbol) == Home::Thread
                     && program.variable_lengths(ty).chain(declarator.initializer).all(is_common)
         });
-        if stays {
-            return self.alone(|this| this.statement(stmt));
-        }
+        if stays { self.alone(|this| this.statement(stmt)) } else { self.declare_anew(declaration) }
+    }
+
+    /// Gives each variable of a declaration the storage that it needs.
+    pub fn declare_anew(&mut self, declaration: DeclarationId) -> Vec<Step> {
+        let program = self.program;
         let mut steps = Vec::new();
         for (symbol, declarator) in program.declared_by(declaration) {
             let ty = program.symbol(symbol).ty.unqualified();

@@ -5,6 +5,7 @@ use super::bindings::{Binding, Home};
 use super::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use super::context::{Context, Crew, League, Walk};
 use super::lowering::Lowering;
+use crate::offload::calls::sets_thread_count;
 use crate::offload::construct::{Construct, Kind, Private};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
@@ -97,8 +98,8 @@ impl Lowering<'_, '_> {
         let enclosing = self.parallel.replace((self.program.ast.stmt(body).tokens, self.bindings.len()));
         let mut steps = Vec::new();
         if self.context.walk == Walk::Leader && construct.kind.may_fork(self.program) {
-            let is_settled =
-                self.settled.contains(&construct.directive) || num_threads.is_none() && condition.is_none();
+            let is_settled = self.settled.contains(&construct.directive)
+                || num_threads.is_none() && condition.is_none() && self.wanted_threads.is_none();
             let width = (!is_settled).then(|| self.width_of(num_threads, condition, &mut steps));
             steps.extend(self.led.then_some(Step::Barrier));
             let crew = if is_settled { Crew::Block } else { Crew::Part };
@@ -119,6 +120,12 @@ impl Lowering<'_, '_> {
         steps
     }
 
+    pub fn declare_wanted_threads(&mut self, body: StmtId) -> Option<Step> {
+        let is_set = self.context.walk == Walk::Leader && sets_thread_count(self.program, body);
+        self.wanted_threads = is_set.then(|| self.variable(Name::Own("max_threads"), &count_type()));
+        Some(Step::Declare(self.wanted_threads?, Some(Builtin::Threads.into())))
+    }
+
     fn width_of(
         &mut self,
         num_threads: Option<ExprId>,
@@ -130,6 +137,8 @@ impl Lowering<'_, '_> {
         if let Some(wanted) = num_threads {
             let wanted = self.agreed(wanted);
             width = self.keep(Name::Own("wanted"), &count_type(), wanted, steps).least(block);
+        } else if let Some(wanted) = self.wanted_threads {
+            width = Value::from(wanted).least(block);
         }
         if let Some(condition) = condition {
             width = self.agreed_condition(condition).choose(width, Value::Int(1));

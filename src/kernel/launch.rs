@@ -5,6 +5,7 @@ use super::context::{Context, League, Walk};
 use super::iterations::Iterations;
 use super::plan::{Form, Plan, Shape};
 use super::{lanes, tiles};
+use crate::offload::calls::sets_thread_count;
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
@@ -259,7 +260,8 @@ impl Host<'_> {
             Some(parallel) => clauses(parallel).into_iter().collect(),
             None => inner.iter().filter_map(|construct| clauses(construct)).collect(),
         };
-        let in_callees = in_callees && plan.parallel().is_none();
+        // The launch cannot see those counts.
+        let in_callees = (in_callees || sets_thread_count(program, plan.body)) && plan.parallel().is_none();
         if let Some(&(directive, num_threads, condition)) = all.first().filter(|_| !in_callees) {
             let same = |a: Option<ExprId>, b: Option<ExprId>| a.zip(b).map_or(a == b, |(a, b)| program.alike(a, b));
             let on_host = |expr: ExprId| program.ast.directives[directive].has(Leaf::Target) || self.knows(expr);

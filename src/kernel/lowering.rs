@@ -34,6 +34,8 @@ pub(super) struct Lowering<'a, 'c> {
     pub evaluated: FxHashMap<ExprId, Value>,
     /// The number of threads in a `Crew::Part`.
     pub width: Option<VariableId>,
+    /// What `omp_set_num_threads` has set, in a region that calls it.
+    pub wanted_threads: Option<VariableId>,
     pub sharing: Sharing,
     /// Of the spine's loop, until that is lowered.
     pub form: Form,
@@ -68,7 +70,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
             this.led = this.sharing.has_leader_work;
         }
         this.form = plan.form.clone();
-        let opening = this.receive(&plan);
+        let mut opening = this.receive(&plan);
+        opening.extend(this.declare_wanted_threads(plan.body));
         this.restrict(&plan);
         let inner = this.chain(&plan.spine, Some(plan.body));
         let mut steps = this.used_only(opening);
@@ -98,6 +101,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             bindings: Vec::new(),
             evaluated: FxHashMap::default(),
             width: None,
+            wanted_threads: None,
             sharing: Sharing::default(),
             form: Form::Plain,
             settled: FxHashSet::default(),
@@ -224,6 +228,11 @@ impl<'a, 'c> Lowering<'a, 'c> {
             }
             StmtKind::Block(ref items) if (0..items.len()).any(|at| self.locked_stretch(&items[at..]).is_some()) => {
                 Some(vec![Step::Block(self.items(stmt, items))])
+            }
+            StmtKind::Declaration(declaration)
+                if self.program.declared_by(declaration).any(|(symbol, _)| self.is_unsized(symbol)) =>
+            {
+                Some(self.declare_anew(declaration))
             }
             StmtKind::Declaration(declaration) => self.static_declaration(declaration),
             StmtKind::Expr(expr) => self.update_in_place(expr),

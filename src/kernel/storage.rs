@@ -19,6 +19,15 @@ impl Lowering<'_, '_> {
         self.program.size_of(ty).is_none_or(|size| size > PRIVATE_BYTES)
     }
 
+    /// A variable-length array, which no device can put on its stack.
+    pub fn is_unsized(&self, symbol: SymbolId) -> bool {
+        let ty = &self.program.symbol(symbol).ty;
+        self.program.is_variable(symbol)
+            && ty.is_array()
+            && ty.is_variably_modified()
+            && self.program.size_of(ty).is_none()
+    }
+
     pub fn fits_shared_memory(&self, ty: &Type) -> bool {
         self.program.size_of(ty).is_some_and(|size| size <= 16 || self.shared_bytes + size <= SHARED_BYTES)
     }
@@ -59,8 +68,9 @@ impl Lowering<'_, '_> {
                 let first = Value::from(Builtin::Thread).equals(Value::Int(0));
                 Helper::Broadcast.of([first.choose(allocation.cast(&count_type()), Value::Int(0))]).cast(&pointer_type)
             } else {
-                freeing.push(release);
-                allocation.cast(&pointer_type)
+                steps.push(Step::Declare(pointer, Some(allocation.cast(&pointer_type))));
+                steps.push(Step::Do(Helper::FreeAtEnd.of([pointer.into()])));
+                return Binding::behind(pointer, ty, home);
             }
         };
         steps.push(Step::Declare(pointer, Some(address)));

@@ -79,6 +79,18 @@ pub fn routine(program: Program, function: SymbolId) -> Option<Routine> {
         .filter(|_| defined.is_none_or(|token| program.source[token].in_system_header))
 }
 
+/// The argument, if the expression calls `omp_set_num_threads`.
+pub fn thread_count_set_by(program: Program, expr: ExprId) -> Option<ExprId> {
+    let ExprKind::Call { callee, ref arguments } = *program.bare(expr) else { return None };
+    arguments.first().copied().filter(|_| {
+        program.function(callee).and_then(|function| routine(program, function)) == Some(Routine::SetThreads)
+    })
+}
+
+pub fn sets_thread_count(program: Program, stmt: StmtId) -> bool {
+    program.any_expr(Node::Stmt(stmt), |expr| thread_count_set_by(program, expr).is_some())
+}
+
 impl Analyzer<'_> {
     /// Notes a function that device code names, and analyzes its body the first time.
     pub(super) fn reach(&mut self, function: SymbolId, at: TokenRange) {
@@ -232,6 +244,9 @@ impl CallGraph {
                 observes_teams: matches!(query, library::Query::Team | library::Query::Teams),
                 ..Effects::default()
             },
+            Some(Routine::Ancestor { .. }) => Effects { observes_threads: true, ..Effects::default() },
+            // The whole team has to learn the count.
+            Some(Routine::SetThreads) => Effects { observes_threads: true, forks: true, ..Effects::default() },
             Some(Routine::Lock) => Effects { synchronizes: true, excludes: true, ..Effects::default() },
             Some(_) => Effects {
                 prints: matches!(program.name(function), "printf" | "puts" | "putchar"),

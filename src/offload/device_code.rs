@@ -1,7 +1,9 @@
 //! Walks the code of a region or a device function: analyzes its directives, follows its calls,
 //! and refuses what no device can run.
 
+use super::calls::{routine, thread_count_set_by};
 use super::construct::{Combiner, Kind, Private};
+use super::library::Routine;
 use super::{Analyzer, uses, warnings};
 use crate::diagnostic::Diagnostic;
 use crate::sema::model::{Duration, SymbolKind};
@@ -26,6 +28,33 @@ impl Analyzer<'_> {
         self.device_node(Node::Declaration(definition.head), &mut Vec::new());
         self.device_node(Node::Stmt(definition.body), &mut Vec::new());
         self.caller = None;
+    }
+
+    /// The count that `omp_set_num_threads` sets is a variable of the kernel, which functions do not see.
+    pub(super) fn check_thread_counts(&mut self) {
+        let program = self.program;
+        for region in &self.regions {
+            let (mut calls, mut statements, mut in_callee) = (Vec::new(), Vec::new(), false);
+            program.ast.walk(Node::Stmt(region.body), &mut |node| {
+                match node {
+                    Node::Stmt(stmt) => statements.extend(if let StmtKind::Expr(expr) = program.ast.stmt(stmt).kind {
+                        Some(program.ast.unparen(expr))
+                    } else {
+                        None
+                    }),
+                    Node::Expr(expr) => {
+                        calls.extend(thread_count_set_by(program, expr).map(|_| program.ast.unparen(expr)));
+                        let callee = program.function(expr).and_then(|function| self.graph.functions.get(&function));
+                        in_callee |=
+                            callee.is_some_and(|callee| callee.effects.forks || callee.effects.observes_threads);
+                    }
+                    _ => {}
+                }
+                true
+            });
+            calls.retain(|call| in_callee || !statements.contains(call));
+            self.diagnostics.extend(calls.into_iter().map(|call| misplaced_thread_count(program.at(call))));
+        }
     }
 
     pub(super) fn device_node(&mut self, node: Node, around: &mut Vec<Leaf>) {
@@ -164,7 +193,16 @@ impl Analyzer<'_> {
                     }
                 }
             }
-            ExprKind::Call { callee, .. } => drop(self.callees.insert(program.ast.unparen(*callee))),
+            ExprKind::Call { callee, arguments } => {
+                self.callees.insert(program.ast.unparen(*callee));
+                match program.function(*callee).and_then(|function| routine(program, function)) {
+                    Some(Routine::SetThreads) if self.caller.is_some() => self.report(misplaced_thread_count(at)),
+                    Some(Routine::Ancestor { .. }) if !arguments.iter().all(|&level| program.is_pure(level)) => {
+                        self.report(Diagnostic::error(at, "on a device, the level must have no side effects"));
+                    }
+                    _ => {}
+                }
+            }
             // `DBL_MAX` is a `long double` constant cast to `double`.
             ExprKind::Cast(_, operand)
                 if program.source[at.start].spelt_by_system
@@ -245,6 +283,14 @@ impl Analyzer<'_> {
         self.report(Diagnostic::error(at, format!("{what} is not available on the device")).help(help));
         false
     }
+}
+
+fn misplaced_thread_count(at: TokenRange) -> Diagnostic {
+    Diagnostic::error(
+        at,
+        "on a device, `omp_set_num_threads` must be a statement of the region that holds every `parallel` too",
+    )
+    .help("use the `num_threads` clause")
 }
 
 fn not_understood(at: TokenRange, what: &str) -> Diagnostic {

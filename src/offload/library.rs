@@ -24,6 +24,11 @@ pub enum Routine {
     /// The `omp_` lock routines.
     Lock,
     Clock,
+    /// `omp_get_ancestor_thread_num`, or with `size`, `omp_get_team_size`.
+    Ancestor {
+        size: bool,
+    },
+    SetThreads,
     /// `omp_alloc` and its kin, on the device's heap.
     Allocator,
     /// An `omp_` setting that a device is free to disregard.
@@ -122,6 +127,10 @@ fn openmp(name: &str) -> Option<Routine> {
         "get_wtime" | "get_wtick" => return Some(Routine::Clock),
         "alloc" | "aligned_alloc" | "calloc" | "aligned_calloc" | "realloc" | "free" | "init_allocator"
         | "destroy_allocator" => return Some(Routine::Allocator),
+        "get_ancestor_thread_num" | "get_team_size" => {
+            return Some(Routine::Ancestor { size: name == "get_team_size" });
+        }
+        "set_num_threads" => return Some(Routine::SetThreads),
         "set_dynamic" | "set_nested" | "set_max_active_levels" => return Some(Routine::Disregarded),
         _ => {
             let action = name.strip_suffix("_nest_lock").or(name.strip_suffix("_lock"))?;

@@ -82,6 +82,7 @@ pub fn analyze<'a>(
     }
     analyzer.check_indirect_calls();
     analyzer.settle_effects();
+    analyzer.check_thread_counts();
     let Analyzer { declared, constructs, graph, regions, data, blas_calls, errands, consumed, diagnostics, .. } =
         analyzer;
     let sound = !diagnostics.iter().any(Diagnostic::is_error);

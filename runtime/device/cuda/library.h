@@ -107,6 +107,12 @@ O2C_ON_DEVICE void *o2c_allocate(o2c_size o2c_bytes) {
   o2c_abort();
 }
 
+struct o2c_owner {
+  const volatile void *o2c_memory;
+  __device__ ~o2c_owner() { free((void *)o2c_memory); }
+};
+#define O2C_FREE_AT_END(o2c_pointer) const o2c_owner o2c_owner_of_##o2c_pointer = {o2c_pointer}
+
 /* GCC's builtins of the same names. Counting the zeros of 0 gives the width. */
 O2C_ON_DEVICE int o2c_popcount(unsigned o2c_bits) { return (int)__popc(o2c_bits); }
 O2C_ON_DEVICE int o2c_popcountll(unsigned long long o2c_bits) { return (int)__popcll(o2c_bits); }

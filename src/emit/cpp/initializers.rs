@@ -199,6 +199,11 @@ impl Writer<'_> {
         names.entry(literal).or_insert_with(|| self.names.global("static_literal")).clone()
     }
 
+    pub(in crate::emit) fn local_storage(&self, literal: ExprId) -> String {
+        let value = self.declare(&self.program.ty(literal).unqualified(), "value");
+        format!("struct {{ {value}; }} {};", self.literal_name(literal))
+    }
+
     /// The variables for the compound literals of a statement or a declaration at file scope. In a
     /// function the literal is assigned where it stood, so the struct is there to make an array assignable.
     pub(super) fn literal_storage(&self, item: Node) -> Vec<String> {
@@ -208,7 +213,7 @@ impl Writer<'_> {
             let &ExprKind::CompoundLiteral(_, list) = program.kind(literal) else { return None };
             let (ty, name) = (program.ty(literal), self.literal_name(literal));
             Some(match item {
-                Node::Stmt(_) => format!("struct {{ {}; }} {name};", self.declare(&ty.unqualified(), "value")),
+                Node::Stmt(_) => self.local_storage(literal),
                 _ => format!("static {} = {};", self.declare(ty, &name), self.fixed(list)),
             })
         };

@@ -106,7 +106,7 @@ impl Printer<'_> {
             // The optimizer knows that OpenCL has none of these.
             Helper::ReduceLanes(_) | Helper::MeetLanes | Helper::LoadRun => String::new(),
             // Inference has refused them.
-            Helper::Allocate | Helper::Free | Helper::Cluster(_) => String::new(),
+            Helper::Allocate | Helper::Free | Helper::FreeAtEnd | Helper::Cluster(_) => String::new(),
             Helper::Routine(routine) => state.helper(self.program.name(routine).trim_start_matches("omp_"), &[space]),
         };
         arguments.extend(matches!(helper, Helper::TeamAny | Helper::Broadcast | Helper::Follow).then(|| SLOTS.into()));

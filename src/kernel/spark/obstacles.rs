@@ -101,6 +101,9 @@ impl Finder<'_> {
         let (title, help) = match program.kind(expr) {
             &ExprKind::Call { callee, .. } => match called(program, expr) {
                 Some(Routine::Lock) => ("a lock cannot be held across machines".into(), "use a `reduction` clause"),
+                Some(Routine::Ancestor { .. } | Routine::SetThreads) => {
+                    (format!("`{}` means nothing to Spark's tasks", program.spell(callee)), "use the loop's counter")
+                }
                 Some(Routine::Query(query)) if asks_who(self.spread, query, self.depth) => {
                     (format!("`{}` cannot tell Spark's tasks apart", program.spell(callee)), "use the loop's counter")
                 }
