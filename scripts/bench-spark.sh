@@ -53,7 +53,11 @@ usage() {
 
 data() {
   local bytes=$((9 << 28))
-  (timed spark data $bytes && cat spark.out && report "all of it") &
+  {
+    timed spark data $bytes
+    cat spark.out
+    report "all of it"
+  } &
   while kill -0 $! 2>/dev/null; do
     usage
     sleep 1

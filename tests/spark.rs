@@ -31,7 +31,7 @@ fn results_are_exact_in_local_mode_and_tasks_get_only_their_parts() {
         "launch stored_pointer_kernel grid=1,1,1",
     ];
     lines.iter().for_each(|line| assert!(ran.stderr.contains(&format!("omp2cuda: {line}")), "{line}\n{ran}"));
-    assert_eq!((ran.traced("launch"), ran.stderr.matches("Spark application").count()), (10, 1), "{ran}");
+    assert_eq!((ran.traced("launch"), ran.stderr.matches("Spark application").count()), (11, 1), "{ran}");
 }
 
 #[test]

@@ -43,8 +43,8 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "compute")) return compute(size), 0;
   printf("first region, with Spark's start: %.2f s\n", round_trip(8192));
   double seconds = 0;
-  for (int i = 0; i < 10; i++) seconds += round_trip(8192);
-  printf("each later region: %.2f s\n", seconds / 10);
+  for (int i = 0; i < 5; i++) seconds += round_trip(8192);
+  printf("each later region: %.2f s\n", seconds / 5);
   seconds = round_trip(size);
   printf("%ld bytes out and back: %.1f s, %.1f ns a byte\n", size, seconds, 1e9 * seconds / size);
 }

@@ -123,6 +123,20 @@ static void resident(void) {
   for (int i = 0; i < count; i++) assert(out[i] == (i > skip && i < count - 1 && i % 2 ? 4 * i : 0));
 }
 
+/* Subscripts that wrap, narrow, run backwards, or would divide by zero if they were evaluated. */
+static void subscripts(int n, int zero) {
+  int *a = malloc(n * sizeof *a), *b = malloc(n * sizeof *b), *c = malloc(n * sizeof *c), unused[1] = {0};
+  int *sums = malloc(n * sizeof *sums);
+  for (int i = 0; i < n; i++) a[i] = b[i] = c[i] = i;
+#pragma omp target teams distribute parallel for map(to : a[ : n], b[ : n], c[ : n]) map(from : sums[ : n])
+  for (int i = 0; i < n; i++) {
+    const unsigned char low = i;
+    sums[n - 1 - i] = a[(i + 1) % n] + b[low] + c[i ? i - 1 : n - 1];
+    if (zero) sums[n - 1 - i] += unused[n / zero];
+  }
+  for (int i = 0; i < n; i++) assert(sums[n - 1 - i] == (i + 1) % n + i % 256 + (i + n - 1) % n);
+}
+
 static double row_sum(const double *row, int length) { return length ? *row + row_sum(row + 1, length - 1) : 0; }
 
 static void hinted(void) {
@@ -157,6 +171,7 @@ int main(void) {
   reductions(12);
   several_loops(50, 30);
   resident();
+  subscripts(20000, 0);
   hinted();
   stored_pointer(0);
   puts("all results are right");

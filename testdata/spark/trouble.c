@@ -40,7 +40,7 @@ static void slow(char *data, double seconds) {
 
 /* More results than the driver takes at once. */
 static void large(void) {
-  const long length = 13L << 20;
+  const long length = 9L << 20;
   long *values = malloc(length * sizeof *values);
   for (long i = 0; i < length; i++) values[i] = i;
 #pragma omp target teams distribute parallel for map(values[ : length])

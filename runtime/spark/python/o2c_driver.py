@@ -20,7 +20,7 @@ from pyspark import RDD, Broadcast, SparkConf, SparkContext, StorageLevel
 # What a task should hold, if the subscripts let the data be divided.
 TASK_BYTES = 64 << 20
 # The results that pass through the driver at once.
-BATCH_BYTES = 96 << 20
+BATCH_BYTES = 64 << 20
 
 
 def main() -> None:
@@ -58,6 +58,9 @@ def start(config: Config, folder: Path) -> SparkContext:
     defaults = {
         "spark.local.dir": str(folder / ("" if config.storage else config.working_dir)),
         "spark.log.level": "INFO" if config.verbosity == Verbosity.DEBUG else "ERROR",
+        # Broadcasts are in files anyway. The heap is for results, which come with their tasks' replies.
+        "spark.memory.fraction": "0.2",
+        "spark.task.maxDirectResultSize": str(BATCH_BYTES + 2 * CHUNK),
         "spark.ui.showConsoleProgress": "false",
         "spark.redaction.regex": "(?i)secret|password|token|credential|key",
     }

@@ -98,8 +98,8 @@ impl Finder<'_> {
 
     fn expr(&mut self, expr: ExprId) {
         let program = self.program;
-        let (title, help) = match program.kind(expr) {
-            &ExprKind::Call { callee, .. } => match called(program, expr) {
+        let (title, help) = match *program.kind(expr) {
+            ExprKind::Call { callee, .. } => match called(program, expr) {
                 Some(Routine::Lock) => ("a lock cannot be held across machines".into(), "use a `reduction` clause"),
                 Some(Routine::Ancestor { .. } | Routine::SetThreads) => {
                     (format!("`{}` means nothing to Spark's tasks", program.spell(callee)), "use the loop's counter")
@@ -109,7 +109,7 @@ impl Finder<'_> {
                 }
                 _ => return,
             },
-            &ExprKind::Assign(None, target, _)
+            ExprKind::Assign(None, target, _)
                 if self.allocates && program.ty(expr).is_pointer() && !self.is_own(target) =>
             {
                 (
