@@ -33,7 +33,7 @@ pub enum Form {
     /// Its iterations are counted in an `int`.
     Narrow,
     Batched(Batching),
-    Tiled(Tiling),
+    Tiled(Box<Tiling>),
     Packed(Packing),
 }
 

@@ -15,7 +15,7 @@ use super::loops::{self, fixed_dealing, reads_first};
 use super::{Pass, Refusal};
 use crate::kernel::plan::Plan;
 use crate::offload::construct::{CanonicalLoop, Combiner, Construct, Kind, Loop, Operator, Private, Schedule};
-use crate::offload::{Analysis, atomic};
+use crate::offload::{Analysis, Capture, Passing, atomic};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
@@ -67,8 +67,7 @@ fn obstacle_to_joining(analysis: &Analysis, plan: &Plan, constructs: &[Construct
     };
     let outer_loop = plan.shared_loop()?;
     let is_teams_own = |symbol: SymbolId| {
-        let is_value =
-            |each: &crate::offload::Capture| each.symbol == symbol && each.passing == crate::offload::Passing::Value;
+        let is_value = |each: &Capture| each.symbol == symbol && each.passing == Passing::Value;
         match plan.privates().find(|private| private.symbol == symbol) {
             Some(private) => !is_repeated(private),
             None => {

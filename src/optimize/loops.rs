@@ -2,6 +2,8 @@
 
 use super::Refusal;
 use super::affine::Reader;
+use crate::kernel::code::Value;
+use crate::kernel::iterations::Iterations;
 use crate::kernel::launch::Host;
 use crate::kernel::plan::Plan;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule};
@@ -44,6 +46,12 @@ pub fn fixed_dealing(plan: &Plan, constructs: &[Construct]) -> Option<Refusal> {
         _ => None,
     });
     reason.map(Into::into)
+}
+
+/// How many iterations a nest has, if that is a constant.
+pub fn fixed_count(program: Program, shared: &Loop) -> Option<i128> {
+    let mut counts = shared.nest.iter().map(|each| Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed);
+    counts.try_fold(1i128, |total, count| total.checked_mul(count?))
 }
 
 /// A sequential loop whose iterations the host can count, as C would run them.

@@ -13,8 +13,6 @@
 use super::accesses::only_computes;
 use super::loops::{self, fixed_dealing};
 use super::{Pass, Refusal};
-use crate::kernel::code::Value;
-use crate::kernel::iterations::Iterations;
 use crate::kernel::lanes::{Packing, Piece, THREADS};
 use crate::kernel::launch::Check;
 use crate::kernel::plan::{Form, Plan};
@@ -113,9 +111,7 @@ impl Team<'_, '_> {
 
     /// Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
     fn lanes_for(&self, inner: &Loop) -> i128 {
-        let program = self.analysis.program;
-        let mut counts = inner.nest.iter().map(|each| Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed);
-        match counts.try_fold(1i128, |total, count| total.checked_mul(count?)) {
+        match loops::fixed_count(self.analysis.program, inner) {
             Some(total) => (total.clamp(1, WARP) as u32).next_power_of_two().into(),
             None if loops::host(self.analysis, self.plan).count(inner).is_some() => WARP,
             None => WARP / 2,

@@ -7,12 +7,11 @@
 use super::accesses::{self, Access};
 use super::loops::{self, fixed_dealing};
 use super::{Pass, Refusal};
-use crate::kernel::code::Value;
-use crate::kernel::forms::{Batching, NARROW_LOOP};
-use crate::kernel::iterations::Iterations;
+use crate::kernel::forms::{Batching, NARROW_LOOP, updated};
 use crate::kernel::plan::{Form, Plan};
 use crate::offload::construct::Loop;
 use crate::offload::{Analysis, jumps};
+use crate::syntax::ast::StmtId;
 use crate::syntax::walk::Node;
 
 /// An iteration that loads more than this keeps enough on its way.
@@ -26,8 +25,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, is_cuda_like: bo
     if fixed_dealing(plan, &plan.spine).is_some() || !matches!(plan.form, Form::Plain) {
         return;
     }
-    let mut counts = shared.nest.iter().map(|each| Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed);
-    let total = counts.try_fold(1i128, |total, count| total.checked_mul(count.filter(|&count| count > 0)?));
+    let total = loops::fixed_count(program, shared).filter(|&total| total > 0);
     let is_streaming =
         shared.nest.len() == 1 && !program.repeats(shared.body) && total.is_none_or(|total| total > SHORT_LOOP);
     if !is_cuda_like {
@@ -84,18 +82,11 @@ fn batching<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, shared: &Loop) -> R
 }
 
 /// What keeps a load from moving to the start of its iteration.
-fn obstacle(
-    analysis: &Analysis,
-    items: &[crate::syntax::ast::StmtId],
-    all: &[Access],
-    position: usize,
-) -> Option<Refusal> {
+fn obstacle(analysis: &Analysis, items: &[StmtId], all: &[Access], position: usize) -> Option<Refusal> {
     let (program, access) = (analysis.program, &all[position]);
     let may_jump = items.iter().any(|&item| !jumps::crossing(program, item).is_empty());
     // An update is split into its load and its store only where it is a whole statement.
-    let is_split = items
-        .iter()
-        .any(|&item| crate::kernel::forms::updated(program, item).is_some_and(|(_, target, _)| target == access.expr));
+    let is_split = items.iter().any(|&item| updated(program, item).is_some_and(|(_, target, _)| target == access.expr));
     let reason = match () {
         _ if access.conditional || may_jump => "it is under a condition",
         _ if all[..position].iter().any(|earlier| earlier.stores) => "it follows a store",

@@ -54,7 +54,7 @@ pub fn run<'a>(
                 "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of `{sum}` at a time"
             )));
             plan.checks.extend(checks);
-            plan.form = Form::Tiled(tiling);
+            plan.form = Form::Tiled(Box::new(tiling));
             true
         }
         Err(reason) => {

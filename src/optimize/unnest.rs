@@ -13,10 +13,8 @@
 //! Other statements that need the device become kernels of one thread. A variable of the team stays
 //! on the host if only the host's statements set it, and otherwise moves to device memory.
 
-use super::{Pass, Refusal, widen};
-use crate::kernel::code::Value;
+use super::{Pass, Refusal, loops, widen};
 use crate::kernel::course::{Course, Move, Unnested, launched};
-use crate::kernel::iterations::Iterations;
 use crate::kernel::plan::Plan;
 use crate::offload::construct::{Construct, Kind, Private};
 use crate::offload::uses::{Use, Uses, mere_counters};
@@ -117,8 +115,7 @@ fn is_movable(analysis: &Analysis, symbol: SymbolId) -> bool {
 fn is_short(analysis: &Analysis, plan: &Plan) -> bool {
     let program = analysis.program;
     plan.shared_loop().is_some_and(|shared| {
-        let mut counts = shared.nest.iter().map(|each| Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed);
-        let total = counts.try_fold(1i128, |total, count| total.checked_mul(count?));
+        let total = loops::fixed_count(program, shared);
         total.is_some_and(|total| total <= SHORT_LOOP) && !program.repeats(shared.body)
     })
 }
