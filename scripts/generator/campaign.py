@@ -12,7 +12,12 @@ from .programs import file, program
 from .trial import Setup, Verdict, judge
 
 BATCH = 50
-BUILDS = {"passes": [[]], "literal": [["--literal"]], "both": [[], ["--literal"]], "single-file": [["--single-file"]]}
+BUILDS: dict[str, list[list[str]]] = {
+    "passes": [[]],
+    "literal": [["--literal"]],
+    "both": [[], ["--literal"]],
+    "single-file": [["--single-file"]],
+}
 
 
 def main() -> int:

@@ -123,7 +123,9 @@ def episode(scene: Scene) -> str:
         out, *inputs = draw.shuffled([out, inputs[0], odd])
     text = placed(replace(scene, readable=inputs), phase, out)
     if phase is grids.contraction:
-        updates = [f"#pragma omp target update {way}({out.section})" if scene.resident else "" for way in ("from", "to")]
+        updates = [
+            f"#pragma omp target update {way}({out.section})" if scene.resident else "" for way in ("from", "to")
+        ]
         return "\n".join([text, updates[0], settling(out), updates[1]])
     if not draw.one_in(5):
         return text

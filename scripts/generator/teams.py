@@ -92,7 +92,9 @@ def parallel_part(team: Team) -> str:
     if choice == 5:
         name = team.scene.fresh(f"{team.scene.prefix}_sum")
         summed = "#pragma omp parallel for reduction(+: sum)\nfor (int e = 0; e < count; e++) sum += e * by;"
-        team.scene.definitions.append(f"static int {name}(int count, int by) {{\nint sum = 0;\n{summed}\nreturn sum;\n}}")
+        team.scene.definitions.append(
+            f"static int {name}(int count, int by) {{\nint sum = 0;\n{summed}\nreturn sum;\n}}"
+        )
         return f"{total} = {name}({team.scene.size()}, {team.sequential().small(0)}) % 97;"
     parts = "\n".join(together(unaware, total) for _ in range(draw.between(1, 3)))
     return f"{pragma(draw, 'parallel', *clauses)}\n{{\n{parts}\n}}\n{total} = (int){total} % 97;"
@@ -116,8 +118,8 @@ def together(team: Team, total: str) -> str:
         return f"#pragma omp single\n{store}"
     if choice == 5:
         return f"#pragma omp master\n{store}\n#pragma omp barrier"
-    own = f"for (int e = omp_get_thread_num(); e < SIDE; e += omp_get_num_threads()) {line('e')} = (int)({line('e')} + e) % 97;"
-    return f"{own}\n#pragma omp barrier"
+    own = "for (int e = omp_get_thread_num(); e < SIDE; e += omp_get_num_threads())"
+    return f"{own} {line('e')} = (int)({line('e')} + e) % 97;\n#pragma omp barrier"
 
 
 def filling(team: Team) -> str:

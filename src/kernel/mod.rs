@@ -7,6 +7,7 @@ mod atomics;
 mod bindings;
 pub mod code;
 mod collective;
+mod combiners;
 mod constructs;
 mod context;
 mod copies;

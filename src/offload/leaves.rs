@@ -1,17 +1,14 @@
 //! Splits a directive in device code into constructs, and deals out its clauses.
 
 use super::clauses::{self, listed_variable};
-use super::construct::{
-    Atomic, Combined, Combiner, Construct, Kind, Last, Loop, Operator, Private, ReducedSection, Reduction, Schedule,
-};
+use super::construct::{Atomic, Combined, Construct, Kind, Loop, Schedule};
 use super::{Analyzer, atomic, loops};
 use crate::diagnostic::Diagnostic;
 use crate::sema::model::SymbolId;
-use crate::sema::types::Type;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, StmtId, StmtKind};
 use crate::syntax::directive::{
     Binding, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, MemoryOrder, OtherClause,
-    ReductionKind, ReductionOp, ScheduleKind, Sharing, ValueClause,
+    ReductionKind, ScheduleKind, Sharing, ValueClause,
 };
 use crate::syntax::walk::Node;
 
@@ -233,150 +230,6 @@ impl Analyzer<'_> {
 
     pub(super) fn variables(&mut self, directive: &Directive, which: ListClause) -> Vec<SymbolId> {
         directive.list(which).filter_map(|item| listed_variable(self.program, item, &mut self.diagnostics)).collect()
-    }
-
-    /// A reduction goes to the teams and to the threads. Every other copy goes to the innermost
-    /// construct, where it hides those that the outer leaves would make.
-    fn deal_privates(
-        &mut self,
-        directive: &Directive,
-        constructs: &mut [Construct],
-        counters: &[SymbolId],
-        body: StmtId,
-    ) {
-        let program = self.program;
-        let mut all: Vec<Private> = Vec::new();
-        for kind in directive.kinds() {
-            let items = match kind {
-                ClauseKind::List(ListClause::Private | ListClause::Firstprivate, items)
-                | ClauseKind::Lastprivate { items, .. }
-                | ClauseKind::Linear { items, .. } => items,
-                ClauseKind::Reduction { kind, items, .. } if *kind != ReductionKind::TaskReduction => items,
-                _ => continue,
-            };
-            for &item in items {
-                let (base, section) = if matches!(kind, ClauseKind::Reduction { .. }) {
-                    self.reduced_section(item)
-                } else {
-                    (item, None)
-                };
-                let Some(symbol) = listed_variable(program, base, &mut self.diagnostics) else { continue };
-                let position = all.iter().position(|private| private.symbol == symbol).unwrap_or_else(|| {
-                    all.push(Private::plain(symbol));
-                    all.len() - 1
-                });
-                let private = &mut all[position];
-                match kind {
-                    ClauseKind::List(which, _) => private.first |= *which == ListClause::Firstprivate,
-                    ClauseKind::Lastprivate { conditional: true, .. } => private.last = Last::Assignment,
-                    ClauseKind::Linear { step, .. } if !counters.contains(&symbol) => {
-                        (private.linear, private.last) = (Some(*step), Last::Iteration)
-                    }
-                    ClauseKind::Reduction { kind: ReductionKind::Inscan, .. } => drop(all.remove(position)),
-                    ClauseKind::Reduction { operator, .. } => {
-                        match self.combiner(operator, item, section.is_some(), symbol) {
-                            Ok(combiner) if private.reduction.is_none() => {
-                                private.reduction = Some(Reduction { combiner, item, section })
-                            }
-                            Ok(_) => self.diagnostics.push(Diagnostic::error(
-                                program.at(item),
-                                format!("`{}` is reduced twice", program.name(symbol)),
-                            )),
-                            Err(fault) => self.diagnostics.push(fault),
-                        }
-                    }
-                    _ => private.last = Last::Iteration,
-                }
-            }
-        }
-        for &counter in counters {
-            match all.iter_mut().find(|private| private.symbol == counter) {
-                Some(listed) => listed.first = false,
-                None => {
-                    // The counter of a `simd` loop keeps its last value, which matters only if it is read.
-                    let kept =
-                        directive.has(Leaf::Simd) && !directive.has(Leaf::Target) && !self.counters.contains(&counter);
-                    let transforms = directive.has(Leaf::Tile) || directive.has(Leaf::Unroll);
-                    all.push(Private {
-                        last: if kept || transforms { Last::Iteration } else { Last::No },
-                        ..Private::plain(counter)
-                    });
-                }
-            }
-        }
-        if let Some(&ClauseKind::Default(sharing @ (Sharing::Private | Sharing::Firstprivate))) =
-            directive.kinds().find(|kind| matches!(kind, ClauseKind::Default(_)))
-        {
-            let shared = self.variables(directive, ListClause::Shared);
-            let tokens = program.ast.stmt(body).tokens;
-            for symbol in tokens.ids().filter_map(|token| program.model.symbol_at.get(&token).copied()) {
-                let outside = !tokens.holds(program.symbol(symbol).token) && program.is_variable(symbol);
-                if outside && !shared.contains(&symbol) && all.iter().all(|private| private.symbol != symbol) {
-                    all.push(Private { first: sharing == Sharing::Firstprivate, ..Private::plain(symbol) });
-                }
-            }
-        }
-
-        let is_level = |construct: &Construct| matches!(construct.kind, Kind::Teams { .. } | Kind::Parallel { .. });
-        let levels = constructs.iter().any(is_level);
-        let last = constructs.len() - 1;
-        for private in all {
-            for (position, construct) in constructs.iter_mut().enumerate() {
-                if if private.reduction.is_some() && levels { is_level(construct) } else { position == last } {
-                    construct.privates.push(private.clone());
-                }
-            }
-        }
-    }
-
-    /// The base of a reduction's list item, and the part of it that is reduced.
-    fn reduced_section(&mut self, item: ExprId) -> (ExprId, Option<ReducedSection>) {
-        let program = self.program;
-        let (base, section) = match *program.bare(item) {
-            ExprKind::Section { base, lower, length, .. } => (base, ReducedSection { lower, length, single: false }),
-            ExprKind::Index { base, index } => {
-                (base, ReducedSection { lower: Some(index), length: None, single: true })
-            }
-            _ => return (item, None),
-        };
-        // In `a[1:n][0:m]` the rows must be whole for the section to be contiguous.
-        match program.bare(base) {
-            ExprKind::Section { .. } => self.reduced_section(base),
-            _ => (base, Some(section)),
-        }
-    }
-
-    fn combiner(
-        &self,
-        operator: &ReductionOp,
-        item: ExprId,
-        sectioned: bool,
-        symbol: SymbolId,
-    ) -> Result<Combiner, Diagnostic> {
-        let program = self.program;
-        if let Some(&(directive, instance)) = program.model.declared_reductions.get(item) {
-            return Ok(Combiner::Declared(directive, instance));
-        }
-        let whole = &program.symbol(symbol).ty;
-        let ty: &Type = whole.pointee().filter(|_| sectioned).unwrap_or(whole).innermost();
-        let builtin = match operator {
-            ReductionOp::Operator(op) => Operator::of(*op),
-            ReductionOp::Min => Some(Operator::Min),
-            ReductionOp::Max => Some(Operator::Max),
-            ReductionOp::Named(_) => None,
-        };
-        let suits = |operator: &Operator| match operator {
-            Operator::BitAnd | Operator::BitOr | Operator::BitXor => ty.is_integer(),
-            Operator::Min | Operator::Max => ty.is_arithmetic() && !ty.is_complex(),
-            _ => ty.is_arithmetic(),
-        };
-        builtin.filter(suits).map(Combiner::Builtin).ok_or_else(|| {
-            Diagnostic::error(
-                program.at(item),
-                format!("this reduction is not defined for the type of `{}`", program.spell(item)),
-            )
-            .help("name an array section for a pointer, or add a `declare reduction`")
-        })
     }
 }
 

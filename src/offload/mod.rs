@@ -19,6 +19,7 @@ pub mod library;
 pub mod loops;
 pub mod mappers;
 pub mod maps;
+mod privates;
 pub mod uses;
 pub mod warnings;
 
