@@ -3,9 +3,9 @@
 
 use super::bindings::{Binding, Home};
 use super::code::{Builtin, Helper, Name, Step, Value};
+use super::combiners::identity;
 use super::loops::counted;
 use super::lowering::Lowering;
-use super::combiners::identity;
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::sema::types::Type;
 use crate::syntax::ast::StmtId;

@@ -344,4 +344,3 @@ fn only_updates(program: Program, body: StmtId, array: SymbolId, operator: Opera
     });
     only
 }
-
