@@ -1,6 +1,8 @@
 //! What is particular to the OpenCL back end: its refusals, its versions of functions, and its ways
 //! to print and to stop. `programs.rs` runs the programs of `testdata/` on it.
 
+#![allow(clippy::disallowed_methods)]
+
 mod common;
 
 use common::{Ran, offloading, omp2cuda, read, run, scratch, succeed, write};
@@ -41,6 +43,7 @@ fn what_the_language_lacks_is_a_located_error() {
         ("int f(void) { return 1; }", "int (*g)(void) = f; data[0] = g();", "has no pointers to functions", in_region),
         ("struct s { int a : 3; };", "struct s s = {1}; data[0] = s.a;", "has no bit-fields", in_definitions),
         ("", "int *p = malloc(4); free(p);", "has no heap", in_region),
+        ("", "data[0] = !omp_alloc(4, omp_default_mem_alloc);", "has no heap", in_region),
         ("", "data[0] = omp_get_wtime();", "has no clock", in_region),
         ("", "printf(\"%*d\", count, 1);", "has no `*` or `%n` in a format", in_region),
         ("", "int own = 0, *p = count ? &own : data; *p = 1;", "a thread's own variable or to mapped data", in_region),

@@ -10,6 +10,7 @@
 //! | `no-host` | it needs a device's separate memory, so the host fallback is not run |
 //! | `no-kernels` | it launches nothing |
 //! | `no-cuda`, `no-hip`, `no-opencl` | that back end cannot run it |
+//! | `no-oclgrind` | it needs shared virtual memory or several host threads, or is too long to simulate |
 //! | `with FILE` | another source of the program, in the same folder |
 //! | `options WORDS` | more options for omp2cuda |
 //! | `env NAME=VALUE` | a variable for the running program |
@@ -62,7 +63,9 @@ fn main() -> std::process::ExitCode {
     for program in ["cases", "workloads", "programs"].into_iter().flat_map(Program::all_in).filter(|each| each.has_main)
     {
         for (backend, step, check) in CHECKS.into_iter().filter(|(backend, ..)| !program.excluded.contains(backend)) {
-            add(&program, backend, format!("{}::{}::{step}", program.name(), backend.name), check);
+            if step != "oclgrind" || !program.no_oclgrind {
+                add(&program, backend, format!("{}::{}::{step}", program.name(), backend.name), check);
+            }
         }
     }
     let faulty = Program::all_in("errors");
@@ -190,6 +193,7 @@ struct Program {
     split_only: bool,
     no_host: bool,
     no_kernels: bool,
+    no_oclgrind: bool,
     excluded: Vec<Backend>,
     with: Vec<PathBuf>,
     options: Vec<String>,
@@ -223,6 +227,7 @@ impl Program {
                 ("no-kernels", "") => program.no_kernels = true,
                 ("no-cuda", "") => program.excluded.push(CUDA),
                 ("no-hip", "") => program.excluded.push(HIP),
+                ("no-oclgrind", "") => program.no_oclgrind = true,
                 ("no-opencl", "") => program.excluded.push(OPENCL),
                 ("with", files) => program.with.extend(files.split(' ').map(|file| path.with_file_name(file))),
                 ("options", words) => program.options.extend(words.split(' ').map(str::to_owned)),

@@ -2,6 +2,7 @@
 
 use super::Space;
 use super::definitions::FAULT;
+use super::library::offers;
 use super::words::{BESSEL, among};
 use crate::emit::cpp::parts;
 use crate::emit::writer::Writer;
@@ -11,6 +12,8 @@ use crate::sema::types::{Float, Type};
 use crate::source::{Edits, Part};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::walk::Node;
+
+pub const INSTEAD_OF_HEAP: &str = "allocate on the host, with `omp_target_alloc` or a `map` clause";
 
 impl Writer<'_> {
     /// The routine that a call reaches, under its plain name, and the arguments that it gets.
@@ -88,7 +91,7 @@ impl Writer<'_> {
         let mut parameters: Vec<&str> = spaces.collect();
         let name = match (routine, name) {
             (_, "malloc" | "calloc" | "free") => {
-                return self.lacks(at, "heap", "allocate on the host, with `omp_target_alloc` or a `map` clause");
+                return self.lacks(at, "heap", INSTEAD_OF_HEAP);
             }
             (_, "printf") => return self.print(call, arguments, space, edits),
             (_, "abort") => return edits.replace(at, format!("{}({FAULT})", self.opencl.helper("stop", &[]))),
@@ -100,6 +103,9 @@ impl Writer<'_> {
             (Routine::Supplied | Routine::Native, _) => name,
             _ => return,
         };
+        if !offers(name, &parameters) {
+            return self.lacks(at, &format!("`{name}`"), "define a function of your own under another name");
+        }
         edits.rewrite(at, parts![self.opencl.helper(name, &parameters), "(", self.list(arguments), ")"]);
     }
 

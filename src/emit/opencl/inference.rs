@@ -6,6 +6,8 @@ use crate::diagnostic::Diagnostic;
 use crate::emit::writer::Writer;
 use crate::kernel::code::{Fragment, Helper, Name, Step, Value, VariableId, count_type};
 use crate::kernel::{Body, Device, InstanceId, Kernel};
+use crate::offload::calls::routine;
+use crate::offload::library;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
@@ -316,6 +318,10 @@ impl Walk<'_, '_> {
             Allocate => {
                 let advice = "give this variable a small constant size, or declare it in the region itself";
                 self.inferrer.writer.lacks(self.at, "heap for a variable whose size the launch cannot know", advice);
+                return Typed::plain(&Type::unknown());
+            }
+            Routine(function) if routine(self.program, function) == Some(library::Routine::Allocator) => {
+                self.inferrer.writer.lacks(self.at, "heap", super::calls::INSTEAD_OF_HEAP);
                 return Typed::plain(&Type::unknown());
             }
             Routine(_) if arguments.is_empty() => {
