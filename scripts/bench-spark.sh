@@ -17,7 +17,8 @@ cc -O3 -ffp-contract=off -fopenmp -foffload=disable -DCLOUD=0 testdata/spark/ben
 "$omp2cuda" cc -O3 -fopenmp --backend spark testdata/spark/bench.c -o "$work/spark"
 cd "$work"
 
-# Runs a program, and sets `wall` and `cpu` to its seconds. The CPU time is that of all its processes.
+# Runs a program, and sets `wall` and `cpu` to its seconds. The CPU time leaves out Spark's Python workers,
+# which their daemon never waits for.
 timed() {
   local user system
   /usr/bin/time -f '%e %U %S' -o times "./$1" "${@:2}" >"$1.out"
