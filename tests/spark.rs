@@ -80,7 +80,9 @@ fn an_access_outside_a_hint_is_reported() {
 fn a_terminal_shows_progress_and_an_interrupt_leaves_nothing() {
     let Some(place) = Place::new() else { return };
     let mut terminal = place.command("python3", "");
-    terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(built("trouble")).args(["slow", "100000"]);
+    // A shell's background job ignores interrupts, and its children would too.
+    let script = "import pty, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); pty.spawn(sys.argv[1:])";
+    terminal.args(["-c", script]).arg(built("trouble")).args(["slow", "2000"]);
     let log = place.path("log");
     let mut program = Running::new(terminal.stdin(Stdio::piped()), &log);
     wait_until(&log, |text| text.contains("\romp2cuda: slow_kernel: 0 of "));
