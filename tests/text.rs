@@ -1,5 +1,7 @@
 //! The user's text in the output: what survives, what stays text, and what a build may not change.
 
+#![allow(clippy::disallowed_methods)]
+
 mod common;
 
 use common::{command_in, offloading, omp2cuda, read, root, run, scratch, succeed, write};
