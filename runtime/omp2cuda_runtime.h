@@ -97,4 +97,9 @@
 #endif
 #endif
 
+/* hipcc defaults to strict C++11, in which the user's <complex.h> would lack C's functions. */
+#if defined(O2C_HIP) && defined(O2C_HAS_KERNELS)
+#undef __STRICT_ANSI__
+#endif
+
 #endif

@@ -52,15 +52,9 @@ impl Program {
         program.has_its_remarks();
         let text = read(&program.source);
         let fails = text.lines().find_map(|line| line.strip_prefix("// Checks fail: ")).unwrap_or_default();
-        for backend in ["cuda", "hip"] {
+        for (backend, order) in [("cuda", "forward"), ("hip", "reverse")] {
             let built = build(&program.source, &["--emulate", "--backend", backend]);
-            for order in ["forward", "reverse"] {
-                assert_eq!(failed_checks(&program.is_right(&built, &[("OMP2CUDA_EMULATOR_ORDER", order)])), fails);
-            }
-        }
-        if let Some(pocl) = common::pocl() {
-            let built = build(&program.source, &["--backend", "opencl"]);
-            program.is_right(&built, &[("OCL_ICD_VENDORS", pocl.to_str().unwrap())]);
+            assert_eq!(failed_checks(&program.is_right(&built, &[("OMP2CUDA_EMULATOR_ORDER", order)])), fails);
         }
         if let Some(nvcc) = common::nvcc() {
             succeed(omp2cuda(&folder).arg(&program.source).args(["-o", "program.cu"]));
@@ -110,6 +104,12 @@ impl Program {
         assert!(seen > 0 && unmet.is_empty(), "{}", unmet.join("\n"));
     }
 
+    fn is_right_on_pocl(&self) {
+        let Some(pocl) = common::pocl() else { return };
+        let built = build(&self.source, &["--backend", "opencl"]);
+        self.is_right(&built, &[("OCL_ICD_VENDORS", pocl.to_str().unwrap())]);
+    }
+
     fn compiles_with_hipcc(&self) {
         let (Some(mut hipcc), folder) = (common::hipcc(), scratch()) else { return };
         succeed(omp2cuda(&folder).arg(&self.source).args(["--split", "-o", "program.hip"]));
@@ -119,7 +119,7 @@ impl Program {
 
 #[test]
 fn unnest() {
-    Program::check("unnest");
+    Program::check("unnest").is_right_on_pocl();
 }
 
 #[test]
@@ -144,8 +144,14 @@ fn pack() {
 }
 
 #[test]
+#[ignore = "PoCL takes minutes to compile these kernels; the workloads cover a deepened and a tiled one"]
+fn the_larger_programs_are_right_on_pocl() {
+    ["deepen", "tile", "pack", "chain"].map(Program::check).iter().for_each(Program::is_right_on_pocl);
+}
+
+#[test]
 fn stream() {
-    Program::check("stream");
+    Program::check("stream").is_right_on_pocl();
 }
 
 #[test]

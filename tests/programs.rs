@@ -7,6 +7,7 @@
 //! | Tag | Meaning |
 //! |---|---|
 //! | `split-only` | the host code is no C++, so there is no single-file output |
+//! | `runtime-apart` | its names clash with the C library's headers, so OpenCL's runtime is compiled on its own |
 //! | `no-host` | it needs a device's separate memory, so the host fallback is not run |
 //! | `no-kernels` | it launches nothing |
 //! | `no-cuda`, `no-hip`, `no-opencl` | that back end cannot run it |
@@ -118,7 +119,10 @@ fn build_with_hipcc(program: &Program, backend: Backend) {
     let gcc_header = succeed(Command::new("gcc").arg("-print-file-name=include/omp.h")).stdout;
     let stand_in = format!("#define __malloc__(...) __malloc__\n#include \"{}\"\n", gcc_header.trim_end());
     common::write(&folder, "fallback/omp.h", stand_in);
-    hipcc.args(["-O1", "-c", "-idirafter", "fallback"]).args(built.needs_openmp.then_some("-fopenmp"));
+    // Other tests have hipcc compile the runtime's body.
+    hipcc
+        .args(["-O1", "-c", "-DO2C_DECLARATIONS_ONLY", "-idirafter", "fallback"])
+        .args(built.needs_openmp.then_some("-fopenmp"));
     let kernel_files = built.files.iter().filter(|file| file.extension().unwrap() == backend.extension);
     succeed(hipcc.args(&built.includes).args(kernel_files).current_dir(&folder));
 }
@@ -128,7 +132,9 @@ fn emulate(program: &Program, backend: Backend) {
     let mut command = omp2cuda(&folder);
     command.args(["cc", "--emulate", "--backend", backend.name, "-O1"]).args(&program.options);
     succeed(command.arg(&program.path).args(&program.with).args(["-lm", "-o", "program"]));
-    for (warp, order) in [("32", "forward"), ("32", "reverse"), ("64", "forward"), ("64", "reverse")] {
+    // CUDA and HIP share their kernels, so between them each width runs in both orders.
+    let (native, other) = if backend == CUDA { ("32", "64") } else { ("64", "32") };
+    for (warp, order) in [(native, "forward"), (other, "reverse")] {
         let mut command = offloading(folder.path().join("program"));
         program.run_on_device(command.env("OMP2CUDA_EMULATOR_WARP", warp).env("OMP2CUDA_EMULATOR_ORDER", order));
     }
@@ -155,6 +161,10 @@ fn build_for_opencl(program: &Program) -> TempDir {
     let folder = workspace();
     let built = program.translate_all(OPENCL, folder.path());
     let mut command = command_in(&folder, "cc");
+    if program.runtime_apart {
+        succeed(command_in(&folder, "cc").args(["-DO2C_OPENCL", "-x", "c", "-c", "omp2cuda_runtime.h"]));
+        command.args(["-DO2C_DECLARATIONS_ONLY", "omp2cuda_runtime.o"]);
+    }
     command.args(built.files.iter().filter(|file| file.extension().unwrap() == "c")).args(&built.includes);
     succeed(command.args(built.needs_openmp.then_some("-fopenmp")).args(["-lOpenCL", "-lm", "-o", "program"]));
     folder
@@ -191,6 +201,7 @@ struct Program {
     path: PathBuf,
     has_main: bool,
     split_only: bool,
+    runtime_apart: bool,
     no_host: bool,
     no_kernels: bool,
     no_oclgrind: bool,
@@ -223,6 +234,7 @@ impl Program {
         for tag in text.lines().map_while(|line| line.strip_prefix("// test:")).flat_map(|tags| tags.split(", ")) {
             match tag.trim().split_once(' ').unwrap_or((tag.trim(), "")) {
                 ("split-only", "") => program.split_only = true,
+                ("runtime-apart", "") => program.runtime_apart = true,
                 ("no-host", "") => program.no_host = true,
                 ("no-kernels", "") => program.no_kernels = true,
                 ("no-cuda", "") => program.excluded.push(CUDA),

@@ -187,7 +187,10 @@ fn faults_stop_the_program_with_their_cause() {
 
 #[test]
 fn the_header_needs_no_other_file_of_ours() {
-    assert!(!omp2cuda::runtime_files::header().contains("#include \""));
+    // Spark's part is a header of its own, which only that back end includes.
+    let header = omp2cuda::runtime_files::header();
+    let included: Vec<&str> = header.lines().filter(|line| line.contains("#include \"")).collect();
+    assert_eq!(included, ["#include \"omp2cuda_spark.h\""]);
 }
 
 fn check_as_c(compiler: &Path) {

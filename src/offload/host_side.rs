@@ -1,5 +1,6 @@
 //! What the translated unit asks of the host: its runtime, its OpenMP, and its tasks.
 
+use super::construct::Kind;
 use super::declared::Residence;
 use super::{Analysis, Data, Passing, Region};
 use crate::sema::model::SymbolId;
@@ -86,7 +87,9 @@ impl Analysis<'_> {
             let acts = !matches!(directive.kind, DirectiveKind::DeclareReduction(_) | DirectiveKind::DeclareSimd);
             acts && !ours.contains(&id) && program.source.unit_of(first) == 0 && !program.source[first].in_system_header
         };
-        program.ast.directives.iter().any(is_hosts)
+        // Without its directive, a task would lose the copies that it makes unasked.
+        let mut constructs = self.constructs.values().flat_map(|combined| &combined.constructs);
+        program.ast.directives.iter().any(is_hosts) || constructs.any(|each| matches!(each.kind, Kind::Task { .. }))
     }
 
     /// The consumed directives that must go. A header keeps its own if they are all OpenMP 4.5,

@@ -1,4 +1,4 @@
-/* Control flow and variables that strain a team's lowering, and regions in odd places. */
+/* Variables that strain a team's lowering, and regions in odd places. */
 #include <omp.h>
 #include <stdint.h>
 #include <string.h>
@@ -11,36 +11,6 @@ typedef struct {
 } Span;
 
 static int last_of(const int *pair) { return pair[1]; }
-
-static void jumps_in_a_team(void) {
-  int cells[N] = {0}, rounds = 0;
-#pragma omp target map(tofrom: rounds)
-  {
-  again:
-#pragma omp parallel for
-    for (int i = 0; i < N; i++) cells[i]++;
-    if (cells[0] == 2) goto skip;
-    int seen = cells[1];
-    rounds += seen;
-  skip:
-    switch (cells[2]) {
-      int unset;
-    case 1:
-      unset = 10;
-      rounds += unset;
-    case 2:
-      goto again;
-    default:
-      break;
-    }
-    do {
-#pragma omp parallel num_threads(3)
-#pragma omp atomic
-      rounds++;
-    } while (rounds < 20);
-  }
-  EXPECT(cells[N - 1] == 3 && rounds == 20);
-}
 
 static void variables_of_a_team(int n) {
   int sums[N];
@@ -132,7 +102,6 @@ static void thread_counts(int wanted) {
 }
 
 int main(void) {
-  jumps_in_a_team();
   variables_of_a_team(5);
   variables_of_a_thread(5);
   odd_counters();

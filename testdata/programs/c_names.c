@@ -1,3 +1,4 @@
+// test: runtime-apart
 /* Names that C allows, and that C++, CUDA or their headers have a use for. */
 #include "../cases/expect.h"
 

@@ -31,8 +31,9 @@ enum {
 
 struct O2C_EMU_PROPERTIES {
   char name[256];
-  size_t totalGlobalMem, sharedMemPerBlock, totalConstMem;
-  int regsPerBlock, warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], major, minor;
+  size_t totalGlobalMem, sharedMemPerBlock, sharedMemPerMultiprocessor, totalConstMem;
+  int clockRate; /* 0: there is no clock. CUDA 13 has dropped this member, which older programs print. */
+  int regsPerBlock, regsPerMultiprocessor, warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], major, minor;
   int multiProcessorCount, maxThreadsPerMultiProcessor, l2CacheSize, integrated, canMapHostMemory;
   int concurrentKernels, unifiedAddressing, managedMemory, concurrentManagedAccess, pageableMemoryAccess;
 };

@@ -176,6 +176,8 @@ int o2c_emu_properties(int dialect, void *result, int device) {
     properties.sharedMemPerBlock = get(cudaDevAttrMaxSharedMemoryPerBlock);
     properties.totalConstMem = get(cudaDevAttrTotalConstantMemory);
     properties.regsPerBlock = get(cudaDevAttrMaxRegistersPerBlock);
+    properties.sharedMemPerMultiprocessor = properties.sharedMemPerBlock;
+    properties.regsPerMultiprocessor = properties.regsPerBlock;
     properties.warpSize = get(cudaDevAttrWarpSize);
     properties.maxThreadsPerBlock = get(cudaDevAttrMaxThreadsPerBlock);
     for (int axis = 0; axis < 3; axis++) {

@@ -51,6 +51,14 @@ impl Writer<'_> {
     pub(in crate::emit) fn flatten(&self, expr: ExprId, edits: &mut Edits) {
         if let Some(parts) = self.on_device().then(|| self.flat(expr)).flatten() {
             edits.rewrite(self.program.at(expr), parts);
+        } else if let ExprKind::Binary(BinaryOp::Subtract, left, right) = *self.program.kind(expr)
+            && self.program.ty(right).decayed().pointee().is_some_and(has_variable_size)
+        {
+            // In C++, clang takes rows of variable length to have no size.
+            let (left, right) = (self.program.at(left), self.program.at(right));
+            let distance =
+                parts!["(((const char *)(", left, ") - (const char *)(", right, ")) / (long)sizeof *(", left, "))"];
+            edits.rewrite(self.program.at(expr), distance);
         }
     }
 

@@ -218,12 +218,14 @@ impl<'a> Glue<'a> {
     fn spell_shapes(&mut self) {
         for expr in self.program.ast.exprs.values() {
             if let ExprKind::Shape { ref extents, pointer } = expr.kind {
+                let Some(element) = self.program.ty(pointer).decayed().pointee().cloned() else { continue };
                 let pointer = self.expression(pointer, Precedence::Prefix);
                 let extents: String = extents
                     .iter()
                     .map(|&extent| format!("[{}]", self.expression(extent, Precedence::Assignment)))
                     .collect();
-                self.edits.replace(expr.tokens, format!("(*(__typeof__(*{pointer}) (*){extents}){pointer})"));
+                let ty = self.writer.declare(&element, &format!("(*){extents}"));
+                self.edits.replace(expr.tokens, format!("(*({ty}){pointer})"));
             }
         }
     }
