@@ -1,6 +1,7 @@
 //! Directives. Each line of the input is the text after a `#pragma omp`, before a nest of loops.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the macro of libfuzzer-sys writes a file")]
 
 use omp2cuda::{sema, source, syntax};
 

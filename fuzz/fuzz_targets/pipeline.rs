@@ -1,6 +1,7 @@
 //! Everything after preprocessing. The input is preprocessed C, and its length picks the options.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the macro of libfuzzer-sys writes a file")]
 
 use omp2cuda::diagnostic::Severity;
 use omp2cuda::{Backend, Layout, Options};

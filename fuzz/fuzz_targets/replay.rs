@@ -2,6 +2,7 @@
 //! it. With no NUL the file stands for both.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the macro of libfuzzer-sys writes a file")]
 
 use omp2cuda::source::{self, TokenRange};
 
