@@ -170,7 +170,7 @@ impl Host<'_> {
         program.is_pure(expr)
             && !program.any_expr(Node::Expr(expr), |inner| {
                 let is_fixed = |symbol| {
-                    let capture = self.region.captures.iter().find(|capture| capture.symbol == symbol);
+                    let capture = self.region.capture(symbol);
                     capture.is_some_and(|capture| {
                         capture.passing == Passing::Value && !capture.used.may_change() && !self.is_copied(symbol)
                     })
@@ -192,9 +192,7 @@ impl Host<'_> {
     /// The host can evaluate it safely, though the device may know better.
     fn can_guess(self, expr: ExprId) -> bool {
         let program = self.program;
-        let passing = |symbol| {
-            self.region.captures.iter().find(|capture| capture.symbol == symbol).map(|capture| capture.passing)
-        };
+        let passing = |symbol| self.region.passing(symbol);
         let is_unsafe = |inner| match *program.kind(inner) {
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor) => !self.knows(divisor),
             ExprKind::Member { base, arrow: true, .. } => {

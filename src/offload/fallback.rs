@@ -90,12 +90,7 @@ fn copies(analysis: &Analysis, region: &Region) -> Vec<(SymbolId, bool)> {
         let symbol = program.symbol(*symbol);
         used.may_change() && !symbol.ty.is_const() && !tokens.holds(symbol.token)
     });
-    let copy = |(symbol, _)| match region
-        .captures
-        .iter()
-        .find(|capture| capture.symbol == symbol)
-        .map(|capture| capture.passing)
-    {
+    let copy = |(symbol, _)| match region.passing(symbol) {
         None => Some((symbol, false)),
         Some(Passing::Value) => Some((symbol, true)),
         Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) => {

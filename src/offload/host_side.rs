@@ -150,12 +150,7 @@ impl Analysis<'_> {
     /// The variables whose values a deferred region takes at its directive.
     pub fn taken_at_directive(&self, region: &Region) -> IndexSet<SymbolId> {
         let program = self.program;
-        let is_value = |symbol: SymbolId| match region
-            .captures
-            .iter()
-            .find(|capture| capture.symbol == symbol)
-            .map(|capture| capture.passing)
-        {
+        let is_value = |symbol: SymbolId| match region.passing(symbol) {
             Some(Passing::Value) => true,
             Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
             Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) | None => {

@@ -151,6 +151,16 @@ pub struct Region {
     pub captures: Vec<Capture>,
 }
 
+impl Region {
+    pub fn capture(&self, variable: SymbolId) -> Option<&Capture> {
+        self.captures.iter().find(|capture| capture.symbol == variable)
+    }
+
+    pub fn passing(&self, variable: SymbolId) -> Option<Passing> {
+        self.capture(variable).map(|capture| capture.passing)
+    }
+}
+
 /// A variable from outside a region that the region uses.
 #[derive(Debug)]
 pub struct Capture {

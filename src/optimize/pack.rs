@@ -120,7 +120,7 @@ impl Team<'_, '_> {
 
     /// Whether each lane has its own copy of the variable.
     fn is_copied(&self, symbol: SymbolId) -> bool {
-        let capture = self.plan.region.captures.iter().find(|capture| capture.symbol == symbol);
+        let capture = self.plan.region.capture(symbol);
         let is_shared = |passing| matches!(passing, Passing::Mapped | Passing::Declared | Passing::DeviceAddress);
         self.plan.privates().any(|private| private.symbol == symbol)
             || capture.map_or(!self.analysis.program.is_static(symbol), |capture| {

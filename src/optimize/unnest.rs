@@ -49,7 +49,7 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     let program = analysis.program;
     let is_own = |&(symbol, ref used): &(SymbolId, Use)| {
         let is_outer = !program.ast.stmt(region.data.stmt).tokens.holds(program.symbol(symbol).token);
-        let passing = region.captures.iter().find(|capture| capture.symbol == symbol).map(|capture| capture.passing);
+        let passing = region.passing(symbol);
         is_outer
             && match passing {
                 None => true,

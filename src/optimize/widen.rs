@@ -59,7 +59,7 @@ pub fn obstacle(analysis: &Analysis, plan: &Plan) -> Option<Refusal> {
         _ => {
             let uses = analysis.uses_of(&plan.spine[plan.spine.len() - 2..], Some(plan.body));
             let is_teams_own = |symbol| {
-                let capture = plan.region.captures.iter().find(|capture| capture.symbol == symbol);
+                let capture = plan.region.capture(symbol);
                 let is_inside = program.ast.stmt(plan.body).tokens.holds(program.symbol(symbol).token);
                 capture.map_or(!is_inside, |capture| capture.passing == Passing::Value)
             };

@@ -32,14 +32,10 @@ impl Glue<'_> {
         let items: Vec<String> = whole.iter().map(|map| self.map(map, &flags(map))).collect();
         let maps = self.list(&items, &data.repeated, "maps", &mut scope, &mut lines);
         let is_task = data.nowait || !data.dependences.is_empty();
-        let mut device = self.device(data);
         let mut taken: Vec<String> = maps.name.iter().cloned().collect();
-        if (is_task || !scattered.is_empty()) && (data.device.is_some() || data.condition.is_some()) {
-            let name = scope.fresh("device");
-            lines.line(&format!("int {name} = {device};"));
-            taken.push(name.clone());
-            device = name;
-        }
+        let is_kept = is_task || !scattered.is_empty();
+        let device =
+            if is_kept { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
         if is_task {
             // The bounds of scattered sections are evaluated as they are copied, so that cannot wait.
             lines.line(&self.task(&data.dependences, &taken, data.nowait && scattered.is_empty()));

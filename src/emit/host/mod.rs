@@ -181,6 +181,18 @@ impl<'a> Glue<'a> {
         }
     }
 
+    /// The device argument, for use later or more than once. A variable that holds it joins `taken`.
+    fn kept_device(&self, data: &Data, taken: &mut Vec<String>, scope: &mut Scope, lines: &mut Lines) -> String {
+        let device = self.device(data);
+        if data.device.is_none() && data.condition.is_none() {
+            return device;
+        }
+        let name = scope.fresh("device");
+        lines.line(&format!("int {name} = {device};"));
+        taken.push(name.clone());
+        name
+    }
+
     /// The directive of the host task that stands for a target task. It shares all but `taken`.
     fn task(&self, dependences: &[TokenRange], taken: &[String], deferred: bool) -> String {
         let mut words = vec!["#pragma omp task default(shared)".to_string()];

@@ -51,9 +51,7 @@ impl Glue<'_> {
                 }
             }
         }
-        while lines.depth > outer {
-            lines.close();
-        }
+        lines.close_to(outer);
     }
 
     pub(super) fn wait_after_chain(&mut self, ending: Ending) {

@@ -50,14 +50,9 @@ impl Glue<'_> {
         };
         let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
         let maps = self.list(&items, &data.repeated, "maps", &mut scope, &mut lines);
-        let mut device = self.device(data);
+        let device =
+            if data.nowait { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
         if data.nowait {
-            if data.device.is_some() || data.condition.is_some() {
-                let name = scope.fresh("device");
-                lines.line(&format!("int {name} = {device};"));
-                taken.push(name.clone());
-                device = name;
-            }
             taken.extend(maps.name.clone());
             taken.extend(self.analysis.taken_at_directive(course.region).into_iter().map(|symbol| self.name(symbol)));
             lines.line(&self.task(&data.dependences, &taken, true));
@@ -93,9 +88,7 @@ impl Glue<'_> {
             let checks = kernel.launch.checks.iter();
             let checks: Vec<String> =
                 checks.map(|check| self.check(&mut printer, check, kernel, name, launcher.region)).collect();
-            while lines.depth > outer + usize::from(!keyword.is_empty()) {
-                lines.close();
-            }
+            lines.close_to(outer + usize::from(!keyword.is_empty()));
             lines.depth = outer;
             if !checks.is_empty() {
                 lines.open(&joined(&format!("{keyword}if ("), &checks, " &&", ") {", lines.margin()));
@@ -108,18 +101,13 @@ impl Glue<'_> {
             }
             keyword = "} else ";
         }
-        while lines.depth > outer {
-            lines.close();
-        }
+        lines.close_to(outer);
     }
 
     fn check(&self, printer: &mut Printer, check: &Check, kernel: &Kernel, name: &KernelName, region: &str) -> String {
         match check {
             Check::Apart(written, others) => {
-                let captures = [written]
-                    .into_iter()
-                    .chain(others)
-                    .filter_map(|&symbol| kernel.region.captures.iter().find(|capture| capture.symbol == symbol));
+                let captures = [written].into_iter().chain(others).filter_map(|&symbol| kernel.region.capture(symbol));
                 let addresses: Vec<String> = captures.map(|capture| self.address(capture)).collect();
                 format!("o2c_apart(&{region}, {})", addresses.join(", "))
             }

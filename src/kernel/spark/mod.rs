@@ -192,13 +192,13 @@ impl<'a> Lowering<'a, '_> {
         let call = Helper::Cluster(Cluster::Spread(self.common.loops.len()));
         self.common.loops.push(task);
         let mut run = vec![Step::Do(Value::Call(call, [vec![work], arguments.values].concat()))];
-        let (freeing, combining): (Vec<_>, Vec<_>) = std::mem::take(&mut copies.after).into_iter().partition(frees);
+        let combining = std::mem::take(&mut copies.after);
         if !copies.reduced.is_empty() {
             let each = [partials(Cluster::TakePartial, &copies.reduced), combining].concat();
             let number = self.variable(Name::Own("run"), &count_type());
             run.push(counted(number, Value::Int(0), Cluster::PartialCount.of([]), Value::Int(1), each));
         }
-        steps.extend(self.close_copies(copies, [run, freeing].concat()));
+        steps.extend(self.close_copies(copies, run));
         Some(tidy::scoped(steps))
     }
 
@@ -278,7 +278,7 @@ impl<'a> Lowering<'a, '_> {
         let iteration = task.iteration(&spread.construct, shared, &nest, &copies, inside);
         let mut work = vec![counted(nest.index, range[0].into(), range[1].into(), Value::Int(1), iteration)];
         work.extend(partials(Cluster::KeepPartial, &copies.reduced));
-        copies.after.retain(frees);
+        copies.after.clear();
         steps.extend(task.close_copies(copies, work));
         let body = Body { steps: tidy::steps(steps), ..task.body };
 
@@ -291,10 +291,6 @@ impl<'a> Lowering<'a, '_> {
 
 fn partials(call: Cluster, reduced: &[(Value, Value)]) -> Vec<Step> {
     reduced.iter().map(|(address, bytes)| Step::Do(call.of([address.clone(), bytes.clone()]))).collect()
-}
-
-fn frees(step: &Step) -> bool {
-    matches!(step, Step::Do(Value::Call(Helper::Free, _)))
 }
 
 /// The uses in a statement, with none hidden by the copies that its constructs make.
