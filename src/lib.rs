@@ -78,11 +78,12 @@ fn pipeline(source: &Source, tags: &[&str], options: &Options, found: &mut Diagn
     found.0.extend(offload::warnings::check(&analysis));
     let mut courses = kernel::course::literal(&analysis);
     let is_spark = options.backend == Backend::Spark;
-    if !options.literal && !is_spark {
+    let optimizes = !options.literal && !is_spark;
+    if optimizes {
         optimize::courses(&analysis, &mut courses);
     }
     let mut plans = kernel::plan::literal(&courses);
-    if !options.literal && !is_spark {
+    if optimizes {
         plans = optimize::plans(&analysis, plans, options.backend != Backend::OpenCl);
     }
     let lower = if is_spark { kernel::spark::lower } else { kernel::lower };

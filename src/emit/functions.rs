@@ -41,9 +41,9 @@ pub fn names(device: &Device, writer: &Writer, shared: &[bool]) -> Vec<String> {
     let name = |(function, &is_shared): (&Function, &bool)| {
         let symbol = function.instance.symbol;
         let declarations = &program.symbol(symbol).declarators;
-        let is_known_here = declarations
-            .iter()
-            .any(|&(declaration, _)| program.source.unit_of(program.ast.declarations[declaration].tokens.start) == 0);
+        let is_known_here = declarations.iter().any(|&(declaration, _)| {
+            program.source.is_in_first_unit(program.ast.declarations[declaration].tokens.start)
+        });
         let keeps_name = is_shared
             || !is_single(writer.options) && is_known_here && !program.symbol(symbol).system && named.insert(symbol);
         if keeps_name {

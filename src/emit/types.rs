@@ -209,7 +209,7 @@ impl Writer<'_> {
         if !seen.insert(entity) {
             return true;
         }
-        self.program.source.unit_of(self.first_token(entity)) == 0
+        self.program.source.is_in_first_unit(self.first_token(entity))
             && match entity {
                 Entity::Tag(tag) => {
                     let tag = &model.tags[tag];
@@ -248,7 +248,8 @@ impl Writer<'_> {
             Entity::Tag(tag) => (model.tags[tag].owner.is_some(), format!("tag {own}")),
             Entity::Symbol(symbol) => (model.symbols[symbol].owner.is_some(), own.to_string()),
         };
-        let at_home = !local && !is_single(self.options) && self.program.source.unit_of(self.first_token(entity)) == 0;
+        let at_home =
+            !local && !is_single(self.options) && self.program.source.is_in_first_unit(self.first_token(entity));
         let clashes = matches!(entity, Entity::Tag(tag) if facts.clashing_tags.contains(&tag));
         let is_untagged = matches!(entity, Entity::Tag(tag) if model.tags[tag].name.is_none());
         let free = !is_untagged && (at_home || !facts.file_scope.contains(own));

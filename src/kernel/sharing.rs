@@ -4,7 +4,7 @@
 //! sequential code runs on the first thread, and what the others need of it is in shared memory.
 
 use super::plan::Plan;
-use crate::offload::calls::routine;
+use crate::offload::calls::called;
 use crate::offload::construct::{Construct, Kind};
 use crate::offload::library::Routine;
 use crate::offload::{Analysis, Passing, jumps};
@@ -222,15 +222,13 @@ impl Survey<'_> {
             _ if program.ty(expr).qualifiers.volatile || program.dereferences(expr) => true,
             ExprKind::Name(_) => program.variable(expr).is_some_and(|symbol| !is_common(symbol)),
             ExprKind::CompoundLiteral(..) | ExprKind::Statement(_) => true,
-            ExprKind::Call { callee, arguments } => {
-                match program.function(*callee).and_then(|function| routine(program, function)) {
-                    Some(Routine::Query(_)) => false,
-                    Some(Routine::Math | Routine::Classify | Routine::Constant { .. }) => {
-                        arguments.iter().any(|&each| program.ty(each).is_pointer())
-                    }
-                    _ => true,
+            ExprKind::Call { arguments, .. } => match called(program, expr) {
+                Some(Routine::Query(_)) => false,
+                Some(Routine::Math | Routine::Classify | Routine::Constant { .. }) => {
+                    arguments.iter().any(|&each| program.ty(each).is_pointer())
                 }
-            }
+                _ => true,
+            },
             _ => false,
         };
         piece.sets.is_none_or(is_common)

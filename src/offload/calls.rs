@@ -79,12 +79,16 @@ pub fn routine(program: Program, function: SymbolId) -> Option<Routine> {
         .filter(|_| defined.is_none_or(|token| program.source[token].in_system_header))
 }
 
+/// The library routine that the expression calls.
+pub fn called(program: Program, expr: ExprId) -> Option<Routine> {
+    let ExprKind::Call { callee, .. } = *program.kind(expr) else { return None };
+    routine(program, program.function(callee)?)
+}
+
 /// The argument, if the expression calls `omp_set_num_threads`.
 pub fn thread_count_set_by(program: Program, expr: ExprId) -> Option<ExprId> {
-    let ExprKind::Call { callee, ref arguments } = *program.bare(expr) else { return None };
-    arguments.first().copied().filter(|_| {
-        program.function(callee).and_then(|function| routine(program, function)) == Some(Routine::SetThreads)
-    })
+    let ExprKind::Call { ref arguments, .. } = *program.bare(expr) else { return None };
+    arguments.first().copied().filter(|_| called(program, program.ast.unparen(expr)) == Some(Routine::SetThreads))
 }
 
 pub fn sets_thread_count(program: Program, stmt: StmtId) -> bool {
@@ -156,7 +160,8 @@ impl Analyzer<'_> {
             for &function in all.iter().rev() {
                 // A host file that was compiled before the link must fit the kernels made at it.
                 let in_sight = |id: &crate::syntax::ast::FunctionId| {
-                    self.linking == Linking::Now || program.source.unit_of(program.ast.functions[*id].tokens.start) == 0
+                    self.linking == Linking::Now
+                        || program.source.is_in_first_unit(program.ast.functions[*id].tokens.start)
                 };
                 let mut effects = match program.definition(function).filter(in_sight) {
                     Some(id) => {

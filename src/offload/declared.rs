@@ -142,7 +142,7 @@ impl Declared {
     }
 
     fn directive(&mut self, program: Program, directive: &Directive, faults: &mut Vec<Diagnostic>) {
-        let here = program.source.unit_of(directive.tokens.start) == 0;
+        let here = program.source.is_in_first_unit(directive.tokens.start);
         match &directive.kind {
             DirectiveKind::DeclareTarget => {
                 for (which, link) in [(ListClause::Enter, false), (ListClause::Link, true)] {

@@ -1,7 +1,7 @@
 //! Walks the code of a region or a device function: analyzes its directives, follows its calls,
 //! and refuses what no device can run.
 
-use super::calls::{routine, thread_count_set_by};
+use super::calls::{called, thread_count_set_by};
 use super::construct::{Combiner, Kind, Private};
 use super::library::Routine;
 use super::{Analyzer, uses, warnings};
@@ -195,7 +195,7 @@ impl Analyzer<'_> {
             }
             ExprKind::Call { callee, arguments } => {
                 self.callees.insert(program.ast.unparen(*callee));
-                match program.function(*callee).and_then(|function| routine(program, function)) {
+                match called(program, expr) {
                     Some(Routine::SetThreads) if self.caller.is_some() => self.report(misplaced_thread_count(at)),
                     Some(Routine::Ancestor { .. }) if !arguments.iter().all(|&level| program.is_pure(level)) => {
                         self.report(Diagnostic::error(at, "on a device, the level must have no side effects"));

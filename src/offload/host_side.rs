@@ -85,7 +85,9 @@ impl Analysis<'_> {
         let is_hosts = |(id, directive): (DirectiveId, &Directive)| {
             let first = directive.tokens.start;
             let acts = !matches!(directive.kind, DirectiveKind::DeclareReduction(_) | DirectiveKind::DeclareSimd);
-            acts && !ours.contains(&id) && program.source.unit_of(first) == 0 && !program.source[first].in_system_header
+            acts && !ours.contains(&id)
+                && program.source.is_in_first_unit(first)
+                && !program.source[first].in_system_header
         };
         // Without its directive, a task would lose the copies that it makes unasked.
         let mut constructs = self.constructs.values().flat_map(|combined| &combined.constructs);
@@ -121,10 +123,10 @@ impl Analysis<'_> {
                 let declaration = &program.ast.declarations[declaration];
                 let defines = !matches!(declaration.storage, Some((Storage::Extern, _)))
                     || program.ast.declarators[declarator].initializer.is_some();
-                defines && program.source.unit_of(declaration.tokens.start) == 0
+                defines && program.source.is_in_first_unit(declaration.tokens.start)
             });
             let is_sized = symbol.declarators.iter().any(|&(declaration, declarator)| {
-                let is_here = program.source.unit_of(program.ast.declarations[declaration].tokens.start) == 0;
+                let is_here = program.source.is_in_first_unit(program.ast.declarations[declaration].tokens.start);
                 is_here
                     && program.model.declared_types.get(declarator).is_some_and(|ty| program.model.layout(ty).is_some())
             });

@@ -187,7 +187,7 @@ pub fn only_computes(analysis: &Analysis, call: ExprId) -> bool {
         }
         // A function of another file may be out of sight when the host's code is written.
         let definition = program.definition(function).map(|id| &program.ast.functions[id]);
-        let definition = definition.filter(|each| program.source.unit_of(each.tokens.start) == 0);
+        let definition = definition.filter(|each| program.source.is_in_first_unit(each.tokens.start));
         bodies.extend(definition.map(|each| each.body));
         definition.is_some() && analysis.effects(Node::Expr(call)) == Default::default()
     };

@@ -20,7 +20,7 @@ use crate::kernel::iterations::Iterations;
 use crate::kernel::launch::{Check, Host};
 use crate::kernel::plan::{Form, Plan};
 use crate::kernel::tiles::{Element, Operand, THREADS, Tiling};
-use crate::offload::calls::routine;
+use crate::offload::calls::called;
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::offload::{Analysis, jumps};
 use crate::program::Program;
@@ -342,7 +342,7 @@ impl Cell<'_, '_> {
         let is_inside = |expr| inside.iter().any(|access| program.at(access.expr).contains(program.at(expr)));
         let is_risky = |expr| match *program.kind(expr) {
             _ if is_inside(expr) => false,
-            ExprKind::Call { callee, .. } => program.function(callee).and_then(|id| routine(program, id)).is_none(),
+            ExprKind::Call { .. } => called(program, expr).is_none(),
             ExprKind::Index { .. } => true,
             _ => loops::may_trap(program, expr),
         };

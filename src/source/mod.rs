@@ -10,6 +10,7 @@ mod limits;
 mod macros;
 mod outline;
 mod page;
+mod places;
 mod provenance;
 mod record;
 mod render;
@@ -122,6 +123,11 @@ impl Source {
 
     pub fn unit_of(&self, token: TokenId) -> usize {
         self.units.partition_point(|unit| unit.end <= token)
+    }
+
+    /// The first unit is the one being translated; the others only lend it functions.
+    pub fn is_in_first_unit(&self, token: TokenId) -> bool {
+        self.unit_of(token) == 0
     }
 
     pub fn packing_at(&self, token: TokenId) -> Option<u64> {

@@ -69,7 +69,7 @@ impl Writer<'_> {
         let (ast, symbol) = (self.program.ast, self.program.symbol(function));
         let exports = |&(other, _): &(DeclarationId, _)| {
             let other = &ast.declarations[other];
-            self.program.source.unit_of(other.tokens.start) == 0
+            self.program.source.is_in_first_unit(other.tokens.start)
                 && (!other.inline || matches!(other.storage, Some((Storage::Extern, _))))
         };
         let is_gnu = ast.declarations[id].specifiers.ids().any(|token| self.text_of(token).contains("gnu_inline"));

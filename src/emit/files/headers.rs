@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 /// Those that an edit falls in, and those that cannot be left alone as a result.
 pub fn to_write_out(source: &Source, edits: &Edits) -> FxHashSet<FileId> {
     let mut files = FxHashSet::default();
-    let edited = edits.starts().filter(|&token| source.unit_of(token) == 0 && !source[token].in_system_header);
+    let edited = edits.starts().filter(|&token| source.is_in_first_unit(token) && !source[token].in_system_header);
     let mut pending: Vec<FileId> = edited.map(|token| source.place_of(token).file).collect();
     // What `-include` brought in has no line that would do so again.
     pending.extend(source.trivia.iter().filter_map(|line| match line.kind {

@@ -20,7 +20,7 @@ pub fn keep(host: &Writer, edits: &mut Edits) {
     for (id, symbol) in program.model.symbols.iter().filter(|(_, symbol)| symbol.external && symbol.name != "main") {
         let Some(&(declaration, declarator)) = symbol.declarators.first() else { continue };
         let start = program.ast.declarations[declaration].tokens.start;
-        if source.unit_of(start) > 0 || source[start].in_system_header || host.is_declared_already(id) {
+        if !source.is_in_first_unit(start) || source[start].in_system_header || host.is_declared_already(id) {
             continue;
         }
         let is_item = host.facts().parent(Node::Declaration(declaration)).is_none();

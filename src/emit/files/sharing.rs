@@ -32,8 +32,8 @@ fn is_shareable(program: Program, options: &Options, function: SymbolId, seen: &
             && source.place_of(declaration.tokens.start).file == source.main_files[0]
     };
     let mut declarations =
-        symbol.declarators.iter().filter(|(id, _)| source.unit_of(ast.declarations[*id].tokens.start) == 0);
-    let mut same = source.unit_of(definition.tokens.start) == 0
+        symbol.declarators.iter().filter(|(id, _)| source.is_in_first_unit(ast.declarations[*id].tokens.start));
+    let mut same = source.is_in_first_unit(definition.tokens.start)
         && !is_vendor_global(&symbol.name)
         && !is_reserved(&symbol.name, options.backend)
         && declarations.all(can_be_marked);
@@ -81,7 +81,7 @@ pub fn mark(host: &Writer, functions: &[SymbolId], edits: &mut Edits) {
         let declaration = &program.ast.declarations[id];
         let start = declaration.tokens.start;
         match declaration.storage {
-            _ if program.source.unit_of(start) > 0 => {}
+            _ if !program.source.is_in_first_unit(start) => {}
             Some((_, storage)) => edits.wrap(TokenRange::single(storage), "", " __host__ __device__"),
             None => edits.wrap(declaration.tokens, "__host__ __device__ ", ""),
         }

@@ -12,7 +12,7 @@ impl Glue<'_> {
     /// The edits that those of device constructs may enclose or override.
     pub(super) fn choose(&mut self) {
         let (program, choices) = (self.program, self.analysis.choices);
-        let is_here = |token| program.source.unit_of(token) == 0;
+        let is_here = |token| program.source.is_in_first_unit(token);
         for &function in choices.renamed.iter().filter(|&&function| is_here(program.symbol(function).token)) {
             self.edits.replace(TokenRange::single(program.symbol(function).token), self.writer.name(function));
         }

@@ -19,7 +19,7 @@ pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> Strin
     for &function in &declared.indirect {
         if program
             .definition(function)
-            .is_some_and(|id| program.source.unit_of(program.ast.functions[id].tokens.start) == 0)
+            .is_some_and(|id| program.source.is_in_first_unit(program.ast.functions[id].tokens.start))
         {
             let (name, address) =
                 (host.name(function), host.names.global(&format!("{}_address", program.name(function))));

@@ -3,7 +3,7 @@
 use super::spread::Spread;
 use super::{is_function_pointer, is_level, raw_uses};
 use crate::diagnostic::Diagnostic;
-use crate::offload::calls::routine;
+use crate::offload::calls::called;
 use crate::offload::construct::{Construct, Kind};
 use crate::offload::library::{Query, Routine, plain_name};
 use crate::offload::{Analysis, Region};
@@ -249,11 +249,6 @@ fn root_of(program: Program, mut object: ExprId) -> (Option<SymbolId>, bool) {
             _ => return (program.variable(object), through_pointer),
         }
     }
-}
-
-fn called(program: Program, expr: ExprId) -> Option<Routine> {
-    let ExprKind::Call { callee, .. } = *program.kind(expr) else { return None };
-    routine(program, program.function(callee)?)
 }
 
 fn library_name<'a>(program: Program<'a>, expr: ExprId) -> Option<&'a str> {

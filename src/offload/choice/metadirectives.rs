@@ -94,7 +94,7 @@ impl Chooser<'_> {
             Some(variant) => Arm::Host(directives[variant].tokens),
             None => Arm::Nothing,
         };
-        if program.source.unit_of(name.start) == 0 {
+        if program.source.is_in_first_unit(name.start) {
             let chain = on_host.into_iter().map(|(conditions, variant)| (conditions, arm(variant))).collect();
             self.choices.metadirectives.push(Metadirective { stmt, directive: id, body, chain });
         }

@@ -54,7 +54,7 @@ pub(super) fn collect(
             Item::Directive(_) => continue,
         };
         let program = Program { source, ast, model };
-        if !host.may_match(program, &traits(program, &open)) && source.unit_of(tokens.start) == 0 {
+        if !host.may_match(program, &traits(program, &open)) && source.is_in_first_unit(tokens.start) {
             choices.elided.push(tokens);
         }
         let base = head.and_then(|head| Some((head, program.declared_by(head).next()?.0)));

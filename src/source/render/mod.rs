@@ -1,10 +1,12 @@
 //! Tokens back to text: the user's own wherever no edit falls. A macro call is written out only if
 //! an edit lies in its body, and then one level at a time.
 
+mod gaps;
+
 use super::edits::{Edit, Edits, Part};
-use super::page::{Page, leading_blanks};
-use super::provenance::{Call, ExpansionKind, Included, Portability, Trivia, TriviaKind};
-use super::{FileId, Macro, MacroId, MacroOrigin, Source, Span, TokenId, TokenKind, TokenRange};
+use super::page::Page;
+use super::provenance::{Call, ExpansionKind, Portability};
+use super::{FileId, Macro, MacroId, MacroOrigin, Source, TokenId, TokenKind, TokenRange};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -84,64 +86,6 @@ impl Renderer<'_> {
             first_expansion: 0,
             layout: Layout::default(),
         }
-    }
-}
-
-impl Source {
-    /// The blanks that start the line of a token; for a directive, the line of the code after it.
-    pub fn indentation_of(&self, mut token: TokenId) -> &str {
-        while self[token].kind == TokenKind::DirectiveStart {
-            let end = (token..self.tokens.len()).find(|&id| self[id].kind == TokenKind::DirectiveEnd);
-            match end.filter(|&end| end + 1 < self.tokens.len() && !self[end + 1].is("}")) {
-                Some(end) => token = end + 1,
-                None => break,
-            }
-        }
-        self.indentation_at(self.place_of(token))
-    }
-
-    pub fn indentation_at(&self, place: Span) -> &str {
-        let text = &self.files[place.file].text;
-        leading_blanks(&text[text[..place.start].rfind('\n').map_or(0, |at| at + 1)..])
-    }
-
-    /// Where the token stands in its file: its own text, or the outermost call that it came from.
-    pub fn place_of(&self, token: TokenId) -> Span {
-        self.outermost_call(token).map_or(self[token].span, |(_, site)| site)
-    }
-
-    /// Whether a macro call produced the token, and others before it.
-    pub fn is_amid_call(&self, token: TokenId) -> bool {
-        self.outermost_call(token).is_some_and(|(call, _)| call.start < token)
-    }
-
-    fn outermost_call(&self, token: TokenId) -> Option<(TokenRange, Span)> {
-        let &root =
-            self.roots[..self.roots.partition_point(|&root| self.expansions[root].tokens.start <= token)].last()?;
-        match &self.expansions[root] {
-            super::Expansion { tokens, kind: ExpansionKind::Call(call) } if tokens.holds(token) => {
-                Some((*tokens, call.site?))
-            }
-            _ => None,
-        }
-    }
-
-    pub fn trivia_before(&self, token: TokenId) -> &[Trivia] {
-        let first = self.trivia.partition_point(|trivia| trivia.before < token);
-        &self.trivia[first..first + self.trivia[first..].partition_point(|trivia| trivia.before == token)]
-    }
-
-    /// The comments on the lines just above a token, back to an empty line or other text.
-    pub fn comments_above(&self, token: TokenId) -> &str {
-        let Some(last) = self.trivia_before(token).last().filter(|last| last.kind == TriviaKind::Blank) else {
-            return "";
-        };
-        let text = self.text(last.span);
-        let start = text.rfind("\n\n").map_or(0, |at| at + 2);
-        // An empty line inside a comment is no boundary.
-        let whole = super::lexer::lex(&text[start..]).is_empty()
-            && text[..start].matches("/*").count() == text[..start].matches("*/").count();
-        text[if whole { start } else { 0 }..].trim()
     }
 }
 
@@ -384,149 +328,5 @@ impl<'a> Run<'a> {
                 "",
             );
         }
-    }
-
-    /// Writes what lies between a token and the one before it.
-    fn gap(&mut self, at: TokenId) {
-        let source = self.with.source;
-        let call = source.outermost_call(at).filter(|(call, _)| call.start < at);
-        let moved_system = source[at].in_system_header && matches!(self.with.destination, Destination::Moved { .. });
-        let after_directive = source[at - 1].kind == TokenKind::DirectiveEnd;
-        if self.inline {
-            if source[at].space_before {
-                self.page.space();
-            }
-        } else if call.is_some() || moved_system {
-            if call.is_none_or(|(call, site)| self.is_visible(site.file, false) && call.holds(at)) {
-                self.written_out_gap(at, after_directive);
-            }
-        } else {
-            self.layout = Layout::default();
-            if after_directive && self.call_end != Some(at) && !self.newline_follows(at) {
-                self.page.new_line(&self.page.indentation());
-            }
-            self.trivia_before(at);
-            self.start_line(at);
-        }
-    }
-
-    fn start_line(&mut self, at: TokenId) {
-        let token = &self.with.source[at];
-        let is_first = self.page.at_line_start() || self.page.text.trim_end() == "{";
-        if !token.in_system_header && self.is_visible(token.span.file, false) && is_first {
-            self.mark_line(at);
-        }
-    }
-
-    /// Inside a macro that is written out, each statement gets a line.
-    fn written_out_gap(&mut self, at: TokenId, after_directive: bool) {
-        let source = self.with.source;
-        let (before, token) = (&source[at - 1], &source[at]);
-        if self.layout.margin.is_empty() && !token.in_system_header {
-            let natural = source.indentation_at(source.place_of(at));
-            self.layout.margin =
-                format!("{}{}", self.page.extra_indent, natural.strip_prefix(&self.page.strip).unwrap_or(""));
-        }
-        if token.is("}") {
-            self.layout.braces = self.layout.braces.saturating_sub(1);
-        }
-        let statements = before.is(";") || before.is("{") && !token.is("}") && !source[at.saturating_sub(2)].is("=");
-        let after_block =
-            before.is("}") && !matches!(token.text.as_str(), ";" | "," | ")" | "else" | "while" | "." | "}");
-        let closes_block =
-            before.is("}") && token.is("}") && self.page.text.trim_end_matches('}').ends_with([' ', '{', '\n']);
-        if after_directive || self.layout.parentheses == 0 && (statements || after_block || closes_block) {
-            self.page.new_line(&self.margin());
-        } else if token.space_before {
-            self.page.space();
-        }
-    }
-
-    fn margin(&self) -> String {
-        format!("{}{}", self.layout.margin, self.with.indent.repeat(self.layout.braces))
-    }
-
-    fn trivia_before(&mut self, token: TokenId) {
-        let source = self.with.source;
-        let all = source.trivia_before(token);
-        let mut above = self.edits.above.get(&token);
-        for (position, trivia) in all.iter().enumerate() {
-            let written = trivia.kind == TriviaKind::Trailing && self.comment_done == Some(token);
-            if written || !self.is_visible(trivia.span.file, false) {
-                continue;
-            }
-            let mut text = self.edits.lines.get(&trivia.span).map_or(source.text(trivia.span), String::as_str);
-            if position + 1 == all.len()
-                && trivia.kind == TriviaKind::Blank
-                && let Some(paragraph) = above.take()
-            {
-                let (before, comments) = text.split_at(text.trim_end().len() - source.comments_above(token).len());
-                self.page.source(before);
-                self.page.paragraph(paragraph);
-                text = comments.trim_start();
-            }
-            let in_header = source.files[trivia.span.file].parent.is_some();
-            let shown = match (trivia.kind, self.with.destination) {
-                (TriviaKind::Blank | TriviaKind::Trailing | TriviaKind::Unroll, _) => true,
-                (_, Destination::Moved { .. }) => false,
-                (TriviaKind::Include(Included::User(file)), Destination::InPlace { inlined }) => {
-                    !inlined.contains(&file)
-                }
-                (TriviaKind::Include(Included::Nothing), Destination::InPlace { inlined }) => {
-                    !(in_header && text.contains('"') || inlined.iter().any(|&file| source.may_include(trivia, file)))
-                }
-                (TriviaKind::Once, _) => !in_header,
-                _ => true,
-            };
-            if shown {
-                if text.starts_with('#') && !self.page.at_line_start() {
-                    self.page.new_line("");
-                }
-                self.page.source(text);
-                if self.edits.lines.contains_key(&trivia.span) {
-                    self.page.line = None;
-                }
-            }
-        }
-        if let Some(paragraph) = above {
-            self.page.paragraph(paragraph);
-        }
-    }
-
-    fn trailing_comment(&mut self, token: TokenId) {
-        let source = self.with.source;
-        if let Some(comment) = source.trivia_before(token).first().filter(|first| first.kind == TriviaKind::Trailing)
-            && self.comment_done.replace(token) != Some(token)
-        {
-            self.page.source(source.text(comment.span));
-        }
-    }
-
-    fn is_visible(&self, file: FileId, system: bool) -> bool {
-        match self.with.destination {
-            Destination::InPlace { inlined } => {
-                self.inline || !system && (file == self.with.source.main_files[0] || inlined.contains(&file))
-            }
-            Destination::Moved { .. } => true,
-        }
-    }
-
-    fn mark_line(&mut self, token: TokenId) {
-        if self.with.line_directives && !self.inline && !self.with.source[token].in_system_header {
-            let place = self.with.source.place_of(token);
-            let file = &self.with.source.files[place.file];
-            self.page.mark_line(&file.path, file.line_of(place.start));
-        }
-    }
-}
-
-impl Source {
-    /// Whether an `#include` line that brought nothing in might name this file.
-    pub fn may_include(&self, line: &Trivia, file: FileId) -> bool {
-        let base = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_string();
-        self.text(line.span)
-            .split(['"', '<', '>'])
-            .nth(1)
-            .is_some_and(|name| base(name) == base(&self.files[file].path))
     }
 }
