@@ -19,9 +19,8 @@ fn cuda_agrees_with_the_sequential_build() {
 }
 
 #[test]
-fn hip_agrees_with_the_sequential_build_in_reverse_order() {
-    let reverse = [("OMP2CUDA_EMULATOR_ORDER", "reverse".as_ref())];
-    campaign(&["--backend", "hip", "--builds", "single-file", "--first", "100", "--count", "10"], &reverse);
+fn hip_agrees_with_the_sequential_build() {
+    campaign(&["--backend", "hip", "--builds", "single-file", "--first", "100", "--count", "10"], &[]);
 }
 
 #[test]
@@ -29,4 +28,10 @@ fn opencl_agrees_with_the_sequential_build() {
     let Some(pocl) = common::pocl() else { return };
     let vendors = [("OCL_ICD_VENDORS", pocl.as_os_str())];
     campaign(&["--backend", "opencl", "--builds", "passes", "--first", "200", "--count", "4"], &vendors);
+}
+
+#[test]
+fn a_failing_program_shrinks() {
+    let Some(python) = common::program("python3") else { return };
+    succeed(command_in(root().join("scripts"), python).args(["-B", "-m", "generator.shrinking_test"]));
 }

@@ -3,12 +3,14 @@
 import argparse
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from .draw import simpler
-from .programs import file, program
+from .programs import Program, file, program
 from .trial import Setup, Verdict, judge
 
 BATCH = 50
@@ -41,7 +43,10 @@ def main() -> int:
             if each.refusal:
                 print(f"{each.program.name} is refused: {each.refusal}", flush=True)
             elif each.fault:
-                keep(shrunk(setup, each) if options.shrink else each, options.failures / f"{each.program.name}.c")
+                keep(
+                    shrunk(partial(judge, setup), each) if options.shrink else each,
+                    options.failures / f"{each.program.name}.c",
+                )
         return verdicts
 
     with ThreadPoolExecutor(options.jobs) as pool:
@@ -59,17 +64,17 @@ def keep(verdict: Verdict, path: Path) -> None:
     print(f"{path} {verdict.fault[:2000]}", flush=True)
 
 
-def shrunk(setup: Setup, failure: Verdict) -> Verdict:
-    """Takes the shortest of each batch of simpler programs that fails the same way, until none does."""
+def shrunk(tries: Callable[[list[Program]], list[Verdict]], failure: Verdict) -> Verdict:
+    """Takes the shortest simpler program that fails the same way, until none does."""
     while True:
         limit, kind = len(failure.program.text), failure.fault.partition(":")[0]
         texts = {program(failure.program.name, record).text: record for record in simpler(failure.program.record)}
-        records = iter([record for text, record in texts.items() if len(text) < limit])
+        records = iter([texts[text] for text in sorted(texts, key=len) if len(text) < limit])
         smaller: list[Verdict] = []
         while not smaller and (some := list(islice(records, BATCH))):
-            verdicts = judge(setup, [program(f"try{at}", record) for at, record in enumerate(some)])
+            verdicts = tries([program(f"try{at}", record) for at, record in enumerate(some)])
             smaller = [each for each in verdicts if each.fault.partition(":")[0] == kind]
         if not smaller:
             return failure
-        best = min(smaller, key=lambda each: len(each.program.text))
+        best = smaller[0]
         failure = Verdict(program(failure.program.name, best.program.record), fault=best.fault)

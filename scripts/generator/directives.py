@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .draw import Draw
+from .draw import Draw, branch
 from .scene import Array, Scene
 
 COUNTERS = ["int", "int", "int", "long", "unsigned", "size_t", "short"]
@@ -32,6 +32,7 @@ class Loop:
     header: str
 
 
+@branch
 def loop(scene: Scene, bound: str, start: int = 0, plain: bool = False) -> Loop:
     """A canonical loop whose counter stays in `start..bound`."""
     draw, i = scene.draw, scene.fresh("i")
@@ -55,6 +56,7 @@ def pragma(draw: Draw, words: str, *clauses: str) -> str:
     return draw.pick(forms)
 
 
+@branch
 def maps(scene: Scene, written: Sequence[Array], scalars: Sequence[str] = ()) -> list[str]:
     clauses = [f"map(tofrom: {name})" for name in scalars]
     for array in [*written, *scene.readable]:
@@ -70,6 +72,7 @@ def schedule(draw: Draw) -> str:
     return draw.maybe(5, f"schedule({kind})")
 
 
+@branch
 def tuning(scene: Scene, words: Sequence[str]) -> list[str]:
     """Clauses that change who does what, and never the result."""
     draw = scene.draw
@@ -84,6 +87,7 @@ def tuning(scene: Scene, words: Sequence[str]) -> list[str]:
     return [options.get(word, "").strip() for word in words]
 
 
+@branch
 def spread(scene: Scene, mapped: Sequence[str], on_loop: str = "", reduction: str = "") -> str:
     """Directives that share out the next loop."""
     lines = scene.draw.pick(SPREADS).split("|")

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from .directives import loop, maps, pragma, spread
+from .draw import branch
 from .scene import SMALL, Array, Scene, Value
 
 
+@branch
 def stores(scene: Scene, place: str, depth: int = 1) -> str:
     """Statements that write nothing but `place`."""
     draw = scene.draw
@@ -31,8 +33,12 @@ def stores(scene: Scene, place: str, depth: int = 1) -> str:
 def stream(scene: Scene, out: Array) -> str:
     each = loop(scene, scene.draw.pick(["n * m", "SIDE * SIDE", "n"]))
     inputs = [Value(array.flat(each.counter)) for array in scene.readable]
-    inner = replace(scene.knowing(*inputs), readable=[])
-    return f"{spread(scene, maps(scene, [out]))}\n{each.header} {{\n{stores(inner, out.flat(each.counter))}\n}}"
+    inner, here = replace(scene.knowing(*inputs), readable=[]), out.flat(each.counter)
+    # Neither of these loads may start early: one follows a store, and the other may lie before its array.
+    earlier = scene.readable[0].flat(f"({each.counter} - 1)")
+    late = ["", "", f"{here} = (int)({here} + 1) % 97;", f"if ({each.counter} > 0) {here} = {earlier};"]
+    body = f"{stores(inner, here)}\n{scene.draw.pick(late)}"
+    return f"{spread(scene, maps(scene, [out]))}\n{each.header} {{\n{body}\n}}"
 
 
 def plane(scene: Scene, out: Array) -> str:
@@ -77,7 +83,11 @@ def contraction(scene: Scene, out: Array) -> str:
     left = draw.pick([a.at(i, k)] * 4 + [a.at(k, i), a.at(i, f"({k} + {j}) % SIDE")])
     right = draw.pick([b.at(k, j)] * 3 + [b.at(j, k), b.at(j, k), b.at(k, f"({i} + {j}) / 2")])
     factor, here = draw.maybe(3, "2 * "), out.at(i, j)
-    guard = draw.pick([""] * 7 + [f"if ({k} != {j}) ", f"if ({left} > 50) "])
+    guard = draw.pick([""] * 9 + [f"if ({k} != {j}) ", f"if ({left} > 50) ", f"if ({k} > {j}) break; else "])
+    if draw.one_in(8):
+        guard, left = f"if ({k} > 0) ", a.at(i, f"{k} - 1")
+    if draw.one_in(10):
+        right = f"((int){right} / (n - {i}))"
     kind = draw.pick([out.element] * 3 + ["double"])
     body = draw.pick(
         [
@@ -85,9 +95,9 @@ def contraction(scene: Scene, out: Array) -> str:
             f"{kind} sum = 1;\n{sums.header} {guard}sum += {factor}{left} * {right};\n{here} = sum + offset * {here};",
             f"{here} = 0;\n{sums.header} {guard}{here} += {factor}{left} * {right};",
             f"{here} *= scale;\n{sums.header} {guard}{here} += {left} * {right};",
-            f"{sums.header} {here} = {here} + {left} * {right};",
-            f"{kind} sum = 0;\n{sums.header} sum += {left} * {right} + ((int)sum & 1);\n{here} = sum;",
-            f"int left = 3;\n{sums.header} {here} += {left} * left++ + {right};",
+            f"{sums.header} {guard}{here} = {here} + {left} * {right};",
+            f"{kind} sum = 0;\n{sums.header} {guard}sum += {left} * {right} + ((int)sum & 1);\n{here} = sum;",
+            f"int left = 3;\n{sums.header} {guard}{here} += {left} * left++ + {right};",
         ]
     )
     directives = spread(scene, maps(scene, [out]), draw.maybe(2, "collapse(2)"))
@@ -109,7 +119,8 @@ def aliased(scene: Scene, out: Array) -> str:
             f"{out.element} sum = 0;\n{sums.header} sum += {twin.at(i, k)} * {other};\n{here} = (int)sum % 97;",
         ]
     )
-    return f"{spread(scene, [])}\n{rows.header}\n{columns.header} {{\n{body}\n}}"
+    # The caller's `target data` holds the arrays.
+    return f"{spread(replace(scene, resident=True), [])}\n{rows.header}\n{columns.header} {{\n{body}\n}}"
 
 
 def reduction(scene: Scene, _: Array) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from . import grids, teams
-from .draw import Draw
+from .draw import Draw, Record, branch
 from .scene import LONGEST_SIDE, Array, Kind, Scene
 
 Phase = Callable[[Scene, Array], str]
 
 PHASES: list[Phase] = [
+    grids.stream,
     grids.stream,
     grids.plane,
     grids.plane,
@@ -21,11 +22,16 @@ PHASES: list[Phase] = [
     grids.reduction,
     grids.tally,
     grids.in_one_team,
+    grids.in_one_team,
     teams.teams,
     teams.teams,
     teams.teams,
     teams.lone_team,
     teams.lone_team,
+    teams.small_teams,
+    teams.small_teams,
+    teams.sweeps,
+    teams.sweeps,
 ]
 ELEMENTS = ["int", "float", "double", "long", "unsigned", "short"]
 SCALARS = "int n, int m, int p, int scale, float offset"
@@ -62,22 +68,26 @@ static void settle_{each}({each} *cells, int count) {{
 class Program:
     name: str
     text: str
-    record: list[int]
+    record: Record
 
 
-def program(name: str, source: int | Sequence[int]) -> Program:
+def program(name: str, source: "int | Record") -> Program:
     draw = Draw(source)
-    side = draw.pick([3, 5, 8, 13, 17, 20, 33, 36, LONGEST_SIDE])
+    # Tile needs so much at once that some programs are made for it.
+    only_products = draw.one_in(8)
+    side = draw.pick(([] if only_products else [3, 5, 8, 13, 17, 20]) + [33, 36, LONGEST_SIDE])
+    phases: list[Phase] = [grids.contraction] if only_products else PHASES
     main = draw.pick(ELEMENTS[:4])
     elements = [main, main, main, draw.pick(ELEMENTS)]
-    kinds = [Kind.POINTER, Kind.POINTER, *Kind]
+    kinds = [Kind.POINTER, Kind.POINTER, *Kind][: -2 if only_products else None]
     arrays = [Array(f"{name}_{'abcd'[at]}", element, draw.pick(kinds)) for at, element in enumerate(elements)]
     scene = Scene(draw, name, arrays, resident=draw.one_in(2), definitions=[])
     sizes = ", ".join(f"{size} = {side - draw.pick([0, 0, draw.below(side)])}" for size in "nmp")
     lines = [f"{draw.maybe(4, 'const ')}int {sizes}, side = SIDE, scale = 3;", "float offset = 2;"]
     for seed, array in enumerate(arrays):
         lines += [declaration(scene, array), f"fill_{array.element}({array.first}, SIDE * SIDE, {seed});"]
-    work = "\n".join(episode(scene) for _ in range(draw.between(1, 2)))
+    # The last episode is always there, and the first shrinks away.
+    work = "\n".join([episode(scene, phases) if draw.one_in(2) else draw.apart(str), episode(scene, phases)])
     sections = ", ".join(array.section for array in arrays)
     if not scene.resident:
         lines.append(work)
@@ -92,6 +102,7 @@ def program(name: str, source: int | Sequence[int]) -> Program:
     return Program(name, indented("\n".join(parts)), draw.record)
 
 
+@branch
 def declaration(scene: Scene, array: Array) -> str:
     name, element = array.name, array.element
     room = f"malloc(SIDE * SIDE * sizeof({element}))"
@@ -113,10 +124,11 @@ def settling(array: Array) -> str:
     return f"settle_{array.element}({array.first}, SIDE * SIDE);"
 
 
-def episode(scene: Scene) -> str:
+@branch
+def episode(scene: Scene, phases: Sequence[Phase]) -> str:
     """A region, perhaps in a loop with others, and what the host does about it. It aims at Chain."""
     draw = scene.draw
-    phase = draw.pick(PHASES)
+    phase = draw.pick(phases)
     *alike, odd = scene.arrays
     out, *inputs = draw.shuffled(alike)
     if phase not in (grids.contraction, grids.aliased):
@@ -134,6 +146,7 @@ def episode(scene: Scene) -> str:
     return f"for (int round = 0; round < 2; round++) {{\n{text}\n{draw.maybe(2, speaking)}{other}\n}}"
 
 
+@branch
 def placed(scene: Scene, phase: Phase, out: Array) -> str:
     """The region where it is used, or in a function that takes its arrays as parameters."""
     draw = scene.draw

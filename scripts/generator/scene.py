@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from .draw import Draw
+from .draw import Draw, branch
 
 SMALL = 100
 LONGEST_SIDE = 72
@@ -100,6 +100,7 @@ class Scene:
     def size(self) -> str:
         return self.draw.pick(["n", "m", "p", "SIDE"])
 
+    @branch
     def index(self) -> str:
         if not self.indices:
             return self.draw.pick(["0", "SIDE - 1"])
@@ -116,6 +117,7 @@ class Scene:
             return Value(self.draw.pick(["1", "2u", "3.0f", "5.0", "7L", "sizeof(short)", "'\\n'"]), 11)
         return self.draw.pick(self.values)
 
+    @branch
     def expression(self, depth: int = 2) -> Value:
         choice = self.draw.below(12) if depth else 0
         if choice < 3:
@@ -138,6 +140,7 @@ class Scene:
     def small(self, depth: int = 2) -> str:
         return self.expression(depth).within(SMALL).text
 
+    @branch
     def condition(self) -> str:
         return f"(int)({self.leaf().text}) % {self.draw.between(2, 4)} {self.draw.pick(['==', '!=', '>'])} 0"
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .directives import loop, maps, pragma, schedule, tuning
+from .draw import Draw, branch
 from .scene import Array, Scene, Value
 
 # A row of SIDE values that only one team touches.
@@ -16,6 +17,10 @@ class Team:
     lines: list[Line]
     scalars: list[str]
     in_loop: bool = False
+
+    @property
+    def draw(self) -> Draw:
+        return self.scene.draw
 
     def sequential(self) -> Scene:
         """Sequential code may read anything of the team's."""
@@ -35,6 +40,50 @@ def lone_team(scene: Scene, out: Array) -> str:
     return f"{pragma(scene.draw, 'target', *maps(scene, [out]))}\n{{\n{body(team, depth=2)}\n}}"
 
 
+def small_teams(scene: Scene, out: Array) -> str:
+    """A team for each element, with short loops. Some have one copy of a variable, or ask for their threads."""
+    draw = scene.draw
+    cells, each = loop(scene, "SIDE * SIDE"), loop(scene, scene.size())
+    here, j, kept = out.flat(cells.counter), each.counter, scene.fresh("kept")
+    term, summed = scene.knowing(Value(here), indices=[j]).small(1), f"reduction(+: {kept})"
+    first = draw.pick([scene.small(0), scene.small(0), here, f"(int){here}++ % 97"])
+    clause, step = draw.pick(
+        [
+            *[(summed, f"{kept} += (int)({term});")] * 4,
+            (f"reduction(max: {kept})", f"{kept} = LARGER({kept}, {term});"),
+            (summed, f"{kept} += omp_get_thread_num() < omp_get_num_threads();"),
+            ("", f"if ({j} == 2) {kept} = {term};"),
+            ("", f"#pragma omp atomic\n{kept} += (int)({term});"),
+            (f"lastprivate({kept})", f"{kept} = {term};"),
+        ]
+    )
+    header = f"for (int {j} = 0; {j} < 3; {j}++)" if clause.startswith("last") else each.header
+    work = f"{pragma(draw, 'parallel for', clause)}\n{header} {{\n{step}\n}}\n{here} = (int)({here} + {kept}) % 97;"
+    directive = pragma(draw, "target teams distribute", *maps(scene, [out]))
+    return f"{directive}\n{cells.header} {{\n{draw.pick(['int', 'float', 'double'])} {kept} = {first};\n{work}\n}}"
+
+
+def sweeps(scene: Scene, out: Array) -> str:
+    """Parallel loops under control flow, which may depend on what they compute."""
+    draw, turn, level = scene.draw, scene.fresh("turn"), scene.fresh("level")
+    scene = scene.knowing(Value(turn))
+
+    def sweep() -> str:
+        each = loop(scene, draw.pick(["n * m", "side * side"]))
+        here = out.flat(each.counter)
+        if draw.one_in(3):
+            summing = f"#pragma omp parallel for reduction(+: {level})\n{each.header} {level} += (int){here};"
+            return f"{summing}\n{level} %= 97;"
+        term = scene.knowing(Value(level)).small(1)
+        return f"#pragma omp parallel for\n{each.header} {here} = (int)({here} + {term} + 1) % 97;"
+
+    test = draw.pick([f"{turn} != 1", "m > 4", f"{level} % 2", f"(int){out.flat('0')} % 2"])
+    between = draw.pick(["", f"{level} = ({level} + {turn}) % 97;", f"{level} = {out.flat('1')};"])
+    work = f"{sweep()}\n{between}\nif ({test}) {{\n{sweep()}\n}}"
+    turns = f"for (int {turn} = 0; {turn} < {draw.pick(['3', 'p % 4', f'{level} % 3 + 1'])}; {turn}++)"
+    return f"{pragma(draw, 'target', *maps(scene, [out]))}\n{{\nint {level} = 1;\n{turns} {{\n{work}\n}}\n}}"
+
+
 def body(team: Team, depth: int) -> str:
     scene, text = team.scene, []
     for _ in range(scene.draw.between(1, 2)):
@@ -50,12 +99,14 @@ def body(team: Team, depth: int) -> str:
     return "\n".join([*text, parallel_part(team), block(team, depth), *reversed(results)])
 
 
+@branch
 def block(team: Team, depth: int) -> str:
-    return "\n".join(statement(team, depth) for _ in range(team.scene.draw.between(1, 2)))
+    return "\n".join(statement(team, depth) for _ in range(team.draw.between(1, 2)))
 
 
+@branch
 def statement(team: Team, depth: int) -> str:
-    draw, scene = team.scene.draw, team.sequential()
+    draw, scene = team.draw, team.sequential()
     choice = draw.below(11 if depth else 6)
     if choice == 0:
         return f"{draw.pick(team.scalars)} = {scene.small()};"
@@ -77,8 +128,9 @@ def statement(team: Team, depth: int) -> str:
     return f"for (int {turn} = 0; {turn} < {draw.pick(['2', '3', 'p % 4'])}; {turn}++) {{\n{inner}\n}}"
 
 
+@branch
 def parallel_part(team: Team) -> str:
-    draw = team.scene.draw
+    draw = team.draw
     clauses = tuning(team.scene, ["parallel"]) if draw.one_in(2) else []
     total = draw.pick(team.scalars)
     # While threads add to a scalar, nothing reads it.
@@ -100,9 +152,10 @@ def parallel_part(team: Team) -> str:
     return f"{pragma(draw, 'parallel', *clauses)}\n{{\n{parts}\n}}\n{total} = (int){total} % 97;"
 
 
+@branch
 def together(team: Team, total: str) -> str:
     """Code for all the threads of a `parallel`, which ends in a barrier."""
-    draw = team.scene.draw
+    draw = team.draw
     line = draw.pick(team.lines)
     store = f"{line(team.scene.index())} = {team.sequential().small(1)};"
     choice = draw.below(7)
@@ -122,6 +175,7 @@ def together(team: Team, total: str) -> str:
     return f"{own} {line('e')} = (int)({line('e')} + e) % 97;\n#pragma omp barrier"
 
 
+@branch
 def filling(team: Team) -> str:
     each = loop(team.scene, team.scene.size())
     scene = team.scene.knowing(indices=[each.counter])
@@ -130,6 +184,7 @@ def filling(team: Team) -> str:
     return f"{each.header} {written(each.counter)} = {scene.small()};"
 
 
+@branch
 def summing(team: Team, total: str, guard: str = "") -> str:
     each = loop(team.scene, team.scene.size())
     term = replace(team, scene=team.scene.knowing(indices=[each.counter])).sequential().small(1)

@@ -58,13 +58,18 @@ class Trial:
             pass
         if not accepted:
             return
-        expected = self.outputs(["cc"], len(accepted))
-        where = ["--backend", self.setup.backend] + ([] if self.setup.backend == "opencl" else ["--emulate"])
+        self.build(["cc"])
+        expected = self.outputs(len(accepted))
+        is_emulated = self.setup.backend != "opencl"
+        where = ["--backend", self.setup.backend] + (["--emulate"] if is_emulated else [])
         for options in self.setup.builds:
-            outputs = self.outputs([self.setup.omp2cuda, "cc", "-fopenmp", *where, *options], len(accepted))
-            for verdict, wanted, got in zip(accepted, expected, outputs, strict=True):
-                if wanted != got and not verdict.fault:
-                    verdict.fault = f"is wrong {' '.join(options) or 'with the passes'}: {got!r}, not {wanted!r}"
+            self.build([self.setup.omp2cuda, "cc", "-fopenmp", *where, *options])
+            # A kernel that wrongly relies on the order of its threads is right in one of these.
+            for order in ["forward", "reverse"] if is_emulated else ["forward"]:
+                how = f"{' '.join(options) or 'with the passes'}{', in reverse order' if order == 'reverse' else ''}"
+                for verdict, wanted, got in zip(accepted, expected, self.outputs(len(accepted), order), strict=True):
+                    if wanted != got and not verdict.fault:
+                        verdict.fault = f"is wrong {how}: {got!r}, not {wanted!r}"
 
     def translates(self, verdicts: Sequence[Verdict]) -> bool:
         """Notes which programs are refused, or else which passes apply to each."""
@@ -85,22 +90,24 @@ class Trial:
             verdicts[bisect_right(starts, line) - 1].refusal = error["message"]["text"]
         return False
 
-    def outputs(self, compiler: Sequence[str], count: int) -> list[str]:
-        """What each program prints. After one that stops the process, the rest run in another."""
+    def build(self, compiler: Sequence[str]) -> None:
         built = self.start([*compiler, "-w", SOURCE, "-lm", "-o", "programs"], 10 * SECONDS_EACH)
         if built.returncode:
             raise BuildError(built.stderr)
+
+    def outputs(self, count: int, order: str = "forward") -> list[str]:
+        """What each program prints. After one that stops the process, the rest run in another."""
         outputs: list[str] = []
         while len(outputs) < count:
-            done = self.start(["./programs", str(len(outputs))], SECONDS_EACH * (count - len(outputs)))
+            done = self.start(["./programs", str(len(outputs))], SECONDS_EACH * (count - len(outputs)), order)
             *whole, _ = done.stdout.split("\f")
             outputs += whole
             if len(outputs) < count:
                 outputs.append(f"status {done.returncode}: {done.stderr}")
         return outputs
 
-    def start(self, command: Sequence[str], seconds: int) -> subprocess.CompletedProcess[str]:
-        environment = {**os.environ, "OMP_TARGET_OFFLOAD": "MANDATORY"}
+    def start(self, command: Sequence[str], seconds: int, order: str = "forward") -> subprocess.CompletedProcess[str]:
+        environment = {**os.environ, "OMP_TARGET_OFFLOAD": "MANDATORY", "OMP2CUDA_EMULATOR_ORDER": order}
         try:
             return subprocess.run(
                 command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=seconds, check=False

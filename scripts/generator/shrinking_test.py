@@ -1,0 +1,16 @@
+"""Run by tests/generated.rs. No compiler is needed: a program counts as failing if it holds a `master`."""
+
+from .campaign import shrunk
+from .programs import Program, program
+from .trial import Verdict
+
+
+def tries(programs: list[Program]) -> list[Verdict]:
+    return [Verdict(each, fault="is wrong" if "omp master" in each.text else "") for each in programs]
+
+
+failures = [each for each in tries([program("case", seed) for seed in range(300)]) if each.fault]
+longest = max(failures, key=lambda each: len(each.program.text))
+assert program("case", longest.program.record).text == longest.program.text
+text = shrunk(tries, longest).program.text
+assert "omp master" in text and text.count("omp target") == 1 and 3 * len(text) < len(longest.program.text), text
