@@ -20,9 +20,9 @@ macro_rules! files {
 const PIECES: [(&str, &str); 10] = files!("spark/", "spark/":
     "builtins.h", "calls.h", "driver.h", "loops.h", "memory.h", "one_thread.h", "session.h", "spans.h", "spread.h", "task.h"
 );
-const SCRIPTS: [(&str, &str); 10] = files!("spark/python/", "":
+const SCRIPTS: [(&str, &str); 11] = files!("spark/python/", "":
     "o2c_channel.py", "o2c_config.py", "o2c_daemon.py", "o2c_driver.py", "o2c_launcher.py", "o2c_pieces.py", "o2c_progress.py",
-    "o2c_request.py", "o2c_task.py", "o2c_unpack.py"
+    "o2c_request.py", "o2c_start.py", "o2c_task.py", "o2c_unpack.py"
 );
 
 /// Each file's name and text.

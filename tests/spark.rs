@@ -42,7 +42,8 @@ fn a_cluster_gives_the_same_bits_and_survives_the_loss_of_a_worker() {
     let spark = format!(
         "[Spark]\nHostName=127.0.0.1\nPort={}\nWorkingDir=/jobs\nVerboseMode=info\n\
          AdditionalArgs=--executor-memory 512m --conf spark.cores.max=2 \
-         --conf spark.scheduler.minRegisteredResourcesRatio=1\n",
+         --conf spark.scheduler.minRegisteredResourcesRatio=1 \
+         --conf spark.scheduler.maxRegisteredResourcesWaitingTime=600s\n",
         cluster.port
     );
     let provider = format!("SchedulingKind=static\n[HdfsProvider]\nHostName=file://{}\n", storage.path().display());
@@ -52,9 +53,13 @@ fn a_cluster_gives_the_same_bits_and_survives_the_loss_of_a_worker() {
 
     let log = place.path("log");
     let mut program = Running::new(place.program("trouble", &spark).args(["slow", "8"]), &log);
-    wait_until(&log, |text| text.lines().any(|line| line.contains("slow_kernel: ") && line.ends_with(" 2 running")));
+    wait_until(&log, |text| {
+        assert!(program.0.try_wait().unwrap().is_none(), "the last worker never ran the loop\n{text}");
+        processes_in(&cluster.folder.path().join("two")).iter().any(|process| runs_a_loop(process))
+    });
     drop(cluster.workers.pop());
     assert!(program.0.wait().unwrap().success(), "{}", read(&log));
+    assert!(read(&log).contains(" of 8 tasks done, "), "{}", read(&log));
     assert_eq!(fs::read(place.path("data")).unwrap(), DATA.map(|byte| byte + 1));
     assert!(read(cluster.folder.path().join("master.log")).contains("Removing worker"));
     place.is_clear();
@@ -88,7 +93,7 @@ fn a_terminal_shows_progress_and_an_interrupt_leaves_nothing() {
     wait_until(&log, |text| text.contains("\romp2cuda: slow_kernel: 0 of "));
     std::io::Write::write_all(program.0.stdin.as_mut().unwrap(), b"\x03").unwrap();
     program.0.wait().unwrap();
-    wait_until(&log, |_| processes_in(place.folder.path()) == 0);
+    wait_until(&log, |_| processes_in(place.folder.path()).is_empty());
     place.is_untouched();
 }
 
@@ -242,7 +247,7 @@ impl Place {
 
     #[track_caller]
     fn is_clear(&self) {
-        assert_eq!(processes_in(self.folder.path()), 0);
+        assert_eq!(processes_in(self.folder.path()), [] as [PathBuf; 0]);
         assert_eq!(fs::read_dir(self.path("temporary files")).unwrap().count(), 0);
     }
 
@@ -253,11 +258,16 @@ impl Place {
     }
 }
 
-/// Everything that a program starts inherits its working folder.
-fn processes_in(folder: &Path) -> usize {
+/// Their folders under /proc. Everything that a program starts inherits its working folder.
+fn processes_in(folder: &Path) -> Vec<PathBuf> {
     let folder = folder.canonicalize().unwrap();
-    let all = fs::read_dir("/proc").unwrap().flatten();
-    all.filter(|process| fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(&folder))).count()
+    let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    all.filter(|process| fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(&folder))).collect()
+}
+
+/// A task's child loads the loop's library from memory.
+fn runs_a_loop(process: &Path) -> bool {
+    fs::read_to_string(process.join("maps")).is_ok_and(|maps| maps.contains("memfd:library"))
 }
 
 /// A process that is killed when the value is dropped.
@@ -279,10 +289,10 @@ impl Drop for Running {
 
 /// The limit is only a guard against a hang.
 #[track_caller]
-fn wait_until(log: &Path, holds: impl Fn(&str) -> bool) -> String {
+fn wait_until(log: &Path, mut holds: impl FnMut(&str) -> bool) -> String {
     let start = Instant::now();
     while !holds(&read(log)) {
-        assert!(start.elapsed() < Duration::from_secs(600), "waited in vain\n{}", read(log));
+        assert!(start.elapsed() < Duration::from_secs(300), "waited in vain\n{}", read(log));
         std::thread::sleep(Duration::from_millis(50));
     }
     read(log)
@@ -327,6 +337,6 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         self.workers.clear();
-        wait_until(&self.folder.path().join("master.log"), |_| processes_in(self.folder.path()) <= 1);
+        wait_until(&self.folder.path().join("master.log"), |_| processes_in(self.folder.path()).len() <= 1);
     }
 }

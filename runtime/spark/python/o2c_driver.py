@@ -62,16 +62,21 @@ def start(config: Config, folder: Path) -> SparkContext:
         "spark.memory.fraction": "0.2",
         "spark.task.maxDirectResultSize": str(BATCH_BYTES + 2 * CHUNK),
         "spark.ui.showConsoleProgress": "false",
+        # Otherwise the counts of tasks miss the second of two events that come close together.
+        "spark.ui.liveUpdate.period": "0",
         "spark.redaction.regex": "(?i)secret|password|token|credential|key",
     }
     if re.match(r"local|spark://(localhost|127\.)", conf.get("spark.master") or "local"):
         defaults |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
         defaults |= {"spark.ui.enabled": "false"}
-    if (conf.get("spark.master") or "local").startswith("local") and (folder / "pyspark").exists():
+    is_local = re.fullmatch(r"local(\[.*])?", conf.get("spark.master") or "local")
+    if is_local and (folder / "pyspark").exists():
         defaults["spark.python.daemon.module"] = "o2c_daemon"
     for name, value in defaults.items():
         conf.setIfMissing(name, value)
-    return SparkContext(conf=conf, pyFiles=[str(folder / "o2c_task.py"), str(folder / "o2c_channel.py")])
+    # Local workers have the folder on their path already.
+    modules = [] if is_local else [str(folder / "o2c_task.py"), str(folder / "o2c_channel.py")]
+    return SparkContext(conf=conf, pyFiles=modules)
 
 
 class Application:
@@ -164,7 +169,3 @@ class Application:
         self._console.say(
             f"launch {request.kernel} grid={len(accesses)},1,1 block=1,1,1 on device 0 in {request.function}"
         )
-
-
-if __name__ == "__main__":
-    main()

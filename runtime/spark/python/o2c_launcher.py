@@ -25,6 +25,28 @@ from o2c_config import Config, Verbosity
 CONNECT_SECONDS = 10
 STOP_SECONDS = 20
 PR_SET_CHILD_SUBREAPER = 36
+BUSY_ARCHIVES = [
+    "spark-co",
+    "scala-library",
+    "log4j-core",
+    "jackson-databind",
+    "hadoop-client",
+    "spark-network",
+    "netty-",
+]
+# These JVMs run only Spark's own code, which only moves bytes, so a quick start is worth more than optimised code.
+QUICK_JAVA = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:CompileThresholdScaling=0.3",
+    "-XX:-UsePerfData",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-XX:+UseTransparentHugePages",
+    "-Dlog4j2.disableJmx=true",
+]
+# With this much from the outset, the driver's start needs few collections.
+ROOMY_JAVA = "-Xms256m -XX:MetaspaceSize=128m"
 
 
 class Absent(Fault):
@@ -86,13 +108,16 @@ def supervise(submit: Path, program: str, config: Config, folder: Path, connecti
     """The driver is the JVM's child and inherits nothing, so it calls here for the socket, the terminal and the
     configuration. Spark's Python workers leave their process group, so this process adopts them."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    link_package(submit, folder)
+    package = find_package(submit)
+    if package:
+        (folder / "pyspark").symlink_to(package)
     listener = socket.socket(socket.AF_UNIX)
     # The folder's own path may be too long for an address.
     listener.bind(f"/proc/self/fd/{os.open(folder, os.O_PATH)}/socket")
     listener.listen()
     master = ["--master", config.master] if config.master else []
-    command = [str(submit), "--name", program, *master, *config.arguments, str(folder / "o2c_driver.py")]
+    options = ["--name", program, *master, *class_path(package), *config.arguments]
+    command = [str(submit), *options, str(folder / "o2c_start.py")]
     if config.verbosity == Verbosity.DEBUG:
         print(f"omp2cuda: running {config.redact(' '.join(command))}", file=sys.stderr)
     try:
@@ -127,13 +152,19 @@ def supervise(submit: Path, program: str, config: Config, folder: Path, connecti
     raise Fault(f"spark-submit ended with status {spark.returncode}:\n{cause(log)}")
 
 
-def link_package(submit: Path, folder: Path) -> None:
+def find_package(submit: Path) -> Path | None:
     """spark-submit offers Python a zip of sources, which takes a second to compile at each start. The same
     installation has the package unpacked, with its compiled files, and the driver's folder comes first."""
     home = Path(os.environ.get("SPARK_HOME") or submit.resolve().parents[1])
-    for package in [home, home / "python/pyspark", *home.glob("lib/python3*/site-packages/pyspark")]:
-        if (package / "daemon.py").is_file():
-            return (folder / "pyspark").symlink_to(package.absolute())
+    places = [home, home / "python/pyspark", *home.glob("lib/python3*/site-packages/pyspark")]
+    return next((place.absolute() for place in places if (place / "daemon.py").is_file()), None)
+
+
+def class_path(package: Path | None) -> list[str]:
+    """Java looks for each class in one archive after another, and Spark has hundreds, so the busy ones go first."""
+    archives = [*package.glob("jars/*.jar"), *package.glob("../../jars/*.jar")] if package else []
+    busy = [str(each) for name in BUSY_ARCHIVES for each in archives if each.name.startswith(name)]
+    return ["--conf", f"spark.driver.defaultExtraClassPath={os.pathsep.join(busy)}"] if busy else []
 
 
 def environment(submit: Path, config: Config, folder: Path) -> dict[str, str]:
@@ -143,11 +174,11 @@ def environment(submit: Path, config: Config, folder: Path) -> dict[str, str]:
     result["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), result.get("PYTHONPATH")]))
     if re.match(r"local|spark://(localhost|127\.)", config.master or ""):
         result.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    # These JVMs only move bytes, so they gain more from a quick start than from optimised code.
-    quick = "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"
+    quick = " ".join(QUICK_JAVA)
     quoted = re.sub(r'["\\]', r"\\\g<0>", str(folder))
+    temporary = f'"-Djava.io.tmpdir={quoted}"'
     result["SPARK_LAUNCHER_OPTS"] = f"{quick} {result.get('SPARK_LAUNCHER_OPTS', '')}"
-    result["SPARK_SUBMIT_OPTS"] = f'{quick} "-Djava.io.tmpdir={quoted}" {result.get("SPARK_SUBMIT_OPTS", "")}'
+    result["SPARK_SUBMIT_OPTS"] = f"{quick} {ROOMY_JAVA} {temporary} {result.get('SPARK_SUBMIT_OPTS', '')}"
     return result
 
 
