@@ -1,7 +1,7 @@
 //! `target data`, `enter data`, `exit data` and `update`.
 
 use super::lists::List;
-use super::maps::flags;
+use super::maps::{flags, range};
 use super::{Glue, Lines, Open};
 use crate::emit::names::Scope;
 use crate::emit::values::Precedence;
@@ -10,9 +10,10 @@ use crate::offload::maps::{Dimension, Map, Storage};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::source::TokenRange;
-use crate::syntax::ast::{StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::directive::DirectiveKind;
 use crate::syntax::walk::Node;
+use rustc_hash::FxHashMap;
 
 impl Glue<'_> {
     pub(super) fn data_construct(&mut self, data: &Data, scope: Scope) {
@@ -53,16 +54,18 @@ impl Glue<'_> {
     fn update_in_pieces(&self, map: &Map, device: &str, mut scope: Scope, lines: &mut Lines) {
         let Storage::Section { base, ref dimensions } = map.storage else { return };
         let (mut piece, outer) = (self.expression(base, Precedence::Postfix), lines.depth);
+        let kept = self.kept_bounds(dimensions, &mut scope, lines);
+        let spell = |expr, needed| kept.get(&expr).cloned().unwrap_or_else(|| self.expression(expr, needed));
         let mut run = None;
         for (position, &dimension) in dimensions.iter().enumerate() {
-            let (lower, mut length) = self.range(&piece, dimension);
+            let (lower, mut length) = range(&piece, dimension, spell);
             match dimension {
                 Dimension::Index(_) => piece += &format!("[{lower}]"),
                 Dimension::Range { stride: None, .. } if position + 1 == dimensions.len() => {
                     run = Some((lower, length))
                 }
                 Dimension::Range { stride, length: given, .. } => {
-                    let stride = stride.map_or("1".into(), |stride| self.expression(stride, Precedence::Prefix));
+                    let stride = stride.map_or("1".into(), |stride| spell(stride, Precedence::Prefix));
                     if given.is_none() {
                         length = format!("({length} + {stride} - 1) / {stride}");
                     }
@@ -82,6 +85,27 @@ impl Glue<'_> {
         let list = List::of(&[item], "piece", &mut scope, lines);
         lines.line(&format!("o2c_update({device}, {});", list.arguments()));
         lines.close_to(outer);
+    }
+
+    /// Evaluates once, in a new block, each bound that has an effect or that the update itself might change.
+    fn kept_bounds(&self, dimensions: &[Dimension], scope: &mut Scope, lines: &mut Lines) -> FxHashMap<ExprId, String> {
+        let program = self.program;
+        let bounds = dimensions.iter().flat_map(|&dimension| match dimension {
+            Dimension::Index(index) => [Some(index), None, None],
+            Dimension::Range { lower, length, stride } => [lower, length, stride],
+        });
+        let reads_data = |expr| program.dereferences(expr) || matches!(program.kind(expr), ExprKind::Index { .. });
+        let may_change = |&bound: &ExprId| !program.is_pure(bound) || program.any_expr(Node::Expr(bound), reads_data);
+        let mut kept = FxHashMap::default();
+        for bound in bounds.flatten().filter(may_change) {
+            if kept.is_empty() {
+                lines.open("{");
+            }
+            let name = scope.fresh("bound");
+            lines.line(&format!("const o2c_count {name} = {};", self.expression(bound, Precedence::Assignment)));
+            kept.insert(bound, name);
+        }
+        kept
     }
 
     /// The calls go inside the user's own braces where there are any, so that no line moves.

@@ -21,6 +21,23 @@ pub(super) fn flags(map: &Map) -> String {
     [own].into_iter().chain(modifiers.into_iter().filter_map(|(given, flag)| given.then_some(flag))).collect()
 }
 
+/// The lower bound and the length of one dimension of this array.
+pub(super) fn range(
+    array: &str,
+    dimension: Dimension,
+    spell: impl Fn(ExprId, Precedence) -> String,
+) -> (String, String) {
+    let argument = |expr| spell(expr, Precedence::Assignment);
+    match dimension {
+        Dimension::Index(index) => (argument(index), "1".into()),
+        Dimension::Range { lower, length: Some(length), .. } => (lower.map_or("0".into(), argument), argument(length)),
+        Dimension::Range { lower: None, .. } => ("0".into(), format!("O2C_COUNT({array})")),
+        Dimension::Range { lower: Some(lower), .. } => {
+            (argument(lower), format!("O2C_COUNT({array}) - {}", spell(lower, Precedence::Product)))
+        }
+    }
+}
+
 impl Glue<'_> {
     pub(super) fn map(&self, map: &Map, how: &str) -> String {
         let operand = |expr| self.expression(expr, Precedence::Postfix);
@@ -66,19 +83,8 @@ impl Glue<'_> {
         self.bytes(map, how, &array, &format!("&{first}"), &bytes)
     }
 
-    /// The lower bound and the length of one dimension of this array.
-    pub(super) fn range(&self, array: &str, dimension: Dimension) -> (String, String) {
-        let argument = |expr| self.expression(expr, Precedence::Assignment);
-        match dimension {
-            Dimension::Index(index) => (argument(index), "1".into()),
-            Dimension::Range { lower, length: Some(length), .. } => {
-                (lower.map_or("0".into(), argument), argument(length))
-            }
-            Dimension::Range { lower: None, .. } => ("0".into(), format!("O2C_COUNT({array})")),
-            Dimension::Range { lower: Some(lower), .. } => {
-                (argument(lower), format!("O2C_COUNT({array}) - {}", self.expression(lower, Precedence::Product)))
-            }
-        }
+    fn range(&self, array: &str, dimension: Dimension) -> (String, String) {
+        range(array, dimension, |expr, needed| self.expression(expr, needed))
     }
 
     fn bytes(&self, map: &Map, how: &str, item: &str, first: &str, bytes: &str) -> String {
