@@ -89,3 +89,19 @@ fn a_single_file_links_with_c() {
     succeed(omp2cuda(&folder).args(["cc", "--emulate", "--single-file", "a.c", "b.o", "-o", "program"]));
     run(&mut offloading(folder.path().join("program"))).launches();
 }
+
+#[test]
+fn a_single_file_takes_the_branches_that_c_takes() {
+    let folder = scratch();
+    let header = "#ifdef __cplusplus\nextern \"C\" {\n#else\ntypedef enum { false, true } bool;\n#endif\n\
+                  int other(bool);\n#ifdef __cplusplus\n}\n#endif\n";
+    write(&folder, "a.h", header);
+    let program = "#include \"a.h\"\n#if __cplusplus >= 199711L\n#define SIZE 1\n#else\n#define SIZE 2\n#endif\n\
+                   int main(void) {\n  int x;\n#pragma omp target map(from: x)\n  x = SIZE;\n\
+                   return x != 2 || other(true) != 2 * SIZE;\n}\n";
+    write(&folder, "a.c", program);
+    write(&folder, "b.c", "#include \"a.h\"\nint other(bool flag) { return flag * sizeof flag; }\n");
+    succeed(command_in(&folder, "cc").args(["-std=c11", "-c", "b.c"]));
+    succeed(omp2cuda(&folder).args(["cc", "-std=c11", "--emulate", "--single-file", "a.c", "b.o", "-o", "program"]));
+    succeed(&mut offloading(folder.path().join("program"))).launches();
+}

@@ -1,6 +1,6 @@
 //! Gives a single file's functions and variables the symbols that they have in C.
 
-use super::headers;
+use super::{branches, headers};
 use crate::emit::cpp::Role;
 use crate::emit::writer::Writer;
 use crate::sema::model::SymbolId;
@@ -39,12 +39,13 @@ pub fn keep(host: &Writer, edits: &mut Edits) {
         }
     }
     let written_out = headers::to_write_out(source, edits);
+    let read_as_c = branches::keep_those_of_c(source, &written_out, edits);
     for declaration in firsts {
         let file = source.place_of(program.ast.declarations[declaration].tokens.start).file;
         let outwards = std::iter::successors(Some(file), |&file| source.files[file].parent);
         let kept: Vec<FileId> =
             outwards.take_while(|file| source.files[*file].parent.is_some() && !written_out.contains(file)).collect();
-        let has_own = |&file: &FileId| source.files[file].text.contains("extern \"C\"");
+        let has_own = |file: &FileId| !read_as_c.contains(file) && source.files[*file].text.contains("extern \"C\"");
         match kept.last() {
             _ if kept.iter().chain([&file]).any(has_own) && source.files[file].text.contains("__cplusplus") => {}
             Some(&header) if includes_only_c(source, header) => wrap_include(source, header, edits),

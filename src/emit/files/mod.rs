@@ -1,5 +1,6 @@
 //! The output files: the user's text with its edits, and the device's code around it.
 
+mod branches;
 mod headers;
 mod imports;
 mod linkage;
