@@ -97,6 +97,10 @@
 #endif
 #endif
 
+#if defined(O2C_HAS_KERNELS) && !defined(O2C_EMULATOR)
+#include "device/cuda/qualifiers.h"
+#endif
+
 /* hipcc defaults to strict C++11, in which the user's <complex.h> would lack C's functions. */
 #if defined(O2C_HIP) && defined(O2C_HAS_KERNELS)
 #undef __STRICT_ANSI__

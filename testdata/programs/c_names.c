@@ -20,6 +20,9 @@ static const char *namespace(void) { return __func__; }
 
 #define TWICE(delete) ((delete) + (delete))
 #define T 3
+#define device 0
+#define host 1
+#define global 2
 
 int main(void) {
   struct template virtual = {1, 2, 3, 0};

@@ -25,6 +25,9 @@ static const char *namespace_(void) { return "namespace"; }
 
 #define TWICE(delete) ((delete) + (delete))
 #define T 3
+#define device 0
+#define host 1
+#define global 2
 
 static __device__ float norm_device(float3_ public_) { return public_.x + public_.y + public_.z; }
 
