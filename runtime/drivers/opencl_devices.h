@@ -16,6 +16,12 @@ enum { O2C_CL_MOST = 64, O2C_CL_TEXT = 256 };
 enum { O2C_CL_THREADS = 256 };
 
 typedef struct {
+  o2c_node node; /* keyed by the address */
+  o2c_size bytes;
+  cl_mem buffer; /* null for shared virtual memory */
+} o2c_cl_block;
+
+typedef struct {
   cl_platform_id platform;
   cl_device_id id;
   cl_context context;
@@ -27,6 +33,7 @@ typedef struct {
   /* Guards the rest, and the arguments of this device's kernels from the first set to the launch. */
   pthread_mutex_t lock;
   o2c_node *blocks;
+  o2c_cl_block origin; /* what pointers into no block are counted from */
   o2c_size block_count, allocated_bytes, generation;
   o2c_address next_address;
 } o2c_cl_device;
@@ -143,6 +150,7 @@ static o2c_fault o2c_cl_device_text(cl_device_id id, cl_device_info what, char *
 static o2c_fault o2c_cl_find_features(o2c_device *device, o2c_cl_device *cl) {
   cl_device_svm_capabilities svm = 0;
   cl_device_fp_config single = 0;
+  cl_bool is_unified = CL_FALSE;
   char *extensions;
   o2c_fault fault = o2c_cl_device_text(cl->id, CL_DEVICE_EXTENSIONS, &extensions);
   if (strstr(extensions, "cl_khr_fp64")) cl->features |= O2C_NEEDS_DOUBLE;
@@ -158,7 +166,10 @@ static o2c_fault o2c_cl_find_features(o2c_device *device, o2c_cl_device *cl) {
     cl->features |= O2C_NEEDS_STORED_POINTERS;
     device->meets |= O2C_UNIFIED_ADDRESS;
   }
-  if (svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) device->meets |= O2C_UNIFIED_SHARED_MEMORY;
+  /* Kernels on the host's own processor run in this process, whether or not the driver offers all its memory. */
+  O2C_CL_ASK(cl->id, CL_DEVICE_HOST_UNIFIED_MEMORY, is_unified);
+  const int is_host = device->is_cpu && is_unified && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+  if (is_host || (svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)) device->meets |= O2C_UNIFIED_SHARED_MEMORY;
   return fault;
 }
 
@@ -192,6 +203,7 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
   o2c_cl_device *cl = O2C_NEW(o2c_cl_device, 1);
   cl_int error = CL_SUCCESS;
   device->native = cl;
+  cl->origin.bytes = 1;
   cl->platform = choice->platform;
   cl->id = choice->ids[device->number];
   pthread_mutex_init(&cl->lock, NULL);

@@ -179,11 +179,17 @@ static o2c_fault o2c_cl_name_blocks(const o2c_cl_device *cl, o2c_cl_kernel *nati
   return fault;
 }
 
-/* A pointer into no block goes as an offset from null, so the kernel still sees its value. */
-static o2c_fault o2c_cl_pass_pointer(const o2c_cl_device *cl, cl_kernel kernel, cl_uint index, const o2c_parameter *parameter) {
+/* Compilers take any offset from a null buffer for null. So a pointer into no block goes as itself where the device
+   shares the host's memory, and elsewhere as an offset from a block that is kept for the purpose. */
+static o2c_fault o2c_cl_pass_pointer(o2c_cl_device *cl, cl_kernel kernel, cl_uint index, const o2c_parameter *parameter) {
   const o2c_cl_block *block = o2c_cl_block_at(cl, parameter->anchor, 0);
-  const cl_long offset = (cl_long)(parameter->pointer - (block ? block->node.key : 0));
+  const o2c_cl_block itself = {{{NULL, NULL}, parameter->pointer, 0}, 0, NULL};
   o2c_fault fault = NULL;
+  if (!block && parameter->pointer) {
+    if (!o2c_memory_is_shared() && !cl->origin.node.key) fault = o2c_cl_new_block(cl, &cl->origin);
+    block = o2c_memory_is_shared() ? &itself : &cl->origin;
+  }
+  const cl_long offset = (cl_long)(parameter->pointer - (block ? block->node.key : 0));
   if (block && !block->buffer) O2C_CL_TRY(clSetKernelArgSVMPointer(kernel, index, (void *)block->node.key));
   else O2C_CL_TRY(clSetKernelArg(kernel, index, sizeof(cl_mem), block ? &block->buffer : NULL));
   O2C_CL_TRY(clSetKernelArg(kernel, index + 1, sizeof offset, &offset));

@@ -1,12 +1,6 @@
 /* OpenCL: queues, memory and copies. With shared virtual memory a device address is real. Without,
    each buffer gets a made-up range of addresses, which the host cannot read by mistake. */
 
-typedef struct {
-  o2c_node node; /* keyed by the address */
-  o2c_size bytes;
-  cl_mem buffer; /* null for shared virtual memory */
-} o2c_cl_block;
-
 static o2c_fault o2c_driver_new_stream(o2c_device *device, void **stream) {
   const o2c_cl_device *cl = o2c_cl_of(device);
   cl_int error;

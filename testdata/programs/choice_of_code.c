@@ -67,8 +67,24 @@ static void metadirectives(int offload) {
   EXPECT(cells[0] == 2 && cells[N - 1] == 2);
 }
 
+static int only_there(void) { return 5; }
+#pragma omp declare target enter(only_there) device_type(nohost)
+static int only_here(void) { return 6; }
+#pragma omp declare target enter(only_here) device_type(host)
+
+static void device_types(void) {
+  int got = 0;
+#pragma omp target map(from: got)
+  {
+#pragma omp error at(compilation) severity(warning) message("only a warning")
+    got = only_there();
+  }
+  EXPECT(got == 5 && only_here() == 6);
+}
+
 int main(void) {
   variants();
+  device_types();
   for (int either = 0; either < 2; either++) {
     dispatches(either);
     metadirectives(either);

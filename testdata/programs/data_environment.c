@@ -77,6 +77,11 @@ static void pieces(void) {
     EXPECT(line[1] == 1 && line[2] == 0 && line[3] == 1 && line[5] == 0);
 #pragma omp target update from(([2][3])flat)
     EXPECT(line[0] == 1 && line[5] == 1);
+    /* Each bound is evaluated once, before anything is copied. */
+    int step = 2;
+    grid[0][0] = 3;
+#pragma omp target update from(grid[0][0:grid[0][0]:step++])
+    EXPECT(step == 3 && grid[0][2] == 1 && grid[0][4] == 1 && grid[0][3] == 0);
   }
 }
 
@@ -103,7 +108,16 @@ static void device_addresses(void) {
   omp_target_free(room, device);
 }
 
+/* A pointer to data that is not mapped keeps its value. */
+static void stray_pointers(void) {
+  int pair[2], *first = pair, *second = pair + 1, *none = 0, got = 0;
+#pragma omp target map(from: got)
+  got = (first != 0) + 2 * !none + 4 * (second - first);
+  EXPECT(got == 7);
+}
+
 int main(void) {
+  stray_pointers();
   declared_variables();
   modifiers();
   pieces();

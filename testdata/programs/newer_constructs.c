@@ -94,9 +94,21 @@ static void asynchronous_copies(void) {
   omp_target_free(room, device);
 }
 
+static void team_settings(void) {
+  int teams = 0, limit = 0;
+  omp_set_num_teams(2);
+  omp_set_teams_thread_limit(3);
+  EXPECT(omp_get_max_teams() == 2 && omp_get_teams_thread_limit() == 3);
+#pragma omp target teams reduction(+: teams) reduction(max: limit)
+#pragma omp parallel masked
+  teams++, limit = omp_get_num_threads();
+  EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
+}
+
 int main(void) {
   loops();
   scans();
   inside_regions();
   asynchronous_copies();
+  team_settings();
 }

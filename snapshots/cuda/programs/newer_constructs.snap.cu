@@ -302,9 +302,51 @@ static void asynchronous_copies(void) {
   omp_target_free(room, device);
 }
 
+// #pragma omp target teams reduction(+: teams) reduction(max: limit)
+// Each block is a team.
+static __global__ void team_settings_kernel(int *teams_result, int *limit_result,
+                                            void *teams_partials, void *limit_partials) {
+  __shared__ int teams;
+  if (threadIdx.x == 0) teams = 0;
+  __shared__ int limit;
+  if (threadIdx.x == 0) limit = -2147483647 - 1;
+  // #pragma omp parallel masked
+  __syncthreads();
+  if (threadIdx.x == 0) teams++, limit = (int)blockDim.x;
+  __syncthreads();
+  o2c_reduce_teams(teams_result, teams, o2c_sum(), teams_partials);
+  __syncthreads();
+  o2c_reduce_teams(limit_result, limit, o2c_max(), limit_partials);
+}
+static O2C_HANDLE(team_settings_kernel_handle, team_settings_kernel)
+
+static void team_settings(void) {
+  int teams = 0, limit = 0;
+  omp_set_num_teams(2);
+  omp_set_teams_thread_limit(3);
+  EXPECT(omp_get_max_teams() == 2 && omp_get_teams_thread_limit() == 3);
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, teams),
+                      O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, limit)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, team_settings_kernel_handle, o2c_teams(O2C_UNKNOWN, O2C_UNKNOWN),
+                 O2C_DEVICE(&teams, maps[0]), O2C_DEVICE(&limit, maps[1]),
+                 O2C_PARTIALS("teams", sizeof teams), O2C_PARTIALS("limit", sizeof limit));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel reduction(+: teams) reduction(max: limit) num_threads(1)
+#pragma omp parallel master
+      teams++, limit = omp_get_num_threads();
+    }
+  }
+  EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
+}
+
 int main(void) {
   loops();
   scans();
   inside_regions();
   asynchronous_copies();
+  team_settings();
 }

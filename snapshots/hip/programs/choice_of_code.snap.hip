@@ -175,8 +175,39 @@ static void metadirectives(int offload) {
   EXPECT(cells[0] == 2 && cells[N - 1] == 2);
 }
 
+static __host__ __device__ int only_there(void) { return 5; }
+/* #pragma omp declare target enter(only_there) device_type(nohost) */
+static int only_here(void) { return 6; }
+/* #pragma omp declare target enter(only_here) device_type(host) */
+
+// #pragma omp target map(from: got)
+// One thread runs it.
+static __global__ void device_types_kernel(int *got) {
+  // #pragma omp error at(compilation) severity(warning) message("only a warning")
+  *got = only_there();
+}
+static O2C_HANDLE(device_types_kernel_handle, device_types_kernel)
+
+static void device_types(void) {
+  int got = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, device_types_kernel_handle, o2c_one_thread(), O2C_DEVICE(&got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      {
+        got = only_there();
+      }
+    }
+  }
+  EXPECT(got == 5 && only_here() == 6);
+}
+
 int main(void) {
   variants();
+  device_types();
   for (int either = 0; either < 2; either++) {
     dispatches(either);
     metadirectives(either);

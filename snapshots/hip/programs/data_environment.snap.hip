@@ -275,6 +275,25 @@ static void pieces(void) {
       o2c_update(O2C_DEFAULT_DEVICE, maps, 1);
     }
     EXPECT(line[0] == 1 && line[5] == 1);
+    /* Each bound is evaluated once, before anything is copied. */
+    int step = 2;
+    grid[0][0] = 3;
+    {
+      {
+        const o2c_count bound = grid[0][0];
+        const o2c_count bound_2 = step++;
+        {
+          o2c_count index;
+          for (index = 0; index < (o2c_count)(bound); index++) {
+            {
+              o2c_map piece[] = {O2C_OBJECT(O2C_FROM, grid[0][(0) + index * bound_2])};
+              o2c_update(O2C_DEFAULT_DEVICE, piece, 1);
+            }
+          }
+        }
+      }
+    }
+    EXPECT(step == 3 && grid[0][2] == 1 && grid[0][4] == 1 && grid[0][3] == 0);
     o2c_end(&data_2);
   }
 }
@@ -346,7 +365,32 @@ static void device_addresses(void) {
   omp_target_free(room, device);
 }
 
+// #pragma omp target map(from: got)
+// One thread runs it.
+static __global__ void stray_pointers_kernel(int *first, int *second, int *none, int *got) {
+  *got = (first != 0) + 2 * !none + 4 * (second - first);
+}
+static O2C_HANDLE(stray_pointers_kernel_handle, stray_pointers_kernel)
+
+/* A pointer to data that is not mapped keeps its value. */
+static void stray_pointers(void) {
+  int pair[2], *first = pair, *second = pair + 1, *none = 0, got = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, stray_pointers_kernel_handle, o2c_one_thread(), O2C_LOOKUP(first),
+                 O2C_LOOKUP(second), O2C_LOOKUP(none), O2C_DEVICE(&got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      got = (first != 0) + 2 * !none + 4 * (second - first);
+    }
+  }
+  EXPECT(got == 7);
+}
+
 int main(void) {
+  stray_pointers();
   declared_variables();
   modifiers();
   pieces();

@@ -7,6 +7,7 @@ o2c_kernel *variants_kernel_of_choice_of_code(void);
 o2c_kernel *clear_on_device_kernel_of_choice_of_code(void);
 o2c_kernel *metadirectives_kernel_of_choice_of_code(void);
 o2c_kernel *metadirectives_kernel_2_of_choice_of_code(void);
+o2c_kernel *device_types_kernel_of_choice_of_code(void);
 
 // test: no-host
 /* Metadirectives and variants, on both sides. */
@@ -127,8 +128,32 @@ static void metadirectives(int offload) {
   EXPECT(cells[0] == 2 && cells[N - 1] == 2);
 }
 
+static int only_there(void) { return 5; }
+/* #pragma omp declare target enter(only_there) device_type(nohost) */
+static int only_here(void) { return 6; }
+/* #pragma omp declare target enter(only_here) device_type(host) */
+
+static void device_types(void) {
+  int got = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, device_types_kernel_of_choice_of_code, o2c_one_thread(),
+                 O2C_DEVICE(&got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      {
+        got = only_there();
+      }
+    }
+  }
+  EXPECT(got == 5 && only_here() == 6);
+}
+
 int main(void) {
   variants();
+  device_types();
   for (int either = 0; either < 2; either++) {
     dispatches(either);
     metadirectives(either);
@@ -178,6 +203,8 @@ static const char *const o2c_program_text[] = {
   "  got[2] = width_variant_1();\n",
   "}\n",
   "\n",
+  "int only_there();\n",
+  "\n",
   "// #pragma omp target teams distribute parallel for is_device_ptr(values)\n",
   "// The grid's threads share the iterations of i.\n",
   "__kernel void clear_on_device_kernel(__global char *values_buffer, long values_offset) {\n",
@@ -206,9 +233,20 @@ static const char *const o2c_program_text[] = {
   "  __global int *__local cells_shared;\n",
   "  count(cells, &cells_shared);\n",
   "}\n",
+  "\n",
+  "int only_there() { return 5; }\n",
+  "\n",
+  "// #pragma omp target map(from: got)\n",
+  "// One thread runs it.\n",
+  "__kernel void device_types_kernel(__global char *got_buffer, long got_offset) {\n",
+  "  __global int *got = (__global int *)(got_buffer + got_offset);\n",
+  "  // #pragma omp error at(compilation) severity(warning) message(\"only a warning\")\n",
+  "  *got = only_there();\n",
+  "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, 0, 0, 0, 0};
 O2C_EXTERN O2C_HANDLE(variants_kernel_of_choice_of_code, variants_kernel)
 O2C_EXTERN O2C_HANDLE(clear_on_device_kernel_of_choice_of_code, clear_on_device_kernel)
 O2C_EXTERN O2C_HANDLE(metadirectives_kernel_of_choice_of_code, metadirectives_kernel)
 O2C_EXTERN O2C_HANDLE(metadirectives_kernel_2_of_choice_of_code, metadirectives_kernel_2)
+O2C_EXTERN O2C_HANDLE(device_types_kernel_of_choice_of_code, device_types_kernel)

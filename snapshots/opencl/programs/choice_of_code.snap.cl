@@ -39,6 +39,8 @@ __kernel void variants_kernel(__global char *got_buffer, long got_offset) {
   got[2] = width_variant_1();
 }
 
+int only_there();
+
 // #pragma omp target teams distribute parallel for is_device_ptr(values)
 // The grid's threads share the iterations of i.
 __kernel void clear_on_device_kernel(__global char *values_buffer, long values_offset) {
@@ -66,4 +68,14 @@ __kernel void metadirectives_kernel_2(__global char *cells_buffer, long cells_of
   __global int *cells = (__global int *)(cells_buffer + cells_offset);
   __global int *__local cells_shared;
   count(cells, &cells_shared);
+}
+
+int only_there() { return 5; }
+
+// #pragma omp target map(from: got)
+// One thread runs it.
+__kernel void device_types_kernel(__global char *got_buffer, long got_offset) {
+  __global int *got = (__global int *)(got_buffer + got_offset);
+  // #pragma omp error at(compilation) severity(warning) message("only a warning")
+  *got = only_there();
 }

@@ -13,6 +13,7 @@ o2c_kernel *modifiers_kernel_4_of_data_environment(void);
 o2c_kernel *pieces_kernel_of_data_environment(void);
 o2c_kernel *device_addresses_kernel_of_data_environment(void);
 o2c_kernel *device_addresses_kernel_2_of_data_environment(void);
+o2c_kernel *stray_pointers_kernel_of_data_environment(void);
 
 // test: no-host, env OMP2CUDA_EMULATOR_DEVICES=2
 /* What each clause and routine does to a device's separate memory. */
@@ -215,6 +216,25 @@ static void pieces(void) {
       o2c_update(O2C_DEFAULT_DEVICE, maps, 1);
     }
     EXPECT(line[0] == 1 && line[5] == 1);
+    /* Each bound is evaluated once, before anything is copied. */
+    int step = 2;
+    grid[0][0] = 3;
+    {
+      {
+        const o2c_count bound = grid[0][0];
+        const o2c_count bound_2 = step++;
+        {
+          o2c_count index;
+          for (index = 0; index < (o2c_count)(bound); index++) {
+            {
+              o2c_map piece[] = {O2C_OBJECT(O2C_FROM, grid[0][(0) + index * bound_2])};
+              o2c_update(O2C_DEFAULT_DEVICE, piece, 1);
+            }
+          }
+        }
+      }
+    }
+    EXPECT(step == 3 && grid[0][2] == 1 && grid[0][4] == 1 && grid[0][3] == 0);
     o2c_end(&data_2);
   }
 }
@@ -272,7 +292,26 @@ static void device_addresses(void) {
   omp_target_free(room, device);
 }
 
+/* A pointer to data that is not mapped keeps its value. */
+static void stray_pointers(void) {
+  int pair[2], *first = pair, *second = pair + 1, *none = 0, got = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, stray_pointers_kernel_of_data_environment, o2c_one_thread(),
+                 O2C_LOOKUP(first), O2C_LOOKUP(second), O2C_LOOKUP(none),
+                 O2C_DEVICE(&got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      got = (first != 0) + 2 * !none + 4 * (second - first);
+    }
+  }
+  EXPECT(got == 7);
+}
+
 int main(void) {
+  stray_pointers();
   declared_variables();
   modifiers();
   pieces();
@@ -401,6 +440,19 @@ static const char *const o2c_program_text[] = {
   "  *got = a[0] + 10 * (device_num == device);\n",
   "}\n",
   "\n",
+  "// #pragma omp target map(from: got)\n",
+  "// One thread runs it.\n",
+  "__kernel void stray_pointers_kernel(__global char *first_buffer, long first_offset,\n",
+  "                                    __global char *second_buffer, long second_offset,\n",
+  "                                    __global char *none_buffer, long none_offset,\n",
+  "                                    __global char *got_buffer, long got_offset) {\n",
+  "  __global int *first = (__global int *)(first_buffer + first_offset);\n",
+  "  __global int *second = (__global int *)(second_buffer + second_offset);\n",
+  "  __global int *none = (__global int *)(none_buffer + none_offset);\n",
+  "  __global int *got = (__global int *)(got_buffer + got_offset);\n",
+  "  *got = (first != 0) + 2 * !none + 4 * (second - first);\n",
+  "}\n",
+  "\n",
   "// The first values of static variables, which the host fetches once.\n",
   "__constant int serial_initial = 40;\n",
   "__kernel void o2c_copy_images(__global char *o2c_images) {\n",
@@ -428,6 +480,7 @@ O2C_EXTERN O2C_HANDLE(pieces_kernel_of_data_environment, pieces_kernel)
 O2C_EXTERN O2C_HANDLE(device_addresses_kernel_of_data_environment, device_addresses_kernel)
 O2C_EXTERN O2C_HANDLE_WITH(device_addresses_kernel_2_of_data_environment, device_addresses_kernel_2,
                            O2C_DEVICE_NUM)
+O2C_EXTERN O2C_HANDLE(stray_pointers_kernel_of_data_environment, stray_pointers_kernel)
 
 O2C_DECLARE_TARGET(resident, "resident", O2C_INITIALIZED)
 O2C_DECLARE_TARGET(linked, "data_environment:linked", O2C_LINKED)

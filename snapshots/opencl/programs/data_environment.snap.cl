@@ -118,6 +118,19 @@ __kernel void device_addresses_kernel_2(__global char *a_buffer, long a_offset,
   *got = a[0] + 10 * (device_num == device);
 }
 
+// #pragma omp target map(from: got)
+// One thread runs it.
+__kernel void stray_pointers_kernel(__global char *first_buffer, long first_offset,
+                                    __global char *second_buffer, long second_offset,
+                                    __global char *none_buffer, long none_offset,
+                                    __global char *got_buffer, long got_offset) {
+  __global int *first = (__global int *)(first_buffer + first_offset);
+  __global int *second = (__global int *)(second_buffer + second_offset);
+  __global int *none = (__global int *)(none_buffer + none_offset);
+  __global int *got = (__global int *)(got_buffer + got_offset);
+  *got = (first != 0) + 2 * !none + 4 * (second - first);
+}
+
 // The first values of static variables, which the host fetches once.
 __constant int serial_initial = 40;
 __kernel void o2c_copy_images(__global char *o2c_images) {

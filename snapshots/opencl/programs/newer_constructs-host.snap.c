@@ -10,6 +10,7 @@ o2c_kernel *loops_kernel_4_of_newer_constructs(void);
 o2c_kernel *scans_kernel_of_newer_constructs(void);
 o2c_kernel *inside_regions_kernel_of_newer_constructs(void);
 o2c_kernel *asynchronous_copies_kernel_of_newer_constructs(void);
+o2c_kernel *team_settings_kernel_of_newer_constructs(void);
 
 /* The loops and constructs of OpenMP 5. */
 #include <omp.h>
@@ -190,11 +191,36 @@ static void asynchronous_copies(void) {
   omp_target_free(room, device);
 }
 
+static void team_settings(void) {
+  int teams = 0, limit = 0;
+  omp_set_num_teams(2);
+  omp_set_teams_thread_limit(3);
+  EXPECT(omp_get_max_teams() == 2 && omp_get_teams_thread_limit() == 3);
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, teams),
+                      O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, limit)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, team_settings_kernel_of_newer_constructs,
+                 o2c_teams(O2C_UNKNOWN, O2C_UNKNOWN), O2C_DEVICE(&teams, maps[0]),
+                 O2C_DEVICE(&limit, maps[1]), O2C_PARTIALS("teams", sizeof teams),
+                 O2C_PARTIALS("limit", sizeof limit));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel reduction(+: teams) reduction(max: limit) num_threads(1)
+#pragma omp parallel master
+      teams++, limit = omp_get_num_threads();
+    }
+  }
+  EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
+}
+
 int main(void) {
   loops();
   scans();
   inside_regions();
   asynchronous_copies();
+  team_settings();
 }
 
 /* The kernel file, which the device's compiler gets when the program runs. */
@@ -289,6 +315,61 @@ static const char *const o2c_program_text[] = {
   "#define o2c_atomic_replace_global_int(address, value) atomic_xchg(address, (int)(value))\n",
   "\n",
   "#define o2c_atomic_store_global_int o2c_atomic_replace_global_int\n",
+  "\n",
+  "int o2c_max_int(int a, int b) { return b > a ? b : a; }\n",
+  "\n",
+  "// Folds the values of the group's first `count` work-items into the first one's.\n",
+  "int o2c_fold_max_int(int value, uint count, __local ulong *slots) {\n",
+  "  __local int *parts = (__local int *)slots;\n",
+  "  const uint me = get_local_id(0), room = o2c_slot_words * sizeof *slots / sizeof *parts, used = min(count, room);\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  if (me < used) parts[me] = value;\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE);\n",
+  "  // No group has more than 256. Each barrier that might be skipped doubles PoCL's time to compile.\n",
+  "#pragma unroll\n",
+  "  for (uint first = room; first < 256; first += room) {\n",
+  "    if (me < count && me - first < room) parts[me - first] = o2c_max_int(parts[me - first], value);\n",
+  "    barrier(CLK_LOCAL_MEM_FENCE);\n",
+  "  }\n",
+  "  for (uint at = me + 16; me < 16 && at < used; at += 16) parts[me] = o2c_max_int(parts[me], parts[at]);\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE);\n",
+  "  if (me == 0 && used > 0) {\n",
+  "    value = parts[0];\n",
+  "    for (uint at = 1; at < min(used, 16u); at++) value = o2c_max_int(value, parts[at]);\n",
+  "  }\n",
+  "  return value;\n",
+  "}\n",
+  "\n",
+  "#define o2c_atomic_max_global_int(address, value) atomic_max(address, (int)(value))\n",
+  "\n",
+  "#define o2c_finish_max_global_int o2c_atomic_max_global_int\n",
+  "\n",
+  "// Combines the first work-item's value of each group with `*target`. `partials` holds a counter,\n",
+  "// and from its 64th byte each group's value. The last group to finish folds them.\n",
+  "void o2c_reduce_teams_max_global_int(__global int *target, int value, __global void *partials, __local ulong *slots) {\n",
+  "  enum { words = (sizeof value + 3) / 4 };\n",
+  "  __global uint *counter = partials, *parts = counter + 16;\n",
+  "  const uint me = get_local_id(0), groups = get_num_groups(0);\n",
+  "  union { uint bits[words]; int value; } part = {{0}};\n",
+  "  bool is_last = false;\n",
+  "  if (me == 0) {\n",
+  "    part.value = value;\n",
+  "    for (uint word = 0; word < words; word++) atomic_xchg(parts + get_group_id(0) * words + word, part.bits[word]);\n",
+  "    o2c_fence();\n",
+  "    is_last = atomic_inc(counter) == groups - 1;\n",
+  "    o2c_fence();\n",
+  "  }\n",
+  "  const uint count = o2c_team_broadcast(is_last, slots) ? groups : 0;\n",
+  "  for (uint group = me; group < count; group += get_local_size(0)) {\n",
+  "    for (uint word = 0; word < words; word++) part.bits[word] = atomic_or(parts + (size_t)group * words + word, 0u);\n",
+  "    value = group == me ? part.value : o2c_max_int(value, part.value);\n",
+  "  }\n",
+  "  value = o2c_fold_max_int(value, min(count, (uint)get_local_size(0)), slots);\n",
+  "  if (is_last) {\n",
+  "    atomic_xchg(counter, 0u);\n",
+  "    o2c_finish_max_global_int(target, value);\n",
+  "  }\n",
+  "}\n",
   "\n",
   "_Static_assert(sizeof(size_t) == 8, \"the host has 64-bit addresses, and this device has not\");\n",
   "\n",
@@ -431,6 +512,30 @@ static const char *const o2c_program_text[] = {
   "  __global int *room = (__global int *)(room_buffer + room_offset);\n",
   "  room[0]++;\n",
   "}\n",
+  "\n",
+  "// #pragma omp target teams reduction(+: teams) reduction(max: limit)\n",
+  "// Each block is a team.\n",
+  "__kernel void team_settings_kernel(__global char *teams_result_buffer, long teams_result_offset,\n",
+  "                                   __global char *limit_result_buffer, long limit_result_offset,\n",
+  "                                   __global char *teams_partials_buffer, long teams_partials_offset,\n",
+  "                                   __global char *limit_partials_buffer, long limit_partials_offset) {\n",
+  "  __global int *teams_result = (__global int *)(teams_result_buffer + teams_result_offset);\n",
+  "  __global int *limit_result = (__global int *)(limit_result_buffer + limit_result_offset);\n",
+  "  __global void *teams_partials = (__global void *)(teams_partials_buffer + teams_partials_offset);\n",
+  "  __global void *limit_partials = (__global void *)(limit_partials_buffer + limit_partials_offset);\n",
+  "  __local int teams;\n",
+  "  __local int limit;\n",
+  "  __local ulong o2c_slots[o2c_slot_words];\n",
+  "  if ((uint)get_local_id(0) == 0) teams = 0;\n",
+  "  if ((uint)get_local_id(0) == 0) limit = -2147483647 - 1;\n",
+  "  // #pragma omp parallel masked\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  if ((uint)get_local_id(0) == 0) teams++, limit = (int)(uint)get_local_size(0);\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  o2c_reduce_teams_sum_global_int(teams_result, teams, teams_partials, o2c_slots);\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  o2c_reduce_teams_max_global_int(limit_result, limit, limit_partials, o2c_slots);\n",
+  "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, 0, 0, 0, 0};
 O2C_EXTERN O2C_HANDLE(loops_kernel_of_newer_constructs, loops_kernel)
@@ -440,3 +545,4 @@ O2C_EXTERN O2C_HANDLE(loops_kernel_4_of_newer_constructs, loops_kernel_4)
 O2C_EXTERN O2C_HANDLE(scans_kernel_of_newer_constructs, scans_kernel)
 O2C_EXTERN O2C_HANDLE(inside_regions_kernel_of_newer_constructs, inside_regions_kernel)
 O2C_EXTERN O2C_HANDLE(asynchronous_copies_kernel_of_newer_constructs, asynchronous_copies_kernel)
+O2C_EXTERN O2C_HANDLE(team_settings_kernel_of_newer_constructs, team_settings_kernel)

@@ -89,6 +89,61 @@ void o2c_reduce_team_sum_global_int(__global int *target, int value, __local ulo
 
 #define o2c_atomic_store_global_int o2c_atomic_replace_global_int
 
+int o2c_max_int(int a, int b) { return b > a ? b : a; }
+
+// Folds the values of the group's first `count` work-items into the first one's.
+int o2c_fold_max_int(int value, uint count, __local ulong *slots) {
+  __local int *parts = (__local int *)slots;
+  const uint me = get_local_id(0), room = o2c_slot_words * sizeof *slots / sizeof *parts, used = min(count, room);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (me < used) parts[me] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  // No group has more than 256. Each barrier that might be skipped doubles PoCL's time to compile.
+#pragma unroll
+  for (uint first = room; first < 256; first += room) {
+    if (me < count && me - first < room) parts[me - first] = o2c_max_int(parts[me - first], value);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  for (uint at = me + 16; me < 16 && at < used; at += 16) parts[me] = o2c_max_int(parts[me], parts[at]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (me == 0 && used > 0) {
+    value = parts[0];
+    for (uint at = 1; at < min(used, 16u); at++) value = o2c_max_int(value, parts[at]);
+  }
+  return value;
+}
+
+#define o2c_atomic_max_global_int(address, value) atomic_max(address, (int)(value))
+
+#define o2c_finish_max_global_int o2c_atomic_max_global_int
+
+// Combines the first work-item's value of each group with `*target`. `partials` holds a counter,
+// and from its 64th byte each group's value. The last group to finish folds them.
+void o2c_reduce_teams_max_global_int(__global int *target, int value, __global void *partials, __local ulong *slots) {
+  enum { words = (sizeof value + 3) / 4 };
+  __global uint *counter = partials, *parts = counter + 16;
+  const uint me = get_local_id(0), groups = get_num_groups(0);
+  union { uint bits[words]; int value; } part = {{0}};
+  bool is_last = false;
+  if (me == 0) {
+    part.value = value;
+    for (uint word = 0; word < words; word++) atomic_xchg(parts + get_group_id(0) * words + word, part.bits[word]);
+    o2c_fence();
+    is_last = atomic_inc(counter) == groups - 1;
+    o2c_fence();
+  }
+  const uint count = o2c_team_broadcast(is_last, slots) ? groups : 0;
+  for (uint group = me; group < count; group += get_local_size(0)) {
+    for (uint word = 0; word < words; word++) part.bits[word] = atomic_or(parts + (size_t)group * words + word, 0u);
+    value = group == me ? part.value : o2c_max_int(value, part.value);
+  }
+  value = o2c_fold_max_int(value, min(count, (uint)get_local_size(0)), slots);
+  if (is_last) {
+    atomic_xchg(counter, 0u);
+    o2c_finish_max_global_int(target, value);
+  }
+}
+
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
 
 #define N 30
@@ -229,4 +284,28 @@ __kernel void inside_regions_kernel(__global char *chosen_buffer, long chosen_of
 __kernel void asynchronous_copies_kernel(__global char *room_buffer, long room_offset) {
   __global int *room = (__global int *)(room_buffer + room_offset);
   room[0]++;
+}
+
+// #pragma omp target teams reduction(+: teams) reduction(max: limit)
+// Each block is a team.
+__kernel void team_settings_kernel(__global char *teams_result_buffer, long teams_result_offset,
+                                   __global char *limit_result_buffer, long limit_result_offset,
+                                   __global char *teams_partials_buffer, long teams_partials_offset,
+                                   __global char *limit_partials_buffer, long limit_partials_offset) {
+  __global int *teams_result = (__global int *)(teams_result_buffer + teams_result_offset);
+  __global int *limit_result = (__global int *)(limit_result_buffer + limit_result_offset);
+  __global void *teams_partials = (__global void *)(teams_partials_buffer + teams_partials_offset);
+  __global void *limit_partials = (__global void *)(limit_partials_buffer + limit_partials_offset);
+  __local int teams;
+  __local int limit;
+  __local ulong o2c_slots[o2c_slot_words];
+  if ((uint)get_local_id(0) == 0) teams = 0;
+  if ((uint)get_local_id(0) == 0) limit = -2147483647 - 1;
+  // #pragma omp parallel masked
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if ((uint)get_local_id(0) == 0) teams++, limit = (int)(uint)get_local_size(0);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  o2c_reduce_teams_sum_global_int(teams_result, teams, teams_partials, o2c_slots);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  o2c_reduce_teams_max_global_int(limit_result, limit, limit_partials, o2c_slots);
 }
