@@ -9,6 +9,7 @@ packages=()
 for pair in g++:g++ make:make cmake:cmake hipcc:hipcc java:default-jre-headless oclgrind:oclgrind chromium:chromium; do
   command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
 done
+command -v clang-19 >/dev/null || packages+=(clang-19 libomp-19-dev)
 [[ -e /etc/OpenCL/vendors/pocl.icd ]] || packages+=(pocl-opencl-icd)
 [[ -e /usr/include/CL/cl.h && $(cc -print-file-name=libOpenCL.so) == /* ]] || packages+=(ocl-icd-opencl-dev)
 [[ $(cc -print-file-name=libclblast.so.1) == /* ]] || packages+=(libclblast1)

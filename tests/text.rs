@@ -105,3 +105,12 @@ fn a_single_file_takes_the_branches_that_c_takes() {
     succeed(omp2cuda(&folder).args(["cc", "-std=c11", "--emulate", "--single-file", "a.c", "b.o", "-o", "program"]));
     succeed(&mut offloading(folder.path().join("program"))).launches();
 }
+
+#[test]
+fn clangs_generic_math_becomes_plain_calls_too() {
+    let Some(clang) = common::program("clang-19") else { return };
+    let mut command = omp2cuda(common::root());
+    let ran = succeed(command.arg("testdata/programs/generic_math.c").env("OMP2CUDA_CC", clang));
+    assert!(!ran.stdout.contains("__tg_") && !ran.stdout.contains("__GCC_"), "{ran}");
+    ran.prints("frexpf(24.0f, &exponent)").prints("fmaxf(third, 0.0f) + fmin(floor(7.0), DBL_MAX)");
+}

@@ -40,10 +40,11 @@ fn load_as_given(host: &Host, path: &Path, options: &[OsString], tag: String) ->
     Ok(Unit { preprocessed, files, tag })
 }
 
-/// Warnings are off because the compiler that builds the output gives them.
+/// Warnings are off because the compiler that builds the output gives them. `__NO_CTYPE` keeps the calls of
+/// `ctype.h` from becoming lookups in tables of the host's.
 pub fn preprocessor(host: &Host, path: &Path, options: &[OsString]) -> Command {
     let mut command = host.command();
-    command.args(options).args(["-E", "-dD", "-dI", "-w", "-fopenmp", "-U_OPENMP"]);
+    command.args(options).args(["-E", "-dD", "-dI", "-w", "-fopenmp", "-U_OPENMP", "-D__NO_CTYPE"]);
     command.args(toolkit_folders(options).flat_map(|folder| ["-isystem".as_ref(), folder]));
     command.arg(format!("-D_OPENMP={OPENMP_VERSION}")).args(["-x", "c"]).arg(paths::operand(path));
     command.stdin(Stdio::null());

@@ -75,8 +75,10 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign co
 const COMPLEX: &str = "creal cimag cabs carg conj cproj cexp clog csqrt cpow csin ccos ctan csinh ccosh ctanh casin cacos \
     catan casinh cacosh catanh";
 const SUPPLIED: &str = "strlen strcmp strncmp strcpy strncpy strcat strncat strchr strrchr strstr memcmp memchr memmove \
-    calloc puts putchar isdigit isalpha isalnum isspace isupper islower toupper tolower abort";
-const BITS: &str = "popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll";
+    calloc puts putchar isdigit isalpha isalnum isspace isupper islower isblank iscntrl isgraph isprint \
+    ispunct isxdigit toupper tolower abort";
+const BITS: &str = "popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll ffs ffsl ffsll parity parityl \
+    parityll bswap16 bswap32 bswap64";
 const LOCKS: &str = "init destroy set unset test";
 
 pub fn routine(full_name: &str) -> Option<Routine> {

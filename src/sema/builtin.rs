@@ -127,8 +127,7 @@ impl Checker<'_> {
             Some((ty.is_complex(), float, function))
         };
         let (.., chosen) = functions.iter().filter_map(fit).min()?;
-        self.model.selections.insert(id, chosen);
-        Some(self.pass_arguments(&self.model.ty(chosen).clone(), arguments))
+        Some(self.call_instead(id, chosen, arguments))
     }
 
     fn atomic_result(&self, name: &str, arguments: &[ExprId]) -> Type {

@@ -4,7 +4,7 @@ use super::model::{SymbolId, SymbolKind};
 use super::types::{Signature, Type};
 use super::{Checker, builtin, routines};
 use crate::source::TokenId;
-use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtKind};
 
 impl Checker<'_> {
     pub(super) fn call(&mut self, id: ExprId, callee: ExprId, arguments: &[ExprId]) -> Type {
@@ -17,7 +17,29 @@ impl Checker<'_> {
         if let Some(ty) = name.and_then(|token| self.generic_builtin(id, self.text(token), arguments)) {
             return ty;
         }
-        self.pass_arguments(&callee, arguments)
+        match self.wrapped_by(name) {
+            Some(chosen) => self.call_instead(id, chosen, arguments),
+            None => self.pass_arguments(&callee, arguments),
+        }
+    }
+
+    /// Each overload in clang's `tgmath.h` hands its arguments to one function of `math.h`.
+    fn wrapped_by(&self, name: Option<TokenId>) -> Option<ExprId> {
+        let name = self.text(name?);
+        let symbol = &self.model.symbols[self.look_up(name).filter(|_| name.starts_with("__tg_"))?];
+        let SymbolKind::Function { definition: Some(function), .. } = symbol.kind else { return None };
+        let StmtKind::Block(body) = &self.ast.stmt(self.ast.functions[function].body).kind else { return None };
+        let StmtKind::Return(Some(value)) = self.ast.stmt(*body.first()?).kind else { return None };
+        let ExprKind::Call { callee, .. } = self.ast.expr(value).kind else { return None };
+        self.model.ty(callee).is_function().then_some(callee)
+    }
+
+    /// Notes the function that a macro of `tgmath.h` stands for.
+    pub(super) fn call_instead(&mut self, id: ExprId, chosen: ExprId, arguments: &[ExprId]) -> Type {
+        let bare = |&argument| self.ast.as_written(self.source, argument);
+        let arguments: Vec<ExprId> = arguments.iter().map(bare).collect();
+        self.model.selections.insert(id, chosen);
+        self.pass_arguments(&self.model.ty(chosen).clone(), &arguments)
     }
 
     /// Records the conversions of the arguments, and gives the type of the result.

@@ -5,7 +5,7 @@ use super::ast::{
     StmtKind, TagBody, TypeSpecifier,
 };
 use super::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, Iterator, ReductionInitializer, Trait};
-use crate::source::TokenRange;
+use crate::source::{Source, TokenRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -29,6 +29,17 @@ impl Ast {
             id = inner;
         }
         id
+    }
+
+    /// An argument as the user wrote it, without the parentheses and the cast that a macro of `tgmath.h` adds.
+    pub fn as_written(&self, source: &Source, argument: ExprId) -> ExprId {
+        let start = self.exprs[argument].tokens.start;
+        match self.exprs[argument].kind {
+            _ if !source[start].spelt_by_system => argument,
+            ExprKind::Paren(inner) => self.as_written(source, inner),
+            ExprKind::Cast(_, inner) if source[start + 1].text.contains("typeof") => self.as_written(source, inner),
+            _ => argument,
+        }
     }
 
     pub fn tokens(&self, node: Node) -> TokenRange {

@@ -77,6 +77,12 @@ O2C_ON_DEVICE int o2c_islower(int o2c_c) { return o2c_c >= 'a' && o2c_c <= 'z'; 
 O2C_ON_DEVICE int o2c_isalpha(int o2c_c) { return o2c_isupper(o2c_c) || o2c_islower(o2c_c); }
 O2C_ON_DEVICE int o2c_isalnum(int o2c_c) { return o2c_isalpha(o2c_c) || o2c_isdigit(o2c_c); }
 O2C_ON_DEVICE int o2c_isspace(int o2c_c) { return o2c_c == ' ' || (o2c_c >= '\t' && o2c_c <= '\r'); }
+O2C_ON_DEVICE int o2c_isblank(int o2c_c) { return o2c_c == ' ' || o2c_c == '\t'; }
+O2C_ON_DEVICE int o2c_iscntrl(int o2c_c) { return (o2c_c >= 0 && o2c_c < ' ') || o2c_c == 127; }
+O2C_ON_DEVICE int o2c_isprint(int o2c_c) { return o2c_c >= ' ' && o2c_c < 127; }
+O2C_ON_DEVICE int o2c_isgraph(int o2c_c) { return o2c_c > ' ' && o2c_c < 127; }
+O2C_ON_DEVICE int o2c_ispunct(int o2c_c) { return o2c_isgraph(o2c_c) && !o2c_isalnum(o2c_c); }
+O2C_ON_DEVICE int o2c_isxdigit(int o2c_c) { return o2c_isdigit(o2c_c) || (o2c_c >= 'a' && o2c_c <= 'f') || (o2c_c >= 'A' && o2c_c <= 'F'); }
 O2C_ON_DEVICE int o2c_toupper(int o2c_c) { return o2c_islower(o2c_c) ? o2c_c - 'a' + 'A' : o2c_c; }
 O2C_ON_DEVICE int o2c_tolower(int o2c_c) { return o2c_isupper(o2c_c) ? o2c_c - 'A' + 'a' : o2c_c; }
 
@@ -120,3 +126,14 @@ O2C_ON_DEVICE int o2c_clz(unsigned o2c_bits) { return __clz((int)o2c_bits); }
 O2C_ON_DEVICE int o2c_clzll(unsigned long long o2c_bits) { return __clzll((long long)o2c_bits); }
 O2C_ON_DEVICE int o2c_ctz(unsigned o2c_bits) { return o2c_bits ? (int)__ffs((int)o2c_bits) - 1 : 32; }
 O2C_ON_DEVICE int o2c_ctzll(unsigned long long o2c_bits) { return o2c_bits ? (int)__ffsll((long long)o2c_bits) - 1 : 64; }
+O2C_ON_DEVICE int o2c_ffs(int o2c_bits) { return (int)__ffs(o2c_bits); }
+O2C_ON_DEVICE int o2c_ffsll(long long o2c_bits) { return (int)__ffsll(o2c_bits); }
+O2C_ON_DEVICE int o2c_parity(unsigned o2c_bits) { return o2c_popcount(o2c_bits) & 1; }
+O2C_ON_DEVICE int o2c_parityll(unsigned long long o2c_bits) { return o2c_popcountll(o2c_bits) & 1; }
+O2C_ON_DEVICE unsigned short o2c_bswap16(unsigned short o2c_bits) { return (unsigned short)(o2c_bits << 8 | o2c_bits >> 8); }
+O2C_ON_DEVICE unsigned o2c_bswap32(unsigned o2c_bits) {
+  return (unsigned)o2c_bswap16((unsigned short)o2c_bits) << 16 | o2c_bswap16((unsigned short)(o2c_bits >> 16));
+}
+O2C_ON_DEVICE unsigned long o2c_bswap64(unsigned long o2c_bits) {
+  return (unsigned long)o2c_bswap32((unsigned)o2c_bits) << 32 | o2c_bswap32((unsigned)(o2c_bits >> 32));
+}

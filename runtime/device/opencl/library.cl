@@ -104,6 +104,24 @@ int $NAME(int c) { return @isalpha<>(c) || @isdigit<>(c); }
 //: isspace<>
 int $NAME(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+//: isblank<>
+int $NAME(int c) { return c == ' ' || c == '\t'; }
+
+//: iscntrl<>
+int $NAME(int c) { return (c >= 0 && c < ' ') || c == 127; }
+
+//: isprint<>
+int $NAME(int c) { return c >= ' ' && c < 127; }
+
+//: isgraph<>
+int $NAME(int c) { return c > ' ' && c < 127; }
+
+//: ispunct<>
+int $NAME(int c) { return @isgraph<>(c) && !@isalnum<>(c); }
+
+//: isxdigit<>
+int $NAME(int c) { return @isdigit<>(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+
 //: toupper<>
 int $NAME(int c) { return @islower<>(c) ? c - 'a' + 'A' : c; }
 
@@ -157,3 +175,24 @@ int $NAME(uint bits) { return popcount(~bits & (bits - 1)); }
 
 //: ctzl<>
 int $NAME(ulong bits) { return popcount(~bits & (bits - 1)); }
+
+//: ffs<>
+int $NAME(int bits) { return bits ? @ctz<>(bits) + 1 : 0; }
+
+//: ffsl<>
+int $NAME(long bits) { return bits ? @ctzl<>(bits) + 1 : 0; }
+
+//: parity<>
+int $NAME(uint bits) { return popcount(bits) & 1; }
+
+//: parityl<>
+int $NAME(ulong bits) { return popcount(bits) & 1; }
+
+//: bswap16<>
+ushort $NAME(ushort bits) { return as_ushort(as_uchar2(bits).s10); }
+
+//: bswap32<>
+uint $NAME(uint bits) { return as_uint(as_uchar4(bits).s3210); }
+
+//: bswap64<>
+ulong $NAME(ulong bits) { return as_ulong(as_uchar8(bits).s76543210); }

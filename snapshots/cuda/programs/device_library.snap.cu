@@ -5,6 +5,7 @@
 
 /* The C library on the device: C's argument types, the routines that a device lacks, and `assert`. */
 #include <assert.h>
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdbool.h>
@@ -14,6 +15,61 @@
 
 struct nothing { char o2c_nothing[0]; };
 struct entry { struct nothing mark; char name[8]; int class_; };
+
+static long classes(int c) {
+  const int is[] = {isalnum(c), isalpha(c), isblank(c), iscntrl(c), isdigit(c), isgraph(c),
+                    islower(c), isprint(c), ispunct(c), isspace(c), isupper(c), isxdigit(c)};
+  long all = 1000 * toupper(c) + tolower(c);
+  for (int i = 0; i < 12; i++) all = 2 * all + !!is[i];
+  return all;
+}
+
+static unsigned long bits(unsigned long x) {
+  return __builtin_bswap64(x) + __builtin_bswap32(x) + __builtin_bswap16(x) + 2 * __builtin_ffs(x) +
+         200 * __builtin_ffsl(x) + 3 * __builtin_parity(x) + 5 * __builtin_parityll(x);
+}
+
+static __device__ long classes_device(int c) {
+  const int is[] = {o2c_isalnum(c), o2c_isalpha(c), o2c_isblank(c), o2c_iscntrl(c), o2c_isdigit(c), o2c_isgraph(c),
+                    o2c_islower(c), o2c_isprint(c), o2c_ispunct(c), o2c_isspace(c), o2c_isupper(c), o2c_isxdigit(c)};
+  long all = 1000 * o2c_toupper(c) + o2c_tolower(c);
+  for (int i = 0; i < 12; i++) all = 2 * all + !!is[i];
+  return all;
+}
+
+static __device__ unsigned long bits_device(unsigned long x) {
+  return o2c_bswap64(x) + o2c_bswap32(x) + o2c_bswap16(x) + 2 * o2c_ffs(x) +
+         200 * o2c_ffsll(x) + 3 * o2c_parity(x) + 5 * o2c_parityll(x);
+}
+
+// #pragma omp target teams distribute parallel for map(from: got)
+// The grid's threads share the iterations of c.
+static __global__ void characters_and_bits_kernel(unsigned long (*got)[2]) {
+  for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < 256 - (long long)-1;
+       index += gridDim.x * blockDim.x) {
+    const int c = -1 + index;
+    got[c + 1][0] = classes_device(c), got[c + 1][1] = bits_device(c * 0x8123456789UL << (c & 31));
+  }
+}
+static O2C_HANDLE(characters_and_bits_kernel_handle, characters_and_bits_kernel)
+
+static void characters_and_bits(void) {
+  unsigned long got[257][2];
+  {
+    o2c_map maps[] = {O2C_OBJECT(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, characters_and_bits_kernel_handle, o2c_cover(256 - (long long)-1),
+                 O2C_DEVICE(got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for
+      for (int c = -1; c < 256; c++) got[c + 1][0] = classes(c), got[c + 1][1] = bits(c * 0x8123456789UL << (c & 31));
+    }
+  }
+  for (int c = -1; c < 256; c++)
+    EXPECT(got[c + 1][0] == classes(c) && got[c + 1][1] == bits(c * 0x8123456789UL << (c & 31)));
+}
 
 // #pragma omp target map(from: failed)
 // One thread runs it.
@@ -58,4 +114,5 @@ int main(void) {
     }
   }
   EXPECT(failed == 0);
+  characters_and_bits();
 }

@@ -3,10 +3,12 @@
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
 
+o2c_kernel *characters_and_bits_kernel_of_device_library(void);
 o2c_kernel *main_kernel_of_device_library(void);
 
 /* The C library on the device: C's argument types, the routines that a device lacks, and `assert`. */
 #include <assert.h>
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdbool.h>
@@ -16,6 +18,37 @@ o2c_kernel *main_kernel_of_device_library(void);
 
 struct nothing {};
 struct entry { struct nothing mark; char name[8]; int class; };
+
+static long classes(int c) {
+  const int is[] = {isalnum(c), isalpha(c), isblank(c), iscntrl(c), isdigit(c), isgraph(c),
+                    islower(c), isprint(c), ispunct(c), isspace(c), isupper(c), isxdigit(c)};
+  long all = 1000 * toupper(c) + tolower(c);
+  for (int i = 0; i < 12; i++) all = 2 * all + !!is[i];
+  return all;
+}
+
+static unsigned long bits(unsigned long x) {
+  return __builtin_bswap64(x) + __builtin_bswap32(x) + __builtin_bswap16(x) + 2 * __builtin_ffs(x) +
+         200 * __builtin_ffsl(x) + 3 * __builtin_parity(x) + 5 * __builtin_parityll(x);
+}
+
+static void characters_and_bits(void) {
+  unsigned long got[257][2];
+  {
+    o2c_map maps[] = {O2C_OBJECT(O2C_FROM, got)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, characters_and_bits_kernel_of_device_library,
+                 o2c_cover(256 - (long long)-1), O2C_DEVICE(got, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for
+      for (int c = -1; c < 256; c++) got[c + 1][0] = classes(c), got[c + 1][1] = bits(c * 0x8123456789UL << (c & 31));
+    }
+  }
+  for (int c = -1; c < 256; c++)
+    EXPECT(got[c + 1][0] == classes(c) && got[c + 1][1] == bits(c * 0x8123456789UL << (c & 31)));
+}
 
 int main(void) {
   struct entry entries[2] = {{.name = "beta"}, {.name = "alpha"}};
@@ -44,6 +77,7 @@ int main(void) {
     }
   }
   EXPECT(failed == 0);
+  characters_and_bits();
 }
 
 /* The kernel file, which the device's compiler gets when the program runs. */
@@ -52,6 +86,12 @@ static const char *const o2c_program_text[] = {
   "// Build: cc -Itestdata/programs device_library.host.c -lOpenCL -lm -o device_library\n",
   "\n",
   "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+  "\n",
+  "// Neighbouring work-items take neighbouring iterations. In groups of one, as on a CPU, each takes a run of them.\n",
+  "long o2c_run(long count) { return count > 0 ? (count - 1) / (long)get_global_size(0) + 1 : 0; }\n",
+  "long o2c_first(long count) { return get_global_id(0) * (get_local_size(0) > 1 ? 1 : o2c_run(count)); }\n",
+  "long o2c_end(long count) { return get_local_size(0) > 1 ? count : min(count, o2c_first(count) + o2c_run(count)); }\n",
+  "long o2c_stride(void) { return get_local_size(0) > 1 ? get_global_size(0) : 1; }\n",
   "\n",
   "int o2c_strncmp_global_global(const __global char *a, const __global char *b, size_t limit) {\n",
   "  for (; limit && *a && *a == *b; limit--) a++, b++;\n",
@@ -97,6 +137,52 @@ static const char *const o2c_program_text[] = {
   "\n",
   "int o2c_popcountl(ulong bits) { return popcount(bits); }\n",
   "\n",
+  "int o2c_isupper(int c) { return c >= 'A' && c <= 'Z'; }\n",
+  "\n",
+  "int o2c_islower(int c) { return c >= 'a' && c <= 'z'; }\n",
+  "\n",
+  "int o2c_isalpha(int c) { return o2c_isupper(c) || o2c_islower(c); }\n",
+  "\n",
+  "int o2c_isdigit(int c) { return c >= '0' && c <= '9'; }\n",
+  "\n",
+  "int o2c_isalnum(int c) { return o2c_isalpha(c) || o2c_isdigit(c); }\n",
+  "\n",
+  "int o2c_isblank(int c) { return c == ' ' || c == '\\t'; }\n",
+  "\n",
+  "int o2c_iscntrl(int c) { return (c >= 0 && c < ' ') || c == 127; }\n",
+  "\n",
+  "int o2c_isgraph(int c) { return c > ' ' && c < 127; }\n",
+  "\n",
+  "int o2c_isprint(int c) { return c >= ' ' && c < 127; }\n",
+  "\n",
+  "int o2c_ispunct(int c) { return o2c_isgraph(c) && !o2c_isalnum(c); }\n",
+  "\n",
+  "int o2c_isspace(int c) { return c == ' ' || (c >= '\\t' && c <= '\\r'); }\n",
+  "\n",
+  "int o2c_isxdigit(int c) { return o2c_isdigit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }\n",
+  "\n",
+  "int o2c_toupper(int c) { return o2c_islower(c) ? c - 'a' + 'A' : c; }\n",
+  "\n",
+  "int o2c_tolower(int c) { return o2c_isupper(c) ? c - 'A' + 'a' : c; }\n",
+  "\n",
+  "ulong o2c_bswap64(ulong bits) { return as_ulong(as_uchar8(bits).s76543210); }\n",
+  "\n",
+  "uint o2c_bswap32(uint bits) { return as_uint(as_uchar4(bits).s3210); }\n",
+  "\n",
+  "ushort o2c_bswap16(ushort bits) { return as_ushort(as_uchar2(bits).s10); }\n",
+  "\n",
+  "int o2c_ctz(uint bits) { return popcount(~bits & (bits - 1)); }\n",
+  "\n",
+  "int o2c_ffs(int bits) { return bits ? o2c_ctz(bits) + 1 : 0; }\n",
+  "\n",
+  "int o2c_ctzl(ulong bits) { return popcount(~bits & (bits - 1)); }\n",
+  "\n",
+  "int o2c_ffsl(long bits) { return bits ? o2c_ctzl(bits) + 1 : 0; }\n",
+  "\n",
+  "int o2c_parity(uint bits) { return popcount(bits) & 1; }\n",
+  "\n",
+  "int o2c_parityl(ulong bits) { return popcount(bits) & 1; }\n",
+  "\n",
   "_Static_assert(sizeof(size_t) == 8, \"the host has 64-bit addresses, and this device has not\");\n",
   "\n",
   "struct nothing { char o2c_nothing[0]; };\n",
@@ -104,6 +190,29 @@ static const char *const o2c_program_text[] = {
   "\n",
   "struct entry { struct nothing mark; char name[8]; int class; };\n",
   "_Static_assert(sizeof(struct entry) == 12, \"the host has another layout\");\n",
+  "\n",
+  "long classes(int c) {\n",
+  "  const int is[] = {o2c_isalnum(c), o2c_isalpha(c), o2c_isblank(c), o2c_iscntrl(c), o2c_isdigit(c), o2c_isgraph(c),\n",
+  "                    o2c_islower(c), o2c_isprint(c), o2c_ispunct(c), o2c_isspace(c), o2c_isupper(c), o2c_isxdigit(c)};\n",
+  "  long all_ = 1000 * o2c_toupper(c) + o2c_tolower(c);\n",
+  "  for (int i = 0; i < 12; i++) all_ = 2 * all_ + !!is[i];\n",
+  "  return all_;\n",
+  "}\n",
+  "\n",
+  "unsigned long bits(unsigned long x) {\n",
+  "  return o2c_bswap64(x) + o2c_bswap32(x) + o2c_bswap16(x) + 2 * o2c_ffs(x) +\n",
+  "         200 * o2c_ffsl(x) + 3 * o2c_parity(x) + 5 * o2c_parityl(x);\n",
+  "}\n",
+  "\n",
+  "// #pragma omp target teams distribute parallel for map(from: got)\n",
+  "// The grid's threads share the iterations of c.\n",
+  "__kernel void characters_and_bits_kernel(__global char *got_buffer, long got_offset) {\n",
+  "  __global unsigned long (*got)[2] = (__global unsigned long (*)[2])(got_buffer + got_offset);\n",
+  "  for (long index = o2c_first(256 - (long)-1), end = o2c_end(256 - (long)-1); index < end; index += o2c_stride()) {\n",
+  "    const int c = (int)(-1 + index);\n",
+  "    got[c + 1][0] = classes(c), got[c + 1][1] = bits(c * 0x8123456789UL << (c & 31));\n",
+  "  }\n",
+  "}\n",
   "\n",
   "// #pragma omp target map(from: failed)\n",
   "// One thread runs it.\n",
@@ -125,4 +234,5 @@ static const char *const o2c_program_text[] = {
   "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_DOUBLE, 0, 0, 0};
+O2C_EXTERN O2C_HANDLE(characters_and_bits_kernel_of_device_library, characters_and_bits_kernel)
 O2C_EXTERN O2C_HANDLE(main_kernel_of_device_library, main_kernel)

@@ -3,6 +3,12 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
+// Neighbouring work-items take neighbouring iterations. In groups of one, as on a CPU, each takes a run of them.
+long o2c_run(long count) { return count > 0 ? (count - 1) / (long)get_global_size(0) + 1 : 0; }
+long o2c_first(long count) { return get_global_id(0) * (get_local_size(0) > 1 ? 1 : o2c_run(count)); }
+long o2c_end(long count) { return get_local_size(0) > 1 ? count : min(count, o2c_first(count) + o2c_run(count)); }
+long o2c_stride(void) { return get_local_size(0) > 1 ? get_global_size(0) : 1; }
+
 int o2c_strncmp_global_global(const __global char *a, const __global char *b, size_t limit) {
   for (; limit && *a && *a == *b; limit--) a++, b++;
   return limit ? (uchar)*a - (uchar)*b : 0;
@@ -47,6 +53,52 @@ __private char *o2c_strstr_private_constant(const __private char *text, const __
 
 int o2c_popcountl(ulong bits) { return popcount(bits); }
 
+int o2c_isupper(int c) { return c >= 'A' && c <= 'Z'; }
+
+int o2c_islower(int c) { return c >= 'a' && c <= 'z'; }
+
+int o2c_isalpha(int c) { return o2c_isupper(c) || o2c_islower(c); }
+
+int o2c_isdigit(int c) { return c >= '0' && c <= '9'; }
+
+int o2c_isalnum(int c) { return o2c_isalpha(c) || o2c_isdigit(c); }
+
+int o2c_isblank(int c) { return c == ' ' || c == '\t'; }
+
+int o2c_iscntrl(int c) { return (c >= 0 && c < ' ') || c == 127; }
+
+int o2c_isgraph(int c) { return c > ' ' && c < 127; }
+
+int o2c_isprint(int c) { return c >= ' ' && c < 127; }
+
+int o2c_ispunct(int c) { return o2c_isgraph(c) && !o2c_isalnum(c); }
+
+int o2c_isspace(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+int o2c_isxdigit(int c) { return o2c_isdigit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+
+int o2c_toupper(int c) { return o2c_islower(c) ? c - 'a' + 'A' : c; }
+
+int o2c_tolower(int c) { return o2c_isupper(c) ? c - 'A' + 'a' : c; }
+
+ulong o2c_bswap64(ulong bits) { return as_ulong(as_uchar8(bits).s76543210); }
+
+uint o2c_bswap32(uint bits) { return as_uint(as_uchar4(bits).s3210); }
+
+ushort o2c_bswap16(ushort bits) { return as_ushort(as_uchar2(bits).s10); }
+
+int o2c_ctz(uint bits) { return popcount(~bits & (bits - 1)); }
+
+int o2c_ffs(int bits) { return bits ? o2c_ctz(bits) + 1 : 0; }
+
+int o2c_ctzl(ulong bits) { return popcount(~bits & (bits - 1)); }
+
+int o2c_ffsl(long bits) { return bits ? o2c_ctzl(bits) + 1 : 0; }
+
+int o2c_parity(uint bits) { return popcount(bits) & 1; }
+
+int o2c_parityl(ulong bits) { return popcount(bits) & 1; }
+
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
 
 struct nothing { char o2c_nothing[0]; };
@@ -54,6 +106,29 @@ _Static_assert(sizeof(struct nothing) == 0, "the host has another layout");
 
 struct entry { struct nothing mark; char name[8]; int class; };
 _Static_assert(sizeof(struct entry) == 12, "the host has another layout");
+
+long classes(int c) {
+  const int is[] = {o2c_isalnum(c), o2c_isalpha(c), o2c_isblank(c), o2c_iscntrl(c), o2c_isdigit(c), o2c_isgraph(c),
+                    o2c_islower(c), o2c_isprint(c), o2c_ispunct(c), o2c_isspace(c), o2c_isupper(c), o2c_isxdigit(c)};
+  long all_ = 1000 * o2c_toupper(c) + o2c_tolower(c);
+  for (int i = 0; i < 12; i++) all_ = 2 * all_ + !!is[i];
+  return all_;
+}
+
+unsigned long bits(unsigned long x) {
+  return o2c_bswap64(x) + o2c_bswap32(x) + o2c_bswap16(x) + 2 * o2c_ffs(x) +
+         200 * o2c_ffsl(x) + 3 * o2c_parity(x) + 5 * o2c_parityl(x);
+}
+
+// #pragma omp target teams distribute parallel for map(from: got)
+// The grid's threads share the iterations of c.
+__kernel void characters_and_bits_kernel(__global char *got_buffer, long got_offset) {
+  __global unsigned long (*got)[2] = (__global unsigned long (*)[2])(got_buffer + got_offset);
+  for (long index = o2c_first(256 - (long)-1), end = o2c_end(256 - (long)-1); index < end; index += o2c_stride()) {
+    const int c = (int)(-1 + index);
+    got[c + 1][0] = classes(c), got[c + 1][1] = bits(c * 0x8123456789UL << (c & 31));
+  }
+}
 
 // #pragma omp target map(from: failed)
 // One thread runs it.

@@ -13,10 +13,7 @@ impl Writer<'_> {
     pub(super) fn fix_call(&self, expr: ExprId, edits: &mut Edits) {
         let (program, at) = (self.program, self.program.at(expr));
         let (callee, arguments) = match (program.kind(expr), program.model.selections.get(expr)) {
-            (ExprKind::Call { callee, arguments }, Some(&chosen)) if program.spell(*callee) == "__builtin_tgmath" => {
-                let count = program.ty(chosen).signature().map_or(0, |signature| signature.parameters.len());
-                (chosen, &arguments[arguments.len().saturating_sub(count)..])
-            }
+            (ExprKind::Call { callee, arguments }, Some(&chosen)) if chosen == *callee => (chosen, &arguments[..]),
             (_, Some(&chosen)) => return edits.rewrite(at, self.operand(chosen)),
             (ExprKind::Call { callee, arguments }, None) => (*callee, &arguments[..]),
             _ => return,
@@ -55,7 +52,9 @@ impl Writer<'_> {
         match routine(full).filter(|_| self.on_device()) {
             Some(Routine::Complex) if name == "complex" => None,
             Some(Routine::Complex) => Some(format!("o2c_{}", name.strip_suffix('f').unwrap_or(name))),
-            Some(Routine::Supplied) if matches!(name, "popcountl" | "clzl" | "ctzl") => Some(format!("o2c_{name}l")),
+            Some(Routine::Supplied) if matches!(name, "popcountl" | "clzl" | "ctzl" | "ffsl" | "parityl") => {
+                Some(format!("o2c_{name}l"))
+            }
             Some(Routine::Supplied) => Some(format!("o2c_{name}")),
             Some(Routine::Classify) if name != full => Some(name.trim_end_matches("_sign").into()),
             Some(Routine::Math | Routine::Native) if name != full => Some(name.into()),

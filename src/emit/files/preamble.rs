@@ -118,8 +118,9 @@ impl Outline {
     fn carry_settings(&mut self, source: &Source) {
         for setting in source.settings.iter().filter(|setting| !is_feature(&setting.name)) {
             let name = setting.name.as_str();
-            // `-fopenmp` sets these two.
-            let is_the_compilers = matches!(name, "_OPENMP" | "_REENTRANT");
+            // These come with the command that preprocesses, and not from the user.
+            let is_the_compilers =
+                matches!(name, "_OPENMP" | "_REENTRANT" | "__NO_CTYPE" | "__GCC_HAVE_DWARF2_CFI_ASM");
             if is_the_compilers && !mentions(source, name) {
                 continue;
             }

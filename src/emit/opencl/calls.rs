@@ -20,16 +20,8 @@ impl Writer<'_> {
     fn routine_of(&self, call: ExprId) -> Option<(Routine, &str, &[ExprId])> {
         let program = self.program;
         let ExprKind::Call { callee, arguments } = program.kind(call) else { return None };
-        let function = program.function(call).or_else(|| program.function(*callee))?;
-        let count = match program.model.selections.get(call) {
-            Some(_) => program.symbol(function).ty.signature()?.parameters.len(),
-            None => arguments.len(),
-        };
-        Some((
-            routine(program, function)?,
-            plain_name(program.name(function)),
-            arguments.get(arguments.len().checked_sub(count)?..)?,
-        ))
+        let function = program.function(*callee)?;
+        Some((routine(program, function)?, plain_name(program.name(function)), arguments))
     }
 
     pub(super) fn mend_call(&self, call: ExprId, edits: &mut Edits) {
@@ -61,7 +53,7 @@ impl Writer<'_> {
         };
         let is_as_written = matches!(program.kind(call), ExprKind::Call { callee, .. }
             if matches!(&parts[0], Part::Text(first) if *first == program.spell(*callee)));
-        if !is_as_written {
+        if !is_as_written || program.model.selections.get(call).is_some() {
             edits.rewrite(at, parts);
         }
     }
@@ -99,7 +91,7 @@ impl Writer<'_> {
                 parameters.push(if name == "sincos" { "double" } else { "float" });
                 "sincos"
             }
-            (Routine::Supplied, "popcountll" | "clzll" | "ctzll") => &name[..name.len() - 1],
+            (Routine::Supplied, "popcountll" | "clzll" | "ctzll" | "ffsll" | "parityll") => &name[..name.len() - 1],
             (Routine::Supplied | Routine::Native, _) => name,
             _ => return,
         };
