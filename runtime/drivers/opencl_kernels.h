@@ -81,12 +81,20 @@ static o2c_fault o2c_cl_from_source(const o2c_cl_device *cl, const char *source,
   return fault;
 }
 
+/* PoCL's optimiser merges two tests of a work-item's number across the end of a branch that holds a barrier, and
+   then runs all work-items down the first one's path. It cannot merge what it has to read anew. */
+static const char o2c_cl_preface[] = "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
+                                     "size_t o2c_local_id(void) { volatile uint id = get_local_id(0); return id; }\n"
+                                     "#define get_local_id(dimension) o2c_local_id()\n"
+                                     "#endif\n"
+                                     "#line 1\n";
+
 /* Without the last option, `float` division and sqrt may be less exact than C's. */
 static o2c_fault o2c_cl_build(const o2c_cl_device *cl, const o2c_program *program, o2c_cl_program *built) {
   const char *options = cl->rounds_correctly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
   const char *const *line;
   o2c_text source = {NULL, 0}, key = {NULL, 0};
-  o2c_add_bytes(&source, "", 0);
+  o2c_add_bytes(&source, o2c_cl_preface, sizeof o2c_cl_preface - 1);
   for (line = program->o2c_lines; *line; line++) o2c_add_bytes(&source, *line, strlen(*line));
   built->prints = strstr(source.bytes, "printf") != NULL;
   o2c_fault fault = o2c_cl_missing_feature(cl, program->o2c_needs);
