@@ -81,7 +81,7 @@ static o2c_fault o2c_cl_from_source(const o2c_cl_device *cl, const char *source,
   return fault;
 }
 
-/* PoCL's optimiser merges two tests of a work-item's number across the end of a branch that holds a barrier, and
+/* PoCL's optimiser merges two tests of a work-item's number across the end of a loop that holds a barrier, and
    then runs all work-items down the first one's path. It cannot merge what it has to read anew. */
 static const char o2c_cl_preface[] = "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
                                      "size_t o2c_local_id(void) { volatile uint id = get_local_id(0); return id; }\n"

@@ -132,7 +132,8 @@ def reduction(scene: Scene, _: Array) -> str:
         [
             ("+", number, f"@ += {term};"),
             ("+", number, f"if ({scene.knowing(indices=[each.counter]).condition()}) @ = @ + 1;"),
-            ("max", number, f"if ({term} > @) @ = {term};"),
+            # A partial maximum starts negative, so it must not meet an unsigned term.
+            ("max", number, f"if ((int)({term}) > @) @ = {term};"),
             ("min", number, f"@ = {term} < @ ? {term} : @;"),
             ("*", "unsigned", f"@ *= (unsigned)({term}) | 1;"),
             ("^", whole, f"@ ^= (int)({term});"),

@@ -50,7 +50,7 @@ def small_teams(scene: Scene, out: Array) -> str:
     clause, step = draw.pick(
         [
             *[(summed, f"{kept} += (int)({term});")] * 4,
-            (f"reduction(max: {kept})", f"{kept} = LARGER({kept}, {term});"),
+            (f"reduction(max: {kept})", f"{kept} = LARGER({kept}, (int)({term}));"),
             (summed, f"{kept} += omp_get_thread_num() < omp_get_num_threads();"),
             ("", f"if ({j} == 2) {kept} = {term};"),
             ("", f"#pragma omp atomic\n{kept} += (int)({term});"),

@@ -56,7 +56,7 @@ pub fn names(device: &Device, writer: &Writer, shared: &[bool]) -> Vec<String> {
 }
 
 pub fn function<'a>(common: Common<'a>, writer: &'a Writer<'a>, id: InstanceId) -> Option<Piece> {
-    definition(common, writer, id, &common.functions[id], |_, _| Vec::new())
+    definition(common, writer, id, &common.functions[id], common.dialect.function, |_, _| Vec::new())
 }
 
 /// `last` gives the parameters that follow all others, for the function with these tokens.
@@ -65,6 +65,7 @@ pub fn definition<'a>(
     writer: &'a Writer<'a>,
     id: InstanceId,
     name: &str,
+    qualifiers: &str,
     last: impl FnOnce(&mut Printer, TokenRange) -> Vec<String>,
 ) -> Option<Piece> {
     let (program, function) = (writer.program, &common.device.functions[id]);
@@ -84,17 +85,11 @@ pub fn definition<'a>(
     let signature = match returns.pointee() {
         Some(pointee) if pointee.is_array() || pointee.is_function() => {
             format!(
-                "{}{}",
-                common.dialect.function,
+                "{qualifiers}{}",
                 writer.declare_at(Site::Result, returns, &format!("{name}({})", parameters.join(", ")))
             )
         }
-        _ => list(
-            &format!("{}{}(", common.dialect.function, writer.declare_at(Site::Result, returns, name)),
-            &parameters,
-            ")",
-            0,
-        ),
+        _ => list(&format!("{qualifiers}{}(", writer.declare_at(Site::Result, returns, name)), &parameters, ")", 0),
     };
     let comments = program.source.comments_above(tokens.start);
     let body = match &function.body.steps[..] {

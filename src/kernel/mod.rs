@@ -5,6 +5,7 @@
 
 mod atomics;
 mod bindings;
+mod branching;
 pub mod code;
 mod collective;
 mod combiners;
@@ -67,6 +68,7 @@ fn lower_with<'a>(
     let mut device =
         Device { variables: Arena::default(), courses, kernels, functions, loops: std::mem::take(&mut common.loops) };
     functions::pass_ambients_down(analysis.program, &mut device, &mut common);
+    branching::mark(analysis, &mut device);
     device.variables = common.variables;
     (device, common.diagnostics)
 }
@@ -134,6 +136,8 @@ pub struct Body {
     /// The last parameters. They include those of every callee.
     pub ambients: IndexMap<Ambient, VariableId>,
     pub calls: IndexSet<InstanceId>,
+    /// A branch here or in a callee decides whether a barrier is reached.
+    pub skips_barriers: bool,
 }
 
 /// What a kernel gets from the runtime, and not from the code that launches it.

@@ -3,7 +3,39 @@
 
 #define N 36
 
+/* Two arms end in the same store. */
+static void equal_ends(float *cells, const float *given, int length, int offload) {
+#pragma omp target teams distribute map(cells[:25]) map(to: given[:25]) if(offload)
+  for (unsigned i = 0; i < 5; i++) {
+    double kept = (int)(i * cells[i * 5 + i]) % 97;
+    if ((int)cells[i * 5 + 1] % 4 == 0) {
+      switch ((int)given[i] % 2) {
+      case 0:
+#pragma omp parallel for
+        for (int j = 0; j < length; j++) cells[i * 5 + j] += 1;
+        kept = given[i * 5 + i];
+        break;
+      default:
+#pragma omp parallel for
+        for (int j = 0; j < length; j++) cells[i * 5 + j] += j;
+        kept = (int)kept % 7;
+        cells[i * 5 + i] = kept;
+      }
+    } else {
+#pragma omp parallel for
+      for (int j = 0; j < length; j++) cells[i * 5 + j] *= 2;
+      cells[i * 5 + i] = given[i * 5 + 2];
+    }
+    cells[i * 5] = cells[i * 5 + 4] + kept;
+  }
+}
+
 int main(void) {
+  float given[25], got[2][25];
+  for (int i = 0; i < 25; i++) given[i] = i, got[0][i] = got[1][i] = i * i % 13;
+  for (int offload = 0; offload < 2; offload++) equal_ends(got[offload], given, 5, offload);
+  for (int i = 0; i < 25; i++) EXPECT(got[0][i] == got[1][i]);
+
   int rows[N][N] = {{0}}, length = N;
 #pragma omp target teams distribute map(rows)
   for (int i = 0; i < length; i++) {

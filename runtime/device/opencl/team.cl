@@ -2,6 +2,14 @@
 // each call, and no barrier depends on a condition. The order of a fold depends only on the sizes
 // of group and grid. A barrier precedes each write to the slots.
 
+//: as_written<>
+// PoCL's optimiser merges the ends of a branch's arms, and then gets the barriers in them wrong.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define $NAME __attribute__((optnone))
+#else
+#define $NAME
+#endif
+
 //: slot_words<>
 enum { $NAME = 128 };
 

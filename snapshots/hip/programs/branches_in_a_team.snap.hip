@@ -8,6 +8,94 @@
 
 #define N 36
 
+// #pragma omp target teams distribute map(cells[:25]) map(to: given[:25]) if(offload)
+// Each block is a team.
+static __global__ void equal_ends_kernel(float *cells, const float *given, int length) {
+  for (long long index = blockIdx.x; index < 5; index += gridDim.x) {
+    const unsigned i = (unsigned)index;
+    double kept;
+    if (threadIdx.x == 0) kept = (int)(i * cells[i * 5 + i]) % 97;
+    if (o2c_team_any(threadIdx.x == 0 && (int)cells[i * 5 + 1] % 4 == 0)) {
+      switch ((int)o2c_team_broadcast(threadIdx.x == 0 ? (int)given[i] % 2 : 0)) {
+        case 0:
+          {
+            // #pragma omp parallel for
+            __syncthreads();
+            for (long long index_2 = threadIdx.x; index_2 < length; index_2 += blockDim.x) {
+              const int j = (int)index_2;
+              cells[i * 5 + j] += 1;
+            }
+            __syncthreads();
+          }
+        if (threadIdx.x == 0) kept = given[i * 5 + i];
+        break;
+        default:
+          {
+            // #pragma omp parallel for
+            __syncthreads();
+            for (long long index_2 = threadIdx.x; index_2 < length; index_2 += blockDim.x) {
+              const int j = (int)index_2;
+              cells[i * 5 + j] += j;
+            }
+            __syncthreads();
+          }
+        if (threadIdx.x == 0) {
+          kept = (int)kept % 7;
+          cells[i * 5 + i] = kept;
+        }
+      }
+    } else {
+      // #pragma omp parallel for
+      __syncthreads();
+      for (long long index_2 = threadIdx.x; index_2 < length; index_2 += blockDim.x) {
+        const int j = (int)index_2;
+        cells[i * 5 + j] *= 2;
+      }
+      __syncthreads();
+      if (threadIdx.x == 0) cells[i * 5 + i] = given[i * 5 + 2];
+    }
+    if (threadIdx.x == 0) cells[i * 5] = cells[i * 5 + 4] + kept;
+  }
+}
+static O2C_HANDLE(equal_ends_kernel_handle, equal_ends_kernel)
+
+/* Two arms end in the same store. */
+static void equal_ends(float *cells, const float *given, int length, int offload) {
+  {
+    o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, cells, 0, 25), O2C_SECTION(O2C_TO, given, 0, 25)};
+    o2c_region region;
+    if (o2c_begin(&region, offload ? (int)(O2C_DEFAULT_DEVICE) : (int)O2C_HOST, maps, 2)) {
+      o2c_launch(&region, equal_ends_kernel_handle, o2c_teams(5, O2C_UNKNOWN),
+                 O2C_DEVICE(cells, maps[0]), O2C_DEVICE(given, maps[1]), O2C_VALUE(length));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for num_threads(1)
+      for (unsigned i = 0; i < 5; i++) {
+        double kept = (int)(i * cells[i * 5 + i]) % 97;
+        if ((int)cells[i * 5 + 1] % 4 == 0) {
+          switch ((int)given[i] % 2) {
+          case 0:
+#pragma omp parallel for
+            for (int j = 0; j < length; j++) cells[i * 5 + j] += 1;
+            kept = given[i * 5 + i];
+            break;
+          default:
+#pragma omp parallel for
+            for (int j = 0; j < length; j++) cells[i * 5 + j] += j;
+            kept = (int)kept % 7;
+            cells[i * 5 + i] = kept;
+          }
+        } else {
+#pragma omp parallel for
+          for (int j = 0; j < length; j++) cells[i * 5 + j] *= 2;
+          cells[i * 5 + i] = given[i * 5 + 2];
+        }
+        cells[i * 5] = cells[i * 5 + 4] + kept;
+      }
+    }
+  }
+}
+
 // #pragma omp target teams distribute map(rows)
 // Each block is a team.
 static __global__ void main_kernel(int (*rows)[N], int length) {
@@ -41,6 +129,11 @@ static __global__ void main_kernel(int (*rows)[N], int length) {
 static O2C_HANDLE(main_kernel_handle, main_kernel)
 
 int main(void) {
+  float given[25], got[2][25];
+  for (int i = 0; i < 25; i++) given[i] = i, got[0][i] = got[1][i] = i * i % 13;
+  for (int offload = 0; offload < 2; offload++) equal_ends(got[offload], given, 5, offload);
+  for (int i = 0; i < 25; i++) EXPECT(got[0][i] == got[1][i]);
+
   int rows[N][N] = {{0}}, length = N;
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM, rows)};

@@ -67,6 +67,7 @@ pub fn kernel<'a>(
     }
     pass_extras(writer, &kernel.body, inferrer, &passed);
     let mut lines = comments(common, kernel);
+    lines.extend(caution(writer, &kernel.body));
     lines.push(signature(common, kernel, name, &parameters, ") {"));
     opening.push(printer.steps(&kernel.body.steps));
     lines.extend([indented(opening.join("\n").trim_end(), writer.indent()), "}".into()]);
@@ -80,7 +81,9 @@ pub fn function<'a>(
     name: &str,
     inferrer: &Inferrer,
 ) -> Option<Piece> {
-    definition(common, writer, instance, name, |printer, tokens| {
+    let caution = caution(writer, &common.device.functions[instance].body);
+    let qualifiers = caution.map(|word| word + " ").unwrap_or_default() + common.dialect.function;
+    definition(common, writer, instance, name, &qualifiers, |printer, tokens| {
         let (mut parameters, mut passed) = (Vec::new(), FxHashMap::default());
         for &extra in inferrer.extras(instance) {
             let (parameter, name) = match extra {
@@ -107,6 +110,10 @@ pub fn function<'a>(
         pass_extras(writer, &common.device.functions[instance].body, inferrer, &passed);
         parameters
     })
+}
+
+fn caution(writer: &Writer, body: &Body) -> Option<String> {
+    body.skips_barriers.then(|| writer.opencl.helper("as_written", &[]))
 }
 
 fn pass_extras(writer: &Writer, body: &Body, inferrer: &Inferrer, passed: &FxHashMap<Extra, String>) {
