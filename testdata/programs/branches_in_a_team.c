@@ -30,7 +30,38 @@ static void equal_ends(float *cells, const float *given, int length, int offload
   }
 }
 
+/* A vote, a broadcast and a reduction, whose barriers are in the helpers. */
+static double helpers_in_a_branch(const double *given, int length) {
+  double cells[2] = {1, 2};
+#pragma omp target map(cells) map(to: given[:25])
+  {
+    double sum = 10;
+    float kept = given[3];
+    switch ((int)given[length] % 2) {
+    case 0: {
+      int turn = 0;
+      while (turn++ < 3 && given[1] < 90) {
+#pragma omp parallel for reduction(+: sum)
+        for (int j = 0; j < length; j++) sum += given[j];
+        sum = (int)sum % 97;
+        cells[1] = given[2];
+      }
+#pragma omp parallel for
+      for (int j = 0; j < 2; j++) cells[j] += given[j];
+      break;
+    }
+    default: cells[0] = kept + sum;
+    }
+    cells[0] = (int)(cells[1] + sum + kept) % 97;
+  }
+  return cells[0];
+}
+
 int main(void) {
+  double counted[25];
+  for (int i = 0; i < 25; i++) counted[i] = i;
+  EXPECT(helpers_in_a_branch(counted, 12) == 20 && helpers_in_a_branch(counted, 13) == 15);
+
   float given[25], got[2][25];
   for (int i = 0; i < 25; i++) given[i] = i, got[0][i] = got[1][i] = i * i % 13;
   for (int offload = 0; offload < 2; offload++) equal_ends(got[offload], given, 5, offload);

@@ -96,6 +96,86 @@ static void equal_ends(float *cells, const float *given, int length, int offload
   }
 }
 
+// #pragma omp target map(cells) map(to: given[:25])
+// One block is the team.
+static __global__ void helpers_in_a_branch_kernel(const double *given, int length, double *cells) {
+  __shared__ double sum;
+  if (threadIdx.x == 0) sum = 10;
+  float kept;
+  if (threadIdx.x == 0) kept = given[3];
+  switch ((int)o2c_team_broadcast(threadIdx.x == 0 ? (int)given[length] % 2 : 0)) {
+    case 0: {
+      int turn = 0;
+      while (o2c_team_any(threadIdx.x == 0 && (turn++ < 3 && given[1] < 90))) {
+        // #pragma omp parallel for reduction(+: sum)
+        __syncthreads();
+        {
+          double sum_part = 0;
+          for (long long index = threadIdx.x; index < length; index += blockDim.x) {
+            const int j = (int)index;
+            sum_part += given[j];
+          }
+          o2c_reduce_team(&sum, sum_part, o2c_sum());
+        }
+        __syncthreads();
+        if (threadIdx.x == 0) {
+          sum = (int)sum % 97;
+          cells[1] = given[2];
+        }
+      }
+      // #pragma omp parallel for
+      __syncthreads();
+      for (int index = threadIdx.x; index < 2; index += blockDim.x) {
+        const int j = index;
+        cells[j] += given[j];
+      }
+      __syncthreads();
+      break;
+    }
+    default: {
+      if (threadIdx.x == 0) cells[0] = kept + sum;
+    }
+  }
+  if (threadIdx.x == 0) cells[0] = (int)(cells[1] + sum + kept) % 97;
+}
+static O2C_HANDLE(helpers_in_a_branch_kernel_handle, helpers_in_a_branch_kernel)
+
+/* A vote, a broadcast and a reduction, whose barriers are in the helpers. */
+static double helpers_in_a_branch(const double *given, int length) {
+  double cells[2] = {1, 2};
+  {
+    o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM, cells), O2C_SECTION(O2C_TO, given, 0, 25)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, helpers_in_a_branch_kernel_handle, o2c_one_team(O2C_UNKNOWN),
+                 O2C_DEVICE(given, maps[1]), O2C_VALUE(length), O2C_DEVICE(cells, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      {
+        double sum = 10;
+        float kept = given[3];
+        switch ((int)given[length] % 2) {
+        case 0: {
+          int turn = 0;
+          while (turn++ < 3 && given[1] < 90) {
+#pragma omp parallel for reduction(+: sum)
+            for (int j = 0; j < length; j++) sum += given[j];
+            sum = (int)sum % 97;
+            cells[1] = given[2];
+          }
+#pragma omp parallel for
+          for (int j = 0; j < 2; j++) cells[j] += given[j];
+          break;
+        }
+        default: cells[0] = kept + sum;
+        }
+        cells[0] = (int)(cells[1] + sum + kept) % 97;
+      }
+    }
+  }
+  return cells[0];
+}
+
 // #pragma omp target teams distribute map(rows)
 // Each block is a team.
 static __global__ void main_kernel(int (*rows)[N], int length) {
@@ -129,6 +209,10 @@ static __global__ void main_kernel(int (*rows)[N], int length) {
 static O2C_HANDLE(main_kernel_handle, main_kernel)
 
 int main(void) {
+  double counted[25];
+  for (int i = 0; i < 25; i++) counted[i] = i;
+  EXPECT(helpers_in_a_branch(counted, 12) == 20 && helpers_in_a_branch(counted, 13) == 15);
+
   float given[25], got[2][25];
   for (int i = 0; i < 25; i++) given[i] = i, got[0][i] = got[1][i] = i * i % 13;
   for (int offload = 0; offload < 2; offload++) equal_ends(got[offload], given, 5, offload);

@@ -121,7 +121,13 @@ impl State {
     /// The helpers that the file uses.
     pub(super) fn prelude(&self) -> String {
         self.helper("wide_addresses", &[]);
-        self.library.borrow().text()
+        let library = self.library.borrow();
+        if !library.has("as_written") {
+            return library.text();
+        }
+        // Such a kernel also needs the helpers that hold its barriers as they are written.
+        let optimise = |state| format!("#ifdef POCL_DEVICE_ADDRESS_BITS\n#pragma clang optimize {state}\n#endif");
+        [optimise("off"), library.text().trim().into(), optimise("on")].join("\n\n")
     }
 }
 
