@@ -48,7 +48,9 @@ enum {
      is not mapped already, it may live in page-locked host memory, which saves both copies. */
   O2C_RESULT = 1 << 7,
   /* No array: a pointer just past its end belongs to its neighbour. */
-  O2C_SINGLE = 1 << 8
+  O2C_SINGLE = 1 << 8,
+  /* It shares an entry with the list's other sections of its array: a kernel has one address for all. */
+  O2C_JOINED = 1 << 9
 };
 
 typedef struct {
@@ -182,7 +184,8 @@ enum {
   O2C_AMBIENT_DEVICE_NUM,   /* int */
   O2C_AMBIENT_NUM_DEVICES,  /* int */
   O2C_AMBIENT_MAX_TEAMS,    /* int */
-  O2C_AMBIENT_THREAD_LIMIT  /* int: the clause's or the environment's limit, clamped to the kernel's */
+  O2C_AMBIENT_THREAD_LIMIT, /* int: the clause's or the environment's limit, clamped to the kernel's */
+  O2C_AMBIENT_MAX_THREADS   /* int: what `omp_get_max_threads` gives */
 };
 #define O2C_VARIABLE(o2c_key) {O2C_AMBIENT_VARIABLE, o2c_key, 0, 0}
 #define O2C_STATIC(o2c_key, o2c_length, o2c_first) {O2C_AMBIENT_STATIC, o2c_key, o2c_length, o2c_first}
@@ -190,6 +193,7 @@ enum {
 #define O2C_NUM_DEVICES {O2C_AMBIENT_NUM_DEVICES, 0, 0, 0}
 #define O2C_MAX_TEAMS {O2C_AMBIENT_MAX_TEAMS, 0, 0, 0}
 #define O2C_THREAD_LIMIT {O2C_AMBIENT_THREAD_LIMIT, 0, 0, 0}
+#define O2C_MAX_THREADS {O2C_AMBIENT_MAX_THREADS, 0, 0, 0}
 #define O2C_NO_AMBIENT {O2C_AMBIENT_END, 0, 0, 0}
 
 typedef struct {

@@ -10,6 +10,9 @@ enum {
 
 typedef struct {
   o2c_size teams, threads, limit;
+  /* Programs ask in one region how many threads there may be, and size arrays by that for the next.
+     So it is no less than what a `parallel` with no clause gets, also in a kernel of one thread. */
+  o2c_size promised;
 } o2c_shape;
 
 /* What a launch's arguments need for each team and thread. */
@@ -106,5 +109,6 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   if (!teams && team_bytes) shape.teams = o2c_least(shape.teams, o2c_most(budget / team_bytes, 1));
   if (!grid->o2c_teams) shape.teams = o2c_least(shape.teams, O2C_MOST_THREADS / shape.threads);
   shape.teams = o2c_least(shape.teams, o2c_least(device->max_teams, device->max_grid_threads / shape.threads));
+  shape.promised = o2c_most(shape.threads, limit ? shape.limit : o2c_least(O2C_USUAL_THREADS, shape.limit));
   return shape;
 }

@@ -144,6 +144,7 @@ static void o2c_pass_ambient(o2c_device *device, int kind, const o2c_variable *v
     parameter->number = kind == O2C_AMBIENT_DEVICE_NUM    ? device->number
                         : kind == O2C_AMBIENT_NUM_DEVICES ? o2c_all.device_count
                         : kind == O2C_AMBIENT_MAX_TEAMS   ? o2c_get_max_teams()
+                        : kind == O2C_AMBIENT_MAX_THREADS ? (int)shape.promised
                                                           : (int)shape.limit;
     parameter->value = &parameter->number;
     parameter->bytes = sizeof parameter->number;

@@ -128,7 +128,8 @@ static int o2c_map_present_plan(o2c_device *device, o2c_plan *plan) {
   int i;
   for (i = 0; i < plan->count; i++) {
     o2c_item *item = &plan->items[i];
-    if (plan->maps[i].o2c_pointer || plan->maps[i].o2c_flags & (O2C_ALWAYS | O2C_PARTS) || item->begin == item->end) return 0;
+    if (plan->maps[i].o2c_pointer || plan->maps[i].o2c_flags & (O2C_ALWAYS | O2C_PARTS | O2C_JOINED) || item->begin == item->end)
+      return 0;
     item->entry = o2c_containing(device, item->begin);
     if (!item->entry || item->end > item->entry->end) return 0;
   }
@@ -182,8 +183,9 @@ static void o2c_drop_references(o2c_lane *lane, o2c_plan *plan, int form) {
     o2c_item *item = &plan->items[i];
     if (form == O2C_STANDALONE) o2c_check_present(lane, map, item);
     if (map->o2c_flags & O2C_PARTS) item->entry = NULL;
-    else if (item->begin < item->end) item->entry = o2c_present_entry(lane, map->o2c_name, item->begin, item->end);
-    else item->entry = form == O2C_STANDALONE ? o2c_containing(device, item->begin) : NULL;
+    else if (item->begin == item->end) item->entry = form == O2C_STANDALONE ? o2c_containing(device, item->begin) : NULL;
+    else if (o2c_moves(map, O2C_FROM)) item->entry = o2c_present_entry(lane, map->o2c_name, item->begin, item->end);
+    else item->entry = o2c_overlapping(device, item->begin, item->end);
     o2c_count_reference(device, item->entry, -1);
   }
   /* Groups add the entries that hold nothing but base pointers. */

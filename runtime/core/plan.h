@@ -88,6 +88,17 @@ static int o2c_span_order(const void *a, const void *b) {
   return (left->end < right->end) - (left->end > right->end);
 }
 
+static void o2c_join_sections(const o2c_plan *plan, o2c_span *span) {
+  int i;
+  for (i = 0; i < plan->count; i++) {
+    const o2c_item *other = &plan->items[i];
+    if (!(plan->maps[i].o2c_flags & O2C_JOINED) || plan->maps[i].o2c_base != span->map->o2c_base || other->begin == other->end)
+      continue;
+    span->begin = o2c_least(span->begin, other->begin);
+    span->end = o2c_most(span->end, other->end);
+  }
+}
+
 static int o2c_sort_spans(o2c_plan *plan) {
   int count = 0, i;
   for (i = 0; i < plan->count; i++) {
@@ -96,7 +107,11 @@ static int o2c_sort_spans(o2c_plan *plan) {
     const o2c_span data = {plan->items[i].begin, plan->items[i].end, map,
                            map->o2c_flags & O2C_PARTS ? O2C_SPAN_STRUCT : O2C_SPAN_DATA};
     const o2c_span pointer = {slot, slot + sizeof(void *), map, O2C_SPAN_POINTER};
-    if (data.begin < data.end) plan->spans[count++] = data;
+    if (data.begin < data.end) {
+      plan->spans[count] = data;
+      if (map->o2c_flags & O2C_JOINED) o2c_join_sections(plan, &plan->spans[count]);
+      count++;
+    }
     if (slot) plan->spans[count++] = pointer;
   }
   if (count > 1) qsort(plan->spans, (o2c_size)count, sizeof(o2c_span), o2c_span_order);

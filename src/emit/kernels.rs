@@ -158,6 +158,7 @@ pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: 
         Ambient::DeviceNum => "O2C_DEVICE_NUM".into(),
         Ambient::MaxTeams => "O2C_MAX_TEAMS".into(),
         Ambient::NumDevices => "O2C_NUM_DEVICES".into(),
+        Ambient::MaxThreads => "O2C_MAX_THREADS".into(),
         Ambient::ThreadLimit => "O2C_THREAD_LIMIT".into(),
     }
 }

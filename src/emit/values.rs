@@ -65,6 +65,7 @@ impl Printer<'_> {
             Value::Variable(variable) => Text::atom(self.name(*variable)),
             Value::Symbol(symbol) => Text::atom(self.writer.name(*symbol)),
             Value::Constant(symbol) => Text::atom(self.writer.constant(*symbol)),
+            Value::Glue(name) => Text::atom(name.as_str()),
             Value::Function(instance) => Text::atom(&self.common.functions[*instance]),
             Value::Int(number) => integer(*number),
             Value::Infinity => Text::atom("INFINITY"),

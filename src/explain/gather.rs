@@ -160,9 +160,10 @@ fn schedule(program: Program, kernel: &kernel::Kernel) -> String {
                 clause("thread_limit", *thread_limit);
             }
             Kind::Parallel { num_threads, .. } => clause("num_threads", *num_threads),
-            Kind::Loop(shared) if !shared.nest.is_empty() => {
-                let counters: Vec<_> = shared.nest.iter().map(|each| program.name(each.counter)).collect();
-                parts.push(format!("the directive's loop is over {}", counters.join(", ")));
+            Kind::Loop(shared) if shared.dealt().next().is_some() => {
+                let counters: Vec<_> = shared.dealt().map(|(each, _)| program.name(each.counter)).collect();
+                let tiles = if shared.tiles.is_some() { "tiles of " } else { "" };
+                parts.push(format!("the directive's loop is over {tiles}{}", counters.join(", ")));
                 for (taker, schedule) in [("team", shared.teams), ("thread", shared.threads)] {
                     parts.extend(match schedule {
                         Some(Schedule::Blocks) => Some(format!("one run of iterations to each {taker}")),

@@ -282,7 +282,10 @@ impl Lowering<'_, '_> {
             Query::Threads => self.thread().1,
             Query::Team => self.team().0,
             Query::Teams => self.team().1,
-            Query::MaxThreads => self.wanted_threads.map_or(Builtin::Threads.into(), Value::from),
+            Query::MaxThreads => match self.wanted_threads {
+                Some(wanted) => wanted.into(),
+                None => return self.ambient(Ambient::MaxThreads).into(),
+            },
             Query::InParallel | Query::ActiveLevel if self.crew_size().is(1) => Value::Int(0),
             Query::InParallel | Query::ActiveLevel => self.crew_size().binary(BinaryOp::Greater, Value::Int(1)),
             Query::Level => Value::Int(self.context.level.into()),

@@ -9,6 +9,7 @@ use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
 use crate::syntax::walk::Node;
 use la_arena::Idx;
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 use std::rc::Rc;
 
 pub type VariableId = Idx<Variable>;
@@ -84,6 +85,8 @@ pub enum Value {
     Symbol(SymbolId),
     /// The kernel file's copy of a constant.
     Constant(SymbolId),
+    /// A `long long` that the host's glue has declared.
+    Glue(SmolStr),
     Function(InstanceId),
     Int(i128),
     Infinity,

@@ -126,7 +126,10 @@ pub(super) fn ambient(
                 // The name is safe where the code uses it, and for nothing else.
                 let namesakes = tokens.ids().filter(|&token| program.source[token].is(program.name(symbol)));
                 let meanings: Vec<_> = namesakes.filter_map(|token| program.model.symbol_at.get(&token)).collect();
-                let is_safe = !meanings.is_empty() && meanings.iter().all(|&&meaning| meaning == symbol);
+                let mut directives = program.ast.directives.values().filter(|each| tokens.contains(each.tokens));
+                let is_safe = !meanings.is_empty()
+                    && meanings.iter().all(|&&meaning| meaning == symbol)
+                    && !directives.any(|directive| directive.copied(program).contains(&symbol));
                 (
                     if is_safe { Name::User(symbol) } else { Name::After(symbol, "") },
                     bindings::reference(&program.symbol(symbol).ty),
@@ -140,6 +143,7 @@ pub(super) fn ambient(
             Ambient::DeviceNum => (Name::Own("device_num"), Type::int()),
             Ambient::MaxTeams => (Name::Own("max_teams"), Type::int()),
             Ambient::NumDevices => (Name::Own("num_devices"), Type::int()),
+            Ambient::MaxThreads => (Name::Own("max_threads"), Type::int()),
             Ambient::ThreadLimit => (Name::Own("thread_limit"), Type::int()),
         };
         variables.alloc(Variable { name, ty })
@@ -152,6 +156,8 @@ pub(super) fn pass_ambients_down(program: Program, device: &mut Device, common: 
         let all = body.calls.iter().flat_map(|&callee| functions[callee].body.ambients.keys());
         all.filter(|ambient| !body.ambients.contains_key(*ambient)).cloned().collect()
     };
+    // None of the caller's own code means the ambient, whatever names it holds.
+    let tokens = TokenRange::default();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for caller in (0..device.functions.len()).rev() {
@@ -160,17 +166,12 @@ pub(super) fn pass_ambients_down(program: Program, device: &mut Device, common: 
             let function = &mut device.functions[caller];
             changed |= !needed.is_empty() || function.plain && !plain;
             function.plain &= plain;
-            let tokens = program
-                .definition(function.instance.symbol)
-                .map(|id| program.ast.functions[id].tokens)
-                .unwrap_or_default();
             needed
                 .into_iter()
                 .for_each(|each| _ = ambient(program, &mut function.body, &mut common.variables, tokens, each));
         }
     }
     for kernel in &mut device.kernels {
-        let tokens = program.ast.stmt(kernel.region.data.stmt).tokens;
         for each in needed_by(&device.functions, &kernel.body) {
             ambient(program, &mut kernel.body, &mut common.variables, tokens, each);
         }

@@ -13,6 +13,17 @@ pub enum Role {
     Step,
 }
 
+impl Role {
+    /// For the name of a constant that keeps the value.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Bound => "end",
+            Self::Step => "step",
+        }
+    }
+}
+
 pub struct Iterations {
     /// The counter's.
     pub ty: Type,
@@ -90,6 +101,19 @@ impl Iterations {
         } else {
             (distance + Value::Int(self.inclusive.into())).divided_up(self.stride.clone())
         }
+    }
+
+    /// How many tiles of this size the iterations fill; zero or less if there is none.
+    pub fn tiles(&self, size: i128) -> Value {
+        if size == 1 { self.count() } else { self.count().wide().divided_up(Value::Int(size)) }
+    }
+
+    /// The start and the bound that confine the loop to `size` iterations, from the number `first`.
+    pub fn tile(&self, first: Value, size: i128) -> [Value; 2] {
+        let counter = |index| self.counter(index, &count_type());
+        let end = counter(first.clone() + Value::Int(size - i128::from(self.inclusive)));
+        let has_more = (first.clone() + Value::Int(size)).less(self.count());
+        [counter(first), has_more.choose(end, self.bound.clone())]
     }
 
     /// The counter in the iteration with this number, which has the type `index_type`.

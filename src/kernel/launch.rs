@@ -5,7 +5,7 @@ use super::context::{Context, League, Walk};
 use super::iterations::Iterations;
 use super::plan::{Form, Plan, Shape};
 use super::{lanes, tiles};
-use crate::offload::calls::sets_thread_count;
+use crate::offload::calls::{Effects, sets_thread_count};
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
@@ -73,7 +73,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         Some(&Kind::Teams { num_teams, thread_limit }) => (num_teams, thread_limit),
         _ => (None, None),
     };
-    let forks = analysis.effects_of(&plan.spine, Some(plan.body)).forks;
+    let Effects { forks, observes_threads, .. } = analysis.effects_of(&plan.spine, Some(plan.body));
     let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
     let count = |shared: &Loop| host.count(shared);
     let inner = constructs_in(analysis, plan.body);
@@ -85,7 +85,8 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         loops.next().filter(|_| loops.next().is_none()).and_then(count)
     };
     let (shape, league, work) = match (plan.teams(), spread) {
-        (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work())),
+        // A long loop would get more threads than `omp_get_max_threads` has promised in another region.
+        (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work().filter(|_| !observes_threads))),
         (None, _) => (Shape::Serial, League::One, Work::OneThread),
         (_, Some(shared)) if shared.threads.is_some() => (Shape::Grid, League::Blocks, Work::Cover(count(shared))),
         (_, Some(shared)) if !forks && num_teams.is_none() && may_pack(analysis, plan) => {
@@ -221,14 +222,14 @@ impl Host<'_> {
     /// The iterations of a nest. Empty loops give zero or less, unless two of them cancel.
     pub fn count(self, shared: &Loop) -> Option<Value> {
         let mut total = Value::Int(1);
-        for (position, each) in shared.nest.iter().enumerate() {
+        for (position, (each, size)) in shared.dealt().enumerate() {
             if !self.can_guess(each.start)
                 || !self.can_guess(each.bound)
                 || !each.step.is_none_or(|step| self.knows(step))
             {
                 return None;
             }
-            let count = Iterations::of(self.program, each, &mut |expr, _| Value::unchanged(expr)).count();
+            let count = Iterations::of(self.program, each, &mut |expr, _| Value::unchanged(expr)).tiles(size);
             total = if position == 1 { total.wide() * count } else { total * count };
         }
         Some(total)

@@ -12,7 +12,7 @@ use super::bindings::{Binding, Form, Home};
 use super::code::{Builtin, Name, Step, Value, VariableId, constant, count_type};
 use super::context::{Crew, League, Walk};
 use super::copies::Copies;
-use super::iterations::{Iterations, Role};
+use super::iterations::Iterations;
 use super::lowering::Lowering;
 use crate::offload::construct::{Construct, Last, Loop, Schedule};
 use crate::offload::jumps;
@@ -47,6 +47,15 @@ pub(super) struct Nest {
     pub index_type: Type,
 }
 
+impl Nest {
+    /// Which of one loop's iterations `index` stands for.
+    fn number(&self, position: usize) -> Value {
+        let inner = self.loops[position + 1..].iter().rev();
+        let own = inner.fold(Value::from(self.index), |rest, inner| rest / inner.2.clone());
+        if position == 0 { own } else { own % self.loops[position].2.clone() }
+    }
+}
+
 impl Lowering<'_, '_> {
     pub fn shared_loop(&mut self, construct: &Construct, shared: &Loop, whole: StmtId) -> Vec<Step> {
         if let Some(steps) = self.context.spreads.then(|| self.spread(construct, shared, whole)).flatten() {
@@ -58,10 +67,10 @@ impl Lowering<'_, '_> {
         let by_teams = shared.teams.filter(|_| self.context.league != League::One);
         let by_threads = shared.threads.filter(|_| self.context.walk == Walk::Together);
         let has_linear = construct.privates.iter().any(|private| private.linear.is_some());
-        if shared.nest.is_empty()
+        if shared.dealt().next().is_none()
             || by_teams.is_none() && by_threads.is_none() && !has_linear && self.context.walk != Walk::Leader
         {
-            return self.whole_loop(construct, whole);
+            return self.whole_loop(construct, shared, whole);
         }
         let inside = self.analysis.uses(Node::Stmt(shared.body));
         let leads = self.context.walk == Walk::Leader;
@@ -72,7 +81,7 @@ impl Lowering<'_, '_> {
         if leads && !self.in_spine && !heading.is_empty() {
             heading = [vec![Step::Barrier], heading, vec![Step::Barrier]].concat();
         }
-        let counters: Vec<SymbolId> = nest.loops.iter().map(|each| each.0).collect();
+        let counters: Vec<SymbolId> = shared.nest.iter().map(|each| each.counter).collect();
         let one_worker = shared.ordered || shared.sequential;
         let copies = self.open_copies(construct, &inside, &counters, shared.sequential);
         let body = if leads {
@@ -107,14 +116,19 @@ impl Lowering<'_, '_> {
     }
 
     /// A loop that one thread runs stays as it is.
-    fn whole_loop(&mut self, construct: &Construct, whole: StmtId) -> Vec<Step> {
-        if self.context.walk == Walk::Together {
-            let steps = self.alone(|this| this.whole_loop(construct, whole));
+    fn whole_loop(&mut self, construct: &Construct, shared: &Loop, whole: StmtId) -> Vec<Step> {
+        let tiles_gather = shared.tiles.is_some() && self.analysis.effects(Node::Stmt(whole)).gathers;
+        if self.context.walk == Walk::Together && !tiles_gather {
+            let steps = self.alone(|this| this.whole_loop(construct, shared, whole));
             return self.for_workers(steps);
         }
         let in_spine = std::mem::take(&mut self.in_spine);
         let copies = self.open_copies(construct, &self.analysis.uses(Node::Stmt(whole)), &[], true);
-        let steps = [self.contents(whole), copies.last.clone()].concat();
+        let work = match &shared.tiles {
+            Some(tiles) => self.tiled(tiles, Vec::new()),
+            None => self.contents(whole),
+        };
+        let steps = [work, copies.last.clone()].concat();
         let steps = self.close_copies(copies, steps);
         self.in_spine = in_spine;
         vec![Step::Block(steps)]
@@ -123,16 +137,11 @@ impl Lowering<'_, '_> {
     pub fn nest(&mut self, shared: &Loop, inside: &Uses, in_one_team: bool, heading: &mut Vec<Step>) -> Nest {
         let program = self.program;
         let mut loops = Vec::new();
-        for each in &shared.nest {
+        for (each, size) in shared.dealt() {
             let iterations = Iterations::of(program, each, &mut |expr, role| {
-                let suffix = match role {
-                    Role::Start => "start",
-                    Role::Bound => "end",
-                    Role::Step => "step",
-                };
-                self.steady(expr, Name::After(each.counter, suffix), inside, heading)
+                self.steady(expr, Name::After(each.counter, role.suffix()), inside, heading)
             });
-            let mut count = iterations.count();
+            let mut count = iterations.tiles(size);
             if !matches!(count, Value::Int(_) | Value::Variable(_) | Value::Source(_)) && iterations.fixed.is_none() {
                 count = self.keep(Name::After(each.counter, "count"), &count_type(), count, heading);
             }
@@ -285,7 +294,8 @@ impl Lowering<'_, '_> {
         let program = self.program;
         let index = Value::from(nest.index);
         let mut last = Vec::new();
-        for (counter, iterations, count) in &nest.loops {
+        let counted = &nest.loops[..shared.nest.len()];
+        for (counter, iterations, count) in counted {
             if construct.privates.iter().any(|private| private.symbol == *counter && private.last != Last::No) {
                 last.push(self.binding(*counter).place().set(iterations.counter(count.clone().wide(), &count_type())));
             }
@@ -293,10 +303,9 @@ impl Lowering<'_, '_> {
         let last = [self.for_workers(last), copies.last.clone()].concat();
         let bindings = self.bindings.len();
         let mut steps = Vec::new();
-        for (position, (counter, iterations, count)) in nest.loops.iter().enumerate() {
+        for (position, (counter, iterations, _)) in counted.iter().enumerate() {
             let Some(used) = inside.get(counter) else { continue };
-            let own = nest.loops[position + 1..].iter().rev().fold(index.clone(), |rest, inner| rest / inner.2.clone());
-            let value = iterations.counter(if position == 0 { own } else { own % count.clone() }, &nest.index_type);
+            let value = iterations.counter(nest.number(position), &nest.index_type);
             let is_needed =
                 construct.privates.iter().any(|private| private.symbol == *counter && private.last != Last::No);
             let name =
@@ -313,8 +322,11 @@ impl Lowering<'_, '_> {
             .collect();
         steps.extend(self.for_workers(linear));
         // Comments between the loops of the nest, and before their braces, are the body's.
-        steps.extend(shared.nest[1..].iter().filter_map(|each| self.comments(each.stmt)));
-        let body = self.contents(shared.body);
+        steps.extend(shared.nest.iter().skip(1).filter_map(|each| self.comments(each.stmt)));
+        let body = match &shared.tiles {
+            Some(tiles) => self.tiled(tiles, (0..tiles.shared).map(|position| nest.number(position)).collect()),
+            None => self.contents(shared.body),
+        };
         self.bindings.truncate(bindings);
         if last.is_empty() {
             return [steps, body].concat();

@@ -81,7 +81,12 @@ impl<'a, 'c> Lowering<'a, 'c> {
         Kernel {
             region,
             shape: choice.shape,
-            counters: plan.shared_loop().iter().flat_map(|shared| &shared.nest).map(|each| each.counter).collect(),
+            counters: plan
+                .shared_loop()
+                .iter()
+                .flat_map(|shared| shared.dealt())
+                .map(|(each, _)| each.counter)
+                .collect(),
             form: plan.form,
             launch: choice.launch,
             parameters,

@@ -29,6 +29,7 @@ pub mod spark;
 mod storage;
 mod tidy;
 pub mod tiles;
+mod transforms;
 
 use crate::diagnostic::Diagnostic;
 use crate::offload::{Analysis, Region};
@@ -157,6 +158,7 @@ pub enum Ambient {
     NumDevices,
     MaxTeams,
     ThreadLimit,
+    MaxThreads,
 }
 
 pub struct Parameter {

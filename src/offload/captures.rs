@@ -27,6 +27,7 @@ impl Analyzer<'_> {
             let passing = self.passing(symbol, used, &directives, maps);
             if passing == Passing::Mapped || passing == Passing::MappedPointee {
                 self.add_used_members(symbol, region.body, maps);
+                maps::join_sections(program, symbol, maps);
             }
             if passing != Passing::AsIs {
                 self.attach_followed_pointers(symbol, region.body, maps);
@@ -57,7 +58,8 @@ impl Analyzer<'_> {
         };
         let has = |test: &dyn Fn(&Map) -> bool| maps.iter().any(|map| map.root == symbol && test(map));
         let (in_root, behind) = (has(&Map::is_in_root), has(&|map| map.is_behind_root(program)));
-        let declared = self.declared.variables.get(&symbol).filter(|declared| declared.here).copied();
+        let is_original = !self.privatized.contains(&symbol);
+        let declared = self.declared.variables.get(&symbol).filter(|declared| declared.here && is_original).copied();
         let result = directives.iter().flat_map(|directive| directive.kinds()).find_map(|kind| match kind {
             ClauseKind::Reduction { items, .. }
             | ClauseKind::Lastprivate { items, .. }
@@ -240,7 +242,7 @@ impl Analyzer<'_> {
     }
 }
 
-fn root_of(program: Program, item: ExprId) -> Option<SymbolId> {
+pub(super) fn root_of(program: Program, item: ExprId) -> Option<SymbolId> {
     program.variable(maps::trace(program, item)?.0)
 }
 

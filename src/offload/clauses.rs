@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::directive::{
@@ -106,6 +107,7 @@ fn accepted(directive: &Directive) -> impl Iterator<Item = &'static str> {
         DirectiveKind::Allocate(_) => "allocator align",
         DirectiveKind::Error => "at severity message",
         DirectiveKind::Cancel | DirectiveKind::CancellationPoint => "parallel for sections taskgroup if",
+        DirectiveKind::DeclareTarget => "to enter",
         DirectiveKind::DeclareReduction(_) => "initializer",
         DirectiveKind::DeclareMapper { .. } => "map",
         DirectiveKind::Interop => "init use destroy device depend nowait",
@@ -125,6 +127,18 @@ impl Directive {
 
     pub fn kinds(&self) -> impl Iterator<Item = &ClauseKind> {
         self.clauses.iter().map(|clause| &clause.kind)
+    }
+
+    /// The variables that a construct's clauses give each thread or task a copy of.
+    pub fn copied(&self, program: Program) -> Vec<SymbolId> {
+        let items = self.kinds().flat_map(|kind| match kind {
+            ClauseKind::List(ListClause::Private | ListClause::Firstprivate, items)
+            | ClauseKind::Reduction { items, .. }
+            | ClauseKind::Lastprivate { items, .. }
+            | ClauseKind::Linear { items, .. } => items.as_slice(),
+            _ => &[],
+        });
+        items.filter_map(|&item| super::captures::root_of(program, item)).collect()
     }
 
     pub fn flag(&self, flag: Flag) -> bool {

@@ -59,10 +59,11 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Loop {
-    /// Empty if neither teams nor threads share the iterations.
+    /// Empty if neither teams nor threads share the iterations, or if they share tiles.
     pub nest: Vec<CanonicalLoop>,
-    /// The body of the last loop of `nest`.
+    /// The body of the last loop of `nest`; with none, the outermost `for` statement.
     pub body: StmtId,
+    pub tiles: Option<Tiles>,
     pub teams: Option<Schedule>,
     pub threads: Option<Schedule>,
     /// Iterations must take effect in order: `ordered`, or a scan.
@@ -71,6 +72,23 @@ pub struct Loop {
     pub sequential: bool,
     /// It is a `loop` construct bound to the teams, so code inside it belongs to no `parallel`.
     pub hides_threads: bool,
+}
+
+/// What `tile` and `unroll` make of a directive's loops.
+#[derive(Clone, Debug)]
+pub struct Tiles {
+    /// Each loop, and how many of its iterations a tile has.
+    pub loops: Vec<(CanonicalLoop, i128)>,
+    /// Teams or threads share the tiles of this many loops, from the outermost.
+    pub shared: usize,
+}
+
+impl Loop {
+    /// The loops that are shared out, and how many iterations of each stay together.
+    pub fn dealt(&self) -> impl Iterator<Item = (&CanonicalLoop, i128)> {
+        let tiled = self.tiles.iter().flat_map(|tiles| &tiles.loops[..tiles.shared]);
+        self.nest.iter().map(|each| (each, 1)).chain(tiled.map(|(each, size)| (each, *size)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

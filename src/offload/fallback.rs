@@ -6,7 +6,7 @@
 //! #pragma omp distribute parallel for          #pragma omp parallel for
 //! ```
 
-use super::construct::{Combined, Kind};
+use super::construct::{Combined, Kind, Tiles};
 use super::uses::Walker;
 use super::{Analysis, Passing, Region, clauses};
 use crate::sema::model::SymbolId;
@@ -39,6 +39,8 @@ pub struct HostDirective {
     pub firstprivates: Vec<SymbolId>,
     /// Its loop, if braces stand between the two.
     pub moved_to: Option<StmtId>,
+    /// They are written out, since the host compiler may not know `tile`.
+    pub tiles: Option<Tiles>,
 }
 
 /// What stands for a construct of OpenMP 5.1, beside an older directive.
@@ -112,6 +114,7 @@ impl HostDirective {
             privates: Vec::new(),
             firstprivates: Vec::new(),
             moved_to: None,
+            tiles: None,
         }
     }
 }
@@ -190,12 +193,13 @@ fn respelt(
     }
     host.words = leaves.iter().map(|&leaf| word(leaf, directive)).collect();
     let depth = directive.value(ValueClause::Collapse).and_then(|depth| program.folded(depth)).unwrap_or(1);
-    let is_box = shared.is_none_or(|shared| shared.nest.len() as i128 == depth || shared.ordered);
+    let is_box = shared.is_none_or(|shared| shared.dealt().count() as i128 == depth || shared.ordered);
     let keeps = |clause: &&Clause| {
         suits_host(analysis, directive, clause, &leaves)
             && (is_box || !program.source[clause.tokens.start].is("collapse"))
     };
     host.clauses = directive.clauses.iter().filter(keeps).map(|clause| clause.tokens).collect();
+    host.tiles = shared.and_then(|shared| shared.tiles.clone());
     host.moved_to = combined.body.filter(|&inner| shared.is_some() && Some(inner) != body);
 
     if leaves.contains(&Leaf::Parallel) || leaves.contains(&Leaf::For) || leaves.contains(&Leaf::Simd) {

@@ -5,8 +5,9 @@ use super::host_side::Errand;
 use super::maps::{self, Dimension, Storage};
 use super::{Analyzer, Data, Region, blas, clauses, jumps, uses};
 use crate::diagnostic::Diagnostic;
+use crate::program::Program;
 use crate::source::{TokenKind, TokenRange};
-use crate::syntax::ast::{FunctionId, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, FunctionId, StmtId, StmtKind};
 use crate::syntax::directive::{
     ClauseKind, DirectiveId, DirectiveKind, Flag, Leaf, ListClause, ReductionKind, ValueClause,
 };
@@ -29,7 +30,10 @@ impl Analyzer<'_> {
         {
             return self.region(stmt, function);
         }
+        let outer = self.privatized.len();
+        self.privatized.extend(directive.iter().flat_map(|&(_, id, _)| program.ast.directives[id].copied(program)));
         program.ast.children(node).into_iter().for_each(|child| self.host_node(child, function));
+        self.privatized.truncate(outer);
         let Some((stmt, id, body)) = directive else { return };
         let directive = &program.ast.directives[id];
         match directive.kind {
@@ -263,6 +267,6 @@ impl Analyzer<'_> {
 }
 
 /// Any memory will do for a variable of such an allocator.
-fn is_predefined(program: crate::program::Program, allocator: Option<crate::syntax::ast::ExprId>) -> bool {
+fn is_predefined(program: Program, allocator: Option<ExprId>) -> bool {
     allocator.is_none_or(|allocator| program.variable(allocator).is_none())
 }

@@ -2,7 +2,7 @@
 
 use super::clauses::{self, listed_variable};
 use super::construct::{Atomic, Combined, Construct, Kind, Loop, Schedule};
-use super::{Analyzer, atomic, loops};
+use super::{Analyzer, atomic, loops, transforms};
 use crate::diagnostic::Diagnostic;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, StmtId, StmtKind};
@@ -65,6 +65,7 @@ impl Analyzer<'_> {
             | DirectiveKind::Taskyield
             | DirectiveKind::Nothing
             | DirectiveKind::Assume
+            | DirectiveKind::DeclareTarget
             | DirectiveKind::DeclareReduction(_) => Kind::Transparent,
             _ => return Err(Diagnostic::error(directive.name, format!("`{name}` is not supported in device code"))),
         };
@@ -149,6 +150,10 @@ impl Analyzer<'_> {
                     kinds.push(Kind::Parallel { num_threads: None, condition: None });
                 }
                 body = all[0].stmt;
+                if transforms::is_transform(directive) {
+                    kinds.push(if shared.tiles.is_some() { Kind::Loop(shared) } else { Kind::Transparent });
+                    continue;
+                }
                 let is_inside =
                     |counter: &SymbolId| program.ast.stmt(body).tokens.holds(program.symbol(*counter).token);
                 counters = all.iter().map(|each| each.counter).filter(|counter| !is_inside(counter)).collect();
@@ -175,7 +180,7 @@ impl Analyzer<'_> {
             _ => Err(Diagnostic::error(program.at(expr), "the number of loops must be a positive constant")),
         };
         let collapse = directive.value(ValueClause::Collapse).map_or(Ok(1), count)?;
-        let (mut depth, mut ordered) = (collapse.max(directive.list(ListClause::Sizes).count()), false);
+        let (mut depth, mut ordered) = (collapse, false);
         let mut binding = match outer {
             Some(Leaf::Teams) => Binding::Teams,
             Some(Leaf::Parallel) => Binding::Parallel,
@@ -194,22 +199,32 @@ impl Analyzer<'_> {
                 _ => {}
             }
         }
+        // Under a narrower binding each team runs the whole loop. With the number of teams left open,
+        // the program may count on no more than one run.
+        if directive.has(Leaf::Teams) && !directive.kinds().any(|kind| matches!(kind, ClauseKind::NumTeams { .. })) {
+            binding = Binding::Teams;
+        }
         let mut hides_threads = false;
         if directive.has(Leaf::Loop) {
             hides_threads = binding == Binding::Teams && !self.holds_parallel(body);
             teams = (binding == Binding::Teams).then_some(Schedule::Free);
             threads = (binding == Binding::Parallel || hides_threads).then_some(Schedule::Free);
         }
-        let all = loops::nest(program, body, depth, &program.source.spell(directive.name))?;
         let is_linear = directive.kinds().any(|kind| matches!(kind, ClauseKind::Linear { .. }));
         let is_shared = teams.is_some() || threads.is_some() || is_linear;
-        let nest = all[..if is_shared { loops::rectangular_depth(program, &all[..collapse]) } else { 0 }].to_vec();
+        let tiles = transforms::tiles(program, directive, body, if is_shared { collapse } else { 0 })?;
+        // Each tiled loop has become two.
+        let depth = tiles.as_ref().map_or(depth, |tiles| depth.max(2 * tiles.loops.len()) - tiles.loops.len());
+        let all = loops::nest(program, body, depth, &program.source.spell(directive.name))?;
+        let dealt = if is_shared && tiles.is_none() { loops::rectangular_depth(program, &all[..collapse]) } else { 0 };
+        let nest = all[..dealt].to_vec();
         let body = nest.last().map_or(all[0].stmt, |last| last.body);
         // The last iteration of the shared loops need not hold the last one of the whole nest.
-        let sequential = directive.kinds().any(
-            |kind| matches!(*kind, ClauseKind::Lastprivate { conditional, .. } if conditional || nest.len() < collapse),
-        );
-        Ok((Loop { nest, body, teams, threads, ordered, sequential, hides_threads }, all))
+        let is_partial = tiles.is_none() && nest.len() < collapse;
+        let sequential = directive
+            .kinds()
+            .any(|kind| matches!(*kind, ClauseKind::Lastprivate { conditional, .. } if conditional || is_partial));
+        Ok((Loop { nest, body, tiles, teams, threads, ordered, sequential, hides_threads }, all))
     }
 
     fn holds_parallel(&self, stmt: StmtId) -> bool {

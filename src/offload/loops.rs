@@ -1,15 +1,15 @@
 //! Canonical loops and nests of them.
 
 use super::construct::CanonicalLoop;
+use super::transforms;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
-use crate::syntax::directive::{DirectiveKind, Leaf};
 use crate::syntax::walk::Node;
 
 /// The `depth` loops that a directive applies to.
 pub fn nest(program: Program, stmt: StmtId, depth: usize, directive: &str) -> Result<Vec<CanonicalLoop>, Diagnostic> {
-    let outer = untransformed(program, stmt);
+    let outer = transforms::stacked(program, stmt).1;
     if !matches!(program.ast.stmt(outer).kind, StmtKind::For { .. }) {
         return Err(Diagnostic::error(
             first_token(program, outer),
@@ -44,19 +44,8 @@ impl CanonicalLoop {
     }
 }
 
-/// `tile` and `unroll` only reorder a loop that a worksharing construct is free to reorder anyway.
-fn untransformed(program: Program, stmt: StmtId) -> StmtId {
-    let stmt = program.sole(stmt);
-    if let StmtKind::Directive { directive, body: Some(body) } = program.ast.stmt(stmt).kind
-        && matches!(&program.ast.directives[directive].kind, DirectiveKind::Construct(leaves) if matches!(leaves[..], [Leaf::Tile | Leaf::Unroll]))
-    {
-        return untransformed(program, body);
-    }
-    stmt
-}
-
 fn inner_loop(program: Program, body: StmtId) -> Option<StmtId> {
-    let body = untransformed(program, body);
+    let body = transforms::stacked(program, body).1;
     match &program.ast.stmt(body).kind {
         StmtKind::For { .. } => Some(body),
         StmtKind::Block(items) => {

@@ -8,6 +8,7 @@ use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveKind, MapClause, MapType};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug)]
 pub struct Map {
@@ -27,6 +28,8 @@ pub struct Map {
     pub mapper: Option<TokenId>,
     /// It copies nothing, and only holds together the items that its mapper names.
     pub spans_only: bool,
+    /// One of several sections of an array, which a kernel reaches through one address.
+    pub joined: bool,
     /// The list item, or the use that caused an implicit map.
     pub at: TokenRange,
 }
@@ -69,6 +72,7 @@ impl Map {
             attaches: false,
             mapper: None,
             spans_only: false,
+            joined: false,
             at,
         }
     }
@@ -172,9 +176,6 @@ impl Analyzer<'_> {
         let Some(root) = super::clauses::listed_variable(program, name, &mut self.diagnostics) else { return Ok(None) };
         let storage = storage(program, item)?;
         let is_named = pointer.is_some_and(|pointer| program.variable(pointer).is_some());
-        if program.ast.unparen(item) == name {
-            self.mapped_whole.insert(root);
-        }
         // A plain local pointer is on the device only if some clause has put it there.
         let attaches = pointer.is_some_and(|pointer| program.model.is_lvalue(program.ast, pointer))
             && (!is_named || program.symbol(root).owner.is_none() || self.mapped_whole.contains(&root));
@@ -192,8 +193,27 @@ impl Analyzer<'_> {
             attaches,
             mapper: clause.mapper,
             spans_only: false,
+            joined: false,
             at,
         }))
+    }
+}
+
+/// The variables that some clause maps themselves. Any of them may be on the device when another
+/// clause is met: the text's order is not the order in which they run.
+pub fn mapped_whole(program: Program) -> FxHashSet<SymbolId> {
+    let clauses = program.ast.directives.values().flat_map(Directive::kinds);
+    let lists = clauses.filter_map(|kind| if let ClauseKind::Map(list) = kind { Some(&list.items) } else { None });
+    lists.flatten().filter_map(|&item| program.variable(item)).collect()
+}
+
+/// Marks the sections of a variable, if a region has different ones.
+pub fn join_sections(program: Program, variable: SymbolId, maps: &mut [Map]) {
+    let is_section =
+        |map: &Map| matches!(map.storage, Storage::Section { base, .. } if program.variable(base) == Some(variable));
+    let texts = maps.iter().filter(|map| is_section(map)).map(|map| program.source.spell(map.at));
+    if texts.collect::<FxHashSet<_>>().len() > 1 {
+        maps.iter_mut().filter(|map| is_section(map)).for_each(|map| map.joined = true);
     }
 }
 

@@ -20,6 +20,7 @@ pub mod loops;
 pub mod mappers;
 pub mod maps;
 mod privates;
+mod transforms;
 pub mod uses;
 pub mod warnings;
 
@@ -64,7 +65,8 @@ pub fn analyze<'a>(
         pending: Vec::new(),
         counters: FxHashSet::default(),
         stacked: Vec::new(),
-        mapped_whole: FxHashSet::default(),
+        mapped_whole: maps::mapped_whole(program),
+        privatized: Vec::new(),
         constants: FxHashSet::default(),
         callees: FxHashSet::default(),
         indirect_calls: Vec::new(),
@@ -228,8 +230,9 @@ struct Analyzer<'a> {
     counters: FxHashSet<SymbolId>,
     /// The `target` directives of the current region.
     stacked: Vec<StmtId>,
-    /// Variables that some clause so far has mapped themselves.
     mapped_whole: FxHashSet<SymbolId>,
+    /// The variables of which the host's constructs around the current one have made copies.
+    privatized: Vec<SymbolId>,
     /// Constant variables whose initializers have been analyzed.
     constants: FxHashSet<SymbolId>,
     callees: FxHashSet<ExprId>,

@@ -71,9 +71,8 @@ impl Analyzer<'_> {
                     // The counter of a `simd` loop keeps its last value, which matters only if it is read.
                     let kept =
                         directive.has(Leaf::Simd) && !directive.has(Leaf::Target) && !self.counters.contains(&counter);
-                    let transforms = directive.has(Leaf::Tile) || directive.has(Leaf::Unroll);
                     all.push(Private {
-                        last: if kept || transforms { Last::Iteration } else { Last::No },
+                        last: if kept { Last::Iteration } else { Last::No },
                         ..Private::plain(counter)
                     });
                 }

@@ -207,7 +207,7 @@ impl Construct {
             Kind::Parallel { num_threads, condition } => all.extend([num_threads, condition].into_iter().flatten()),
             Kind::Masked { filter } => all.extend(filter),
             Kind::Loop(shared) => {
-                all.extend(shared.nest.iter().flat_map(|each| each.expressions()));
+                all.extend(shared.dealt().flat_map(|(each, _)| each.expressions()));
                 for schedule in [shared.teams, shared.threads] {
                     if let Some(Schedule::Chunks(chunk)) = schedule {
                         all.push(chunk);

@@ -307,6 +307,8 @@ pub enum ValueClause {
     ThreadLimit,
     Safelen,
     Simdlen,
+    /// With no argument it is an `Other` clause.
+    Partial,
     Filter,
     Final,
     Priority,

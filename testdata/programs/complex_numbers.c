@@ -14,6 +14,10 @@ static int check(struct wave wave, sample small) {
   int failed = real != -2 || creal(z) != 1 || cimag(z) != 3;
   failed |= (cabs(wave.amplitude) != 5 || conjf(small) != 1 - I || ~list[1] != -2 * I) << 1;
   failed |= (cabs(cexp(0) - 1) > 1e-12 || (wave.order ? z : 0) != z || !z) << 2;
+  small += wave.amplitude;
+  small *= 1e-40;
+  small /= CMPLX(1e-40, 0);
+  failed |= (cabsf(small - (4 + 5 * I)) > 1e-3) << 3;
   return failed;
 }
 

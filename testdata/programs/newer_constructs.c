@@ -105,7 +105,33 @@ static void team_settings(void) {
   EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
 }
 
+/* One region asks how many threads there may be, and the next relies on it. */
+static void room_for_every_thread(void) {
+  int most = 0, n = 5000, highest = -1;
+#pragma omp target map(from: most)
+  most = omp_get_max_threads();
+  int *seen = calloc(most, sizeof *seen);
+#pragma omp target parallel for map(tofrom: seen[:most]) reduction(max: highest)
+  for (int i = 0; i < n; i++) {
+    const int thread = omp_get_thread_num();
+    if (thread > highest) highest = thread;
+    if (thread < most) seen[thread]++;
+  }
+  for (int i = 0; i < most; i++) n -= seen[i];
+  EXPECT(highest < most && n == 0);
+  free(seen);
+}
+
+static void narrow_binding_under_teams(void) {
+  int sum = 0;
+#pragma omp target teams loop bind(thread) reduction(+: sum)
+  for (int i = 0; i < N; i++) sum += i;
+  EXPECT(sum == N * (N - 1) / 2);
+}
+
 int main(void) {
+  room_for_every_thread();
+  narrow_binding_under_teams();
   loops();
   scans();
   inside_regions();

@@ -44,10 +44,20 @@ template <class o2c_t> struct o2c_complex {
   friend O2C_ANYWHERE constexpr bool operator==(o2c_complex o2c_z, o2c_complex o2c_w) { return o2c_z.o2c_re == o2c_w.o2c_re && o2c_z.o2c_im == o2c_w.o2c_im; }
   friend O2C_ANYWHERE constexpr bool operator!=(o2c_complex o2c_z, o2c_complex o2c_w) { return !(o2c_z == o2c_w); }
 
-  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator+=(o2c_u o2c_other) { return *this = *this + o2c_other; }
-  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator-=(o2c_u o2c_other) { return *this = *this - o2c_other; }
-  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator*=(o2c_u o2c_other) { return *this = *this * o2c_other; }
-  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator/=(o2c_u o2c_other) { return *this = *this / o2c_other; }
+  /* The operation is done in the wider of the two precisions. */
+#define O2C_UPDATE(o2c_assign, o2c_op)                                                                      \
+  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator o2c_assign(o2c_complex<o2c_u> o2c_w) {          \
+    using o2c_wide = o2c_complex<decltype(o2c_re + o2c_w.o2c_re)>;                                          \
+    return *this = o2c_wide(*this) o2c_op o2c_wide(o2c_w);                                                  \
+  }                                                                                                         \
+  template <class o2c_u> O2C_ANYWHERE o2c_complex &operator o2c_assign(o2c_u o2c_x) {                       \
+    return *this = o2c_complex<decltype(o2c_re + o2c_x)>(*this) o2c_op o2c_x;                               \
+  }
+  O2C_UPDATE(+=, +)
+  O2C_UPDATE(-=, -)
+  O2C_UPDATE(*=, *)
+  O2C_UPDATE(/=, /)
+#undef O2C_UPDATE
 
   /* ---- How products and quotients are made. Annex G of C wants infinities where the formulas give NaNs. ---- */
 

@@ -121,7 +121,7 @@ int main(void) {
 #pragma omp atomic
         real -= i;
 #pragma omp atomic
-        product = product * (i % 100 ? 1 : 2);
+        product *= (i % 100 ? 1 : 2);
 #pragma omp atomic
         wide += 1LL << 33;
 #pragma omp atomic

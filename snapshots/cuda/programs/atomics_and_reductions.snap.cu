@@ -102,7 +102,7 @@ static void atomics(void) {
 #pragma omp critical(o2c_atomic)
         count++;
 #pragma omp critical(o2c_atomic)
-        down = down - 1;
+        down -= 1;
 #pragma omp critical(o2c_atomic)
         bits |= 1 << i % 20;
 #pragma omp critical(o2c_atomic)

@@ -216,8 +216,9 @@ static void one_at_a_time(void) {
                       O2C_SCALAR(O2C_TOFROM, exclusive), O2C_SCALAR(O2C_TOFROM, last)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 8)) {
-      o2c_launch(&region, one_at_a_time_kernel_handle, o2c_num_threads(o2c_one_team(N), 40),
-                 O2C_DEVICE(order, maps[0]), O2C_DEVICE(&next, maps[2]), O2C_DEVICE(parts, maps[3]),
+      o2c_launch(&region, one_at_a_time_kernel_handle,
+                 o2c_num_threads(o2c_one_team(O2C_UNKNOWN), 40), O2C_DEVICE(order, maps[0]),
+                 O2C_DEVICE(&next, maps[2]), O2C_DEVICE(parts, maps[3]),
                  O2C_DEVICE(&masters, maps[4]), O2C_DEVICE(&handed, maps[5]),
                  O2C_DEVICE(&exclusive, maps[6]), O2C_DEVICE(&threads, maps[1]),
                  O2C_DEVICE(&last, maps[7]));

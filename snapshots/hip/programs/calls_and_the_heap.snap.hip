@@ -51,7 +51,7 @@ int main(void) {
     o2c_map maps[] = {O2C_OBJECT(O2C_FROM, got), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, table)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, main_kernel_handle, o2c_one_team(50), O2C_DEVICE(got, maps[0]),
+      o2c_launch(&region, main_kernel_handle, o2c_one_team(O2C_UNKNOWN), O2C_DEVICE(got, maps[0]),
                  O2C_VALUE(chosen), O2C_DEVICE(table, maps[1]));
       o2c_end(&region);
     } else { /* on the host */

@@ -19,6 +19,10 @@ static int check(struct wave wave, sample small) {
   int failed = real != -2 || creal(z) != 1 || cimag(z) != 3;
   failed |= (cabs(wave.amplitude) != 5 || conjf(small) != 1 - ((float _Complex){0, 1.0F}) || ~list[1] != (double _Complex)(-2 * ((float _Complex){0, 1.0F}))) << 1;
   failed |= (cabs(cexp(0) - 1) > 1e-12 || (wave.order ? z : (double _Complex)0) != z || !z) << 2;
+  small += wave.amplitude;
+  small *= 1e-40;
+  small /= ((double _Complex){(double) (1e-40), (double) (0)});
+  failed |= (cabsf(small - (4 + 5 * ((float _Complex){0, 1.0F}))) > 1e-3) << 3;
   return failed;
 }
 
@@ -36,6 +40,10 @@ static __device__ int check_device(struct wave_device wave, sample_device small)
   int failed = real != -2 || o2c_creal(z) != 1 || o2c_cimag(z) != 3;
   failed |= (o2c_cabs(wave.amplitude) != 5 || o2c_conj(small) != 1 - o2c_complex<float>(0, 1.0F) || o2c_conj(list[1]) != (o2c_complex<double>)(-2 * o2c_complex<float>(0, 1.0F))) << 1;
   failed |= (o2c_cabs(o2c_cexp((o2c_complex<double>)0) - 1) > 1e-12 || (wave.order ? z : (o2c_complex<double>)0) != z || !z) << 2;
+  small += wave.amplitude;
+  small *= 1e-40;
+  small /= o2c_complex<double>((double) (1e-40), (double) (0));
+  failed |= (o2c_cabs(small - (4 + 5 * o2c_complex<float>(0, 1.0F))) > 1e-3) << 3;
   return failed;
 }
 

@@ -56,13 +56,15 @@ static O2C_HANDLE(loops_kernel_3_handle, loops_kernel_3)
 static __global__ void loops_kernel_4(int (*grid)[N]) {
   // #pragma omp tile sizes(4, 4)
   {
-    for (int r = 0; r < N; r++)
-      for (int c = 0; c < N; c++) grid[r][c] += r;
+    for (long long r_tile = 0; r_tile < N; r_tile += 4) {
+      for (long long c_tile = 0; c_tile < N; c_tile += 4) {
+        for (int r = (int)r_tile; r < (r_tile + 4 < N ? (int)(r_tile + 4) : N); r++)
+          for (int c = (int)c_tile; c < (c_tile + 4 < N ? (int)(c_tile + 4) : N); c++) grid[r][c] += r;
+      }
+    }
   }
   // #pragma omp unroll partial(2)
-  {
-    for (int c = 0; c < N; c++) grid[0][c] = c;
-  }
+  for (int c = 0; c < N; c++) grid[0][c] = c;
 }
 static O2C_HANDLE(loops_kernel_4_handle, loops_kernel_4)
 
@@ -127,8 +129,10 @@ static void loops(void) {
       o2c_end(&region);
     } else { /* on the host */
       {
-        for (int r = 0; r < N; r++)
-          for (int c = 0; c < N; c++) grid[r][c] += r;
+        for (long long r_tile = 0; r_tile < N; r_tile += 4)
+        for (long long c_tile = 0; c_tile < N; c_tile += 4)
+        for (int r = (int)r_tile; r < (r_tile + 4 < N ? (int)(r_tile + 4) : N); r++)
+          for (int c = (int)c_tile; c < (c_tile + 4 < N ? (int)(c_tile + 4) : N); c++) grid[r][c] += r;
         for (int c = 0; c < N; c++) grid[0][c] = c;
       }
     }
@@ -343,7 +347,100 @@ static void team_settings(void) {
   EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
 }
 
+// #pragma omp target map(from: most)
+// One thread runs it.
+static __global__ void room_for_every_thread_kernel(int *most, int max_threads) {
+  *most = max_threads;
+}
+static O2C_HANDLE_WITH(room_for_every_thread_kernel_handle, room_for_every_thread_kernel,
+                       O2C_MAX_THREADS)
+
+// #pragma omp target parallel for map(tofrom: seen[:most]) reduction(max: highest)
+// One block is the team.
+static __global__ void room_for_every_thread_kernel_2(int most, int n, int *highest_result,
+    int *seen) {
+  int highest = -2147483647 - 1;
+  for (long long index = threadIdx.x; index < n; index += blockDim.x) {
+    const int thread = (int)threadIdx.x;
+    if (thread > highest) highest = thread;
+    if (thread < most) seen[thread]++;
+  }
+  o2c_reduce_team(highest_result, highest, o2c_max());
+}
+static O2C_HANDLE(room_for_every_thread_kernel_2_handle, room_for_every_thread_kernel_2)
+
+/* One region asks how many threads there may be, and the next relies on it. */
+static void room_for_every_thread(void) {
+  int most = 0, n = 5000, highest = -1;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, most)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, room_for_every_thread_kernel_handle, o2c_one_thread(),
+                 O2C_DEVICE(&most, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel num_threads(1)
+      most = omp_get_max_threads();
+    }
+  }
+  int *seen = (int *)calloc(most, sizeof *seen);
+  {
+    o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, seen, 0, most),
+                      O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT, highest)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, room_for_every_thread_kernel_2_handle, o2c_one_team(O2C_UNKNOWN),
+                 O2C_VALUE(most), O2C_VALUE(n), O2C_DEVICE(&highest, maps[1]),
+                 O2C_DEVICE(seen, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for reduction(max: highest)
+      for (int i = 0; i < n; i++) {
+        const int thread = omp_get_thread_num();
+        if (thread > highest) highest = thread;
+        if (thread < most) seen[thread]++;
+      }
+    }
+  }
+  for (int i = 0; i < most; i++) n -= seen[i];
+  EXPECT(highest < most && n == 0);
+  free(seen);
+}
+
+// #pragma omp target teams loop bind(thread) reduction(+: sum)
+// The grid's threads share the iterations of i.
+static __global__ void narrow_binding_under_teams_kernel(int *sum_result, void *sum_partials) {
+  int sum = 0;
+  for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < N;
+       index += gridDim.x * blockDim.x) {
+    const int i = index;
+    sum += i;
+  }
+  o2c_reduce_grid(sum_result, sum, o2c_sum(), sum_partials);
+}
+static O2C_HANDLE(narrow_binding_under_teams_kernel_handle, narrow_binding_under_teams_kernel)
+
+static void narrow_binding_under_teams(void) {
+  int sum = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, sum)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, narrow_binding_under_teams_kernel_handle, o2c_cover(N),
+                 O2C_DEVICE(&sum, maps[0]), O2C_PARTIALS("sum", sizeof sum));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for reduction(+: sum)
+      for (int i = 0; i < N; i++) sum += i;
+    }
+  }
+  EXPECT(sum == N * (N - 1) / 2);
+}
+
 int main(void) {
+  room_for_every_thread();
+  narrow_binding_under_teams();
   loops();
   scans();
   inside_regions();

@@ -33,6 +33,21 @@ double2 o2c_cexp_double(double2 z) {
   return (double2)(exp(z.x) * cos(z.y), o2c_scaled_double(exp(z.x), sin(z.y)));
 }
 
+// Dividing through by the divisor's larger part keeps its square from overflowing.
+double2 o2c_divide_double(double2 z, double2 w) {
+  const bool wide = fabs(w.x) >= fabs(w.y);
+  const double ratio = wide ? w.y / w.x : w.x / w.y;
+  const double2 result = wide ? (double2)(z.x + z.y * ratio, z.y - z.x * ratio) / (w.x + w.y * ratio)
+                          : (double2)(z.x * ratio + z.y, z.y * ratio - z.x) / (w.x * ratio + w.y);
+  if (!all(isnan(result))) return result;
+  if (all(w == 0)) return z * copysign((double)INFINITY, w.x);
+  const double2 towards = o2c_times_double(o2c_direction_double(z), o2c_direction_double(o2c_conj_double(w)));
+  if (any(isinf(z)) && all(isfinite(w))) return towards * INFINITY;
+  return any(isinf(w)) && all(isfinite(z)) ? towards * 0 : result;
+}
+
+float o2c_cabs_float(float2 z) { return hypot(z.x, z.y); }
+
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
 
 struct wave { o2c_complex_double amplitude; int order; };
@@ -49,6 +64,10 @@ int check(struct wave wave, sample small) {
   int failed = real != -2 || (z).x != 1 || (z).y != 3;
   failed |= (o2c_cabs_double(wave.amplitude) != 5 || any(o2c_conj_float(small) != ((((o2c_complex_float)(1, 0)) - ((o2c_complex_float)(0, 1.0F))))) || any(o2c_conj_double(list[1]) != convert_double2((((float)-2 * ((o2c_complex_float)(0, 1.0F))))))) << 1;
   failed |= (o2c_cabs_double((o2c_cexp_double(((o2c_complex_double)(0, 0))) - ((o2c_complex_double)(1, 0)))) > 1e-12 || any((wave.order ? z : ((o2c_complex_double)(0, 0))) != z) || !any((z) != 0)) << 2;
+  small = convert_float2((convert_double2(small) + wave.amplitude));
+  small = convert_float2((convert_double2(small) * (double)1e-40));
+  small = convert_float2(o2c_divide_double(convert_double2(small), ((o2c_complex_double)((double) (1e-40), (double) (0)))));
+  failed |= (o2c_cabs_float((small - ((((o2c_complex_float)(4, 0)) + (((float)5 * ((o2c_complex_float)(0, 1.0F)))))))) > 1e-3) << 3;
   return failed;
 }
 

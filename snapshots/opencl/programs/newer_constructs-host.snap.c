@@ -11,6 +11,9 @@ o2c_kernel *scans_kernel_of_newer_constructs(void);
 o2c_kernel *inside_regions_kernel_of_newer_constructs(void);
 o2c_kernel *asynchronous_copies_kernel_of_newer_constructs(void);
 o2c_kernel *team_settings_kernel_of_newer_constructs(void);
+o2c_kernel *room_for_every_thread_kernel_of_newer_constructs(void);
+o2c_kernel *room_for_every_thread_kernel_2_of_newer_constructs(void);
+o2c_kernel *narrow_binding_under_teams_kernel_of_newer_constructs(void);
 
 /* The loops and constructs of OpenMP 5. */
 #include <omp.h>
@@ -81,8 +84,10 @@ static void loops(void) {
       o2c_end(&region);
     } else { /* on the host */
       {
-        for (int r = 0; r < N; r++)
-          for (int c = 0; c < N; c++) grid[r][c] += r;
+        for (long long r_tile = 0; r_tile < N; r_tile += 4)
+        for (long long c_tile = 0; c_tile < N; c_tile += 4)
+        for (int r = (int)r_tile; r < (r_tile + 4 < N ? (int)(r_tile + 4) : N); r++)
+          for (int c = (int)c_tile; c < (c_tile + 4 < N ? (int)(c_tile + 4) : N); c++) grid[r][c] += r;
         for (int c = 0; c < N; c++) grid[0][c] = c;
       }
     }
@@ -215,7 +220,65 @@ static void team_settings(void) {
   EXPECT(teams >= 1 && teams <= 2 && limit >= 1 && limit <= 3);
 }
 
+/* One region asks how many threads there may be, and the next relies on it. */
+static void room_for_every_thread(void) {
+  int most = 0, n = 5000, highest = -1;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, most)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, room_for_every_thread_kernel_of_newer_constructs, o2c_one_thread(),
+                 O2C_DEVICE(&most, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel num_threads(1)
+      most = omp_get_max_threads();
+    }
+  }
+  int *seen = calloc(most, sizeof *seen);
+  {
+    o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, seen, 0, most),
+                      O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT, highest)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, room_for_every_thread_kernel_2_of_newer_constructs,
+                 o2c_one_team(O2C_UNKNOWN), O2C_VALUE(most), O2C_VALUE(n),
+                 O2C_DEVICE(&highest, maps[1]), O2C_DEVICE(seen, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for reduction(max: highest)
+      for (int i = 0; i < n; i++) {
+        const int thread = omp_get_thread_num();
+        if (thread > highest) highest = thread;
+        if (thread < most) seen[thread]++;
+      }
+    }
+  }
+  for (int i = 0; i < most; i++) n -= seen[i];
+  EXPECT(highest < most && n == 0);
+  free(seen);
+}
+
+static void narrow_binding_under_teams(void) {
+  int sum = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, sum)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, narrow_binding_under_teams_kernel_of_newer_constructs, o2c_cover(N),
+                 O2C_DEVICE(&sum, maps[0]), O2C_PARTIALS("sum", sizeof sum));
+      o2c_end(&region);
+    } else { /* on the host */
+#pragma omp parallel for reduction(+: sum)
+      for (int i = 0; i < N; i++) sum += i;
+    }
+  }
+  EXPECT(sum == N * (N - 1) / 2);
+}
+
 int main(void) {
+  room_for_every_thread();
+  narrow_binding_under_teams();
   loops();
   scans();
   inside_regions();
@@ -371,6 +434,12 @@ static const char *const o2c_program_text[] = {
   "  }\n",
   "}\n",
   "\n",
+  "// Combines all work-items' values with the first one's `*target`.\n",
+  "void o2c_reduce_team_max_global_int(__global int *target, int value, __local ulong *slots) {\n",
+  "  value = o2c_fold_max_int(value, get_local_size(0), slots);\n",
+  "  if (get_local_id(0) == 0) *target = o2c_max_int(*target, value);\n",
+  "}\n",
+  "\n",
   "_Static_assert(sizeof(size_t) == 8, \"the host has 64-bit addresses, and this device has not\");\n",
   "\n",
   "#define N 30\n",
@@ -425,13 +494,15 @@ static const char *const o2c_program_text[] = {
   "  __global int (*grid)[N] = (__global int (*)[N])(grid_buffer + grid_offset);\n",
   "  // #pragma omp tile sizes(4, 4)\n",
   "  {\n",
-  "    for (int r = 0; r < N; r++)\n",
-  "      for (int c = 0; c < N; c++) grid[r][c] += r;\n",
+  "    for (long r_tile = 0; r_tile < N; r_tile += 4) {\n",
+  "      for (long c_tile = 0; c_tile < N; c_tile += 4) {\n",
+  "        for (int r = (int)r_tile; r < (r_tile + 4 < N ? (int)(r_tile + 4) : N); r++)\n",
+  "          for (int c = (int)c_tile; c < (c_tile + 4 < N ? (int)(c_tile + 4) : N); c++) grid[r][c] += r;\n",
+  "      }\n",
+  "    }\n",
   "  }\n",
   "  // #pragma omp unroll partial(2)\n",
-  "  {\n",
-  "    for (int c = 0; c < N; c++) grid[0][c] = c;\n",
-  "  }\n",
+  "  for (int c = 0; c < N; c++) grid[0][c] = c;\n",
   "}\n",
   "\n",
   "// #pragma omp target map(from: through, before) map(tofrom: sum, other, found)\n",
@@ -536,6 +607,46 @@ static const char *const o2c_program_text[] = {
   "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
   "  o2c_reduce_teams_max_global_int(limit_result, limit, limit_partials, o2c_slots);\n",
   "}\n",
+  "\n",
+  "// #pragma omp target map(from: most)\n",
+  "// One thread runs it.\n",
+  "__kernel void room_for_every_thread_kernel(__global char *most_buffer, long most_offset,\n",
+  "                                           int max_threads) {\n",
+  "  __global int *most = (__global int *)(most_buffer + most_offset);\n",
+  "  *most = max_threads;\n",
+  "}\n",
+  "\n",
+  "// #pragma omp target parallel for map(tofrom: seen[:most]) reduction(max: highest)\n",
+  "// One block is the team.\n",
+  "__kernel void room_for_every_thread_kernel_2(int most, int n,\n",
+  "                                             __global char *highest_result_buffer, long highest_result_offset,\n",
+  "                                             __global char *seen_buffer, long seen_offset) {\n",
+  "  __global int *highest_result = (__global int *)(highest_result_buffer + highest_result_offset);\n",
+  "  __global int *seen = (__global int *)(seen_buffer + seen_offset);\n",
+  "  __local ulong o2c_slots[o2c_slot_words];\n",
+  "  int highest = -2147483647 - 1;\n",
+  "  for (long index = (uint)get_local_id(0); index < n; index += (uint)get_local_size(0)) {\n",
+  "    const int thread = (int)(uint)get_local_id(0);\n",
+  "    if (thread > highest) highest = thread;\n",
+  "    if (thread < most) seen[thread]++;\n",
+  "  }\n",
+  "  o2c_reduce_team_max_global_int(highest_result, highest, o2c_slots);\n",
+  "}\n",
+  "\n",
+  "// #pragma omp target teams loop bind(thread) reduction(+: sum)\n",
+  "// The grid's threads share the iterations of i.\n",
+  "__kernel void narrow_binding_under_teams_kernel(__global char *sum_result_buffer, long sum_result_offset,\n",
+  "                                                __global char *sum_partials_buffer, long sum_partials_offset) {\n",
+  "  __global int *sum_result = (__global int *)(sum_result_buffer + sum_result_offset);\n",
+  "  __global void *sum_partials = (__global void *)(sum_partials_buffer + sum_partials_offset);\n",
+  "  __local ulong o2c_slots[o2c_slot_words];\n",
+  "  int sum = 0;\n",
+  "  for (long index = o2c_first(N), end = o2c_end(N); index < end; index += o2c_stride()) {\n",
+  "    const int i = (int)index;\n",
+  "    sum += i;\n",
+  "  }\n",
+  "  o2c_reduce_grid_sum_global_int(sum_result, sum, sum_partials, o2c_slots);\n",
+  "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, 0, 0, 0, 0};
 O2C_EXTERN O2C_HANDLE(loops_kernel_of_newer_constructs, loops_kernel)
@@ -546,3 +657,9 @@ O2C_EXTERN O2C_HANDLE(scans_kernel_of_newer_constructs, scans_kernel)
 O2C_EXTERN O2C_HANDLE(inside_regions_kernel_of_newer_constructs, inside_regions_kernel)
 O2C_EXTERN O2C_HANDLE(asynchronous_copies_kernel_of_newer_constructs, asynchronous_copies_kernel)
 O2C_EXTERN O2C_HANDLE(team_settings_kernel_of_newer_constructs, team_settings_kernel)
+O2C_EXTERN O2C_HANDLE_WITH(room_for_every_thread_kernel_of_newer_constructs,
+                           room_for_every_thread_kernel, O2C_MAX_THREADS)
+O2C_EXTERN O2C_HANDLE(room_for_every_thread_kernel_2_of_newer_constructs,
+                      room_for_every_thread_kernel_2)
+O2C_EXTERN O2C_HANDLE(narrow_binding_under_teams_kernel_of_newer_constructs,
+                      narrow_binding_under_teams_kernel)

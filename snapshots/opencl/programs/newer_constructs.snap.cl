@@ -144,6 +144,12 @@ void o2c_reduce_teams_max_global_int(__global int *target, int value, __global v
   }
 }
 
+// Combines all work-items' values with the first one's `*target`.
+void o2c_reduce_team_max_global_int(__global int *target, int value, __local ulong *slots) {
+  value = o2c_fold_max_int(value, get_local_size(0), slots);
+  if (get_local_id(0) == 0) *target = o2c_max_int(*target, value);
+}
+
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
 
 #define N 30
@@ -198,13 +204,15 @@ __kernel void loops_kernel_4(__global char *grid_buffer, long grid_offset) {
   __global int (*grid)[N] = (__global int (*)[N])(grid_buffer + grid_offset);
   // #pragma omp tile sizes(4, 4)
   {
-    for (int r = 0; r < N; r++)
-      for (int c = 0; c < N; c++) grid[r][c] += r;
+    for (long r_tile = 0; r_tile < N; r_tile += 4) {
+      for (long c_tile = 0; c_tile < N; c_tile += 4) {
+        for (int r = (int)r_tile; r < (r_tile + 4 < N ? (int)(r_tile + 4) : N); r++)
+          for (int c = (int)c_tile; c < (c_tile + 4 < N ? (int)(c_tile + 4) : N); c++) grid[r][c] += r;
+      }
+    }
   }
   // #pragma omp unroll partial(2)
-  {
-    for (int c = 0; c < N; c++) grid[0][c] = c;
-  }
+  for (int c = 0; c < N; c++) grid[0][c] = c;
 }
 
 // #pragma omp target map(from: through, before) map(tofrom: sum, other, found)
@@ -308,4 +316,44 @@ __kernel void team_settings_kernel(__global char *teams_result_buffer, long team
   o2c_reduce_teams_sum_global_int(teams_result, teams, teams_partials, o2c_slots);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   o2c_reduce_teams_max_global_int(limit_result, limit, limit_partials, o2c_slots);
+}
+
+// #pragma omp target map(from: most)
+// One thread runs it.
+__kernel void room_for_every_thread_kernel(__global char *most_buffer, long most_offset,
+                                           int max_threads) {
+  __global int *most = (__global int *)(most_buffer + most_offset);
+  *most = max_threads;
+}
+
+// #pragma omp target parallel for map(tofrom: seen[:most]) reduction(max: highest)
+// One block is the team.
+__kernel void room_for_every_thread_kernel_2(int most, int n,
+                                             __global char *highest_result_buffer, long highest_result_offset,
+                                             __global char *seen_buffer, long seen_offset) {
+  __global int *highest_result = (__global int *)(highest_result_buffer + highest_result_offset);
+  __global int *seen = (__global int *)(seen_buffer + seen_offset);
+  __local ulong o2c_slots[o2c_slot_words];
+  int highest = -2147483647 - 1;
+  for (long index = (uint)get_local_id(0); index < n; index += (uint)get_local_size(0)) {
+    const int thread = (int)(uint)get_local_id(0);
+    if (thread > highest) highest = thread;
+    if (thread < most) seen[thread]++;
+  }
+  o2c_reduce_team_max_global_int(highest_result, highest, o2c_slots);
+}
+
+// #pragma omp target teams loop bind(thread) reduction(+: sum)
+// The grid's threads share the iterations of i.
+__kernel void narrow_binding_under_teams_kernel(__global char *sum_result_buffer, long sum_result_offset,
+                                                __global char *sum_partials_buffer, long sum_partials_offset) {
+  __global int *sum_result = (__global int *)(sum_result_buffer + sum_result_offset);
+  __global void *sum_partials = (__global void *)(sum_partials_buffer + sum_partials_offset);
+  __local ulong o2c_slots[o2c_slot_words];
+  int sum = 0;
+  for (long index = o2c_first(N), end = o2c_end(N); index < end; index += o2c_stride()) {
+    const int i = (int)index;
+    sum += i;
+  }
+  o2c_reduce_grid_sum_global_int(sum_result, sum, sum_partials, o2c_slots);
 }

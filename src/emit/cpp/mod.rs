@@ -1,6 +1,7 @@
 //! Local edits that give C its own meaning in a C++ file, for host and device code alike.
 
 mod arrays;
+mod atomics;
 mod calls;
 mod conversions;
 mod declarations;
@@ -43,7 +44,10 @@ impl Writer<'_> {
                 self.flatten(expr, edits);
             }
             Node::Declaration(declaration) => self.fix_declaration(declaration, edits),
-            Node::Stmt(stmt) => self.fix_statement(stmt, edits),
+            Node::Stmt(stmt) => {
+                self.fix_atomic(stmt, edits);
+                self.fix_statement(stmt, edits);
+            }
             Node::Directive(_) => {}
         }
         let before = [self.moved_definitions(node), self.literal_storage(node)].concat();

@@ -3,8 +3,12 @@
 use super::{Glue, Lines};
 use crate::emit::cpp::parts;
 use crate::emit::names::Scope;
+use crate::emit::printer::{Printer, base_name};
 use crate::emit::values::Precedence;
+use crate::kernel::code::{Name, Value};
+use crate::kernel::iterations::Iterations;
 use crate::offload::Region;
+use crate::offload::construct::Tiles;
 use crate::offload::fallback::{self, Around, HostDirective};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -43,6 +47,26 @@ impl Glue<'_> {
         copies.iter().chain(&fillings).for_each(|line| lines.line(line));
     }
 
+    /// Puts loops over the tiles around the user's, which then run over one tile each.
+    fn tile(&mut self, tiles: &Tiles, scope: &mut Scope) {
+        let (program, mut heads) = (self.program, String::new());
+        for (each, size) in &tiles.loops {
+            let first = scope.fresh(&base_name(program, Name::After(each.counter, "tile")));
+            let iterations = Iterations::of(program, each, &mut |expr, _| Value::unchanged(expr));
+            let mut printer = Printer::new(self.common, self.writer, scope.clone());
+            printer.host_edits = Some(&self.edits);
+            let count = printer.value(&iterations.count()).at(Precedence::Shift);
+            heads += &format!("for (long long {first} = 0; {first} < {count}; {first} += {size})\n");
+            let limits = iterations.tile(Value::Glue(first.into()), *size);
+            let limits = limits.map(|limit| printer.value(&limit).at(Precedence::Shift));
+            for (expr, limit) in [each.start, each.bound].into_iter().zip(limits) {
+                self.edits.restructure(program.at(expr), parts![limit]);
+            }
+        }
+        let whole = program.ast.stmt(tiles.loops[0].0.stmt).tokens;
+        self.edits.restructure(whole, parts![heads, whole]);
+    }
+
     fn respell(&mut self, host: &HostDirective, scope: &mut Scope) {
         let ast = self.program.ast;
         let added = |clause: &str, symbols: &[SymbolId]| {
@@ -67,6 +91,7 @@ impl Glue<'_> {
                 self.edits.restructure(ast.stmt(body).tokens, parts![head, ast.stmt(body).tokens]);
             }
         }
+        host.tiles.iter().for_each(|tiles| self.tile(tiles, scope));
         let (text, tokens) = (words.join(" "), ast.directives[host.original].tokens);
         match host.moved_to.map(|stmt| ast.stmt(stmt).tokens) {
             _ if host.words.is_empty() => self.edits.restructure(tokens, Vec::new()),

@@ -17,7 +17,12 @@ pub(super) fn flags(map: &Map) -> String {
         MapType::Release => "O2C_RELEASE",
         MapType::Delete => "O2C_DELETE",
     };
-    let modifiers = [(map.always, " | O2C_ALWAYS"), (map.present, " | O2C_PRESENT"), (map.implicit, " | O2C_IMPLICIT")];
+    let modifiers = [
+        (map.always, " | O2C_ALWAYS"),
+        (map.present, " | O2C_PRESENT"),
+        (map.implicit, " | O2C_IMPLICIT"),
+        (map.joined, " | O2C_JOINED"),
+    ];
     [own].into_iter().chain(modifiers.into_iter().filter_map(|(given, flag)| given.then_some(flag))).collect()
 }
 

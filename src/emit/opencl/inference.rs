@@ -264,9 +264,12 @@ impl Walk<'_, '_> {
             Value::Symbol(symbol) | Value::Constant(symbol) => self.symbol(*symbol),
             Value::Function(_) => self.function_pointer(),
             Value::Zeros => Typed::plain(&Type::unknown()),
-            Value::Int(_) | Value::Infinity | Value::Builtin(_) | Value::SizeOf(_) | Value::Length(_) => {
-                Typed::plain(&count_type())
-            }
+            Value::Int(_)
+            | Value::Glue(_)
+            | Value::Infinity
+            | Value::Builtin(_)
+            | Value::SizeOf(_)
+            | Value::Length(_) => Typed::plain(&count_type()),
             Value::Unary(op, operand) => {
                 let operand = self.value(operand);
                 self.unary(*op, operand)

@@ -2,7 +2,7 @@
 
 use super::{Destination, Layout, Run};
 use crate::source::provenance::{Included, TriviaKind};
-use crate::source::{FileId, TokenId, TokenKind};
+use crate::source::{FileId, TokenId, TokenKind, TokenRange};
 
 impl Run<'_> {
     /// Writes what lies between a token and the one before it.
@@ -109,6 +109,26 @@ impl Run<'_> {
         }
         if let Some(paragraph) = above {
             self.page.paragraph(paragraph);
+        }
+    }
+
+    /// Writes the preprocessor lines of a deleted range, if they belong to conditionals that reach outside it.
+    pub(super) fn unpaired_conditionals(&mut self, range: TokenRange) {
+        let source = self.with.source;
+        let inside = range.ids().skip(1).flat_map(|token| source.trivia_before(token));
+        let lines: Vec<&str> = inside
+            .filter(|trivia| trivia.kind == TriviaKind::Directive && self.is_visible(trivia.span.file, false))
+            .map(|trivia| self.edits.lines.get(&trivia.span).map_or(source.text(trivia.span), String::as_str))
+            .collect();
+        let words = lines.iter().flat_map(|text| text.lines()).filter_map(|line| line.trim_start().strip_prefix('#'));
+        let open = words.map(str::trim_start).try_fold(0_usize, |depth, word| match word {
+            _ if word.starts_with("if") => Some(depth + 1),
+            _ if word.starts_with("endif") => depth.checked_sub(1),
+            _ => Some(depth).filter(|&depth| depth > 0 || !word.starts_with("el")),
+        });
+        if open != Some(0) {
+            self.page.new_line("");
+            lines.iter().for_each(|text| self.page.push(text));
         }
     }
 

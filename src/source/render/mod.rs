@@ -184,6 +184,9 @@ impl<'a> Run<'a> {
                 }
             }
         }
+        if edit.parts.is_empty() && !self.inline && matches!(self.with.destination, Destination::InPlace { .. }) {
+            self.unpaired_conditionals(TokenRange::new(start, edit.end));
+        }
         if edit.takes_comment {
             self.comment_done = Some(edit.end);
             if self.page.text.lines().next_back().is_some_and(|line| line.contains("//"))

@@ -122,7 +122,7 @@ const CLAUSES: &[(&str, Form)] = &[
     ("affinity", Form::Tokens(OtherClause::Affinity)),
     ("adjust_args", Form::Tokens(OtherClause::AdjustArgs)),
     ("append_args", Form::Tokens(OtherClause::AppendArgs)),
-    ("partial", Form::OptionalTokens(OtherClause::Partial)),
+    ("partial", Form::Value(ValueClause::Partial)),
     ("indirect", Form::OptionalTokens(OtherClause::Indirect)),
     ("holds", Form::Tokens(OtherClause::Assumption)),
     ("absent", Form::Tokens(OtherClause::Assumption)),
@@ -144,6 +144,7 @@ fn form_on(directive: &DirectiveKind, word: &str, has_argument: bool) -> Option<
         (Depobj(_), "update") => {
             Form::Choice(OtherClause::DepobjAction, &["in", "out", "inout", "mutexinoutset", "inoutset"])
         }
+        (_, "partial") if !has_argument => Form::Bare(OtherClause::Partial),
         (_, "destroy") if !has_argument => Form::Bare(OtherClause::DepobjAction),
         (Cancel | CancellationPoint, "parallel" | "for" | "sections" | "taskgroup") => {
             Form::Bare(OtherClause::CancelTarget)
