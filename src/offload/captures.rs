@@ -27,7 +27,7 @@ impl Analyzer<'_> {
             let passing = self.passing(symbol, used, &directives, maps);
             if passing == Passing::Mapped || passing == Passing::MappedPointee {
                 self.add_used_members(symbol, region.body, maps);
-                maps::join_sections(program, symbol, maps);
+                maps::join_pieces(program, symbol, maps);
             }
             if passing != Passing::AsIs {
                 self.attach_followed_pointers(symbol, region.body, maps);

@@ -207,13 +207,19 @@ pub fn mapped_whole(program: Program) -> FxHashSet<SymbolId> {
     lists.flatten().filter_map(|&item| program.variable(item)).collect()
 }
 
-/// Marks the sections of a variable, if a region has different ones.
-pub fn join_sections(program: Program, variable: SymbolId, maps: &mut [Map]) {
+/// A kernel has one address for an array, so the pieces of it that a region maps share one allocation.
+pub fn join_pieces(program: Program, variable: SymbolId, maps: &mut Vec<Map>) {
     let is_section =
         |map: &Map| matches!(map.storage, Storage::Section { base, .. } if program.variable(base) == Some(variable));
     let texts = maps.iter().filter(|map| is_section(map)).map(|map| program.source.spell(map.at));
     if texts.collect::<FxHashSet<_>>().len() > 1 {
         maps.iter_mut().filter(|map| is_section(map)).for_each(|map| map.joined = true);
+    }
+    let pieces: Vec<&Map> = maps.iter().filter(|map| map.root == variable && map.is_in_root()).collect();
+    let member = pieces.iter().filter(|map| !is_section(map)).find_map(|map| trace(program, map.expression()?));
+    if let Some((of, _)) = member.filter(|_| pieces.len() > 1 && program.symbol(variable).ty.is_array()) {
+        let span = Map::implicit(Storage::Parts { of, arrow: false }, MapType::Alloc, variable, program.at(of));
+        maps.insert(0, span);
     }
 }
 

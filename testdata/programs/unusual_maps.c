@@ -24,6 +24,13 @@ static void halves(int *p, int n) {
   EXPECT(p[2 * n - 1] == 2 * (n - 1) && a[3 * n - 1] == 3 * (n - 1) && a[n] == 0);
 }
 
+static void members_of_several_elements(void) {
+  struct { int first, second; } pairs[3] = {{1, 2}, {3, 4}, {5, 6}};
+#pragma omp target map(to: pairs[0].second) map(from: pairs[2].first)
+  pairs[2].first = 10 * pairs[0].second;
+  EXPECT(pairs[2].first == 20 && pairs[2].second == 6 && pairs[1].first == 3);
+}
+
 static void pointer_after_its_section(void) {
   int a[4] = {0, 1, 2, 3}, *p = a, got = 0;
 #pragma omp target map(to: p[1:3]) map(p) map(from: got)
@@ -68,6 +75,7 @@ static void private_copy_of_a_declared_variable(void) {
 int main(void) {
   int room[2 * N];
   halves(room, N);
+  members_of_several_elements();
   pointer_after_its_section();
   release_of_more_than_is_mapped();
   private_copy_of_a_declared_variable();

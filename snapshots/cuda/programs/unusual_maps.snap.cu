@@ -73,6 +73,33 @@ static void halves(int *p, int n) {
   EXPECT(p[2 * n - 1] == 2 * (n - 1) && a[3 * n - 1] == 3 * (n - 1) && a[n] == 0);
 }
 
+struct pairs_type { int first, second; };
+static_assert(sizeof(struct pairs_type) == 8, "the host has another layout");
+
+// #pragma omp target map(to: pairs[0].second) map(from: pairs[2].first)
+// One thread runs it.
+static __global__ void members_of_several_elements_kernel(struct pairs_type *pairs) {
+  pairs[2].first = 10 * pairs[0].second;
+}
+static O2C_HANDLE(members_of_several_elements_kernel_handle, members_of_several_elements_kernel)
+
+static void members_of_several_elements(void) {
+  struct { int first, second; } pairs[3] = {{1, 2}, {3, 4}, {5, 6}};
+  {
+    o2c_map maps[] = {O2C_OBJECT(O2C_PARTS, pairs), O2C_OBJECT(O2C_TO, pairs[0].second),
+                      O2C_OBJECT(O2C_FROM, pairs[2].first)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
+      o2c_launch(&region, members_of_several_elements_kernel_handle, o2c_one_thread(),
+                 O2C_DEVICE(pairs, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      pairs[2].first = 10 * pairs[0].second;
+    }
+  }
+  EXPECT(pairs[2].first == 20 && pairs[2].second == 6 && pairs[1].first == 3);
+}
+
 // #pragma omp target map(to: p[1:3]) map(p) map(from: got)
 // One thread runs it.
 static __global__ void pointer_after_its_section_kernel(int *const *p_mapped, int *got) {
@@ -195,6 +222,7 @@ static void private_copy_of_a_declared_variable(void) {
 int main(void) {
   int room[2 * N];
   halves(room, N);
+  members_of_several_elements();
   pointer_after_its_section();
   release_of_more_than_is_mapped();
   private_copy_of_a_declared_variable();

@@ -4,6 +4,7 @@
 #include "omp2cuda_runtime.h"
 
 o2c_kernel *halves_kernel_of_unusual_maps(void);
+o2c_kernel *members_of_several_elements_kernel_of_unusual_maps(void);
 o2c_kernel *pointer_after_its_section_kernel_of_unusual_maps(void);
 o2c_kernel *private_copy_of_a_declared_variable_kernel_of_unusual_maps(void);
 o2c_kernel *private_copy_of_a_declared_variable_kernel_2_of_unusual_maps(void);
@@ -45,6 +46,23 @@ static void halves(int *p, int n) {
     }
   }
   EXPECT(p[2 * n - 1] == 2 * (n - 1) && a[3 * n - 1] == 3 * (n - 1) && a[n] == 0);
+}
+
+static void members_of_several_elements(void) {
+  struct { int first, second; } pairs[3] = {{1, 2}, {3, 4}, {5, 6}};
+  {
+    o2c_map maps[] = {O2C_OBJECT(O2C_PARTS, pairs), O2C_OBJECT(O2C_TO, pairs[0].second),
+                      O2C_OBJECT(O2C_FROM, pairs[2].first)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
+      o2c_launch(&region, members_of_several_elements_kernel_of_unusual_maps, o2c_one_thread(),
+                 O2C_DEVICE(pairs, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      pairs[2].first = 10 * pairs[0].second;
+    }
+  }
+  EXPECT(pairs[2].first == 20 && pairs[2].second == 6 && pairs[1].first == 3);
 }
 
 static void pointer_after_its_section(void) {
@@ -127,6 +145,7 @@ static void private_copy_of_a_declared_variable(void) {
 int main(void) {
   int room[2 * N];
   halves(room, N);
+  members_of_several_elements();
   pointer_after_its_section();
   release_of_more_than_is_mapped();
   private_copy_of_a_declared_variable();
@@ -150,6 +169,9 @@ static const char *const o2c_program_text[] = {
   "\n",
   "_Static_assert(sizeof(size_t) == 8, \"the host has 64-bit addresses, and this device has not\");\n",
   "\n",
+  "struct pairs_type { int first, second; };\n",
+  "_Static_assert(sizeof(struct pairs_type) == 8, \"the host has another layout\");\n",
+  "\n",
   "// #pragma omp target teams distribute parallel for map(to: p[:n], a[:n]) map(from: p[n:n], a[2 *\n",
   "//     n:n])\n",
   "// The grid's threads share the iterations of i.\n",
@@ -165,6 +187,13 @@ static const char *const o2c_program_text[] = {
   "}\n",
   "\n",
   "int next_ticket(__global int *ticket, __global int *counter);\n",
+  "\n",
+  "// #pragma omp target map(to: pairs[0].second) map(from: pairs[2].first)\n",
+  "// One thread runs it.\n",
+  "__kernel void members_of_several_elements_kernel(__global char *pairs_buffer, long pairs_offset) {\n",
+  "  __global struct pairs_type *pairs = (__global struct pairs_type *)(pairs_buffer + pairs_offset);\n",
+  "  pairs[2].first = 10 * pairs[0].second;\n",
+  "}\n",
   "\n",
   "// #pragma omp target map(to: p[1:3]) map(p) map(from: got)\n",
   "// One thread runs it.\n",
@@ -223,6 +252,8 @@ static const char *const o2c_program_text[] = {
 static char o2c_images[4];
 static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_STORED_POINTERS, 0, o2c_images, sizeof o2c_images};
 O2C_EXTERN O2C_HANDLE(halves_kernel_of_unusual_maps, halves_kernel)
+O2C_EXTERN O2C_HANDLE(members_of_several_elements_kernel_of_unusual_maps,
+                      members_of_several_elements_kernel)
 O2C_EXTERN O2C_HANDLE(pointer_after_its_section_kernel_of_unusual_maps,
                       pointer_after_its_section_kernel)
 O2C_EXTERN O2C_HANDLE_WITH(private_copy_of_a_declared_variable_kernel_of_unusual_maps,

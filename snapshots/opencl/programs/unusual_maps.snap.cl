@@ -14,6 +14,9 @@ __global void *o2c_memcpy_global_constant(__global void *to, const __constant vo
 
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
 
+struct pairs_type { int first, second; };
+_Static_assert(sizeof(struct pairs_type) == 8, "the host has another layout");
+
 // #pragma omp target teams distribute parallel for map(to: p[:n], a[:n]) map(from: p[n:n], a[2 *
 //     n:n])
 // The grid's threads share the iterations of i.
@@ -29,6 +32,13 @@ __kernel void halves_kernel(__global char *p_buffer, long p_offset, int n,
 }
 
 int next_ticket(__global int *ticket, __global int *counter);
+
+// #pragma omp target map(to: pairs[0].second) map(from: pairs[2].first)
+// One thread runs it.
+__kernel void members_of_several_elements_kernel(__global char *pairs_buffer, long pairs_offset) {
+  __global struct pairs_type *pairs = (__global struct pairs_type *)(pairs_buffer + pairs_offset);
+  pairs[2].first = 10 * pairs[0].second;
+}
 
 // #pragma omp target map(to: p[1:3]) map(p) map(from: got)
 // One thread runs it.
