@@ -11,7 +11,7 @@
 //! | `no-host` | it needs a device's separate memory, so the host fallback is not run |
 //! | `no-kernels` | it launches nothing |
 //! | `no-cuda`, `no-hip`, `no-opencl` | that back end cannot run it |
-//! | `no-oclgrind` | it needs shared virtual memory or several host threads, or is too long to simulate |
+//! | `no-oclgrind` | it needs shared virtual memory, several host threads or locks, or is too long to simulate |
 //! | `with FILE` | another source of the program, in the same folder |
 //! | `options WORDS` | more options for omp2cuda |
 //! | `env NAME=VALUE` | a variable for the running program |
@@ -160,6 +160,10 @@ fn run_on_oclgrind(program: &Program, _: Backend) {
 fn build_for_opencl(program: &Program) -> TempDir {
     let folder = workspace();
     let built = program.translate_all(OPENCL, folder.path());
+    for file in built.files.iter().filter(|file| file.extension().unwrap() == "cl") {
+        // PoCL accepts it, with 128 bits.
+        assert!(!read(folder.path().join(file)).contains("long long"), "OpenCL C reserves `long long`");
+    }
     let mut command = command_in(&folder, "cc");
     if program.runtime_apart {
         succeed(command_in(&folder, "cc").args(["-DO2C_OPENCL", "-x", "c", "-c", "omp2cuda_runtime.h"]));

@@ -41,6 +41,11 @@ pub fn reserved(word: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether the word is a storage class, a qualifier or part of a basic type. They mix in any order.
+pub fn is_specifier(word: &str) -> bool {
+    matches!(reserved(word), Some(STORAGE | QUALIFIER | BASIC_TYPE))
+}
+
 /// Words that only some dialects or compilers reserve. Each is a keyword unless the program declares
 /// it, as glibc does `_Float32` for clang, and only where `next`, the following token, fits.
 pub fn contextual(word: &str, next: &str) -> Option<&'static str> {

@@ -6,7 +6,7 @@
 pub mod ast;
 mod brackets;
 pub mod directive;
-mod keyword;
+pub(crate) mod keyword;
 mod lower;
 mod openmp;
 mod shadow;

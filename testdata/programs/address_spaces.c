@@ -1,3 +1,4 @@
+// test: no-oclgrind
 /* Pointers into a thread's, a team's, mapped and constant memory, through the same functions. */
 #include "../cases/expect.h"
 #include <omp.h>

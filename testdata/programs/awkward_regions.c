@@ -1,3 +1,4 @@
+// test: no-oclgrind
 /* Variables that strain a team's lowering, and regions in odd places. */
 #include <omp.h>
 #include <stdint.h>

@@ -41,6 +41,17 @@ static double trace(int n, double matrix[restrict static 1][n], const double wei
   return sum;
 }
 
+static int scattered_specifiers(void) {
+  int bytes = 0;
+#pragma omp target map(from: bytes)
+  {
+    long const long one = 1;
+    long register unsigned long two = 2;
+    bytes = sizeof one + sizeof two;
+  }
+  return bytes;
+}
+
 int main(void) {
   extern int delete(void);
   int n = 2;
@@ -54,5 +65,6 @@ int main(void) {
   EXPECT(trace(n, matrix, weights) == 43 && calls == 1 && wide == 300 && fabs(-2.0) == 2);
   EXPECT(add(total, &byte) == 3 && !nothing && (unsigned long)aligned % 32 == 0 && alignof(int) == 4);
   EXPECT(from_other_file() == 3 * limit + total && delete() == 5);
+  EXPECT(scattered_specifiers() == 16);
   free(matrix);
 }

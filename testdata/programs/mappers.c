@@ -1,4 +1,4 @@
-// test: no-host
+// test: no-oclgrind, no-host
 /* Mappers, nested and over arrays, and iterators. */
 #include <omp.h>
 #include "../cases/expect.h"

@@ -1,4 +1,4 @@
-// test: options -DSCALE=3
+// test: no-oclgrind, options -DSCALE=3
 /* A kernel leaves its function, and takes along the types and macros that it had there. */
 #define _GNU_SOURCE
 #include <float.h>

@@ -1,3 +1,4 @@
+// test: no-oclgrind
 /* Lists and scopes that are rare, or that bend the specification in a way with one sensible meaning. */
 #include <omp.h>
 #include "../cases/expect.h"

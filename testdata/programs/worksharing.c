@@ -1,3 +1,4 @@
+// test: no-oclgrind
 /* Worksharing and synchronization inside one team. Each check holds for any number of threads. */
 #include <omp.h>
 #include "../cases/expect.h"

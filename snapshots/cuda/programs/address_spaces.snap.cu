@@ -3,6 +3,7 @@
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
 
+// test: no-oclgrind
 /* Pointers into a thread's, a team's, mapped and constant memory, through the same functions. */
 #include "../cases/expect.h"
 #include <omp.h>

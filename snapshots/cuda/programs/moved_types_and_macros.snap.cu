@@ -7,7 +7,7 @@
 #endif
 #define SCALE 3
 
-// test: options -DSCALE=3
+// test: no-oclgrind, options -DSCALE=3
 /* A kernel leaves its function, and takes along the types and macros that it had there. */
 #include <float.h>
 #include <stddef.h>

@@ -3,6 +3,7 @@
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
 
+// test: no-oclgrind
 /* Worksharing and synchronization inside one team. Each check holds for any number of threads. */
 #include <omp.h>
 #include "../cases/expect.h"

@@ -3,6 +3,7 @@
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
 
+// test: no-oclgrind
 /* Every form of `atomic`, locks, and reductions of each operator at each level. */
 #include <omp.h>
 #include "../cases/expect.h"

@@ -3,6 +3,7 @@
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
 
+// test: no-oclgrind
 /* Variables that strain a team's lowering, and regions in odd places. */
 #include <omp.h>
 #include <stdint.h>

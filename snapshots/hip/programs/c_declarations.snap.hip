@@ -77,6 +77,35 @@ static double trace(int n, const void *matrix_rows, const double weights[]) {
   return sum;
 }
 
+// #pragma omp target map(from: bytes)
+// One thread runs it.
+static __global__ void scattered_specifiers_kernel(int *bytes) {
+  long const long one = 1;
+  long unsigned long two = 2;
+  *bytes = sizeof one + sizeof two;
+}
+static O2C_HANDLE(scattered_specifiers_kernel_handle, scattered_specifiers_kernel)
+
+static int scattered_specifiers(void) {
+  int bytes = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, bytes)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, scattered_specifiers_kernel_handle, o2c_one_thread(),
+                 O2C_DEVICE(&bytes, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      {
+        long const long one = 1;
+        long unsigned long two = 2;
+        bytes = sizeof one + sizeof two;
+      }
+    }
+  }
+  return bytes;
+}
+
 extern "C" int delete_(void) __asm__("delete");
 int main(void) {
   extern int delete_(void);
@@ -91,5 +120,6 @@ int main(void) {
   ((trace(n, (const void *)matrix, weights) == 43 && calls == 1 && wide == 300 && fabs(-2.0) == 2) ? (void)0 : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, "trace(n, matrix, weights) == 43 && calls == 1 && wide == 300 && fabs(-2.0) == 2"), exit(1)));
   EXPECT(add(total, &byte) == 3 && !nothing && (unsigned long)aligned % 32 == 0 && alignof(int) == 4);
   ((from_other_file() == 3 * limit + total && delete_() == 5) ? (void)0 : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, "from_other_file() == 3 * limit + total && delete() == 5"), exit(1)));
+  EXPECT(scattered_specifiers() == 16);
   free(matrix);
 }

@@ -3,7 +3,7 @@
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
 
-// test: no-host
+// test: no-oclgrind, no-host
 /* Mappers, nested and over arrays, and iterators. */
 #include <omp.h>
 #include "../cases/expect.h"

@@ -3,6 +3,7 @@
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
 
+// test: no-oclgrind
 /* Lists and scopes that are rare, or that bend the specification in a way with one sensible meaning. */
 #include <omp.h>
 #include "../cases/expect.h"

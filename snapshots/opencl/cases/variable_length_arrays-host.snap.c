@@ -69,7 +69,7 @@ static const char *const o2c_program_text[] = {
   "  for (long index = o2c_first(count), end = o2c_end(count); index < end; index += o2c_stride()) {\n",
   "    const int r = (int)(index / cols);\n",
   "    const int c = (int)(index % cols);\n",
-  "    table[(long long)r * table_width + c] = 10 * r + c;\n",
+  "    table[(long)r * table_width + c] = 10 * r + c;\n",
   "  }\n",
   "}\n",
   "\n",

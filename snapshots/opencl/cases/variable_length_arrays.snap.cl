@@ -18,7 +18,7 @@ __kernel void fill_kernel(int rows, int cols, __global char *table_buffer, long 
   for (long index = o2c_first(count), end = o2c_end(count); index < end; index += o2c_stride()) {
     const int r = (int)(index / cols);
     const int c = (int)(index % cols);
-    table[(long long)r * table_width + c] = 10 * r + c;
+    table[(long)r * table_width + c] = 10 * r + c;
   }
 }
 

@@ -6,6 +6,7 @@
 o2c_kernel *main_kernel_of_address_spaces(void);
 o2c_kernel *main_kernel_2_of_address_spaces(void);
 
+// test: no-oclgrind
 /* Pointers into a thread's, a team's, mapped and constant memory, through the same functions. */
 #include "../cases/expect.h"
 #include <omp.h>

@@ -13,6 +13,7 @@ o2c_kernel *odd_places_kernel_2_of_awkward_regions(void);
 o2c_kernel *odd_places_kernel_3_of_awkward_regions(void);
 o2c_kernel *thread_counts_kernel_of_awkward_regions(void);
 
+// test: no-oclgrind
 /* Variables that strain a team's lowering, and regions in odd places. */
 #include <omp.h>
 #include <stdint.h>

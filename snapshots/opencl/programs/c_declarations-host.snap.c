@@ -4,6 +4,7 @@
 #include "omp2cuda_runtime.h"
 
 o2c_kernel *trace_kernel_of_c_declarations(void);
+o2c_kernel *scattered_specifiers_kernel_of_c_declarations(void);
 
 // test: with c_declarations_other.c
 /* Old and new ways to declare things, and symbols that another file links with. */
@@ -62,6 +63,26 @@ static double trace(int n, double matrix[restrict static 1][n], const double wei
   return sum;
 }
 
+static int scattered_specifiers(void) {
+  int bytes = 0;
+  {
+    o2c_map maps[] = {O2C_SCALAR(O2C_FROM, bytes)};
+    o2c_region region;
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, scattered_specifiers_kernel_of_c_declarations, o2c_one_thread(),
+                 O2C_DEVICE(&bytes, maps[0]));
+      o2c_end(&region);
+    } else { /* on the host */
+      {
+        long const long one = 1;
+        long register unsigned long two = 2;
+        bytes = sizeof one + sizeof two;
+      }
+    }
+  }
+  return bytes;
+}
+
 int main(void) {
   extern int delete(void);
   int n = 2;
@@ -75,6 +96,7 @@ int main(void) {
   EXPECT(trace(n, matrix, weights) == 43 && calls == 1 && wide == 300 && fabs(-2.0) == 2);
   EXPECT(add(total, &byte) == 3 && !nothing && (unsigned long)aligned % 32 == 0 && alignof(int) == 4);
   EXPECT(from_other_file() == 3 * limit + total && delete() == 5);
+  EXPECT(scattered_specifiers() == 16);
   free(matrix);
 }
 
@@ -196,10 +218,20 @@ static const char *const o2c_program_text[] = {
   "  double sum = 0;\n",
   "  for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {\n",
   "    const int i = (int)index;\n",
-  "    sum += matrix[(long long)i * matrix_width + i] * weights[i];\n",
+  "    sum += matrix[(long)i * matrix_width + i] * weights[i];\n",
   "  }\n",
   "  o2c_reduce_grid_sum_global_double(sum_result, sum, sum_partials, o2c_slots);\n",
+  "}\n",
+  "\n",
+  "// #pragma omp target map(from: bytes)\n",
+  "// One thread runs it.\n",
+  "__kernel void scattered_specifiers_kernel(__global char *bytes_buffer, long bytes_offset) {\n",
+  "  __global int *bytes = (__global int *)(bytes_buffer + bytes_offset);\n",
+  "  long const one = 1;\n",
+  "  long unsigned two = 2;\n",
+  "  *bytes = sizeof one + sizeof two;\n",
   "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_DOUBLE | O2C_NEEDS_ATOMICS_64, 0, 0, 0};
 O2C_EXTERN O2C_HANDLE(trace_kernel_of_c_declarations, trace_kernel)
+O2C_EXTERN O2C_HANDLE(scattered_specifiers_kernel_of_c_declarations, scattered_specifiers_kernel)

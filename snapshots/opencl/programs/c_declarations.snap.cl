@@ -114,7 +114,16 @@ __kernel void trace_kernel(int n, __global char *matrix_buffer, long matrix_offs
   double sum = 0;
   for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {
     const int i = (int)index;
-    sum += matrix[(long long)i * matrix_width + i] * weights[i];
+    sum += matrix[(long)i * matrix_width + i] * weights[i];
   }
   o2c_reduce_grid_sum_global_double(sum_result, sum, sum_partials, o2c_slots);
+}
+
+// #pragma omp target map(from: bytes)
+// One thread runs it.
+__kernel void scattered_specifiers_kernel(__global char *bytes_buffer, long bytes_offset) {
+  __global int *bytes = (__global int *)(bytes_buffer + bytes_offset);
+  long const one = 1;
+  long unsigned two = 2;
+  *bytes = sizeof one + sizeof two;
 }

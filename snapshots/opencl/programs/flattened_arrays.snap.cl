@@ -5,7 +5,7 @@ _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this dev
 
 typedef __global int *row;
 
-int corner(int rows, int columns, __global int *table) { return table[(long long)(rows - 1) * columns + (columns - 1)]; }
+int corner(int rows, int columns, __global int *table) { return table[(long)(rows - 1) * columns + (columns - 1)]; }
 
 // #pragma omp target map(to: cube, table) map(from: results)
 // One thread runs it.
@@ -17,14 +17,14 @@ __kernel void main_kernel(int n, int m, __global char *results_buffer, long resu
   __global int (*cube)[2] = (__global int (*)[2])(cube_buffer + cube_offset);
   __global int *table = (__global int *)(table_buffer + table_offset);
   __global int *cursor = table;
-  __global int *last = (table + (long long)(n - 1) * table_width); int small[4];
+  __global int *last = (table + (long)(n - 1) * table_width); int small[4];
   ((cursor += m) - m);
-  small[(long long)1 * 2 + 0] = 5;
-  results[0] = cube[(long long)2 * cube_width + 3][1] + (cube)[1][1];
-  results[1] = (cursor)[2] + cursor[(long long)1 * m + 1];
-  results[2] = ((last - cursor) / (long long)(m));
+  small[(long)1 * 2 + 0] = 5;
+  results[0] = cube[(long)2 * cube_width + 3][1] + (cube)[1][1];
+  results[1] = (cursor)[2] + cursor[(long)1 * m + 1];
+  results[2] = ((last - cursor) / (long)(m));
   results[3] = (sizeof(int) * cube_length * cube_width * 2) + (sizeof(int) * table_width) + (sizeof(int) * m);
   results[4] = corner(n, m, table);
-  results[5] = *(table + (long long)2 * table_width) + *(table + (long long)1 * table_width);
-  results[6] = small[(long long)1 * 2 + 0] + (sizeof(int) * 2 * 2);
+  results[5] = *(table + (long)2 * table_width) + *(table + (long)1 * table_width);
+  results[6] = small[(long)1 * 2 + 0] + (sizeof(int) * 2 * 2);
 }

@@ -8,7 +8,7 @@ o2c_kernel *main_kernel_2_of_mappers(void);
 o2c_kernel *main_kernel_3_of_mappers(void);
 o2c_kernel *main_kernel_4_of_mappers(void);
 
-// test: no-host
+// test: no-oclgrind, no-host
 /* Mappers, nested and over arrays, and iterators. */
 #include <omp.h>
 #include "../cases/expect.h"

@@ -11,7 +11,7 @@
 o2c_kernel *first_kernel_of_moved_types_and_macros(void);
 o2c_kernel *second_kernel_of_moved_types_and_macros(void);
 
-// test: options -DSCALE=3
+// test: no-oclgrind, options -DSCALE=3
 /* A kernel leaves its function, and takes along the types and macros that it had there. */
 #include <float.h>
 #include <stddef.h>

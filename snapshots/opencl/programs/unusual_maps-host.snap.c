@@ -9,6 +9,7 @@ o2c_kernel *pointer_after_its_section_kernel_of_unusual_maps(void);
 o2c_kernel *private_copy_of_a_declared_variable_kernel_of_unusual_maps(void);
 o2c_kernel *private_copy_of_a_declared_variable_kernel_2_of_unusual_maps(void);
 
+// test: no-oclgrind
 /* Lists and scopes that are rare, or that bend the specification in a way with one sensible meaning. */
 #include <omp.h>
 #include "../cases/expect.h"

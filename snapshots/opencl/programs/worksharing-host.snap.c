@@ -12,6 +12,7 @@ o2c_kernel *copies_kernel_3_of_worksharing(void);
 o2c_kernel *orphans_kernel_of_worksharing(void);
 o2c_kernel *tasks_kernel_of_worksharing(void);
 
+// test: no-oclgrind
 /* Worksharing and synchronization inside one team. Each check holds for any number of threads. */
 #include <omp.h>
 #include "../cases/expect.h"

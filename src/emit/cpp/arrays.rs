@@ -8,7 +8,7 @@
 
 use super::parts;
 use crate::emit::writer::Writer;
-use crate::sema::types::{Length, Type, TypeKind};
+use crate::sema::types::{Integer, Length, Type, TypeKind};
 use crate::source::{Edits, Part};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, Operand, UnaryOp};
 use std::rc::Rc;
@@ -85,7 +85,8 @@ impl Writer<'_> {
                 }
             }
             ExprKind::Binary(BinaryOp::Subtract, left, right) if !ty.is_pointer() => {
-                parts!["((", at(left), " - ", at(right), format!(") / (long long)({}))", self.row_length(left)?)]
+                let (cast, row) = (self.widening_cast(), self.row_length(left)?);
+                parts!["((", at(left), " - ", at(right), format!(") / {cast}({row}))")]
             }
             ExprKind::Binary(operator @ (BinaryOp::Add | BinaryOp::Subtract), left, right)
             | ExprKind::Assign(Some(operator @ (BinaryOp::Add | BinaryOp::Subtract)), left, right) => {
@@ -127,7 +128,12 @@ impl Writer<'_> {
 
     /// In 64 bits: the subscripts fit their types, but their product need not.
     fn scaled(&self, index: ExprId, count: &str) -> Vec<Part> {
-        parts!["(long long)", self.operand(index), format!(" * {count}")]
+        parts![self.widening_cast(), self.operand(index), format!(" * {count}")]
+    }
+
+    /// To the back end's signed type of 64 bits.
+    fn widening_cast(&self) -> String {
+        format!("({})", self.declare(&Type::integer(Integer::LongLong), ""))
     }
 
     /// How many flat elements one step of the pointer passes, if that varies.

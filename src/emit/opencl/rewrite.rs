@@ -7,6 +7,7 @@ use crate::emit::writer::Writer;
 use crate::sema::types::{Float, Integer, Type, TypeKind};
 use crate::source::{Edits, TokenId, TokenRange};
 use crate::syntax::ast::{Declaration, DeclarationId, Derived, ExprId, ExprKind, StmtKind, Storage};
+use crate::syntax::keyword::is_specifier;
 use crate::syntax::walk::Node;
 
 impl Writer<'_> {
@@ -22,10 +23,9 @@ impl Writer<'_> {
 
     /// `long long` would have 128 bits. None if the word is no concern of this language.
     pub(in crate::emit) fn opencl_word(&self, token: TokenId) -> Option<String> {
-        let is_modifier = |&before: &TokenId| matches!(self.text_of(before), "long" | "int" | "unsigned" | "signed");
         match self.text_of(token) {
             "long" => {
-                let mut earlier = (0..token).rev().take_while(is_modifier);
+                let mut earlier = (0..token).rev().take_while(|&before| is_specifier(self.text_of(before)));
                 earlier.any(|before| self.text_of(before) == "long").then(String::new)
             }
             "double" => {
