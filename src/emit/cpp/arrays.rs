@@ -8,7 +8,8 @@
 
 use super::parts;
 use crate::emit::writer::Writer;
-use crate::sema::types::{Integer, Length, Type, TypeKind};
+use crate::kernel::code::count_type;
+use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::{Edits, Part};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, Operand, UnaryOp};
 use std::rc::Rc;
@@ -133,7 +134,7 @@ impl Writer<'_> {
 
     /// To the back end's signed type of 64 bits.
     fn widening_cast(&self) -> String {
-        format!("({})", self.declare(&Type::integer(Integer::LongLong), ""))
+        format!("({})", self.declare(&count_type(), ""))
     }
 
     /// How many flat elements one step of the pointer passes, if that varies.
