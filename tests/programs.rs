@@ -1,7 +1,8 @@
 //! Tests as data: each C file under `testdata/` is translated, compared with its snapshot, built by
 //! the real toolchains and run. `INSTA_UPDATE=always cargo test --test programs snapshot` renews
 //! the snapshots, and `-- --ignored` runs the OpenCL programs under Oclgrind. The files of
-//! `testdata/meaning` have no snapshots; their single-file output is run on the emulator instead.
+//! `testdata/meaning` have no snapshots; their single-file output is run on the emulator instead. Nor
+//! have those of `testdata/workloads/ordinary`, and all their checks but CUDA's emulator need `--ignored`.
 //!
 //! Comment lines at the top of a file, such as `// test: split-only, with other.c`, adjust that:
 //!
@@ -57,7 +58,8 @@ const CHECKS: [(Backend, &str, Check); 11] = [
 fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     let mut add = |program: &Program, backend: Backend, name: String, check: Check| {
-        let (program, is_slow) = (program.clone(), name.ends_with("oclgrind"));
+        let is_slow = name.ends_with("oclgrind") || (program.is_ordinary() && !name.ends_with("cuda::emulator"));
+        let program = program.clone();
         let trial = Trial::test(name, move || {
             check(&program, backend);
             Ok(())
@@ -273,11 +275,15 @@ impl Program {
         self.path.strip_prefix("testdata").unwrap().with_extension("").display().to_string()
     }
 
+    fn is_ordinary(&self) -> bool {
+        self.path.starts_with("testdata/workloads/ordinary")
+    }
+
     /// Whether this step of `CHECKS` applies to the program.
     fn takes(&self, step: &str) -> bool {
         let tests_meaning = self.path.starts_with("testdata/meaning");
         match step {
-            "snapshot" => !tests_meaning,
+            "snapshot" => !tests_meaning && !self.is_ordinary(),
             "single" => tests_meaning && !self.split_only,
             "oclgrind" => !self.no_oclgrind,
             _ => true,
