@@ -2,6 +2,9 @@
 // Build: nvcc -arch=all-major -Itestdata/workloads dot.cu -o dot
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* Scalar reduction across the whole grid. */
 #include "workload.h"
@@ -42,7 +45,7 @@ static double dot(int n, const double *x, const double *y) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 10007, 1 << 25);
+  int n = pick_size(argc, argv, 10007, 1 << 17, 1 << 25);
   double *x = (double *)malloc(n * sizeof *x), *y = (double *)malloc(n * sizeof *y);
   double expected = 0, sum = 0, seconds;
   for (int i = 0; i < n; i++) {

@@ -2,6 +2,9 @@
 // Build: nvcc -arch=all-major -Itestdata/workloads histogram.cu -o histogram
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* Reduction into an array section. */
 #include "workload.h"
@@ -62,7 +65,7 @@ static void count(int n, const unsigned char *bytes, int *bins) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 10007, 1 << 26);
+  int n = pick_size(argc, argv, 10007, 1 << 19, 1 << 26);
   unsigned char *bytes = (unsigned char *)malloc(n);
   int bins[BINS], expected[BINS] = {0};
   for (int i = 0; i < n; i++) expected[bytes[i] = i * 2654435761u >> 24]++;

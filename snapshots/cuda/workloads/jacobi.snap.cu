@@ -2,6 +2,9 @@
 // Build: nvcc -arch=all-major -Itestdata/workloads jacobi.cu -o jacobi
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 // test: no-oclgrind
 /* Five-point stencil with a max reduction that the host reads after every sweep. */
@@ -64,7 +67,7 @@ static double relax(int n, double *u, double *next) {
 
 /* Each sweep raises the interior of i*i + j*j by exactly 1, until the fixed border is felt. */
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 245, 4096);
+  int n = pick_size(argc, argv, 245, 128, 4096);
   double *u = (double *)malloc(sizeof(double) * n * n), *next = (double *)malloc(sizeof(double) * n * n);
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) u[i * n + j] = next[i * n + j] = i * i + j * j;

@@ -2,6 +2,9 @@
 // Build: nvcc -arch=all-major -Itestdata/workloads matmul_outer.cu -o matmul_outer
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* The beginner's product: no teams, only the outer loop marked, sums kept in memory.
    The time includes all transfers. */
@@ -351,7 +354,7 @@ static void matmul(int n, float *a, float *b, float *c) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 50, 1024);
+  int n = pick_size(argc, argv, 50, 256, 1024);
   float *a = sample_floats(n * n, 0), *b = sample_floats(n * n, 5), *c = sample_floats(n * n, 9);
   double seconds;
   MEASURE(seconds, matmul(n, a, b, c));

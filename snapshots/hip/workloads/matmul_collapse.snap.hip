@@ -2,6 +2,9 @@
 // Build: hipcc -Itestdata/workloads matmul_collapse.hip -o matmul_collapse
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* The textbook product: two collapsed loops and a scalar sum, data on the device. */
 #include "workload.h"
@@ -339,7 +342,7 @@ static void matmul(int n, const float *a, const float *b, float *c) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 50, 4096);
+  int n = pick_size(argc, argv, 50, 256, 4096);
   float *a = sample_floats(n * n, 0), *b = sample_floats(n * n, 5), *c = sample_floats(n * n, 9);
   double seconds;
   {

@@ -2,6 +2,9 @@
 // Build: hipcc -Itestdata/workloads nbody.hip -o nbody
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* Arithmetic-bound all-pairs forces through a device function and a struct. */
 #include "workload.h"
@@ -47,7 +50,7 @@ static void forces(int n, const Body *bodies, float *force) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 300, 1 << 16);
+  int n = pick_size(argc, argv, 300, 512, 1 << 16);
   Body *bodies = (Body *)malloc(n * sizeof *bodies);
   float *force = (float *)malloc(n * sizeof *force);
   for (int i = 0; i < n; i++) bodies[i] = (Body){.x = (float)(i % 64), .y = (float)(i / 64 % 32), .z = (float)(i / 2048), .mass = (float)(1 + sample(i))};

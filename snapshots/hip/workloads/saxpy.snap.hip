@@ -2,6 +2,9 @@
 // Build: hipcc -Itestdata/workloads saxpy.hip -o saxpy
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* Streaming update of data that already lives on the device. */
 #include "workload.h"
@@ -53,7 +56,7 @@ static void saxpy(int n, float a, const float *x, float *y) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 10007, 1 << 26);
+  int n = pick_size(argc, argv, 10007, 1 << 17, 1 << 26);
   float *x = sample_floats(n, 0), *y = sample_floats(n, 5);
   double seconds;
   {

@@ -2,6 +2,9 @@
 // Build: hipcc -Itestdata/workloads spmv.hip -o spmv
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* Sparse matrix times vector: a team per row, sequential code around an inner reduction. */
 #include "workload.h"
@@ -91,7 +94,7 @@ static void spmv(int rows, const int *start, const int *column, const float *val
 }
 
 int main(int argc, char **argv) {
-  int rows = pick_size(argc, argv, 200, 1 << 19);
+  int rows = pick_size(argc, argv, 200, 2048, 1 << 19);
   int *start = (int *)malloc((rows + 1) * sizeof *start);
   start[0] = 0;
   for (int row = 0; row < rows; row++) start[row + 1] = start[row] + 32 + 16 * sample(row);

@@ -2,6 +2,9 @@
 // Build: hipcc -Itestdata/workloads steps.hip -o steps
 #define O2C_HIP
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 /* A time loop of tiny regions: the cost is launch overhead. */
 #include "workload.h"
@@ -39,7 +42,7 @@ static void advance(int steps, float *position, const float *velocity) {
 }
 
 int main(int argc, char **argv) {
-  int steps = pick_size(argc, argv, 10, 1000);
+  int steps = pick_size(argc, argv, 10, 10, 1000);
   float *position = (float *)calloc(N, sizeof *position), *velocity = sample_floats(N, 0);
   double seconds;
   {

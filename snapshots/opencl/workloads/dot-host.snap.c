@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads dot.host.c -lOpenCL -lm -o dot */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *dot_kernel_of_dot(void);
 
@@ -28,7 +31,7 @@ static double dot(int n, const double *x, const double *y) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 10007, 1 << 25);
+  int n = pick_size(argc, argv, 10007, 1 << 17, 1 << 25);
   double *x = malloc(n * sizeof *x), *y = malloc(n * sizeof *y);
   double expected = 0, sum = 0, seconds;
   for (int i = 0; i < n; i++) {

@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads matmul_outer.host.c -lOpenCL -lm -o matmul_outer */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *matmul_kernel_of_matmul_outer(void);
 o2c_kernel *matmul_kernel_small_of_matmul_outer(void);
@@ -44,7 +47,7 @@ static void matmul(int n, float *a, float *b, float *c) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 50, 1024);
+  int n = pick_size(argc, argv, 50, 256, 1024);
   float *a = sample_floats(n * n, 0), *b = sample_floats(n * n, 5), *c = sample_floats(n * n, 9);
   double seconds;
   MEASURE(seconds, matmul(n, a, b, c));

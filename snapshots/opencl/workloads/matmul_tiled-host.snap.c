@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads matmul_tiled.host.c -lOpenCL -lm -o matmul_tiled */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *matmul_kernel_of_matmul_tiled(void);
 
@@ -59,7 +62,7 @@ static void matmul(int n, const float *a, const float *b, float *c) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 48, 4096);
+  int n = pick_size(argc, argv, 48, 128, 4096);
   float *a = sample_floats(n * n, 0), *b = sample_floats(n * n, 5), *c = sample_floats(n * n, 9);
   double seconds;
   {

@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads nbody.host.c -lOpenCL -lm -o nbody */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *forces_kernel_of_nbody(void);
 
@@ -38,7 +41,7 @@ static void forces(int n, const Body *bodies, float *force) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 300, 1 << 16);
+  int n = pick_size(argc, argv, 300, 512, 1 << 16);
   Body *bodies = malloc(n * sizeof *bodies);
   float *force = malloc(n * sizeof *force);
   for (int i = 0; i < n; i++) bodies[i] = (Body){.x = i % 64, .y = i / 64 % 32, .z = i / 2048, .mass = 1 + sample(i)};

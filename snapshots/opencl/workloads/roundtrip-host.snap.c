@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads roundtrip.host.c -lOpenCL -lm -o roundtrip */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *saxpy_kernel_of_roundtrip(void);
 
@@ -24,7 +27,7 @@ static void saxpy(int n, float a, const float *x, float *y) {
 }
 
 int main(int argc, char **argv) {
-  int n = pick_size(argc, argv, 10007, 1 << 26);
+  int n = pick_size(argc, argv, 10007, 1 << 17, 1 << 26);
   float *x = sample_floats(n, 0), *y = sample_floats(n, 5);
   double seconds;
   MEASURE(seconds, saxpy(n, 2, x, y));

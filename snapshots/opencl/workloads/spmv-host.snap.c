@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads spmv.host.c -lOpenCL -lm -o spmv */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *spmv_kernel_of_spmv(void);
 
@@ -29,7 +32,7 @@ static void spmv(int rows, const int *start, const int *column, const float *val
 }
 
 int main(int argc, char **argv) {
-  int rows = pick_size(argc, argv, 200, 1 << 19);
+  int rows = pick_size(argc, argv, 200, 2048, 1 << 19);
   int *start = malloc((rows + 1) * sizeof *start);
   start[0] = 0;
   for (int row = 0; row < rows; row++) start[row + 1] = start[row] + 32 + 16 * sample(row);

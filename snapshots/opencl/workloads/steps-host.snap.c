@@ -2,6 +2,9 @@
 /* Build: cc -Itestdata/workloads steps.host.c -lOpenCL -lm -o steps */
 #define O2C_OPENCL
 #include "omp2cuda_runtime.h"
+#if defined(OMP2CUDA_COUNTING)
+#error "translated without this macro; give the -D option to omp2cuda instead"
+#endif
 
 o2c_kernel *advance_kernel_of_steps(void);
 
@@ -32,7 +35,7 @@ static void advance(int steps, float *position, const float *velocity) {
 }
 
 int main(int argc, char **argv) {
-  int steps = pick_size(argc, argv, 10, 1000);
+  int steps = pick_size(argc, argv, 10, 10, 1000);
   float *position = calloc(N, sizeof *position), *velocity = sample_floats(N, 0);
   double seconds;
   {
