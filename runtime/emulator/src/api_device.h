@@ -69,7 +69,7 @@ int attribute_value(int dialect, int attribute) {
   case cudaDevAttrMaxSharedMemoryPerBlock:
   case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return (int)max_shared_bytes(dialect);
   case cudaDevAttrMaxThreadsPerMultiProcessor: return max_multiprocessor_threads;
-  case cudaDevAttrMultiProcessorCount: return multiprocessors;
+  case cudaDevAttrMultiProcessorCount: return settings.multiprocessors;
   case cudaDevAttrWarpSize: return warp_size(dialect);
   case cudaDevAttrMaxRegistersPerBlock:
   case cudaDevAttrTotalConstantMemory: return 64 << 10;
@@ -139,7 +139,7 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return api_call([] { return run_device(current_device), cudaSuccess; });
+  return api_call([] { return run_device(current_device), count_wait(), cudaSuccess; });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit) {

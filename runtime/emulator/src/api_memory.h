@@ -84,7 +84,8 @@ cudaError_t copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, 
     waits = false;
   }
   const Mark done = enqueue(stream, work);
-  if (waits) run_until(done);
+  if (from_device != to_device) count_copy(bytes);
+  if (waits) run_until(done), count_wait();
   return cudaSuccess;
 }
 

@@ -44,7 +44,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return api_call([=] { return run_until(end_of(resolve(stream))), cudaSuccess; });
+  return api_call([=] { return run_until(end_of(resolve(stream))), count_wait(), cudaSuccess; });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
@@ -98,7 +98,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event_handle, cudaStream_t stream_handle
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return api_call([=] { return run_until(resolve(event).mark), cudaSuccess; });
+  return api_call([=] { return run_until(resolve(event).mark), count_wait(), cudaSuccess; });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {

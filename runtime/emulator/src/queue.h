@@ -64,6 +64,7 @@ void execute(const Launch &launch) {
   if (settings.sectors) sectors.begin_launch(launch.kernel);
   with_signal_stack(run_grid);
   running = nullptr;
+  if (settings.counts) sectors.print_launch(launch);
   free((void *)launch.arguments.begin);
 }
 

@@ -11,6 +11,7 @@ public:
     for (total = totals.begin(); total != totals.end() && total->kernel != kernel;) total++;
     if (total == totals.end()) total = &totals.push({kernel, name_of(kernel), 0, 0, 0});
     total->launches++;
+    earlier_sectors = total->sectors;
   }
 
   void count(unsigned thread, const void *instruction, Access access) {
@@ -27,6 +28,12 @@ public:
     seen.clear();
   }
 
+  void print_launch(const Launch &launch) const {
+    const auto volume = [](dim3 size) { return (Bits)size.x * size.y * size.z; };
+    fprintf(stderr, "omp2cuda: counted launch threads=%llu sectors=%llu %s\n", volume(launch.grid) * volume(launch.block),
+            total->sectors - earlier_sectors, total->name.text);
+  }
+
   void print() const {
     for (const Total &kernel : totals)
       fprintf(stderr, "omp2cuda: sectors %s sectors=%llu requests=%llu launches=%llu\n", kernel.name.text, kernel.sectors,
@@ -41,7 +48,16 @@ private:
   };
   List<Total> totals = {};
   Total *total = nullptr;
+  Bits earlier_sectors = 0; // of the running kernel, before this launch
   HashTable executions, seen;
 } sectors;
+
+void count_copy(size_t bytes) {
+  if (settings.counts) fprintf(stderr, "omp2cuda: counted copy bytes=%zu\n", bytes);
+}
+
+void count_wait() {
+  if (settings.counts) fputs("omp2cuda: counted wait\n", stderr);
+}
 
 } // namespace

@@ -6,7 +6,6 @@ extern "C" __attribute__((weak, visibility("default"))) unsigned o2c_requirement
 namespace {
 
 constexpr int max_devices = 16;
-constexpr int multiprocessors = 2;
 // Those of an H100. Limits that depend on how many threads run at once are taken at this number.
 constexpr unsigned card_multiprocessors = 132;
 constexpr unsigned max_block_threads = 1024;
@@ -20,9 +19,10 @@ constexpr size_t max_shared_bytes(int dialect) { return dialect == O2C_EMU_HIP ?
 
 struct Settings {
   int warp; // 0 leaves it to the dialect
-  int devices;
+  int devices, multiprocessors;
   size_t memory;
   bool reverse, unified, sectors, races;
+  bool counts; // with it, `sectors` is set too
   // Which launch or copy fails, counted from 1; 0 for none.
   Bits failing_launch, failing_copy;
 } settings;
@@ -71,7 +71,11 @@ void read_settings() {
   const unsigned unified_shared_memory = 2;
   settings.unified = unified.is_set() ? unified.is_second("0", "1", "0 or 1")
                                       : &o2c_requirements && (o2c_requirements & unified_shared_memory);
-  settings.sectors = Switch("OMP2CUDA_EMULATOR_SECTORS").is_second("0", "1", "0 or 1");
+  const Switch multiprocessors("OMP2CUDA_EMULATOR_MULTIPROCESSORS");
+  settings.multiprocessors =
+      multiprocessors.is_set() ? (int)multiprocessors.number(multiprocessors.value, 1, 1024, "from 1 to 1024") : 2;
+  settings.counts = Switch("OMP2CUDA_EMULATOR_COUNTS").is_second("0", "1", "0 or 1");
+  settings.sectors = Switch("OMP2CUDA_EMULATOR_SECTORS").is_second("0", "1", "0 or 1") || settings.counts;
   settings.races = Switch("OMP2CUDA_EMULATOR_RACES").is_second("0", "1", "0 or 1");
   read_injected_fault();
 }
