@@ -15,7 +15,7 @@ pub mod explain;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
-pub mod kernel;
+pub mod lower;
 #[doc(hidden)]
 pub mod offload;
 #[doc(hidden)]
@@ -113,21 +113,21 @@ fn pipeline(
     let program = Program { source, ast: &ast, model: &model };
     let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     found.0.extend(offload::warnings::check(&analysis));
-    let mut courses = kernel::course::literal(&analysis);
+    let mut host_plans = lower::literal::host_plans(&analysis);
     let is_spark = options.backend == Backend::Spark;
     let optimizes = !options.literal && !is_spark;
     if optimizes {
-        optimize::courses(&analysis, &mut courses);
+        optimize::host_plans(&analysis, &mut host_plans);
     }
-    let mut plans = kernel::plan::literal(&courses);
+    let mut plans = lower::literal::plans(&host_plans);
     if optimizes {
         plans = passes(&analysis, plans, optimize::Settings::of(options));
     }
     let on_a_gpu = if is_spark { &[][..] } else { &plans };
     found.0.extend(advice::warnings(&analysis, on_a_gpu));
     let assessments = options.explain.then(|| advice::assess(&analysis, on_a_gpu));
-    let lower = if is_spark { kernel::spark::lower } else { kernel::lower };
-    let device = found.check(lower(&analysis, &courses, plans))?;
+    let lower = if is_spark { lower::spark::lower } else { lower::lower };
+    let device = found.check(lower(&analysis, &host_plans, plans))?;
     let mut output = found.check(emit::files(&analysis, &device, tags, options))?;
     if let Some(assessments) = assessments {
         let (report, summary) = explain::gather(&analysis, &device, &output.listings, &assessments, options);

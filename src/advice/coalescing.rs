@@ -3,8 +3,8 @@
 
 use super::{Limit, Subject};
 use crate::analysis::accesses::{Access, Atom, LoopId, Part, Summary};
+use crate::ir::launch::Work;
 use crate::ir::{self, Mapping};
-use crate::kernel::launch::Work;
 use crate::offload::construct::{Kind, Loop, Schedule};
 use crate::optimize::{Pass, whole_region};
 use crate::syntax::walk::Node;

@@ -5,15 +5,15 @@ mod limits;
 mod long_loops;
 mod threads;
 
-pub use coalescing::Coalescing;
-
 use crate::diagnostic::Diagnostic;
-use crate::kernel::launch::{self, Launch};
-use crate::kernel::plan::Plan;
+use crate::ir::launch::Launch;
+use crate::ir::plan::Plan;
+use crate::lower::launch;
 use crate::offload::Analysis;
 use crate::optimize::Pass;
 use crate::program::Program;
 use crate::source::TokenRange;
+pub use coalescing::Coalescing;
 use long_loops::LongLoops;
 
 pub struct Assessment {

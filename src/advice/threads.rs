@@ -2,8 +2,8 @@
 
 use super::Subject;
 use crate::analysis::loops::CanonicalLoop;
+use crate::ir::launch::Work;
 use crate::ir::{Mapping, Transposition};
-use crate::kernel::launch::Work;
 use crate::offload::construct::Kind;
 use crate::optimize::constant_count;
 use crate::program::Program;

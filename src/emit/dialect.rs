@@ -2,7 +2,7 @@
 
 use super::values::Precedence::{self, Postfix, Prefix, Product, Sum};
 use super::values::Text;
-use crate::kernel::code::{Builtin, Helper, Ordered};
+use crate::ir::code::{Builtin, Helper, Ordered};
 use crate::offload::c_atomics;
 use crate::offload::construct::Operator;
 use crate::program::Program;

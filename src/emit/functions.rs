@@ -4,8 +4,9 @@ use super::layout::list;
 use super::opencl::Site;
 use super::printer::{Common, Printer};
 use super::writer::{Piece, Place, Writer, is_single};
-use crate::kernel::code::Step;
-use crate::kernel::{Device, Function, InstanceId, restrict};
+use crate::ir::build::without_restrict;
+use crate::ir::code::{InstanceId, Step};
+use crate::ir::device::{Device, Function};
 use crate::source::TokenRange;
 use askama::Template;
 use rustc_hash::FxHashSet;
@@ -57,16 +58,15 @@ pub fn definition<'a>(
     let original = program.definition(function.instance.symbol)?;
     let tokens = program.ast.functions[original].tokens;
     let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
-    printer.ambients = Some(&function.body.ambients);
-    let drops_restrict = common.device.unrestricted.has_function(function.instance.symbol);
+    printer.implicits = Some(&function.body.implicits);
     let own = |parameter| {
         let ty = &program.symbol(parameter).ty;
-        let ty = if drops_restrict { &restrict::without(ty) } else { ty };
+        let ty = if function.drops_restrict { &without_restrict(ty) } else { ty };
         writer.declare_at(Site::Symbol(parameter), ty, &writer.name(parameter))
     };
     let mut parameters: Vec<String> = program.parameters(original).map(own).collect();
     parameters
-        .extend(function.width.iter().chain(function.body.ambients.values()).map(|&added| printer.declare(added)));
+        .extend(function.width.iter().chain(function.body.implicits.values()).map(|&added| printer.declare(added)));
     parameters.extend(last(&mut printer, tokens));
 
     // The parameters may stand in the middle of the return type.

@@ -4,12 +4,10 @@ use super::layout::{directive_text, line_comment, list};
 use super::printer::{Common, Printer};
 use super::writer::{Piece, Place, Writer, is_single};
 use crate::ir::Mapping;
-use crate::kernel::code::Value;
-use crate::kernel::frames::Reserve;
-use crate::kernel::launch::Work;
-use crate::kernel::locks::Locking;
-use crate::kernel::plan::Shape;
-use crate::kernel::{Ambient, Argument, Device, Kernel};
+use crate::ir::code::Value;
+use crate::ir::device::{Argument, Device, Implicit, Kernel, Locking, Reserve};
+use crate::ir::launch::Work;
+use crate::ir::plan::Shape;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -66,7 +64,7 @@ pub fn kernel<'a>(
     let program = writer.program;
     let mut printer =
         Printer::new(common, writer, writer.names.scope(&[program.ast.stmt(kernel.region.data.stmt).tokens]));
-    printer.ambients = Some(&kernel.body.ambients);
+    printer.implicits = Some(&kernel.body.implicits);
     // The lengths are named first, since the types of the other parameters may hold them.
     let mut declared = FxHashMap::default();
     for parameter in &kernel.parameters {
@@ -75,15 +73,15 @@ pub fn kernel<'a>(
             writer.set_bound(length, printer.name(parameter.variable).into());
         }
     }
-    let variables = kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.ambients.values().copied());
+    let variables = kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.implicits.values().copied());
     let parameters: Vec<String> =
         variables.map(|each| declared.remove(&each).unwrap_or_else(|| printer.declare(each))).collect();
     let signature = signature(common, kernel, name, &parameters, ")");
     let body = printer.body(&kernel.body.steps);
 
     let mut images = Vec::new();
-    let ambients = kernel.body.ambients.keys().map(|each| ambient(&mut printer, each, tags, &mut images)).collect();
-    let handle = handle(writer, kernel, name, ambients);
+    let implicits = kernel.body.implicits.keys().map(|each| implicit(&mut printer, each, tags, &mut images)).collect();
+    let handle = handle(writer, kernel, name, implicits);
     let text = KernelText { comments: comments(common, kernel), signature, body, images, handle };
     writer.piece(text.to_string(), Place::Before(kernel.region.data.function))
 }
@@ -107,15 +105,15 @@ pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters:
     }
 }
 
-pub fn handle(writer: &Writer, kernel: &Kernel, name: &KernelName, mut ambients: Vec<String>) -> String {
+pub fn handle(writer: &Writer, kernel: &Kernel, name: &KernelName, mut implicits: Vec<String>) -> String {
     let Reserve { stack, heap_bytes } = kernel.reserve;
-    ambients.extend(
+    implicits.extend(
         stack.map(|(function, bytes)| format!("O2C_STACK({}, {bytes})", string_literal(writer.program.name(function)))),
     );
-    ambients.extend((heap_bytes > 0).then(|| format!("O2C_HEAP({heap_bytes})")));
+    implicits.extend((heap_bytes > 0).then(|| format!("O2C_HEAP({heap_bytes})")));
     let linkage = if is_single(writer.options) { "static" } else { "O2C_EXTERN" };
-    let head = format!("{linkage} O2C_HANDLE{}(", if ambients.is_empty() { "" } else { "_WITH" });
-    list(&head, &[vec![name.handle.clone(), name.kernel.clone()], ambients].concat(), ")", 0)
+    let head = format!("{linkage} O2C_HANDLE{}(", if implicits.is_empty() { "" } else { "_WITH" });
+    list(&head, &[vec![name.handle.clone(), name.kernel.clone()], implicits].concat(), ")", 0)
 }
 
 pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
@@ -154,14 +152,14 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     lines.iter().map(|line| line_comment(line)).collect()
 }
 
-pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: &mut Vec<String>) -> String {
+pub fn implicit(printer: &mut Printer, implicit: &Implicit, tags: &[&str], images: &mut Vec<String>) -> String {
     let (program, writer) = (printer.program, printer.writer);
     let lock = |key: &str| format!("O2C_STATIC({}, sizeof(unsigned), 0)", string_literal(key));
-    match *ambient {
-        Ambient::Declared(symbol) | Ambient::HostAddress(symbol) => {
+    match *implicit {
+        Implicit::Declared(symbol) | Implicit::HostAddress(symbol) => {
             format!("O2C_VARIABLE({})", key(program, symbol, tags))
         }
-        Ambient::Static(symbol) => {
+        Implicit::Static(symbol) => {
             let ty = &program.symbol(symbol).ty;
             let image = program.initializer(symbol).map_or("0".into(), |value| {
                 let name = writer.names.global(&format!("{}_initial", program.name(symbol)));
@@ -174,24 +172,24 @@ pub fn ambient(printer: &mut Printer, ambient: &Ambient, tags: &[&str], images: 
             });
             format!("O2C_STATIC({}, sizeof({}), {image})", key(program, symbol, tags), writer.declare(ty, ""))
         }
-        Ambient::Critical(ref name) => lock(format!("critical {name}").trim_end()),
-        Ambient::ReductionLock => lock("declared reductions"),
-        Ambient::Scratch { symbol, per_team, bytes, .. } => {
+        Implicit::Critical(ref name) => lock(format!("critical {name}").trim_end()),
+        Implicit::ReductionLock => lock("declared reductions"),
+        Implicit::Scratch { symbol, per_team, bytes, .. } => {
             let owner = if per_team { "TEAM" } else { "THREAD" };
             format!("O2C_{owner}_SCRATCH({}, {bytes})", string_literal(program.name(symbol)))
         }
-        Ambient::Origin { dimension, is_wide } => {
+        Implicit::Origin { dimension, is_wide } => {
             format!(
                 "O2C_FIRST_{}({})",
                 ["X", "Y", "Z"][usize::from(dimension)],
                 if is_wide { "o2c_count" } else { "unsigned" }
             )
         }
-        Ambient::DeviceNum => "O2C_DEVICE_NUM".into(),
-        Ambient::MaxTeams => "O2C_MAX_TEAMS".into(),
-        Ambient::NumDevices => "O2C_NUM_DEVICES".into(),
-        Ambient::MaxThreads => "O2C_MAX_THREADS".into(),
-        Ambient::ThreadLimit => "O2C_THREAD_LIMIT".into(),
+        Implicit::DeviceNum => "O2C_DEVICE_NUM".into(),
+        Implicit::MaxTeams => "O2C_MAX_TEAMS".into(),
+        Implicit::NumDevices => "O2C_NUM_DEVICES".into(),
+        Implicit::MaxThreads => "O2C_MAX_THREADS".into(),
+        Implicit::ThreadLimit => "O2C_THREAD_LIMIT".into(),
     }
 }
 

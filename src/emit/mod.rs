@@ -17,7 +17,7 @@ mod values;
 pub mod writer;
 
 use crate::diagnostic::Diagnostic;
-use crate::kernel::Device;
+use crate::ir::device::Device;
 use crate::offload::Analysis;
 use crate::{Backend, Listing, Options, Output};
 use files::Contents;
@@ -31,7 +31,7 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
     let names = Names::new(program);
     let [host, writer] = [Side::Host, Side::Device].map(|side| {
         let mut writer = Writer::new(program, options, &names, side);
-        writer.unrestricted = Some(&device.unrestricted.keywords);
+        writer.unrestricted = Some(&device.dropped_restricts);
         writer
     });
     let kernel_names = kernels::names(device, &writer, tags[0]);

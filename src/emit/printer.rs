@@ -5,8 +5,8 @@ use super::names::Scope;
 use super::opencl::Site;
 use super::values::{Precedence, Text};
 use super::writer::{Language, Writer};
-use crate::kernel::code::{Change, Fragment, Name, Value, VariableId};
-use crate::kernel::{Ambient, Device, InstanceId};
+use crate::ir::code::{Change, Fragment, InstanceId, Name, Value, VariableId};
+use crate::ir::device::{Device, Implicit};
 use crate::program::Program;
 use crate::source::{Edits, TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind};
@@ -36,7 +36,7 @@ pub struct Printer<'a> {
     pub host_edits: Option<&'a Edits>,
     /// On the host, the variable of the region at hand.
     pub region: String,
-    pub ambients: Option<&'a IndexMap<Ambient, VariableId>>,
+    pub implicits: Option<&'a IndexMap<Implicit, VariableId>>,
     /// Where the host has put variable lengths.
     pub bounds: FxHashMap<ExprId, String>,
     /// The comment that trails the token before each of these has been printed.
@@ -55,7 +55,7 @@ impl<'a> Printer<'a> {
             scope,
             host_edits: None,
             region: String::new(),
-            ambients: None,
+            implicits: None,
             bounds: FxHashMap::default(),
             commented: FxHashSet::default(),
             literals: IndexSet::new(),
@@ -183,9 +183,9 @@ impl<'a> Printer<'a> {
     /// What a call passes after the user's arguments.
     pub fn added_arguments(&mut self, callee: InstanceId, width: Option<&Value>) -> Vec<String> {
         let mut all: Vec<String> = width.map(|width| self.argument(width)).into_iter().collect();
-        let wanted = self.common.device.functions[callee].body.ambients.keys();
+        let wanted = self.common.device.functions[callee].body.implicits.keys();
         all.extend(
-            wanted.filter_map(|ambient| self.ambients?.get(ambient)).map(|&variable| self.name(variable).into()),
+            wanted.filter_map(|implicit| self.implicits?.get(implicit)).map(|&variable| self.name(variable).into()),
         );
         all.extend(self.extra_arguments(callee));
         all

@@ -6,9 +6,8 @@ use super::printer::Printer;
 use super::values::Precedence::Postfix;
 use crate::Options;
 use crate::c_dialect::{CDialect, KernelCompiler};
-use crate::kernel::Device;
-use crate::kernel::code::{Helper, Step, Value};
-use crate::kernel::spark::{Cluster, TaskLoop};
+use crate::ir::code::{Cluster, Helper, Step, Value};
+use crate::ir::device::{Device, TaskLoop};
 use crate::sema::types::Type;
 use crate::source::{decode, string_literal};
 use crate::spark_files::{LIBRARY_FLAGS, SOURCE_FLAGS, SOURCE_NAME};
@@ -41,8 +40,8 @@ impl Printer<'_> {
         let name = match call {
             Cluster::Spread(position) => {
                 let task = &self.common.device.loops[position];
-                let ambients = task.body.ambients.keys().filter_map(|ambient| self.ambients?.get(ambient));
-                arguments.extend(ambients.map(|&variable| self.name(variable).to_owned()));
+                let implicits = task.body.implicits.keys().filter_map(|implicit| self.implicits?.get(implicit));
+                arguments.extend(implicits.map(|&variable| self.name(variable).to_owned()));
                 arguments.insert(0, self.write_loop(task));
                 return list("o2c_spread(", &arguments, ")", 8);
             }
@@ -79,8 +78,8 @@ impl Printer<'_> {
         let outer_bounds = writer.bounds.borrow().clone();
         let print = |name: &str, steps: &[Step]| {
             let mut printer = Printer::new(self.common, writer, writer.names.scope(&[tokens]));
-            printer.ambients = Some(&task.body.ambients);
-            let variables = task.parameters.iter().chain(task.body.ambients.values());
+            printer.implicits = Some(&task.body.implicits);
+            let variables = task.parameters.iter().chain(task.body.implicits.values());
             let declare = |&variable| {
                 let declaration = printer.declare(variable);
                 if let Some(&(length, _)) = task.bounds.iter().find(|bound| bound.1 == variable) {
@@ -104,7 +103,7 @@ impl Printer<'_> {
 
 /// Which of the device's own variables a loop uses is known only when all its callees are.
 fn variables_touched(device: &Device, task: &TaskLoop) -> Vec<Step> {
-    let variables = task.body.ambients.values().filter(|&&variable| device.variables[variable].ty.is_pointer());
+    let variables = task.body.implicits.values().filter(|&&variable| device.variables[variable].ty.is_pointer());
     let anywhere = || Helper::Cluster(Cluster::Anywhere).of([]);
     let touch = |&variable| {
         Helper::Cluster(Cluster::Writes).of([Value::Variable(variable), anywhere(), Value::Int(1), Value::Int(1)])

@@ -3,7 +3,7 @@
 use super::layout::{directive_text, indented, line_comment};
 use super::printer::Printer;
 use super::writer::Language;
-use crate::kernel::code::{Builtin, Fragment, Step, Value};
+use crate::ir::code::{Builtin, Fragment, Step, Value};
 use crate::source::{Edits, TokenId, TriviaKind};
 use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::directive::DirectiveKind;

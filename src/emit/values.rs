@@ -3,7 +3,7 @@
 use super::opencl::Site;
 use super::printer::Printer;
 use super::writer::Language;
-use crate::kernel::code::{Helper, Value};
+use crate::ir::code::{Helper, Value};
 use crate::program::Program;
 use crate::sema::types::Length;
 use crate::syntax::ast::{BinaryOp, ExprKind, UnaryOp};

@@ -1,17 +1,16 @@
 //! From the translator's stages to a report that stands without them.
 
 use super::{Assessment, Construct, Kernel, Mapping, Optimisation, Report};
-use crate::advice;
 use crate::diagnostic::{Place, readable};
-use crate::kernel::plan::Shape;
-use crate::kernel::{self, Device};
+use crate::ir::device::Device;
+use crate::ir::plan::Shape;
 use crate::offload::construct::{Kind, Schedule};
 use crate::offload::mappers::Items;
 use crate::offload::maps::{Map, Storage};
 use crate::offload::{Analysis, Capture, Data, Passing};
 use crate::program::Program;
 use crate::syntax::directive::{DirectiveKind, ListClause, MapType};
-use crate::{Backend, Listing, Options};
+use crate::{Backend, Listing, Options, advice};
 use std::collections::BTreeMap;
 
 /// `listings` has an entry for each of the device's kernels, and so has `assessments` unless it is empty.
@@ -156,7 +155,7 @@ fn passing(program: Program, data: &Data, capture: &Capture) -> Option<Mapping> 
     Some(Mapping { item: readable(program.name(capture.symbol)) + section, kind: kind.into(), implicit, effect })
 }
 
-fn schedule(program: Program, kernel: &kernel::Kernel) -> String {
+fn schedule(program: Program, kernel: &crate::ir::device::Kernel) -> String {
     let mut parts = vec![
         match kernel.shape {
             Shape::Grid => "a grid, whose threads share the iterations",

@@ -1,6 +1,5 @@
 //! Which threads run which iterations of a grid's axes.
 
-use super::Occurrences;
 use crate::analysis::loops::CanonicalLoop;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, StmtId};
@@ -114,4 +113,14 @@ impl Tiling {
     pub fn turns(&self) -> i128 {
         self.side() * self.terms / Mapping::THREADS
     }
+}
+
+/// The places where one load or element is written, and the variable that names its array.
+pub type Occurrences = (SymbolId, Vec<ExprId>);
+
+/// The loops of each dimension, and the dimension's number, outermost first. The third takes all but the last two.
+pub fn dimensions<T>(axes: &[T]) -> Vec<(&[T], u8)> {
+    let (outer, inner) = axes.split_at(axes.len().saturating_sub(2));
+    let groups: Vec<&[T]> = [outer].into_iter().filter(|group| !group.is_empty()).chain(inner.chunks(1)).collect();
+    groups.iter().copied().zip((0..groups.len() as u8).rev()).collect()
 }

@@ -1,116 +1,21 @@
-//! The loop nest that a grid runs, as a tree that passes rewrite. Its leaves are the user's statements.
+//! The intermediate representation, in two levels. Both are trees whose leaves are the user's statements.
 //!
-//! The nest's outer loops, its *axes*, are those of the plan's shared loop. A [`Grid`] holds what one iteration of
-//! them does, and a [`Mapping`] that says which threads run it.
+//! - Passes rewrite *plans*: a [`host::HostPlan`] for what the host does in a region, and a [`plan::Plan`] for each
+//!   kernel, whose loop nest is a [`Grid`].
+//! - Lowering turns plans into a [`device::Device`], whose kernels and functions are [`code::Step`]s.
 
+pub mod build;
+pub mod code;
+pub mod context;
+pub mod device;
+mod grid;
+pub mod host;
+pub mod iterations;
+pub mod launch;
 mod mappings;
+pub mod plan;
+pub mod remark;
+pub mod simplify;
 
-pub use mappings::{Batching, Element, Mapping, Operand, Tiling, Transposition};
-
-use crate::analysis::accumulations::Form;
-use crate::analysis::loops::CanonicalLoop;
-use crate::analysis::updates::Operator;
-use crate::offload::construct::{self, Private};
-use crate::sema::model::SymbolId;
-use crate::source::TokenId;
-use crate::syntax::ast::{ExprId, StmtId};
-
-#[derive(Clone, Debug)]
-pub struct Grid {
-    pub body: Vec<Node>,
-    /// The body is no longer the statement that the user wrote.
-    pub is_rewritten: bool,
-    /// The counters of loops that were fused into an axis, each with that axis's counter.
-    pub aliases: Vec<(SymbolId, SymbolId)>,
-    pub mapping: Mapping,
-}
-
-#[derive(Clone, Debug)]
-pub enum Node {
-    /// As it is written.
-    Statement(StmtId),
-    /// The comments before this token.
-    Comments(TokenId),
-    Block(Vec<Node>),
-    /// A counted loop that one thread runs.
-    Loop(Box<Loop>),
-    /// A loop whose iterations a team's lanes share.
-    Lanes(Box<LaneLoop>),
-    /// A statement with effects, for the first of a team's lanes.
-    FirstLane(StmtId),
-    /// What follows touches memory that another lane may have touched.
-    MeetLanes,
-}
-
-#[derive(Clone, Debug)]
-pub struct Loop {
-    /// With its directive, if it has one.
-    pub whole: StmtId,
-    pub header: CanonicalLoop,
-    pub body: Vec<Node>,
-    pub is_rewritten: bool,
-    /// Its directive says that the iterations are independent.
-    pub is_concurrent: bool,
-    /// The variables that its directive reduces, in any order.
-    pub reductions: Vec<(SymbolId, Operator)>,
-}
-
-#[derive(Clone, Debug)]
-pub struct LaneLoop {
-    pub whole: StmtId,
-    pub shared: construct::Loop,
-    pub privates: Vec<Private>,
-    pub accumulators: Vec<Accumulator>,
-    /// How many iterations a lane runs before their terms are folded in order.
-    pub turns: i128,
-}
-
-/// A location into which the iterations of a lane loop combine values.
-#[derive(Clone, Debug)]
-pub struct Accumulator {
-    pub target: Target,
-    pub operator: Operator,
-    pub form: Form,
-    /// The values are combined in the order of the iterations, as floating-point sums must be.
-    pub keeps_order: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Target {
-    Variable(SymbolId),
-    Element(Element),
-}
-
-impl Node {
-    /// The user's statement that it stands for.
-    pub fn stmt(&self) -> Option<StmtId> {
-        match self {
-            Self::Statement(stmt) | Self::FirstLane(stmt) => Some(*stmt),
-            Self::Loop(inner) => Some(inner.whole),
-            Self::Lanes(inner) => Some(inner.whole),
-            Self::Comments(_) | Self::Block(_) | Self::MeetLanes => None,
-        }
-    }
-
-    pub fn children(&self) -> &[Self] {
-        match self {
-            Self::Block(inner) => inner,
-            Self::Loop(inner) => &inner.body,
-            _ => &[],
-        }
-    }
-}
-
-/// The nodes and all that they hold, each before its children.
-pub fn descendants(nodes: &[Node]) -> Vec<&Node> {
-    nodes.iter().flat_map(|node| [node].into_iter().chain(descendants(node.children()))).collect()
-}
-
-/// The nodes as statements, if none has been rewritten.
-pub fn statements(nodes: &[Node]) -> Option<Vec<StmtId>> {
-    let plain = |node: &Node| node.stmt().filter(|_| !matches!(node, Node::Loop(inner) if inner.is_rewritten));
-    nodes.iter().filter(|node| !matches!(node, Node::Comments(_))).map(plain).collect()
-}
-
-/// The places where one load or element is written, and the variable that names its array.
-pub type Occurrences = (SymbolId, Vec<ExprId>);
+pub use grid::{Accumulator, Grid, LaneLoop, Loop, Node, Target, descendants, statements};
+pub use mappings::{Batching, Element, Mapping, Occurrences, Operand, Tiling, Transposition, dimensions};

@@ -16,8 +16,8 @@ use super::launchers::Launcher;
 use super::pass::{Pass, Refusal};
 use super::whole_region;
 use crate::analysis::accesses::Root;
-use crate::kernel::course::Course;
-use crate::kernel::plan::Remark;
+use crate::ir::host::HostPlan;
+use crate::ir::remark::Remark;
 use crate::offload::maps::{Dimension, Map, Storage};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
@@ -39,8 +39,8 @@ const RULES: Rules = Rules {
     call: |analysis, function, arguments| !only_reports(analysis.program, function, arguments),
 };
 
-/// `courses` has an entry for each of the analysis's regions.
-pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, courses: &mut [Course]) {
+/// `host_plans` has an entry for each of the analysis's regions.
+pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, host_plans: &mut [HostPlan]) {
     let (program, code) = (analysis.program, HostCode::new(analysis, RULES));
     let mut verdicts: IndexMap<usize, Remark> = IndexMap::new();
     let bodies = launchers.values().map(|launcher| program.ast.functions[launcher.definition].body);
@@ -59,7 +59,7 @@ pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, course
         if let Some(&first) = regions.first() {
             let at = code.obstacle(stmt);
             if !follows_pragma(program, stmt) && Pass::Hoist.require(at.map(|_| Refusal::new())).is_ok() {
-                courses[first].keeps_data_in.push(stmt);
+                host_plans[first].keeps_data_in.push(stmt);
                 let made =
                     Pass::Hoist.made("its arrays stay on the device from one turn of the host's loop to the next");
                 verdicts.extend(regions.into_iter().map(|region| (region, made.clone())));
@@ -73,7 +73,7 @@ pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, course
         }
         pending.extend(code.parts(stmt).into_iter().map(|part| (part, held.clone())));
     }
-    verdicts.into_iter().for_each(|(region, remark)| courses[region].remarks.push(remark));
+    verdicts.into_iter().for_each(|(region, remark)| host_plans[region].remarks.push(remark));
 }
 
 fn regions_reached(code: &HostCode, launchers: &IndexMap<SymbolId, Launcher>, root: StmtId) -> IndexSet<usize> {

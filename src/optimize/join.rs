@@ -2,7 +2,7 @@
 
 use super::loops::{self, fixed_schedule};
 use super::pass::{Pass, Refusal};
-use crate::kernel::plan::Plan;
+use crate::ir::plan::Plan;
 use crate::offload::construct::{Construct, Kind, Loop, Private, Schedule};
 use crate::offload::{Analysis, Capture, Passing};
 use crate::sema::model::SymbolId;

@@ -3,10 +3,11 @@
 use super::pass::Refusal;
 use crate::analysis::jumps;
 use crate::ir::Mapping;
-use crate::kernel::code::Value;
-use crate::kernel::iterations::Iterations;
-use crate::kernel::launch::{Check, Host};
-use crate::kernel::plan::Plan;
+use crate::ir::code::Value;
+use crate::ir::iterations::Iterations;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::lower::host_values::Host;
 use crate::offload::Analysis;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule};
 use crate::program::Program;

@@ -24,9 +24,10 @@ pub mod whole_region;
 mod widen;
 
 use crate::ir::Mapping;
-use crate::kernel::course::Course;
-use crate::kernel::launch::Check;
-use crate::kernel::plan::{Plan, Remark};
+use crate::ir::host::HostPlan;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::remark::Remark;
 use crate::offload::Analysis;
 pub use loops::{constant_count, fixed_schedule};
 use nest::Nest;
@@ -36,14 +37,14 @@ pub use settings::Settings;
 pub type Passes = for<'a> fn(&'a Analysis<'a>, Vec<Plan<'a>>, Settings) -> Vec<Plan<'a>>;
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
-pub fn courses(analysis: &Analysis, courses: &mut [Course]) {
-    for course in courses.iter_mut() {
-        unnest::run(analysis, course);
-        course.remarks.extend(staging(course));
+pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan]) {
+    for host in host_plans.iter_mut() {
+        unnest::run(analysis, host);
+        host.remarks.extend(staging(host));
     }
     let launchers = launchers::launchers(analysis);
-    hoist::run(analysis, &launchers, courses);
-    chain::run(analysis, &launchers, courses);
+    hoist::run(analysis, &launchers, host_plans);
+    chain::run(analysis, &launchers, host_plans);
 }
 
 /// The passes on kernels. Each plan becomes a list of versions, of which a launch takes the first whose checks hold.
@@ -109,7 +110,7 @@ pub fn first_release_plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>,
 }
 
 /// Stage is the runtime's, since only it knows a copy's size.
-fn staging(course: &Course) -> Option<Remark> {
-    let copies = course.region.data.maps.iter().any(|map| map.map_type != crate::syntax::directive::MapType::Alloc);
+fn staging(host: &HostPlan) -> Option<Remark> {
+    let copies = host.region.data.maps.iter().any(|map| map.map_type != crate::syntax::directive::MapType::Alloc);
     copies.then(|| Pass::Stage.made("a copy of 8 MiB or more goes through page-locked buffers, if the device has them"))
 }

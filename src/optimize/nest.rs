@@ -7,10 +7,12 @@ use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root, Summary}
 use crate::analysis::dependence::{Obstacle, Question};
 use crate::analysis::evaluation::{Storage, Surroundings, summarize};
 use crate::analysis::loops::canonical;
+use crate::ir::code::{Value, count_type};
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
 use crate::ir::{self, Grid, Mapping, Node};
-use crate::kernel::code::{Value, count_type};
-use crate::kernel::launch::{Check, Host, may_pack};
-use crate::kernel::plan::Plan;
+use crate::lower::host_values::Host;
+use crate::lower::launch::may_pack;
 use crate::offload::calls::only_computes;
 use crate::offload::construct::{Combiner, Construct, Kind, Last, Private};
 use crate::offload::declared::is_constant;

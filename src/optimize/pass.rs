@@ -1,6 +1,6 @@
 //! The names of the passes, and the remarks that they leave.
 
-use crate::kernel::plan::Remark;
+use crate::ir::remark::Remark;
 
 #[derive(Clone, Copy)]
 pub enum Pass {

@@ -8,8 +8,8 @@ use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
 use crate::analysis::accesses::Access;
 use crate::analysis::{jumps, updates};
+use crate::ir::plan::Plan;
 use crate::ir::{Batching, Mapping};
-use crate::kernel::plan::Plan;
 
 /// An iteration that loads more than this keeps enough on its way.
 const FEW_BYTES: u64 = 8;

@@ -19,10 +19,10 @@ use super::{loops, restrict};
 use crate::analysis::accesses::Access;
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
+use crate::ir::code::{Helper, Value};
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
 use crate::ir::{self, Element, Mapping, Node, Operand, Tiling};
-use crate::kernel::code::{Helper, Value};
-use crate::kernel::launch::Check;
-use crate::kernel::plan::Plan;
 use crate::offload::calls::called;
 use crate::offload::construct::CanonicalLoop;
 use crate::program::Program;
@@ -183,7 +183,7 @@ fn size_checks(nest: &Nest, axes: &[CanonicalLoop], tiling: &Tiling) -> Result<V
         checked.push(each);
     }
     let counts = axes.iter().filter_map(|each| nest.host.estimate(each));
-    let tiles = crate::kernel::launch::tile_counts(tiling, counts).into_iter().reduce(|a, b| Helper::Times.of([a, b]));
+    let tiles = crate::lower::launch::tile_counts(tiling, counts).into_iter().reduce(|a, b| Helper::Times.of([a, b]));
     // A multiprocessor with one of the smaller tiles does the work of several that have none.
     let weight = if tiling.cells == 8 { 1 } else { 2 };
     checks

@@ -14,10 +14,10 @@ use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
 use crate::analysis::accesses::Access;
 use crate::analysis::jumps;
+use crate::ir::code::Value;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
 use crate::ir::{self, Mapping, Transposition};
-use crate::kernel::code::Value;
-use crate::kernel::launch::Check;
-use crate::kernel::plan::Plan;
 use crate::syntax::ast::BinaryOp;
 
 /// With fewer rows or columns, a tile is mostly empty.

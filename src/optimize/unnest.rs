@@ -16,8 +16,8 @@
 use super::pass::{Pass, Refusal};
 use super::{loops, widen};
 use crate::analysis::jumps;
-use crate::kernel::course::{Course, Move, Unnested, launched};
-use crate::kernel::plan::Plan;
+use crate::ir::host::{HostPlan, HostStep, Unnested, launched};
+use crate::ir::plan::Plan;
 use crate::offload::construct::{Construct, Kind, Private};
 use crate::offload::uses::{Use, Uses, mere_counters};
 use crate::offload::{Analysis, Capture, Data, Passing, Region};
@@ -31,10 +31,10 @@ use rustc_hash::FxHashSet;
 /// One team does this many iterations about as fast as a launch takes.
 const SHORT_LOOP: i128 = 1024;
 
-pub fn run(analysis: &Analysis, course: &mut Course) {
-    let region = course.region;
+pub fn run(analysis: &Analysis, host: &mut HostPlan) {
+    let region = host.region;
     let is_sequential =
-        course.unnested.is_none() && region.spine.iter().all(|construct| matches!(construct.kind, Kind::Target));
+        host.unnested.is_none() && region.spine.iter().all(|construct| matches!(construct.kind, Kind::Target));
     // A team's `groupprivate` variables last for one launch.
     if !is_sequential
         || !analysis.effects(Node::Stmt(region.body)).forks
@@ -42,10 +42,10 @@ pub fn run(analysis: &Analysis, course: &mut Course) {
     {
         return;
     }
-    course.remarks.push(match unnest(analysis, region) {
+    host.remarks.push(match unnest(analysis, region) {
         Ok(unnested) => {
-            let count = launched(&unnested.moves).len();
-            course.unnested = Some(unnested);
+            let count = launched(&unnested.steps).len();
+            host.unnested = Some(unnested);
             Pass::Unnest.made(format!("the host runs the control flow, and launches {count} of the statements"))
         }
         Err(reason) => Pass::Unnest.refused(reason),
@@ -77,18 +77,18 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
         headers: Vec::new(),
     };
     // Moving a variable to the device may move the statements that read it, and so on.
-    let mut moves = loop {
+    let mut steps = loop {
         let known = split.on_device.len();
-        let moves = split.contents(region.body)?;
+        let steps = split.contents(region.body)?;
         if split.on_device.len() == known {
-            break moves;
+            break steps;
         }
     };
     if let Some(&symbol) = split.own.iter().find(|&&symbol| !is_movable(analysis, symbol)) {
         return Err(format!("the team has its own `{}`, which is not a plain number", program.name(symbol)));
     }
     let plans: Vec<Plan> =
-        launched(&moves).into_iter().map(Plan::of).filter(|plan| plan.parallel().is_some()).collect();
+        launched(&steps).into_iter().map(Plan::of).filter(|plan| plan.parallel().is_some()).collect();
     plans.iter().find_map(|plan| keeps_its_team(analysis, plan, &split.own)).map_or(Ok(()), Err)?;
     if plans.iter().all(|plan| is_short(analysis, plan)) {
         return Err("the loops are short enough for one team".into());
@@ -96,10 +96,10 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     let outer = || outer.iter().copied().filter(|symbol| split.needed.contains(symbol));
     let placed: Vec<SymbolId> = outer().filter(|symbol| split.on_device.contains(symbol)).collect();
     if !placed.is_empty() {
-        moves = vec![Move::Place(placed, moves)];
+        steps = vec![HostStep::Place(placed, steps)];
     }
     let is_captured = |symbol| region.captures.iter().any(|capture| capture.symbol == symbol);
-    Ok(Unnested { copies: outer().map(|symbol| (symbol, is_captured(symbol))).collect(), moves })
+    Ok(Unnested { copies: outer().map(|symbol| (symbol, is_captured(symbol))).collect(), steps })
 }
 
 /// Why a loop would still be one team, and so gain nothing.
@@ -142,28 +142,28 @@ struct Split<'a> {
 }
 
 impl Split<'_> {
-    fn contents(&mut self, stmt: StmtId) -> Result<Vec<Move>, Refusal> {
+    fn contents(&mut self, stmt: StmtId) -> Result<Vec<HostStep>, Refusal> {
         match &self.analysis.program.ast.stmt(stmt).kind {
             StmtKind::Block(items) => self.items(items),
             _ => self.items(&[stmt]),
         }
     }
 
-    fn items(&mut self, items: &[StmtId]) -> Result<Vec<Move>, Refusal> {
+    fn items(&mut self, items: &[StmtId]) -> Result<Vec<HostStep>, Refusal> {
         let program = self.analysis.program;
-        let mut moves = Vec::new();
+        let mut steps = Vec::new();
         for (position, &item) in items.iter().enumerate() {
             let StmtKind::Declaration(declaration) = program.ast.stmt(item).kind else {
-                moves.extend(self.statement(item)?);
+                steps.extend(self.statement(item)?);
                 continue;
             };
             let mut declared = self.declared(declaration)?;
             let mut placed = Vec::new();
             if self.runs_on_host(Node::Stmt(item)) {
-                moves.push(Move::Statement(item));
+                steps.push(HostStep::Statement(item));
             } else {
                 self.on_device.extend(&declared);
-                moves.push(Move::Declare(declared.clone()));
+                steps.push(HostStep::Declare(declared.clone()));
                 placed.push(self.part(item, Vec::new(), item));
             }
             declared.retain(|symbol| self.on_device.contains(symbol));
@@ -173,11 +173,11 @@ impl Split<'_> {
                     return Err(format!("a jump leaves the block of `{}`", program.name(declared[0])));
                 }
                 placed.extend(self.items(rest)?);
-                moves.push(Move::Place(declared, placed));
+                steps.push(HostStep::Place(declared, placed));
                 break;
             }
         }
-        Ok(moves)
+        Ok(steps)
     }
 
     fn declared(&mut self, declaration: DeclarationId) -> Result<Vec<SymbolId>, Refusal> {
@@ -195,14 +195,14 @@ impl Split<'_> {
         Ok(symbols)
     }
 
-    fn statement(&mut self, stmt: StmtId) -> Result<Vec<Move>, Refusal> {
+    fn statement(&mut self, stmt: StmtId) -> Result<Vec<HostStep>, Refusal> {
         let (analysis, program) = (self.analysis, self.analysis.program);
         let tokens = program.ast.stmt(stmt).tokens;
         let before = |body: StmtId| TokenRange::new(tokens.start, program.ast.stmt(body).tokens.start);
         if !analysis.effects(Node::Stmt(stmt)).forks {
             return Ok(vec![match program.ast.stmt(stmt).kind {
                 StmtKind::Empty => return Ok(Vec::new()),
-                _ if self.runs_on_host(Node::Stmt(stmt)) => Move::Statement(stmt),
+                _ if self.runs_on_host(Node::Stmt(stmt)) => HostStep::Statement(stmt),
                 _ if jumps::crossing(program, stmt).is_empty() => self.part(stmt, Vec::new(), stmt),
                 _ => return Err("the control flow needs the device's data".into()),
             }]);
@@ -227,9 +227,10 @@ impl Split<'_> {
         Pass::Unnest.require(self.obstacle(&header))?;
         let outer = self.headers.len();
         self.headers.extend(header);
-        let moves = branches.into_iter().map(|(head, body)| Ok(Move::Control(head, self.contents(body)?))).collect();
+        let steps =
+            branches.into_iter().map(|(head, body)| Ok(HostStep::Control(head, self.contents(body)?))).collect();
         self.headers.truncate(outer);
-        moves
+        steps
     }
 
     /// What keeps the control flow around parallel loops on the device.
@@ -237,7 +238,7 @@ impl Split<'_> {
         (!header.iter().all(|&node| self.runs_on_host(node))).then(|| "the control flow needs the device's data".into())
     }
 
-    fn parallel_loop(&mut self, stmt: StmtId) -> Result<Move, Refusal> {
+    fn parallel_loop(&mut self, stmt: StmtId) -> Result<HostStep, Refusal> {
         let (mut spine, mut body) = (Vec::<Construct>::new(), stmt);
         while let Some(combined) = self.analysis.constructs.get(&self.analysis.program.sole(body))
             && let Some(inner) = combined.body.filter(|_| spine.len() < 2)
@@ -288,7 +289,7 @@ impl Split<'_> {
     }
 
     /// The statement as a region, under the `target` of the whole.
-    fn part(&mut self, stmt: StmtId, inner: Vec<Construct>, body: StmtId) -> Move {
+    fn part(&mut self, stmt: StmtId, inner: Vec<Construct>, body: StmtId) -> HostStep {
         let (program, whole) = (self.analysis.program, self.region);
         let tokens = program.ast.stmt(stmt).tokens;
         let mut uses: Uses = self.analysis.uses_of(&inner, Some(body));
@@ -322,6 +323,6 @@ impl Split<'_> {
         let target =
             Construct { privates: scratch.into_iter().map(Private::plain).collect(), ..whole.spine[0].clone() };
         let (data, spine) = (Data { stmt, ..whole.data.clone() }, [vec![target], inner].concat());
-        Move::Launch(Box::new(Region { data, spine, body, thread_limit: whole.thread_limit, captures }))
+        HostStep::Launch(Box::new(Region { data, spine, body, thread_limit: whole.thread_limit, captures }))
     }
 }

@@ -8,7 +8,7 @@
 //! ```
 
 use super::pass::{Pass, Refusal};
-use crate::kernel::plan::Plan;
+use crate::ir::plan::Plan;
 use crate::offload::construct::{Construct, Kind, Last, Private, Schedule};
 use crate::offload::{Analysis, Passing};
 use crate::syntax::walk::Node;

@@ -8,7 +8,7 @@
 
 use super::{Role, parts};
 use crate::emit::writer::Writer;
-use crate::kernel::code::count_type;
+use crate::ir::code::count_type;
 use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::{Edits, Part};
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, Operand, UnaryOp};

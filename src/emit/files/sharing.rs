@@ -2,7 +2,7 @@
 
 use crate::emit::names::{is_reserved, is_vendor_global};
 use crate::emit::writer::{Writer, is_single};
-use crate::kernel::{Device, Function};
+use crate::ir::device::{Device, Function};
 use crate::offload::library::{Routine, plain_name, routine};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;

@@ -6,9 +6,9 @@ mod data;
 mod fallback;
 mod lists;
 mod maps;
-mod moves;
 mod region;
 mod reverse;
+mod steps;
 mod variables;
 
 use super::kernels::KernelName;
@@ -17,7 +17,7 @@ use super::names::Scope;
 use super::printer::Common;
 use super::values::{Precedence, Text};
 use super::writer::Writer;
-use crate::kernel::Kernel;
+use crate::ir::device::Kernel;
 use crate::offload::choice::Arm;
 use crate::offload::{Analysis, Data};
 use crate::program::Program;
@@ -56,10 +56,10 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     let mut chosen: Vec<_> = on_host.map(|meta| glue.choose_at_run_time(meta, &FxHashMap::default())).collect();
     analysis.errands.iter().for_each(|errand| glue.errand(errand));
     let mut kernels = common.device.kernels.iter().zip(names).peekable();
-    let regions = common.device.courses.iter().map(|course| {
-        let parts = course.parts();
+    let regions = common.device.host_plans.iter().map(|host| {
+        let parts = host.parts();
         let is_its = |(kernel, _): &(&Kernel, _)| parts.iter().any(|&part| std::ptr::eq(part, kernel.region));
-        (&course.region.data, Some((course, std::iter::from_fn(|| kernels.next_if(is_its)).collect())))
+        (&host.region.data, Some((host, std::iter::from_fn(|| kernels.next_if(is_its)).collect())))
     });
     let mut all: Vec<_> = regions.chain(analysis.data.iter().map(|data| (data, None))).collect();
     // A metadirective's further constructs are over the same tokens as its first, so each is spelt before that one's edits.
@@ -73,7 +73,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
             dynamic().find(|meta| meta.stmt == data.stmt).map(|meta| glue.choose_at_run_time(meta, &alternatives)),
         );
         match kernel {
-            Some((course, kernels)) => glue.region(course, kernels, scope),
+            Some((host, kernels)) => glue.region(host, kernels, scope),
             None => glue.data_construct(data, scope),
         }
         if let Some(before) = before {
@@ -82,11 +82,11 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         }
     }
     analysis.blas_calls.iter().for_each(|call| glue.blas_call(call));
-    let courses = common.device.courses;
-    for &stmt in courses.iter().flat_map(|course| &course.keeps_data_in) {
+    let host_plans = common.device.host_plans;
+    for &stmt in host_plans.iter().flat_map(|host| &host.keeps_data_in) {
         glue.surround("o2c_keep_data();\n", stmt, "\no2c_return_data();");
     }
-    courses.iter().flat_map(|course| &course.waits).for_each(|&stmt| glue.surround("", stmt, "\no2c_wait();"));
+    host_plans.iter().flat_map(|host| &host.waits).for_each(|&stmt| glue.surround("", stmt, "\no2c_wait();"));
     chosen.into_iter().for_each(|(tokens, parts)| glue.edits.restructure(tokens, parts));
     glue.edits
 }

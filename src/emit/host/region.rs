@@ -8,10 +8,10 @@ use crate::emit::layout::{joined, list};
 use crate::emit::names::Scope;
 use crate::emit::printer::{Printer, base_name};
 use crate::emit::values::Precedence;
-use crate::kernel::code::Value;
-use crate::kernel::course::Course;
-use crate::kernel::launch::{Base, Batch, Check, Launch, Work};
-use crate::kernel::{Argument, Kernel, Parameter};
+use crate::ir::code::Value;
+use crate::ir::device::{Argument, Kernel, Parameter};
+use crate::ir::host::HostPlan;
+use crate::ir::launch::{Base, Batch, Check, Launch, Work};
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -30,8 +30,8 @@ pub(super) struct Launcher<'k> {
 }
 
 impl Glue<'_> {
-    pub(super) fn region(&mut self, course: &Course, kernels: Kernels, mut scope: Scope) {
-        let data = &course.region.data;
+    pub(super) fn region(&mut self, host: &HostPlan, kernels: Kernels, mut scope: Scope) {
+        let data = &host.region.data;
         let mut lines = self.opening(data);
         let mut taken = Vec::new();
         if let Some(condition) = self.analysis.repeated_condition(data) {
@@ -45,7 +45,7 @@ impl Glue<'_> {
             lines.open("{");
         }
         let item = |(position, map)| {
-            let is_result = course.unnested.is_none() && kernels.iter().all(|each| each.0.only_reduces_into(position));
+            let is_result = host.unnested.is_none() && kernels.iter().all(|each| each.0.only_reduces_into(position));
             self.map(map, &(flags(map) + if is_result { " | O2C_RESULT" } else { "" }))
         };
         let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
@@ -54,7 +54,7 @@ impl Glue<'_> {
             if data.nowait { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
         if data.nowait {
             taken.extend(maps.name.clone());
-            taken.extend(self.analysis.taken_at_directive(course.region).into_iter().map(|symbol| self.name(symbol)));
+            taken.extend(self.analysis.taken_at_directive(host.region).into_iter().map(|symbol| self.name(symbol)));
             lines.line(&self.deferred_task(data, &taken));
             lines.open("{");
         }
@@ -63,17 +63,17 @@ impl Glue<'_> {
         lines.open(&format!("if (o2c_begin(&{region}, {device}, {})) {{", maps.arguments()));
         let (mut launcher, mut inner) =
             (Launcher { region: &region, maps: &maps, whole: data.stmt, kernels }, scope.clone());
-        match &course.unnested {
+        match &host.unnested {
             Some(unnested) => {
                 self.copies(&unnested.copies, &mut inner, &mut lines);
-                self.moves(&unnested.moves, &mut launcher, &mut inner, &mut lines);
+                self.steps(&unnested.steps, &mut launcher, &mut inner, &mut lines);
             }
             None => self.launch(&mut launcher, &inner, &mut lines),
         }
-        lines.line(&format!("o2c_end{}(&{region});", if course.is_queued { "_queued" } else { "" }));
+        lines.line(&format!("o2c_end{}(&{region});", if host.is_queued { "_queued" } else { "" }));
         lines.depth -= 1;
         lines.open("} else { /* on the host */");
-        self.fallback(course.region, scope, &mut lines);
+        self.fallback(host.region, scope, &mut lines);
         lines.close();
         maps.release().iter().for_each(|release| lines.line(release));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());

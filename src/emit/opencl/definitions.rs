@@ -15,9 +15,8 @@ use crate::emit::kernels::{KernelName, comments, signature};
 use crate::emit::layout::indented;
 use crate::emit::printer::{Common, Printer, base_name};
 use crate::emit::writer::{Piece, Place, Writer};
-use crate::kernel::code::{Name, VariableId};
-use crate::kernel::locks::Locking;
-use crate::kernel::{Argument, Body, InstanceId, Kernel};
+use crate::ir::code::{InstanceId, Name, VariableId};
+use crate::ir::device::{Argument, Body, Kernel, Locking};
 use crate::sema::types::{Integer, Type, TypeKind};
 use crate::source::TokenRange;
 use rustc_hash::FxHashMap;
@@ -35,7 +34,7 @@ pub fn kernel<'a>(
 ) -> Piece {
     let tokens = writer.program.ast.stmt(kernel.region.data.stmt).tokens;
     let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
-    printer.ambients = Some(&kernel.body.ambients);
+    printer.implicits = Some(&kernel.body.implicits);
     for parameter in &kernel.parameters {
         if let Argument::Bound { length, .. } = parameter.argument {
             printer.declare(parameter.variable);
@@ -43,7 +42,7 @@ pub fn kernel<'a>(
         }
     }
     let (mut parameters, mut opening) = (Vec::new(), Vec::new());
-    for variable in kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.ambients.values().copied()) {
+    for variable in kernel.parameters.iter().map(|each| each.variable).chain(kernel.body.implicits.values().copied()) {
         printer.receive(variable, &mut parameters, &mut opening);
     }
     let mut passed = FxHashMap::default();

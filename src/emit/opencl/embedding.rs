@@ -1,10 +1,10 @@
 //! The C by which a program carries its kernels: their text, what they need of a device, and their handles.
 
-use crate::emit::kernels::{KernelName, ambient, handle, key};
+use crate::emit::kernels::{KernelName, handle, implicit, key};
 use crate::emit::printer::{Common, Printer};
 use crate::emit::writer::{Piece, Place, Writer};
-use crate::kernel::Ambient;
-use crate::kernel::code::Value;
+use crate::ir::code::Value;
+use crate::ir::device::Implicit;
 use crate::source::{decode, string_literal};
 use askama::Template;
 use rustc_hash::FxHashMap;
@@ -44,8 +44,8 @@ pub fn handles<'a>(common: Common<'a>, writer: &'a Writer<'a>, names: &[KernelNa
     let mut printer = Printer::new(common, writer, writer.names.scope(&[]));
     let (mut images, mut constants, mut copies) = (FxHashMap::default(), String::new(), String::new());
     for (kernel, name) in common.device.kernels.iter().zip(names) {
-        let argument = |each: &Ambient| {
-            let &Ambient::Static(symbol) = each else { return ambient(&mut printer, each, tags, &mut Vec::new()) };
+        let argument = |each: &Implicit| {
+            let &Implicit::Static(symbol) = each else { return implicit(&mut printer, each, tags, &mut Vec::new()) };
             let ty = &program.symbol(symbol).ty;
             let size = program.size_of(ty).unwrap_or(0);
             let image = images.entry(symbol).or_insert_with(|| {
@@ -61,7 +61,7 @@ pub fn handles<'a>(common: Common<'a>, writer: &'a Writer<'a>, names: &[KernelNa
             format!("O2C_STATIC({}, {size}, {image})", key(program, symbol, tags))
         };
         let heap = state.heap_users.borrow().contains(&name.kernel).then(|| "O2C_OWN_HEAP".to_owned());
-        let text = handle(writer, kernel, name, kernel.body.ambients.keys().map(argument).chain(heap).collect());
+        let text = handle(writer, kernel, name, kernel.body.implicits.keys().map(argument).chain(heap).collect());
         state.handles.borrow_mut().extend([&text, "\n"]);
     }
     let last = common.device.kernels.last().filter(|_| !copies.is_empty())?;

@@ -4,8 +4,8 @@
 use super::spaces::{Slot, Slots, Space, depth};
 use crate::diagnostic::Diagnostic;
 use crate::emit::writer::Writer;
-use crate::kernel::code::{Fragment, Helper, Name, Ordered, Step, Value, VariableId, count_type};
-use crate::kernel::{Body, Device, InstanceId, Kernel};
+use crate::ir::code::{Fragment, Helper, InstanceId, Name, Ordered, Step, Value, VariableId, count_type};
+use crate::ir::device::{Body, Device, Kernel};
 use crate::offload::calls::routine;
 use crate::offload::library;
 use crate::program::Program;
@@ -78,7 +78,7 @@ pub struct Inferrer<'a> {
 }
 
 /// The walk over one kernel or function.
-pub struct Walk<'a, 'i> {
+pub struct Mode<'a, 'i> {
     pub inferrer: &'i mut Inferrer<'a>,
     pub program: Program<'a>,
     pub found: Inferred,
@@ -128,8 +128,8 @@ impl<'a> Inferrer<'a> {
         self.functions.get(&instance).into_iter().flatten().flat_map(|inferred| &inferred.extras)
     }
 
-    fn walk(&mut self, at: TokenRange) -> Walk<'a, '_> {
-        Walk { program: self.writer.program, inferrer: self, found: Inferred::default(), scope: Vec::new(), at }
+    fn walk(&mut self, at: TokenRange) -> Mode<'a, '_> {
+        Mode { program: self.writer.program, inferrer: self, found: Inferred::default(), scope: Vec::new(), at }
     }
 }
 
@@ -166,9 +166,9 @@ impl Typed {
     }
 }
 
-impl Walk<'_, '_> {
+impl Mode<'_, '_> {
     fn body(&mut self, body: &Body) {
-        body.ambients.values().for_each(|&variable| self.receive(variable));
+        body.implicits.values().for_each(|&variable| self.receive(variable));
         self.steps(&body.steps);
     }
 

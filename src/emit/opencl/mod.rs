@@ -16,24 +16,23 @@ mod rewrite;
 mod spaces;
 mod words;
 
-pub(super) use embedding::embedded;
-pub(super) use inference::Site;
-pub(super) use spaces::Space;
-pub(super) use words::{has_type, is_builtin, is_reserved, keeps_macro};
-
 use super::kernels::KernelName;
 use super::printer::Common;
 use super::writer::{Piece, Writer};
 use crate::diagnostic::Diagnostic;
-use crate::kernel::InstanceId;
+use crate::ir::code::InstanceId;
 use crate::source::TokenRange;
+pub(super) use embedding::embedded;
 use indexmap::IndexMap;
+pub(super) use inference::Site;
 use inference::{Inferred, Inferrer};
 use library::Library;
 use rustc_hash::FxHashMap;
 use spaces::Slots;
+pub(super) use spaces::Space;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+pub(super) use words::{has_type, is_builtin, is_reserved, keeps_macro};
 
 /// What a writer keeps while it writes OpenCL C.
 #[derive(Default)]

@@ -16,8 +16,8 @@ mod obstacles;
 use super::host_code::{HostCode, is_loop};
 use super::launchers::Launcher;
 use super::pass::{Pass, Refusal};
-use crate::kernel::course::Course;
-use crate::kernel::plan::Remark;
+use crate::ir::host::HostPlan;
+use crate::ir::remark::Remark;
 use crate::offload::Analysis;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -28,8 +28,8 @@ use indexmap::IndexMap;
 use obstacles::{RULES, own_obstacle};
 use rustc_hash::FxHashMap;
 
-/// `courses` has an entry for each of the analysis's regions.
-pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, courses: &mut [Course]) {
+/// `host_plans` has an entry for each of the analysis's regions.
+pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, host_plans: &mut [HostPlan]) {
     let program = analysis.program;
     let code = HostCode::new(analysis, RULES);
     let mut search = Search {
@@ -38,20 +38,20 @@ pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, course
         code: &code,
         runs: Vec::new(),
         chained_calls: FxHashMap::default(),
-        in_loops: vec![None; courses.len()],
+        in_loops: vec![None; host_plans.len()],
         deferring: FxHashMap::default(),
     };
     for (&function, launcher) in launchers {
         search.within(function, program.ast.functions[launcher.definition].body, None);
     }
     for run in std::mem::take(&mut search.runs) {
-        search.settle(&run, courses);
+        search.settle(&run, host_plans);
     }
-    for (course, at) in courses.iter_mut().zip(std::mem::take(&mut search.in_loops)) {
-        course.is_queued |= program.function_symbol(course.region.data.function).is_some_and(|it| search.defers(it));
-        let reason = own_obstacle(analysis, course.region);
+    for (host, at) in host_plans.iter_mut().zip(std::mem::take(&mut search.in_loops)) {
+        host.is_queued |= program.function_symbol(host.region.data.function).is_some_and(|it| search.defers(it));
+        let reason = own_obstacle(analysis, host.region);
         let reason = reason.unwrap_or("the host may do something else before the next region");
-        course.remarks.push(match course.is_queued {
+        host.remarks.push(match host.is_queued {
             true => Pass::Chain.made("the host goes on to the next region without waiting for this one"),
             false => Remark { at, ..Pass::Chain.refused(reason) },
         });
@@ -160,18 +160,18 @@ impl Search<'_> {
     }
 
     /// Decides which of a run's regions stay queued, and where the host waits for them.
-    fn settle(&mut self, run: &Run, courses: &mut [Course]) {
+    fn settle(&mut self, run: &Run, host_plans: &mut [HostPlan]) {
         let Some(&(_, last_item)) = run.members.last().filter(|_| !self.defers(run.function)) else { return };
         let mut queued = None;
         for &(member, item) in &run.members {
             match member {
                 // A region that ends the run waits for all of it.
                 Member::Region(_) if item == last_item && self.code.regions.contains_key(&item) => return,
-                Member::Region(region) if run.is_chain => (courses[region].is_queued, queued) = (true, Some(region)),
+                Member::Region(region) if run.is_chain => (host_plans[region].is_queued, queued) = (true, Some(region)),
                 Member::Call(_, callee) if self.defers(callee) => queued = Some(self.launchers[&callee].region),
                 _ => {}
             }
         }
-        queued.into_iter().for_each(|region| courses[region].waits.push(last_item));
+        queued.into_iter().for_each(|region| host_plans[region].waits.push(last_item));
     }
 }

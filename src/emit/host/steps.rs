@@ -1,0 +1,70 @@
+//! The host's part of a region that is several kernels, and the wait after a chain of regions.
+
+use super::lists::List;
+use super::region::Launcher;
+use super::{Glue, Lines};
+use crate::emit::names::Scope;
+use crate::ir::host::HostStep;
+use crate::source::Part;
+use crate::syntax::ast::{StmtId, StmtKind};
+
+impl Glue<'_> {
+    pub(super) fn steps(&self, steps: &[HostStep], launcher: &mut Launcher, scope: &mut Scope, lines: &mut Lines) {
+        let (program, outer) = (self.program, lines.depth);
+        // C89 has declarations only at the start of a block.
+        let mut may_declare = true;
+        for each in steps {
+            let declares = match *each {
+                HostStep::Statement(stmt) => matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_)),
+                _ => matches!(each, HostStep::Declare(_) | HostStep::Place(..)),
+            };
+            if declares && !may_declare {
+                lines.open("{");
+            }
+            may_declare = declares;
+            match each {
+                HostStep::Launch(_) => self.launch(launcher, scope, lines),
+                HostStep::Return(back) => self.return_to_host(back, launcher.region, scope.clone(), lines),
+                HostStep::Statement(stmt) => {
+                    lines.line(&self.writer.lines(program.ast.stmt(*stmt).tokens, &self.edits))
+                }
+                HostStep::Control(header, inner) => {
+                    lines.open(format!("{} {{", self.writer.inline(*header, &self.edits)).trim_start());
+                    self.steps(inner, launcher, &mut scope.clone(), lines);
+                    lines.close();
+                }
+                HostStep::Declare(symbols) => {
+                    for &symbol in symbols {
+                        lines.line(
+                            &(self.writer.declare(&program.symbol(symbol).ty.unqualified(), &self.name(symbol)) + ";"),
+                        );
+                    }
+                }
+                HostStep::Place(symbols, inner) => {
+                    let items: Vec<String> =
+                        symbols.iter().map(|&symbol| format!("O2C_OBJECT(O2C_TO, {})", self.name(symbol))).collect();
+                    let maps = List::of(&items, "team_maps", scope, lines);
+                    let team = scope.fresh("team");
+                    lines.line(&format!("o2c_region {team};"));
+                    let (region, maps) = (launcher.region, maps.arguments());
+                    lines.open(&format!("if (o2c_begin(&{team}, {region}.o2c_device, {maps})) {{"));
+                    self.steps(inner, launcher, scope, lines);
+                    lines.line(&format!("o2c_end_queued(&{team});"));
+                    lines.close();
+                }
+            }
+        }
+        lines.close_to(outer);
+    }
+
+    /// Puts statements before and after one of the user's.
+    pub(super) fn surround(&mut self, before: &str, stmt: StmtId, after: &str) {
+        let (source, tokens) = (self.program.source, self.program.ast.stmt(stmt).tokens);
+        let is_in_block = ["{", "}", ";"].iter().any(|end| source[tokens.start - 1].is(end));
+        let (open, close) = if is_in_block { ("", "") } else { ("{ ", " }") };
+        self.edits.restructure(
+            tokens,
+            vec![format!("{open}{before}").into(), Part::Tokens(tokens), format!("{after}{close}").into()],
+        );
+    }
+}

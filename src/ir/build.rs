@@ -1,0 +1,69 @@
+//! Small pieces of code that lowering writes often.
+
+use super::code::{Step, Value, VariableId};
+use crate::sema::types::{Type, TypeKind};
+use crate::syntax::ast::BinaryOp;
+
+/// `for (variable = start; variable < end; variable += stride)`
+pub fn counted(variable: VariableId, start: Value, end: Value, stride: Value, body: Vec<Step>) -> Step {
+    let index = Value::from(variable);
+    Step::For {
+        variable,
+        start,
+        condition: index.clone().less(end),
+        next: Some(index.update(BinaryOp::Add, stride)),
+        body,
+    }
+}
+
+/// A short loop from zero, which the device compiler is to unroll.
+pub fn unrolled(variable: VariableId, count: i128, body: Vec<Step>) -> Vec<Step> {
+    vec![Step::Unroll, counted(variable, Value::Int(0), Value::Int(count), Value::Int(1), body)]
+}
+
+/// One digit of a number, where each position has its own base and the last is the lowest.
+pub fn digit(number: Value, bases: &[Value], position: usize) -> Value {
+    let rest = bases[position + 1..].iter().rfold(number, |rest, base| rest / base.clone());
+    if position == 0 { rest } else { rest % bases[position].clone() }
+}
+
+/// With a cast, where only C would convert unasked.
+pub fn converted(value: Value, ty: &Type) -> Value {
+    if matches!(ty.kind, TypeKind::Enum(_) | TypeKind::Pointer(_)) { value.cast(&ty.unqualified()) } else { value }
+}
+
+/// The pointer by which an object of this type is reached.
+pub fn reference(ty: &Type) -> Type {
+    if ty.is_array() { ty.decayed() } else { ty.pointer_to() }
+}
+
+/// How many innermost elements an array has; 1 for any other type.
+pub fn element_count(ty: &Type) -> Value {
+    match &ty.kind {
+        TypeKind::Array(element, length) => Value::Length(*length) * element_count(element),
+        _ => Value::Int(1),
+    }
+}
+
+pub fn size_of(ty: &Type) -> Value {
+    if ty.is_array() && ty.is_variably_modified() {
+        let lengths = std::iter::successors(Some(ty), |ty| ty.element()).filter_map(|ty| match ty.kind {
+            TypeKind::Array(_, length) => Some(Value::Length(length)),
+            _ => None,
+        });
+        lengths.fold(Value::SizeOf(ty.innermost().unqualified()), std::ops::Mul::mul)
+    } else {
+        Value::SizeOf(ty.unqualified())
+    }
+}
+
+pub fn without_restrict(ty: &Type) -> Type {
+    let mut ty = ty.clone();
+    ty.qualifiers.restrict = false;
+    ty
+}
+
+/// The number of the last of so many iterations.
+pub fn last(count: Value) -> Value {
+    count.wide() - Value::Int(1)
+}

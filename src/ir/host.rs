@@ -1,0 +1,58 @@
+//! What the host does between a region's maps and its end.
+
+use super::remark::Remark;
+use crate::offload::Region;
+use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
+use crate::syntax::ast::StmtId;
+
+pub struct HostPlan<'a> {
+    pub region: &'a Region,
+    /// None for a region that is one launch.
+    pub unnested: Option<Unnested>,
+    /// The region does not wait for its kernels. A later region does, or a statement among some host plan's `waits`.
+    pub is_queued: bool,
+    /// The host statements after which the host waits for this region, and for all others that are queued.
+    pub waits: Vec<StmtId>,
+    /// The host loops in which the data of this region, and of all others in them, stays on the device.
+    pub keeps_data_in: Vec<StmtId>,
+    pub remarks: Vec<Remark>,
+}
+
+/// A region whose sequential control flow runs on the host.
+pub struct Unnested {
+    /// The variables to hide behind copies, and whether each copy starts with the original's value.
+    pub copies: Vec<(SymbolId, bool)>,
+    pub steps: Vec<HostStep>,
+}
+
+pub enum HostStep {
+    /// A statement of the region, as a region of its own that shares the maps of the whole.
+    Launch(Box<Region>),
+    /// A statement that the host runs as it is.
+    Statement(StmtId),
+    /// `for (...)`, `while (...)`, `if (...)` or `else`, or with no tokens a block.
+    Control(TokenRange, Vec<HostStep>),
+    /// Variables whose declaration has an initializer for the device.
+    Declare(Vec<SymbolId>),
+    /// The variables are in device memory during these steps.
+    Place(Vec<SymbolId>, Vec<HostStep>),
+    /// A statement that the region offloads back to the host.
+    Return(Box<crate::offload::reverse::Return>),
+}
+
+impl HostPlan<'_> {
+    /// What it launches, in the order of the source.
+    pub fn parts(&self) -> Vec<&Region> {
+        self.unnested.as_ref().map_or_else(|| vec![self.region], |unnested| launched(&unnested.steps))
+    }
+}
+
+pub fn launched(steps: &[HostStep]) -> Vec<&Region> {
+    let parts = steps.iter().flat_map(|each| match each {
+        HostStep::Launch(part) => vec![&**part],
+        HostStep::Control(_, inner) | HostStep::Place(_, inner) => launched(inner),
+        HostStep::Statement(_) | HostStep::Declare(_) | HostStep::Return(_) => Vec::new(),
+    });
+    parts.collect()
+}

@@ -1,0 +1,64 @@
+//! The grid that a kernel asks for, and what the host checks before it launches one.
+
+use super::code::Value;
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::ExprId;
+
+/// All values are the host's to evaluate.
+pub struct Launch {
+    pub work: Work,
+    pub num_teams: Option<Value>,
+    pub num_threads: Option<Value>,
+    pub thread_limit: Option<Value>,
+    pub batch: Batch,
+    pub checks: Vec<Check>,
+}
+
+/// How many iterations each thread should get, once the grid fills the device.
+#[derive(Clone, Copy)]
+pub enum Batch {
+    One,
+    Of(i128),
+    /// Each further team would only add its work of starting and ending.
+    Any,
+}
+
+/// What the host makes sure of before it launches a kernel.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// What the first leads to shares no device memory with what the others lead to.
+    Apart(Base, Vec<Base>),
+    /// On the device, this stored pointer leads to the copy of what it leads to on the host.
+    Attached(ExprId),
+    Holds(Value),
+    /// The device can give the kernel teams of this size.
+    Fits(i128),
+    /// So many warps keep the whole device busy.
+    Fills(Value),
+    /// So many do not.
+    LeavesIdle(Value),
+    /// There is one of so many blocks for each multiprocessor.
+    Occupies(Value),
+}
+
+/// How the host names memory that a kernel touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Capture(SymbolId),
+    /// A pointer in mapped memory, such as a struct's member.
+    Stored(ExprId),
+}
+
+/// Counts of iterations, where the host can tell them.
+pub enum Work {
+    /// For all threads of all teams.
+    Cover(Option<Value>),
+    /// For the threads along x, y and z, which stride over them.
+    Span(Vec<Value>),
+    /// As `Span`, for a kernel whose threads run one iteration each. These counts are exact.
+    Each(Vec<Value>),
+    /// For the teams, and for each one's threads.
+    Teams(Option<Value>, Option<Value>),
+    OneTeam(Option<Value>),
+    OneThread,
+}

@@ -1,0 +1,106 @@
+//! What is decided about a region before it is lowered.
+
+use super::code::Value;
+use super::launch::Check;
+use super::remark::Remark;
+use super::{Grid, Mapping};
+use crate::offload::Region;
+use crate::offload::construct::{CanonicalLoop, Construct, Kind, Loop, Private};
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::{ExprId, StmtId};
+
+#[derive(Clone)]
+pub struct Plan<'a> {
+    pub region: &'a Region,
+    /// The constructs that enclose all of `body`, from `target` inwards. A loop can only be last.
+    pub spine: Vec<Construct>,
+    pub body: StmtId,
+    /// None where the spine's loop runs as its directives say.
+    pub grid: Option<Grid>,
+    /// The host's count of each axis's iterations, if the grid has a dimension for each.
+    pub extents: Vec<Value>,
+    /// The clause on `target`, while the program could tell if it were not kept to the letter.
+    pub thread_limit: Option<ExprId>,
+    /// What `thread_limit` and `num_threads` ask for, once they only bound a block.
+    pub block_limit: Option<ExprId>,
+    pub block_size: Option<ExprId>,
+    /// The checks show that what the kernel writes overlaps nothing else that it touches.
+    pub is_separated: bool,
+    /// The captures through which alone the kernel reaches what they lead to.
+    pub restricted: Vec<SymbolId>,
+    /// What it takes for granted. Where one fails, the next plan runs instead.
+    pub checks: Vec<Check>,
+    /// Sets a later version of a region's kernel apart from the first.
+    pub suffix: &'static str,
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// The iterations of one loop nest, over the whole grid.
+    Grid,
+    /// Teams whose threads work together.
+    Team,
+    /// One thread.
+    Serial,
+    /// One thread, which hands its shared loops to the tasks of a cluster.
+    Cluster,
+}
+
+impl<'a> Plan<'a> {
+    pub fn of(region: &'a Region) -> Self {
+        Self {
+            region,
+            spine: region.spine.clone(),
+            body: region.body,
+            grid: None,
+            extents: Vec::new(),
+            thread_limit: region.thread_limit,
+            block_limit: None,
+            block_size: None,
+            is_separated: false,
+            suffix: "",
+            restricted: Vec::new(),
+            checks: Vec::new(),
+            remarks: Vec::new(),
+        }
+    }
+
+    pub fn teams(&self) -> Option<&Construct> {
+        self.spine.iter().find(|construct| matches!(construct.kind, Kind::Teams { .. }))
+    }
+
+    pub fn parallel(&self) -> Option<&Construct> {
+        self.spine.iter().find(|construct| matches!(construct.kind, Kind::Parallel { .. }))
+    }
+
+    /// The spine's copies, outermost first.
+    pub fn privates(&self) -> impl Iterator<Item = &Private> {
+        self.spine.iter().flat_map(|construct| &construct.privates)
+    }
+
+    /// The loops that the spine shares out, the fastest last.
+    pub fn axes(&self) -> &[CanonicalLoop] {
+        self.shared_loop().map_or(&[], |shared| &shared.nest)
+    }
+
+    pub fn set_mapping(&mut self, mapping: Mapping) {
+        if let Some(grid) = &mut self.grid {
+            grid.mapping = mapping;
+        }
+    }
+
+    pub fn shared_loop_mut(&mut self) -> Option<&mut Loop> {
+        match &mut self.spine.last_mut()?.kind {
+            Kind::Loop(shared) => Some(shared),
+            _ => None,
+        }
+    }
+
+    pub fn shared_loop(&self) -> Option<&Loop> {
+        match &self.spine.last()?.kind {
+            Kind::Loop(shared) => Some(shared),
+            _ => None,
+        }
+    }
+}

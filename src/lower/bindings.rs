@@ -1,0 +1,64 @@
+//! Where each of the user's variables is in device code.
+
+use crate::ir::code::{Value, VariableId};
+use crate::offload::construct::Operator;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::ExprId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What the user's names and expressions stand for at the point that lowering has reached.
+#[derive(Default)]
+pub struct Environment {
+    /// The symbols that hide a namesake in this code, or are hidden by one.
+    pub shadowing: FxHashSet<SymbolId>,
+    /// Innermost last.
+    pub bindings: Vec<(SymbolId, Binding)>,
+    /// Expressions that have been evaluated ahead, and where their values are.
+    pub evaluated: FxHashMap<ExprId, Value>,
+    /// The counters of loops that were fused into the grid's axes, each with its axis's.
+    pub aliases: Vec<(SymbolId, SymbolId)>,
+    /// Reduced arrays with no copies, whose updates are atomic instead.
+    pub updated_in_place: Vec<(SymbolId, Operator)>,
+    /// The new variables that some code reads. Others need no declaration.
+    pub used: FxHashSet<VariableId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub value: Value,
+    pub form: Form,
+    pub home: Home,
+}
+
+impl Binding {
+    pub fn object(value: impl Into<Value>, home: Home) -> Self {
+        Self { value: value.into(), form: Form::Object, home }
+    }
+
+    /// For an object of this type that `pointer`, of the type that [`reference`] gives, leads to.
+    pub fn behind(pointer: impl Into<Value>, ty: &Type, home: Home) -> Self {
+        Self { value: pointer.into(), form: if ty.is_array() { Form::Elements } else { Form::Pointer }, home }
+    }
+
+    /// The variable as an operand; an array may have decayed.
+    pub fn place(&self) -> Value {
+        if self.form == Form::Pointer { self.value.clone().deref() } else { self.value.clone() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Object,
+    Pointer,
+    /// An array, as a pointer to its first element.
+    Elements,
+}
+
+/// Who else sees a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Thread,
+    Team,
+    Device,
+}

@@ -1,0 +1,176 @@
+//! Lowers a grid's tree, by the mapping that the optimizer has chosen.
+
+use super::bindings::{Binding, Home};
+use super::lowering::Lowering;
+use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
+use crate::ir::{self, Grid, Mapping, Node};
+use crate::offload::construct::{Construct, Loop};
+use crate::sema::model::SymbolId;
+use crate::source::{TokenId, TriviaKind};
+use crate::syntax::ast::{ExprKind, StmtId};
+use crate::syntax::walk;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+impl Lowering<'_, '_> {
+    /// None for a loop that runs as its directives say. No mapping has `lastprivate`.
+    pub fn grid_loop(&mut self, construct: &Construct, shared: &Loop) -> Option<Vec<Step>> {
+        let grid = self.grid.take().filter(|grid| grid.is_rewritten || !matches!(grid.mapping, Mapping::Flat))?;
+        let mut inside = self.analysis.uses(walk::Node::Stmt(shared.body));
+        // An inner directive's copies have become the grid's.
+        for private in construct.privates.iter().filter(|private| private.reduction.is_none() && !private.first) {
+            if self.program.mentions(walk::Node::Stmt(shared.body), private.symbol) {
+                inside.entry(private.symbol).or_default();
+            }
+        }
+        let mut counters: Vec<SymbolId> = shared.nest.iter().map(|each| each.counter).collect();
+        counters.extend(grid.aliases.iter().map(|&(alias, _)| alias));
+        counters.extend(self.replaced_counters(&grid));
+        self.env.aliases.clone_from(&grid.aliases);
+        // The outermost bounds name the originals of any copies.
+        let mut heading = Vec::new();
+        let outer = self.alone(|this| this.outer_axis(shared, &grid.mapping, &inside, &mut heading));
+        let copies = self.open_copies(construct, &inside, &counters, false);
+        let in_spine = std::mem::take(&mut self.in_spine);
+        let work = self.alone(|this| match (&grid.mapping, outer) {
+            (Mapping::Tiles(tiling), _) => this.tiled_loop(shared, tiling),
+            (Mapping::Transposed(transposition), _) => this.transposed_loop(shared, &grid, transposition),
+            (Mapping::Batched(batching), Some(axis)) => this.batched_loop(shared, &axis, batching),
+            (&Mapping::Lanes(lanes), Some(axis)) => this.loop_of_lanes(shared, &grid, &axis, lanes),
+            (Mapping::Strided, Some(axis)) => this.strided_loops(shared, &grid, axis, &inside),
+            (_, Some(axis)) => this.flat_loop(shared, &grid, &axis),
+            (_, None) => this.one_iteration(shared, &grid, &inside),
+        });
+        self.in_spine = in_spine;
+        Some(self.close_copies(copies, [heading, work].concat()))
+    }
+
+    /// The counters of the inner loops that lowering writes anew, where no other code names them.
+    fn replaced_counters(&self, grid: &Grid) -> Vec<SymbolId> {
+        let (mut counters, mut kept) = (Vec::new(), Vec::new());
+        for node in &grid.body {
+            match (node, &grid.mapping) {
+                (Node::Loop(_), Mapping::Tiles(tiling)) => counters.push(tiling.sum.counter),
+                (Node::Lanes(inner), _) => counters.extend(inner.shared.nest.iter().map(|each| each.counter)),
+                _ => kept.extend(node.stmt()),
+            }
+        }
+        let is_inner_counter = |counter| {
+            let mut bodies = grid
+                .body
+                .iter()
+                .filter_map(|node| if let Node::Lanes(inner) = node { Some(&inner.shared) } else { None });
+            bodies.any(|inner| {
+                inner.nest.iter().all(|each| each.counter != counter)
+                    && self.program.mentions(walk::Node::Stmt(inner.body), counter)
+            })
+        };
+        counters.retain(|&counter| {
+            !is_inner_counter(counter)
+                && kept.iter().all(|&stmt| !self.program.mentions(walk::Node::Stmt(stmt), counter))
+        });
+        counters
+    }
+
+    /// One iteration of the axes, with the comments between their loops.
+    pub fn grid_body(&mut self, shared: &Loop, grid: &Grid) -> Vec<Step> {
+        let is_outer = |stmt| !self.program.ast.stmt(shared.body).tokens.contains(self.program.ast.stmt(stmt).tokens);
+        let mut headers: Vec<StmtId> =
+            shared.nest.iter().map(|each| each.stmt).filter(|&stmt| is_outer(stmt)).collect();
+        headers.sort_by_key(|&stmt| self.program.ast.stmt(stmt).tokens.start);
+        let comments = headers.iter().skip(1).filter_map(|&stmt| self.comments(stmt)).collect();
+        let body = if grid.is_rewritten { self.scoped_nodes(&grid.body) } else { self.contents(shared.body) };
+        [comments, body].concat()
+    }
+
+    /// In braces, if they declare a name that a parameter or a copy has.
+    pub fn scoped_nodes(&mut self, nodes: &[Node]) -> Vec<Step> {
+        let needs_braces = self.redeclares(&nodes.iter().filter_map(Node::stmt).collect::<Vec<_>>());
+        let steps = self.nodes(nodes);
+        if needs_braces { vec![Step::Block(steps)] } else { steps }
+    }
+
+    fn nodes(&mut self, nodes: &[Node]) -> Vec<Step> {
+        let bindings = self.env.bindings.len();
+        let steps = nodes.iter().flat_map(|node| self.node(node)).collect();
+        self.env.bindings.truncate(bindings);
+        steps
+    }
+
+    fn node(&mut self, node: &Node) -> Vec<Step> {
+        match node {
+            &Node::Statement(stmt) => self.item(stmt),
+            &Node::Comments(token) => self.comments_before(token).into_iter().collect(),
+            Node::Block(inner) => vec![Step::Block(self.nodes(inner))],
+            Node::Loop(inner) if inner.is_rewritten => vec![self.gap(inner.whole), self.rewritten_loop(inner)],
+            Node::Loop(inner) => self.item(inner.whole),
+            Node::Lanes(_) | Node::FirstLane(_) | Node::MeetLanes => self.lane_node(node),
+        }
+    }
+
+    /// The user's header around a new body.
+    fn rewritten_loop(&mut self, inner: &ir::Loop) -> Step {
+        let (root, body) = (walk::Node::Stmt(inner.header.stmt), walk::Node::Stmt(inner.header.body));
+        let mut changes = FxHashMap::default();
+        for child in self.program.ast.children(root).into_iter().filter(|&child| child != body) {
+            self.visit(child, &mut changes);
+        }
+        changes.insert(body, Change::Steps(vec![Step::Block(self.nodes(&inner.body))]));
+        Step::Source(Rc::new(Fragment { root, changes, is_place: false }))
+    }
+
+    /// The comments before a statement that does not come next in the code. An `unroll` pragma must not stay.
+    pub fn comments(&self, stmt: StmtId) -> Option<Step> {
+        self.comments_before(self.program.ast.stmt(stmt).tokens.start)
+    }
+
+    fn comments_before(&self, token: TokenId) -> Option<Step> {
+        let mut trivia = self.program.source.trivia_before(token).iter();
+        trivia.all(|each| each.kind != TriviaKind::Unroll).then_some(Step::Gap(token))
+    }
+
+    /// A statement of a block, after its comments.
+    pub fn item(&mut self, stmt: StmtId) -> Vec<Step> {
+        [vec![self.gap(stmt)], self.statement(stmt)].concat()
+    }
+
+    /// Lowers code in which counters have these values, and `definitions` those of their initializers.
+    /// It declares the ones that the code uses.
+    pub fn with_values(
+        &mut self,
+        counters: Vec<(SymbolId, Value)>,
+        definitions: &[SymbolId],
+        lower: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let (program, outer) = (self.program, self.env.bindings.len());
+        let counters = counters.into_iter().map(|(symbol, value)| (symbol, Some(value)));
+        let mut all = Vec::new();
+        let aliases = self.env.aliases.clone();
+        for (symbol, value) in counters.chain(definitions.iter().map(|&symbol| (symbol, None))) {
+            let ty = program.symbol(symbol).ty.unqualified();
+            let escapes = self.region.is_some_and(|region| {
+                let takes = |expr| matches!(*program.kind(expr), ExprKind::Unary(crate::syntax::ast::UnaryOp::AddressOf, of) if program.variable(of) == Some(symbol));
+                program.any_expr(walk::Node::Stmt(region.body), takes)
+            });
+            let variable = self.variable(self.name_of_moved(symbol), &if escapes { ty.clone() } else { constant(&ty) });
+            self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));
+            all.push((symbol, variable, value));
+            for &(alias, _) in aliases.iter().filter(|&&(_, counter)| counter == symbol) {
+                let is_namesake = program.name(alias) == program.name(symbol);
+                let own = if is_namesake { variable } else { self.variable(Name::User(alias), &constant(&ty)) };
+                self.env.bindings.push((alias, Binding::object(own, Home::Thread)));
+                all.extend((!is_namesake).then_some((alias, own, Some(variable.into()))));
+            }
+        }
+        let mut steps = lower(self);
+        for (symbol, variable, value) in all.into_iter().rev() {
+            if self.env.used.contains(&variable) {
+                self.env.used.extend(if let Some(Value::Variable(counter)) = value { Some(counter) } else { None });
+                let value = value.or_else(|| Some(self.value(program.initializer(symbol)?)));
+                steps.insert(0, Step::Declare(variable, value));
+            }
+        }
+        self.env.bindings.truncate(outer);
+        steps
+    }
+}

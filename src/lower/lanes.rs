@@ -1,0 +1,156 @@
+//! Iterations that a few lanes of a warp run together. Every lane has its own copy of the iteration's variables and
+//! keeps it up to date, so the lanes need no shared memory and no barrier of the block.
+
+use super::axes::Axis;
+use super::bindings::{Binding, Home};
+use super::combiners::identity;
+use super::lowering::{Lanes, Lowering};
+use crate::analysis::accumulations::Form;
+use crate::ir::build::{counted, unrolled};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, constant};
+use crate::ir::{Accumulator, Grid, LaneLoop, Node, Target};
+use crate::offload::construct::{Loop, Operator};
+use crate::sema::types::{Length, Type};
+use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::syntax::walk;
+
+/// The steps around the iterations of a lane loop.
+#[derive(Default)]
+struct Folding {
+    before_loop: Vec<Step>,
+    before_turns: Vec<Step>,
+    in_each_turn: Vec<Step>,
+    after_turns: Vec<Step>,
+    after_loop: Vec<Step>,
+}
+
+impl Lowering<'_, '_> {
+    pub fn loop_of_lanes(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, count: i128) -> Vec<Step> {
+        let mut steps = Vec::new();
+        let own = Value::from(Builtin::Thread).cast(&Type::int()) % Value::Int(count);
+        self.lanes = Some(Lanes { own: self.keep(Name::Own("lane"), &Type::int(), own, &mut steps), count });
+        let share = [Builtin::GridThread, Builtin::GridThreads].map(|threads| Value::from(threads) / Value::Int(count));
+        steps.extend([Step::KeepRolled, self.over(axis, "index", share, |this| this.grid_body(shared, grid))]);
+        steps
+    }
+
+    pub fn lane_node(&mut self, node: &Node) -> Vec<Step> {
+        let Some(lanes) = self.lanes.clone() else { return Vec::new() };
+        match node {
+            &Node::FirstLane(stmt) => {
+                let work = Step::If(lanes.is_first(), self.statement(stmt));
+                self.comments(stmt).into_iter().chain([work]).collect()
+            }
+            Node::Lanes(inner) => {
+                self.comments(inner.whole).into_iter().chain([Step::Block(self.lane_loop(inner, &lanes))]).collect()
+            }
+            _ => vec![Step::Do(Helper::MeetLanes.of([Value::Int(lanes.count)]))],
+        }
+    }
+
+    /// ```c
+    /// for (first = 0; first < n; first += 4 * lanes) {
+    ///   for (each of 4 turns) { sum_terms[turn] = -0.0; if (j < n) sum_terms[turn] += a[j]; }
+    ///   add all lanes' sum_terms to sum, in the order of j;
+    /// }
+    /// ```
+    ///
+    /// Where no order has to be kept, each lane strides over the iterations, and the lanes' parts are folded at the end.
+    fn lane_loop(&mut self, inner: &LaneLoop, lanes: &Lanes) -> Vec<Step> {
+        let (shared, mut steps) = (&inner.shared, Vec::new());
+        let inside = self.analysis.uses(walk::Node::Stmt(shared.body));
+        let axis = self.axis(shared, &shared.nest, &inside, &mut steps);
+        let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
+        let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
+        let (turn, outer) = (self.variable(Name::Own("turn"), &Type::int()), self.env.evaluated.clone());
+        let mut folding = Folding::default();
+        for accumulator in &inner.accumulators {
+            self.open_accumulator(accumulator, lanes, &axis, (turn.into(), inner.turns), &mut folding);
+        }
+        steps.append(&mut folding.before_loop);
+        if folding.after_turns.is_empty() {
+            steps.push(
+                self.over(&axis, "index", [lanes.own.clone(), Value::Int(lanes.count)], |this| {
+                    this.contents(shared.body)
+                }),
+            );
+        } else {
+            let (first, index) = (
+                self.variable(Name::Own("first"), &axis.index_type),
+                self.variable(Name::Own("index"), &constant(&axis.index_type)),
+            );
+            let number = Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
+            let work = self.with_values(axis.counters(index.into()), &[], |this| this.contents(shared.body));
+            let each_turn = [
+                folding.in_each_turn,
+                vec![Step::Declare(index, Some(number)), Step::If(Value::from(index).less(axis.count.clone()), work)],
+            ];
+            let body =
+                [folding.before_turns, unrolled(turn, inner.turns, each_turn.concat()), folding.after_turns].concat();
+            steps.push(counted(first, Value::Int(0), axis.count.clone(), Value::Int(inner.turns * lanes.count), body));
+        }
+        steps.extend(folding.after_loop);
+        self.env.evaluated = outer;
+        self.close_copies(copies, steps)
+    }
+
+    /// Makes the loop's body accumulate into a variable of the lane's own, which `folding` combines with the others.
+    fn open_accumulator(
+        &mut self,
+        accumulator: &Accumulator,
+        lanes: &Lanes,
+        axis: &Axis,
+        (turn, turns): (Value, i128),
+        folding: &mut Folding,
+    ) {
+        let (program, Accumulator { target, operator, form, keeps_order }) = (self.program, accumulator);
+        let (symbol, ty) = match target {
+            Target::Variable(symbol) => (*symbol, program.symbol(*symbol).ty.unqualified()),
+            Target::Element(element) => (element.base, program.ty(element.places[0]).unqualified()),
+        };
+        let neutral = match operator {
+            _ if *form == Form::Library => Value::NotANumber,
+            // Adding +0.0 would lose the sign of a negative zero.
+            Operator::Sum if *keeps_order => Value::Int(0).cast(&ty).unary(UnaryOp::Minus),
+            _ => identity(program, *operator, &ty),
+        };
+        let (whole, store) = match target {
+            Target::Variable(symbol) => (self.binding(*symbol).place(), None),
+            Target::Element(element) => {
+                let whole = Value::from(self.variable(Name::After(symbol, "total"), &ty));
+                let is_due = lanes.is_first().and(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)));
+                let place = self.place(element.places[0]);
+                if let Value::Variable(variable) = whole {
+                    folding
+                        .before_loop
+                        .push(Step::Declare(variable, Some(is_due.clone().choose(place.clone(), Value::Int(0)))));
+                }
+                (whole.clone(), Some(Step::If(is_due, vec![place.set(whole)])))
+            }
+        };
+        let fold = |helper: Helper, values: Value| {
+            Step::Do(helper.of([whole.clone().address(), values, Value::Int(lanes.count)]))
+        };
+        let own = if *keeps_order {
+            let terms = self.variable(Name::After(symbol, "terms"), &ty.array_of(Length::Fixed(turns as u64, None)));
+            folding.before_turns.push(Step::Declare(terms, None));
+            folding.in_each_turn.push(Value::from(terms).at(turn.clone()).set(neutral));
+            folding.after_turns.push(fold(Helper::FoldInOrder(*operator), terms.into()));
+            Value::from(terms).at(turn)
+        } else {
+            let part = self.variable(Name::After(symbol, "part"), &ty);
+            let helper =
+                if *form == Form::Library { Helper::ReduceNumbers(*operator) } else { Helper::ReduceLanes(*operator) };
+            folding.before_loop.push(Step::Declare(part, Some(neutral)));
+            folding.after_loop.push(fold(helper, part.into()));
+            part.into()
+        };
+        folding.after_loop.extend(store);
+        match target {
+            Target::Variable(symbol) => self.env.bindings.push((*symbol, Binding::object(own, Home::Thread))),
+            Target::Element(element) => {
+                self.env.evaluated.extend(element.places.iter().map(|&place| (place, own.clone())))
+            }
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The grid that a kernel asks for. Kernels are right with any grid, so counts of work are hints.
+
+use super::host_values::Host;
+use crate::ir::code::{Helper, Value};
+use crate::ir::context::{Context, League, Mode};
+use crate::ir::launch::{Batch, Launch, Work};
+use crate::ir::plan::{Plan, Shape};
+use crate::ir::{Mapping, Tiling, Transposition, dimensions};
+use crate::offload::Analysis;
+use crate::offload::calls::Effects;
+use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
+use crate::syntax::ast::StmtId;
+use crate::syntax::directive::DirectiveId;
+use crate::syntax::walk::Node;
+use rustc_hash::FxHashSet;
+
+pub(super) struct Choice {
+    pub shape: Shape,
+    pub launch: Launch,
+    pub context: Context,
+    pub settled: FxHashSet<DirectiveId>,
+}
+
+pub fn of(analysis: &Analysis, plan: &Plan) -> Launch {
+    choose(analysis, plan).launch
+}
+
+pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
+    let program = analysis.program;
+    let host = Host { program, region: plan.region };
+    let (num_teams, teams_limit) = match plan.teams().map(|teams| &teams.kind) {
+        Some(&Kind::Teams { num_teams, thread_limit }) => (num_teams, thread_limit),
+        _ => (None, None),
+    };
+    let Effects { forks, observes_threads, .. } = analysis.effects_of(&plan.spine, Some(plan.body));
+    let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
+    let count = |shared: &Loop| host.count(shared);
+    let inner = constructs_in(analysis, plan.body);
+    let threads_work = || {
+        let mut loops = plan.spine.iter().chain(inner.iter().copied()).filter_map(|construct| match &construct.kind {
+            Kind::Loop(shared) if shared.threads.is_some() => Some(shared),
+            _ => None,
+        });
+        loops.next().filter(|_| loops.next().is_none()).and_then(count)
+    };
+    let (shape, league, work) = match (plan.teams(), spread) {
+        // A long loop would get more threads than `omp_get_max_threads` has promised in another region.
+        (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work().filter(|_| !observes_threads))),
+        (None, _) => (Shape::Serial, League::One, Work::OneThread),
+        (_, Some(shared)) if shared.threads.is_some() => (Shape::Grid, League::Blocks, Work::Cover(count(shared))),
+        (_, Some(shared)) if !forks && num_teams.is_none() && may_pack(analysis, plan) => {
+            (Shape::Grid, League::Threads, Work::Cover(count(shared)))
+        }
+        _ => (Shape::Team, League::Blocks, Work::Teams(spread.and_then(count), threads_work().filter(|_| forks))),
+    };
+    let (num_threads, settled) = match league {
+        _ if forks => host.threads(analysis, plan, &inner),
+        League::Blocks => (Some(Value::Int(1)), FxHashSet::default()),
+        _ => (None, FxHashSet::default()),
+    };
+    let num_threads = plan.block_size.map(Value::unchanged).or(num_threads);
+    let thread_limit = teams_limit
+        .or(plan.thread_limit)
+        .or(plan.block_limit)
+        .filter(|_| league != League::Threads)
+        .map(Value::unchanged);
+    let launch = Launch {
+        work,
+        num_teams: num_teams.map(Value::unchanged),
+        num_threads,
+        thread_limit,
+        batch: Batch::One,
+        checks: plan.checks.clone(),
+    };
+    let context = Context { league, mode: if forks { Mode::Leader } else { Mode::Alone }, ..Context::default() };
+    mapped(host, plan, Choice { shape, launch, context, settled })
+}
+
+fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
+    let (program, launch) = (host.program, &mut choice.launch);
+    let Some(shared) = plan.shared_loop() else { return choice };
+    let reduces_array =
+        |private: &Private| private.reduction.is_some() && !program.symbol(private.symbol).ty.is_arithmetic();
+    let whole_block = Some(Value::Int(Mapping::THREADS));
+    let by_dimension = |extents: &[Value]| {
+        let product = |group: &[Value]| group.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
+        dimensions(extents).into_iter().rev().filter_map(|(group, _)| product(group)).collect::<Vec<_>>()
+    };
+    if choice.shape == Shape::Grid && plan.privates().any(reduces_array) {
+        launch.batch = Batch::Any;
+    }
+    match plan.grid.as_ref().map(|grid| &grid.mapping) {
+        Some(Mapping::Tiles(tiling)) => {
+            let tiles = tile_counts(tiling, shared.nest.iter().filter_map(|each| host.estimate(each)));
+            (launch.work, launch.num_threads) =
+                (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), whole_block);
+        }
+        Some(Mapping::Transposed(_)) => {
+            let mut threads = by_dimension(&plan.extents);
+            for (extent, per_tile) in
+                threads.iter_mut().zip([Transposition::SIDE, Mapping::THREADS / Transposition::SIDE])
+            {
+                *extent = extent.clone().wide().divided_up(Value::Int(Transposition::SIDE)) * Value::Int(per_tile);
+            }
+            (launch.work, launch.num_threads) = (Work::Span(threads), whole_block);
+        }
+        Some(&Mapping::Lanes(lanes)) => {
+            let teams =
+                host.count(shared).or_else(|| if let [only] = &shared.nest[..] { host.estimate(only) } else { None });
+            launch.work = Work::Cover(teams.map(|teams| Helper::Times.of([teams, Value::Int(lanes)])));
+            launch.num_threads =
+                plan.block_size.map(|size| Value::unchanged(size).least(Value::Int(Mapping::THREADS))).or(whole_block);
+            (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });
+        }
+        Some(Mapping::Exact) => launch.work = Work::Each(by_dimension(&plan.extents)),
+        Some(Mapping::Strided) if !plan.extents.is_empty() => launch.work = Work::Span(by_dimension(&plan.extents)),
+        Some(Mapping::Batched(batching)) if matches!(launch.batch, Batch::One) => {
+            launch.batch = Batch::Of(batching.size)
+        }
+        _ => {}
+    }
+    choice
+}
+
+/// How many tiles there are along each axis, given each one's count of iterations.
+pub fn tile_counts(tiling: &Tiling, counts: impl Iterator<Item = Value>) -> Vec<Value> {
+    let along = |(position, count): (usize, Value)| match tiling.axes.contains(&position) {
+        true => count.wide().divided_up(Value::Int(tiling.side())),
+        false => count.wide(),
+    };
+    counts.enumerate().map(along).collect()
+}
+
+/// Whether nothing would show that each team is only a thread of a larger block.
+pub fn may_pack(analysis: &Analysis, plan: &Plan) -> bool {
+    let effects = analysis.effects(Node::Stmt(plan.body));
+    let mut reductions =
+        plan.spine.iter().flat_map(|construct| &construct.privates).filter_map(|private| private.reduction.as_ref());
+    !effects.observes_teams
+        && !effects.observes_threads
+        && reductions.all(|reduction| matches!(reduction.combiner, Combiner::Builtin(_)))
+}
+
+fn constructs_in<'a>(analysis: &'a Analysis, body: StmtId) -> Vec<&'a Construct> {
+    let mut all = Vec::new();
+    analysis.program.ast.walk(Node::Stmt(body), &mut |node| {
+        if let Node::Stmt(stmt) = node {
+            all.extend(analysis.constructs.get(&stmt).into_iter().flat_map(|combined| &combined.constructs));
+        }
+        true
+    });
+    all
+}
+
+pub(super) fn sequential() -> Choice {
+    Choice {
+        shape: Shape::Cluster,
+        launch: Launch {
+            work: Work::OneThread,
+            batch: Batch::One,
+            num_teams: None,
+            num_threads: None,
+            thread_limit: None,
+            checks: Vec::new(),
+        },
+        context: Context { spreads: true, ..Context::default() },
+        settled: FxHashSet::default(),
+    }
+}

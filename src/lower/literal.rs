@@ -1,0 +1,28 @@
+//! The plans that follow the directives as written.
+
+use crate::ir::host::HostPlan;
+use crate::ir::plan::Plan;
+use crate::offload::Analysis;
+
+/// The host plans that follow the directives as written.
+pub fn host_plans<'a>(analysis: &'a Analysis<'a>) -> Vec<HostPlan<'a>> {
+    let host = |region| HostPlan {
+        region,
+        unnested: crate::lower::reverse::split(analysis, region),
+        is_queued: false,
+        waits: Vec::new(),
+        keeps_data_in: Vec::new(),
+        remarks: Vec::new(),
+    };
+    analysis.regions.iter().map(host).collect()
+}
+
+/// The plans that follow the directives as written.
+/// A host plan's own remarks go to its first plan.
+pub fn plans<'a>(host_plans: &'a [HostPlan<'a>]) -> Vec<Plan<'a>> {
+    let of_host = |host: &'a HostPlan| {
+        let mut remarks = host.remarks.clone();
+        host.parts().into_iter().map(move |part| Plan { remarks: std::mem::take(&mut remarks), ..Plan::of(part) })
+    };
+    host_plans.iter().flat_map(of_host).collect()
+}

@@ -1,0 +1,220 @@
+//! A contraction in tiles. A team takes a square of cells, and each thread keeps a smaller square of
+//! them in registers. While the team works on some terms in shared memory, it fetches the next ones:
+//!
+//! ```c
+//! for (each of the team's tiles) {
+//!   each cell: the statements before the inner loop;
+//!   for (done = 0; done < count + TERMS; done += TERMS) {
+//!     fetch the terms from `done` on, into registers;
+//!     each term fetched last time, each cell: the inner loop's body, on shared memory;
+//!     put the new terms in the other half of shared memory;
+//!     barrier;
+//!   }
+//!   each cell: the statements after it;
+//! }
+//! ```
+
+mod terms;
+
+use super::bindings::{Binding, Home};
+use super::launch::tile_counts;
+use super::lowering::Lowering;
+use crate::ir::Tiling;
+use crate::ir::build::{counted, digit, unrolled};
+use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
+use crate::ir::iterations::Iterations;
+use crate::offload::construct::Loop;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, Type};
+use crate::syntax::ast::StmtId;
+
+const THREADS_ACROSS: i128 = Tiling::THREADS_ACROSS;
+
+/// The rows or the columns of a tile.
+struct Axis {
+    counter: SymbolId,
+    iterations: Iterations,
+    /// The number of the tile's first iteration, and how many it has.
+    first: Value,
+    length: Value,
+    /// Where the thread's first cell lies in the tile.
+    own: Value,
+}
+
+/// The variables of the code for one tile.
+struct Tile<'t> {
+    tiling: &'t Tiling,
+    axes: Vec<Axis>,
+    sum: Iterations,
+    /// For each carried variable, then for each element.
+    cells: Vec<VariableId>,
+    /// For each operand.
+    shared: Vec<VariableId>,
+}
+
+fn array(element: &Type, lengths: &[i128]) -> Type {
+    lengths.iter().rfold(element.unqualified(), |ty, &length| ty.array_of(Length::Fixed(length as u64, None)))
+}
+
+impl Tile<'_> {
+    /// Where a thread's cell lies along an axis. Its runs are spread out, so that a warp's are adjacent.
+    fn place(&self, axis: usize, cell: &Value) -> Value {
+        let (own, run) = (self.axes[axis].own.clone(), self.tiling.run());
+        if self.tiling.cells == run {
+            return own + cell.clone();
+        }
+        own + cell.clone() % Value::Int(run) + cell.clone() / Value::Int(run) * Value::Int(run * THREADS_ACROSS)
+    }
+
+    fn counter(&self, axis: usize, place: Value) -> (SymbolId, Value) {
+        let Axis { counter, iterations, first, .. } = &self.axes[axis];
+        (*counter, iterations.counter(first.clone() + place, &count_type()))
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub fn tiled_loop(&mut self, shared: &Loop, tiling: &Tiling) -> Vec<Step> {
+        let program = self.program;
+        let mut steps = Vec::new();
+        let mut buffers = Vec::new();
+        for operand in &tiling.operands {
+            let ty = array(program.ty(operand.loads[0]), &[2, tiling.terms, tiling.width()]);
+            buffers.push(self.variable(Name::After(operand.base, "tile"), &ty));
+        }
+        steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
+        let thread = Value::from(Builtin::Thread).cast(&Type::int());
+        let own =
+            [("row", thread.clone() / Value::Int(THREADS_ACROSS)), ("column", thread % Value::Int(THREADS_ACROSS))]
+                .map(|(name, own)| {
+                    self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run()), &mut steps)
+                });
+
+        let mut iterations = |each| Iterations::of(program, each, &mut |expr, _| self.value(expr));
+        let (nest, sum): (Vec<Iterations>, _) =
+            (shared.nest.iter().map(&mut iterations).collect(), iterations(&tiling.sum));
+        let mut counts = tile_counts(tiling, nest.iter().map(Iterations::count));
+        for (count, each) in counts.iter_mut().zip(&shared.nest) {
+            *count = self.keep(Name::After(each.counter, "tiles"), &count_type(), count.clone(), &mut steps);
+        }
+        let number = self.variable(Name::Own("tile"), &count_type());
+        let (mut body, mut batches, mut axes) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (each, iterations)) in shared.nest.iter().zip(nest).enumerate() {
+            let along = digit(number.into(), &counts, position);
+            if !tiling.axes.contains(&position) {
+                batches.push((each.counter, iterations.counter(along, &count_type())));
+                continue;
+            }
+            let side = Value::Int(tiling.side());
+            let first = self.keep(Name::After(each.counter, "first"), &count_type(), along * side.clone(), &mut body);
+            let length = (iterations.count().wide() - first.clone()).least(side).cast(&Type::int());
+            let length = self.keep(Name::Own(["rows", "columns"][axes.len()]), &Type::int(), length, &mut body);
+            axes.push(Axis { counter: each.counter, iterations, first, length, own: own[axes.len()].clone() });
+        }
+        let carried = tiling.carried.iter().map(|&(symbol, _)| (symbol, &program.symbol(symbol).ty));
+        let mut cells = Vec::new();
+        for (symbol, ty) in carried.chain(tiling.elements.iter().map(|each| (each.base, program.ty(each.places[0])))) {
+            cells.push(self.variable(Name::After(symbol, "cells"), &array(ty, &[tiling.cells; 2])));
+        }
+        body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
+        let tile = Tile { tiling, axes, sum, cells, shared: buffers };
+        body.extend(self.with_values(batches, &[], |this| {
+            [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat()
+        }));
+        let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
+        steps.push(counted(number, Builtin::Team.into(), total, Builtin::Teams.into(), body));
+        steps
+    }
+
+    /// Loops over a thread's cells. `body` gets the cell's places in the tile, and its part of each of `tile.cells`.
+    fn each_cell(
+        &mut self,
+        tile: &Tile,
+        body: impl FnOnce(&mut Self, [Value; 2], Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let [u, v] = ["u", "v"].map(|name| self.variable(Name::Own(name), &Type::int()));
+        let cells = tile.cells.iter().map(|&cells| Value::from(cells).at(u.into()).at(v.into())).collect();
+        let body = body(self, [tile.place(0, &u.into()), tile.place(1, &v.into())], cells);
+        unrolled(u, tile.tiling.cells, unrolled(v, tile.tiling.cells, body))
+    }
+
+    /// As `each_cell`, but only for the cells that are within the loops' bounds.
+    fn each_real_cell(
+        &mut self,
+        tile: &Tile,
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
+        self.each_cell(tile, |this, [y, x], cells| {
+            let mut steps = Vec::new();
+            let [y, x] =
+                [("y", y), ("x", x)].map(|(name, at)| this.keep(Name::Own(name), &Type::int(), at, &mut steps));
+            let is_real = y.clone().less(tile.axes[0].length.clone()).and(x.clone().less(tile.axes[1].length.clone()));
+            let body =
+                this.with_values(vec![tile.counter(0, y), tile.counter(1, x)], definitions, |this| body(this, cells));
+            steps.push(Step::If(is_real, body));
+            steps
+        })
+    }
+
+    /// Lowers statements with each element in its cell.
+    fn on_elements(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
+        let outer = self.env.evaluated.clone();
+        for (element, cell) in tile.tiling.elements.iter().zip(&cells[tile.tiling.carried.len()..]) {
+            self.env.evaluated.extend(element.places.iter().map(|&place| (place, cell.clone())));
+        }
+        let steps = stmts.iter().flat_map(|&stmt| self.item(stmt)).collect();
+        self.env.evaluated = outer;
+        steps
+    }
+
+    /// As `on_elements`, for statements that are apart from the declarations of the cell's variables.
+    fn on_cell(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
+        let (program, outer) = (self.program, self.env.bindings.len());
+        let mut steps = Vec::new();
+        for (&(symbol, _), cell) in tile.tiling.carried.iter().zip(cells) {
+            self.env.bindings.push((symbol, Binding::object(cell.clone(), Home::Thread)));
+        }
+        for &symbol in &tile.tiling.scratch {
+            let is_counting = symbol == tile.tiling.sum.counter && stmts != tile.tiling.after;
+            if !is_counting && stmts.iter().any(|&stmt| program.mentions(crate::syntax::walk::Node::Stmt(stmt), symbol))
+            {
+                let variable = self.variable(Name::User(symbol), &program.symbol(symbol).ty);
+                steps.push(Step::Declare(variable, None));
+                self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));
+            }
+        }
+        steps.extend(self.on_elements(tile, cells, stmts));
+        self.env.bindings.truncate(outer);
+        steps
+    }
+
+    fn before_sum(&mut self, tile: &Tile) -> Vec<Step> {
+        let tiling = tile.tiling;
+        let mut steps = Vec::new();
+        if tiling.elements.iter().any(|element| element.is_read) {
+            steps = self.each_real_cell(tile, &tiling.definitions, |this, cells| {
+                let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
+                read.map(|(element, cell)| cell.clone().set(this.place(element.places[0]))).collect()
+            });
+        }
+        if !tiling.before.is_empty() {
+            steps.extend(self.each_real_cell(tile, &[], |this, cells| {
+                let mut steps = this.on_elements(tile, &cells, &tiling.before);
+                let set = tiling.carried.iter().zip(cells).filter(|&(&(_, is_set), _)| is_set);
+                steps.extend(set.map(|(&(symbol, _), cell)| cell.set(this.binding(symbol).place())));
+                steps
+            }));
+        }
+        steps
+    }
+
+    fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
+        let tiling = tile.tiling;
+        self.each_real_cell(tile, &tiling.definitions, |this, cells| {
+            let mut steps = this.on_cell(tile, &cells, &tiling.after);
+            let kept = tiling.elements.iter().zip(&cells[tiling.carried.len()..]);
+            steps.extend(kept.map(|(element, cell)| this.place(element.places[0]).set(cell.clone())));
+            steps
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! The inner loop of a tiled contraction: terms go from global memory through registers to shared memory.
+
+use super::{Tile, array};
+use crate::ir::build::{counted, unrolled};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::{Mapping, Operand, Tiling};
+use crate::lower::lowering::Lowering;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::BinaryOp;
+
+/// The elements of an operand that one thread fetches.
+struct Share<'t> {
+    operand: &'t Operand,
+    next: VariableId,
+    /// They are neighbours, for one wide load. Otherwise neighbouring threads fetch neighbours.
+    in_runs: bool,
+}
+
+impl Share<'_> {
+    /// The place along the operand's axis, and the term.
+    fn element(&self, tiling: &Tiling, turn: Value) -> (Value, Value) {
+        let thread = Value::from(Builtin::Thread).cast(&Type::int());
+        let across = if self.operand.runs_along_sum { tiling.terms } else { tiling.side() };
+        let (slow, fast) = if self.in_runs {
+            let runs = Value::Int(across / tiling.turns());
+            (thread.clone() / runs.clone(), thread % runs * Value::Int(tiling.turns()) + turn)
+        } else {
+            (
+                thread.clone() / Value::Int(across) + turn * Value::Int(Mapping::THREADS / across),
+                thread % Value::Int(across),
+            )
+        };
+        if self.operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
+    }
+}
+
+impl Tile<'_> {
+    /// Runs must not cross an edge.
+    fn is_fetched_in_runs(&self, operand: &Operand) -> Value {
+        let along = if operand.runs_along_sum { &self.sum } else { &self.axes[operand.axis].iterations };
+        match along.fixed {
+            _ if !operand.is_dense => Value::Int(0),
+            Some(count) => Value::Int((count % self.tiling.turns() == 0).into()),
+            None => (along.count() % Value::Int(self.tiling.turns())).equals(Value::Int(0)),
+        }
+    }
+}
+
+/// The steps for a true condition and those for a false one, or only one of them if it is a constant.
+fn either(condition: &Value, mut steps: impl FnMut(bool) -> Vec<Step>) -> Vec<Step> {
+    match condition {
+        &Value::Int(known) => steps(known != 0),
+        _ => vec![Step::IfElse(condition.clone(), steps(true), steps(false))],
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn sum_in_steps(&mut self, tile: &Tile) -> Vec<Step> {
+        let (tiling, all) = (tile.tiling, Value::Int(tile.tiling.terms));
+        let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
+        let done = self.variable(Name::Own("fetched"), &count_type());
+        let count = tile.sum.count().wide();
+        let mut body = Vec::new();
+        let coming = (count.clone() - done.into()).least(all.clone()).cast(&Type::int());
+        let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
+        let mut stores = Vec::new();
+        for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
+            let next = self.variable(
+                Name::After(operand.base, "next"),
+                &array(self.program.ty(operand.loads[0]), &[tiling.turns()]),
+            );
+            body.push(Step::Declare(next, Some(Value::Zeros)));
+            let in_runs = tile.is_fetched_in_runs(operand);
+            body.extend(either(&in_runs, |in_runs| {
+                self.fetch(tile, &Share { operand, next, in_runs }, done.into(), &coming)
+            }));
+            let turn = self.variable(Name::Own("turn"), &Type::int());
+            stores.extend(either(&in_runs, |in_runs| {
+                let (place, term) = Share { operand, next, in_runs }.element(tiling, turn.into());
+                let slot = Value::from(shared).at(side.into()).at(term).at(place);
+                unrolled(turn, tiling.turns(), vec![slot.set(Value::from(next).at(turn.into()))])
+            }));
+        }
+        let term = self.variable(Name::Own("term"), &Type::int());
+        let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
+        let is_full = if tiling.unrolls_terms { Value::from(ready).equals(all.clone()) } else { Value::Int(0) };
+        body.extend(either(&is_full, |is_full| match is_full {
+            true => unrolled(term, tiling.terms, work.clone()),
+            false => vec![counted(term, Value::Int(0), ready.into(), Value::Int(1), work.clone())],
+        }));
+        body.extend([
+            Step::Do(Value::from(side).update(BinaryOp::BitXor, Value::Int(1))),
+            Value::from(ready).set(coming),
+        ]);
+        body.extend(stores);
+        body.push(Step::Barrier);
+        let mut steps = vec![Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))];
+        steps.extend(self.comments(tiling.sum.stmt));
+        steps.push(counted(done, Value::Int(0), count + all.clone(), all, body));
+        steps
+    }
+
+    /// Loads a thread's share of an operand's next terms. Nothing past an edge is touched.
+    fn fetch(&mut self, tile: &Tile, share: &Share, done: Value, coming: &Value) -> Vec<Step> {
+        let (tiling, operand, next) = (tile.tiling, share.operand, Value::from(share.next));
+        let turn = self.variable(Name::Own("turn"), &Type::int());
+        let (place, term) = share.element(tiling, if share.in_runs { Value::Int(0) } else { turn.into() });
+        let mut steps = Vec::new();
+        let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
+        let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
+        let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
+        let counters =
+            vec![tile.counter(operand.axis, place), (tiling.sum.counter, tile.sum.counter(done + term, &count_type()))];
+        let load = self.with_values(counters, &tiling.definitions, |this| match this.place(operand.loads[0]) {
+            element if share.in_runs => vec![Step::Do(Helper::LoadRun.of([next, element.address()]))],
+            element => vec![next.at(turn.into()).set(element)],
+        });
+        steps.push(Step::If(is_real, load));
+        if share.in_runs { vec![Step::Block(steps)] } else { unrolled(turn, tiling.turns(), steps) }
+    }
+
+    /// The definitions that `before` makes.
+    fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
+        let is_early = |&symbol: &SymbolId| {
+            tiling
+                .before
+                .iter()
+                .any(|&stmt| self.program.ast.stmt(stmt).tokens.holds(self.program.symbol(symbol).token))
+        };
+        tiling.definitions.iter().copied().filter(is_early).collect()
+    }
+
+    /// The inner loop's body for one term, in all of a thread's cells.
+    fn add_term(&mut self, tile: &Tile, side: Value, term: Value, first: Value) -> Vec<Step> {
+        let tiling = tile.tiling;
+        let early = self.early_definitions(tiling);
+        self.each_cell(tile, |this, places, cells| {
+            let outer = this.env.evaluated.clone();
+            for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
+                let slot = Value::from(shared).at(side.clone()).at(term.clone()).at(places[operand.axis].clone());
+                this.env.evaluated.extend(operand.loads.iter().map(|&load| (load, slot.clone())));
+            }
+            let [y, x] = places;
+            let counters = vec![
+                tile.counter(0, y),
+                tile.counter(1, x),
+                (tiling.sum.counter, tile.sum.counter(first + term, &count_type())),
+            ];
+            let steps = this.with_values(counters, &early, |this| this.on_cell(tile, &cells, &tiling.inside));
+            this.env.evaluated = outer;
+            steps
+        })
+    }
+}

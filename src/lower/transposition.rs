@@ -1,0 +1,93 @@
+//! A block takes a square of iterations. It loads along the slower axis into shared memory, and then runs the
+//! iterations along the faster one.
+
+use super::axes::Axis;
+use super::lowering::Lowering;
+use crate::ir::build::{counted, unrolled};
+use crate::ir::code::{Builtin, Coordinate, Name, Step, Value};
+use crate::ir::{Grid, Mapping, Transposition};
+use crate::offload::construct::Loop;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, Type};
+use crate::syntax::walk::Node;
+
+const SIDE: i128 = Transposition::SIDE;
+/// A block has `SIDE` threads along x and this many along y.
+const ROWS: i128 = Mapping::THREADS / SIDE;
+
+fn along(dimension: u8, coordinate: Coordinate) -> Value {
+    Builtin::Along(dimension, coordinate).into()
+}
+
+impl Lowering<'_, '_> {
+    pub fn transposed_loop(&mut self, shared: &Loop, grid: &Grid, transposition: &Transposition) -> Vec<Step> {
+        let (program, inside) = (self.program, self.analysis.uses(Node::Stmt(shared.body)));
+        let mut steps = Vec::new();
+        let mut tiles = Vec::new();
+        for (base, places) in &transposition.loads {
+            // The padding spreads a column over the banks.
+            let row = program.ty(places[0]).unqualified().array_of(Length::Fixed(SIDE as u64 + 1, None));
+            let tile = self.variable(Name::After(*base, "tile"), &row.array_of(Length::Fixed(SIDE as u64, None)));
+            steps.push(Step::Share(tile));
+            tiles.push((Value::from(tile), places));
+        }
+        let mut axes: Vec<Axis> =
+            shared.nest.chunks(1).map(|each| self.axis(shared, each, &inside, &mut steps)).collect();
+        let square = axes.split_off(axes.len() - 2);
+        let corner = [0, 1].map(|at| {
+            self.variable(Name::After(shared.nest[axes.len() + at].counter, "first"), &square[at].index_type)
+        });
+        let squares = |this: &mut Self| {
+            let turn = this.variable(Name::Own("turn"), &Type::int());
+            let (across, down) =
+                (along(0, Coordinate::Thread), along(1, Coordinate::Thread) + Value::from(turn) * Value::Int(ROWS));
+            let mut each = |offsets: [&Value; 2], definitions: &[SymbolId], lower: &dyn Fn(&mut Self) -> Vec<Step>| {
+                let mut steps = Vec::new();
+                let [y, x] = [(0, "y"), (1, "x")].map(|(at, name)| {
+                    this.keep(
+                        Name::Own(name),
+                        &square[at].index_type,
+                        Value::from(corner[at]) + offsets[at].clone(),
+                        &mut steps,
+                    )
+                });
+                let is_real = y.clone().less(square[0].count.clone()).and(x.clone().less(square[1].count.clone()));
+                let counters = [square[0].counters(y), square[1].counters(x)].concat();
+                steps.push(Step::If(is_real, this.with_values(counters, definitions, lower)));
+                [unrolled(turn, SIDE / ROWS, steps), vec![Step::Barrier]].concat()
+            };
+            let loads = each([&across, &down], &transposition.definitions, &|this| {
+                tiles
+                    .iter()
+                    .map(|(tile, places)| tile.clone().at(down.clone()).at(across.clone()).set(this.place(places[0])))
+                    .collect()
+            });
+            let work = each([&down, &across], &[], &|this| {
+                let outer = this.env.evaluated.clone();
+                for (tile, places) in &tiles {
+                    this.env
+                        .evaluated
+                        .extend(places.iter().map(|&place| (place, tile.clone().at(across.clone()).at(down.clone()))));
+                }
+                let work = this.grid_body(shared, grid);
+                this.env.evaluated = outer;
+                work
+            });
+            [(1, 0), (0, 1)].into_iter().fold([loads, work].concat(), |body, (at, dimension)| {
+                let [first, stride] =
+                    [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * Value::Int(SIDE));
+                vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
+            })
+        };
+        match axes.first() {
+            Some(batch) => steps.push(self.over(
+                batch,
+                "z",
+                [along(2, Coordinate::Block), along(2, Coordinate::GridSize)],
+                squares,
+            )),
+            None => steps.extend(squares(self)),
+        }
+        steps
+    }
+}
