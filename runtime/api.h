@@ -122,6 +122,12 @@ O2C_API void o2c_end(o2c_region *) O2C_SYMBOL(end);
 O2C_API void o2c_end_queued(o2c_region *) O2C_SYMBOL(end_queued);
 /* Waits for the work that this thread has queued, if there is any. */
 O2C_API void o2c_wait(void) O2C_SYMBOL(wait);
+/* A call of a function that cannot observe queued work. It leaves its waits to the caller. */
+enum { O2C_FOR_REGIONS, O2C_FOR_TASKS };
+O2C_API void o2c_take_over_wait(int, int) O2C_SYMBOL(take_over_wait);
+#define O2C_CALLER_WAITS(o2c_which, ...) (o2c_take_over_wait(o2c_which, 1), (void)(__VA_ARGS__), o2c_take_over_wait(o2c_which, -1))
+#define O2C_QUEUED(...) O2C_CALLER_WAITS(O2C_FOR_REGIONS, __VA_ARGS__)
+#define O2C_NOWAIT(...) O2C_CALLER_WAITS(O2C_FOR_TASKS, __VA_ARGS__)
 /* Between these two, the arrays that regions map may stay on the device. The second copies them back. */
 O2C_API void o2c_keep_data(void) O2C_SYMBOL(keep_data);
 O2C_API void o2c_return_data_in(const char *) O2C_SYMBOL(return_data);
@@ -140,6 +146,28 @@ O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(u
 /* For use_device_ptr and use_device_addr: the device's address for a host address, which may be
    the base of a mapped section. An address that is not mapped comes back unchanged. */
 O2C_API void *o2c_device_address(const o2c_region *, const volatile void *) O2C_SYMBOL(device_address);
+
+/* ---- Target tasks ---- */
+
+typedef struct {
+  const volatile void *o2c_item; /* null for all memory */
+  int o2c_writes;
+} o2c_dependence;
+#define O2C_IN(o2c_item) {&(o2c_item), 0}
+#define O2C_OUT(o2c_item) {&(o2c_item), 1}
+#define O2C_ALL_MEMORY {0, 1}
+
+/* Whether tasks go to streams here, as they do outside any host `parallel`. Elsewhere they are the host's tasks. */
+O2C_API int o2c_has_streams(void) O2C_SYMBOL(has_streams);
+/* With streams, the construct between these two only queues its work. An o2c_taskwait must follow. */
+O2C_API void o2c_begin_task_in(const char *, int, const o2c_dependence *, int) O2C_SYMBOL(begin_task);
+O2C_API void o2c_end_task(void) O2C_SYMBOL(end_task);
+/* Completes this thread's tasks in streams: those that the dependences ask for, or all. */
+O2C_API void o2c_await_in(const char *, const o2c_dependence *, int) O2C_SYMBOL(await);
+O2C_API void o2c_taskwait_in(const char *) O2C_SYMBOL(taskwait);
+#define o2c_begin_task(o2c_d, o2c_m, o2c_n) o2c_begin_task_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)
+#define o2c_await(o2c_m, o2c_n) o2c_await_in(O2C_FUNCTION, o2c_m, o2c_n)
+#define o2c_taskwait() o2c_taskwait_in(O2C_FUNCTION)
 
 /* ---- Start-up ---- */
 

@@ -47,6 +47,7 @@ pub const EMULATOR: &[(&str, &str)] = emulator_files![
     "src/shared_memory.h",
     "src/signals.h",
     "src/stack.h",
+    "src/streams.h",
     "src/support.h",
     "src/trace.h",
 ];

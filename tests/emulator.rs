@@ -132,6 +132,14 @@ fn check_everything(program: &Program, usual_warp: u32) {
     for (scenario, message) in MISTAKES {
         check_mistake(program, scenario, message);
     }
+    for (scenario, who) in [("event_for_a_kernel", "kernel read_kernel, "), ("event_for_a_copy", "a copy: ")] {
+        let ran = program.run(scenario, &[RACES, ("MISTAKE", "1")]).fails().says(who);
+        ran.says("races with a write by kernel write_kernel in another stream: an event is missing");
+        assert_eq!(
+            program.run(scenario, &[RACES, ("OMP2CUDA_EMULATOR_OVERLAP", "1")]).exits(0).stderr,
+            "omp2cuda: overlap of kernel write_kernel and kernel write_kernel pairs=1\n"
+        );
+    }
     let prints = |scenario, settings: &[_]| program.run(scenario, settings).exits(0).stdout;
     assert_eq!(prints("poison", &[]), "nan nan nan number ");
     assert_eq!(prints("missing_wait", &[]), "before -1, after 1");

@@ -86,6 +86,15 @@ fn mapping_follows_the_rules() {
 }
 
 #[test]
+fn tasks_keep_their_order_in_streams() {
+    let build = Build::mocked("tasks.c", ADDRESS);
+    build.run("", &[]).exits(0);
+    let traced = build.run("dependences_become_events", &[("OMP2CUDA_TRACE", "1")]).exits(0);
+    traced
+        .says("task 3 in stream 2 of device 0 in begin_task\nomp2cuda: event of task 1 before task 3 in begin_task\n");
+}
+
+#[test]
 fn threads_do_not_race() {
     Build::mocked("threads.c", "-fsanitize=thread").run("", &[]).exits(0);
 }
@@ -174,6 +183,8 @@ fn faults_stop_the_program_with_their_cause() {
         ("small_region load", "in add_to: cannot load `add_kernel` on device 0: injected fault"),
         ("small_region launch", "in add_to: cannot launch `add_kernel` on device 0: injected fault"),
         ("small_region wait", "in add_to: `add_kernel`, or work queued with it, failed on device 0: injected fault"),
+        ("late_wait wait", "one of `add_kernel`, `other_kernel`, or work queued with them, failed on device 0: "),
+        ("late_wait download", "injected fault; the fault may be that of `add_kernel`, `other_kernel`; with OMP2CUDA_"),
         ("staged_region upload", "in add_to: cannot copy in `values` on device 0: injected fault"),
         ("staged_region download", "in add_to: cannot copy back `values` on device 0: injected fault"),
     ] {

@@ -132,9 +132,8 @@ static double o2c_run_blas(o2c_blas_call *call) {
   o2c_lane *lane = call->lane;
   if (o2c_all.settings.trace) o2c_say("call %s on device %d in %s", call->name, lane->device->number, lane->function);
   const double start = o2c_profile_start();
-  lane->busy = 1;
-  lane->last_kernel = call->name;
   o2c_check(lane, o2c_driver_blas(call), "run", call->name);
+  o2c_note_kernel(lane, call->name);
   o2c_profile_stop(lane, start, "library", call->name, 0);
   o2c_finish(lane);
   return call->result;

@@ -2,6 +2,25 @@
 
 enum { O2C_DO_MAP, O2C_DO_UNMAP, O2C_DO_UPDATE };
 
+/* Mapping is atomic with no `depend` clause to ask for it. So a task follows the task that brought its data to the
+   device, and one that takes data away or changes a pointer in it follows all that use it. */
+static void o2c_order_plan(const o2c_lane *lane, const o2c_plan *plan, int action, int form) {
+  int i;
+  if (o2c_queued.task && form == O2C_STRUCTURED && action == O2C_DO_UNMAP) return;
+  for (i = 0; i < plan->count; i++) {
+    const o2c_map *map = &plan->maps[i];
+    const o2c_item *item = &plan->items[i];
+    const o2c_address slot = (o2c_address)map->o2c_pointer;
+    const o2c_entry *entry = o2c_entry_of_item(lane->device, map, item);
+    if (slot && action != O2C_DO_UPDATE && o2c_containing(lane->device, slot))
+      o2c_use_data(lane, slot, slot + sizeof slot, action == O2C_DO_UNMAP || !o2c_attachment_of(lane->device, map));
+    if (entry && (action == O2C_DO_UNMAP || item->begin == item->end))
+      o2c_use_data(lane, entry->range.key, entry->end, action == O2C_DO_UNMAP);
+    else if (entry || (action == O2C_DO_MAP && form == O2C_STANDALONE))
+      o2c_use_data(lane, item->begin, item->end, !entry || map->o2c_flags & O2C_ALWAYS);
+  }
+}
+
 static void o2c_carry_out(o2c_lane *lane, o2c_plan *plan, int action, int form) {
   O2C_DEFER_CANCELLATION;
   o2c_device *device = lane->device;
@@ -9,11 +28,12 @@ static void o2c_carry_out(o2c_lane *lane, o2c_plan *plan, int action, int form) 
   /* Waiting for a kernel with `traffic` held would stall the other threads. */
   if (o2c_is_crowded(device)) o2c_finish(lane);
   o2c_hold(&device->traffic);
+  if (maps_memory && o2c_has_tasks()) o2c_order_plan(lane, plan, action, form);
   if (maps_memory && action == O2C_DO_MAP) o2c_map_and_keep(lane, plan, form);
   if (maps_memory && action == O2C_DO_UNMAP) o2c_unmap_plan(lane, plan, form);
   if (maps_memory && action == O2C_DO_UPDATE) o2c_update_plan(lane, plan);
-  if (o2c_is_crowded(device) || (form == O2C_STANDALONE && (O2C_LOAD(device->exposed) || o2c_memory_is_shared())))
-    o2c_finish(lane);
+  const int may_be_seen = (O2C_LOAD(device->exposed) && !o2c_queued.task) || o2c_memory_is_shared();
+  if (o2c_is_crowded(device) || (form == O2C_STANDALONE && may_be_seen)) o2c_finish(lane);
   o2c_let_go(&device->traffic);
 }
 
@@ -31,6 +51,14 @@ O2C_SHARED int o2c_begin_in(const char *function, o2c_region *region, int device
   return 1;
 }
 
+static void o2c_finish_lanes(void) {
+  O2C_DEFER_CANCELLATION;
+  o2c_lane **lanes = o2c_this_thread()->lanes;
+  int i;
+  for (i = 0; lanes && i < o2c_all.device_count; i++)
+    if (lanes[i]) o2c_finish(lanes[i]);
+}
+
 O2C_SHARED void o2c_end_queued(o2c_region *region) {
   o2c_plan *plan = (o2c_plan *)region->o2c_state;
   if (!plan) return;
@@ -38,15 +66,11 @@ O2C_SHARED void o2c_end_queued(o2c_region *region) {
   o2c_return_plan(plan);
   region->o2c_state = NULL;
   /* The host would see the kernels at work in its own variables. */
-  if (o2c_memory_is_shared()) o2c_wait();
+  if (o2c_memory_is_shared()) o2c_finish_lanes();
 }
 
 O2C_SHARED void o2c_wait(void) {
-  O2C_DEFER_CANCELLATION;
-  o2c_lane **lanes = o2c_this_thread()->lanes;
-  int i;
-  for (i = 0; lanes && i < o2c_all.device_count; i++)
-    if (lanes[i]) o2c_finish(lanes[i]);
+  if (!o2c_queued.task && !o2c_queued.callers_wait[O2C_FOR_REGIONS]) o2c_finish_lanes();
 }
 
 O2C_SHARED void o2c_end(o2c_region *region) {

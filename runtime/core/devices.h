@@ -20,6 +20,7 @@ static void o2c_free_plans(o2c_plan *);
 
 static void o2c_end_thread(void *argument) {
   o2c_thread *thread = (o2c_thread *)argument;
+  o2c_leave_tasks();
   o2c_leave_lanes(thread->lanes);
   o2c_free_plans(thread->spare_plans);
   free(thread);
@@ -55,6 +56,7 @@ static void o2c_find_devices(void) {
   const o2c_fault fault = o2c_all.settings.offload == O2C_OFFLOAD_DISABLED ? NULL : o2c_driver_count(&count);
   __builtin_snprintf(o2c_all.why_no_device, sizeof o2c_all.why_no_device, "%s", fault ? fault : "none was found");
   o2c_all.device_count = fault ? 0 : count;
+  o2c_tasks.are_known = 1;
   o2c_all.devices = O2C_NEW(o2c_device, (o2c_size)o2c_all.device_count);
   for (i = 0; i < o2c_all.device_count; i++) {
     o2c_device *device = &o2c_all.devices[i];
@@ -87,25 +89,30 @@ static void o2c_open(const char *function, o2c_device *device) {
   device->is_open = 1;
 }
 
+static void o2c_check_stream(const char *function, const o2c_device *device, o2c_fault fault) {
+  if (fault) o2c_fail("in %s: cannot get a stream on device %d: %s", function, device->number, fault);
+}
+
+/* The caller holds `traffic`. */
+static o2c_lane *o2c_new_lane(const char *function, o2c_device *device) {
+  o2c_lane *lane = O2C_NEW(o2c_lane, 1);
+  lane->device = device;
+  lane->next = device->lanes;
+  o2c_check_stream(function, device, o2c_driver_new_stream(device, &lane->stream));
+  return device->lanes = lane;
+}
+
 static o2c_lane *o2c_take_lane(const char *function, o2c_device *device) {
   O2C_DEFER_CANCELLATION;
   o2c_lane *lane, *spare = NULL;
-  o2c_fault fault = NULL;
   o2c_hold(&device->traffic);
   o2c_open(function, device);
   for (lane = device->lanes; lane; lane = lane->next) {
     if (!lane->taken) spare = lane;
     /* The thread that had the device to itself may have left work queued. */
-    else if (device->lanes_taken == 1) fault = o2c_driver_wait(device, lane->stream);
+    else if (device->lanes_taken == 1) o2c_check_stream(function, device, o2c_driver_wait(device, lane->stream));
   }
-  if (!spare && !fault) {
-    spare = O2C_NEW(o2c_lane, 1);
-    spare->device = device;
-    spare->next = device->lanes;
-    device->lanes = spare;
-    fault = o2c_driver_new_stream(device, &spare->stream);
-  }
-  if (fault) o2c_fail("in %s: cannot get a stream on device %d: %s", function, device->number, fault);
+  if (!spare) spare = o2c_new_lane(function, device);
   spare->taken = 1;
   O2C_STORE(device->lanes_taken, device->lanes_taken + 1);
   o2c_let_go(&device->traffic);

@@ -17,6 +17,14 @@ static o2c_fault o2c_driver_open(o2c_device *);
 static o2c_fault o2c_driver_new_stream(o2c_device *, void **stream);
 static o2c_fault o2c_driver_wait(o2c_device *, void *stream);
 
+/* Makes an event that happens when the stream's work so far is done. */
+static o2c_fault o2c_driver_record(o2c_device *, void *stream, void **event);
+/* Holds the stream's later work back until an event of the same device. */
+static o2c_fault o2c_driver_follow(o2c_device *, void *stream, void *event);
+static o2c_fault o2c_driver_await(o2c_device *, void *event);
+/* Streams may still be following it. */
+static o2c_fault o2c_driver_drop_event(o2c_device *, void *event);
+
 /* Gives a multiple of 128. Running out of memory is no fault: it gives 0. */
 static o2c_fault o2c_driver_allocate(o2c_device *, o2c_size bytes, o2c_address *);
 static o2c_fault o2c_driver_free(o2c_device *, o2c_address);
@@ -28,6 +36,9 @@ static o2c_fault o2c_driver_lock_pages(o2c_device *, o2c_size bytes, char **);
 /* These queue their work: it may touch its memory at any time until the next wait. */
 static o2c_fault o2c_driver_copy(o2c_device *, void *stream, o2c_address to, o2c_address from, o2c_size bytes,
                                  int direction);
+/* Sets `is_queued` if the device can copy straight from the other one's memory. */
+static o2c_fault o2c_driver_copy_from_peer(o2c_device *, void *stream, o2c_address to, o2c_device *peer, o2c_address from,
+                                           o2c_size bytes, int *is_queued);
 static o2c_fault o2c_driver_zero(o2c_device *, void *stream, o2c_address, o2c_size bytes);
 /* The parameters are the lane's first `count`; they are read before it returns. */
 static o2c_fault o2c_driver_launch(o2c_lane *, const o2c_kernel *, o2c_loaded *, const o2c_dimensions *, int count);
@@ -41,8 +52,3 @@ static o2c_fault o2c_driver_raise_heap(o2c_device *, o2c_size *bytes);
 static o2c_fault o2c_driver_load(o2c_device *, const o2c_kernel *, o2c_loaded *);
 /* How many teams of this size one multiprocessor holds. */
 static o2c_fault o2c_driver_occupancy(o2c_device *, const o2c_kernel *, o2c_size threads, o2c_size *teams);
-
-/* "in solve: cannot copy `x` on device 0: the cause" */
-static void o2c_check(const o2c_lane *lane, o2c_fault fault, const char *action, const char *name) {
-  if (fault) o2c_fail("in %s: cannot %s `%s` on device %d: %s", lane->function, action, name, lane->device->number, fault);
-}

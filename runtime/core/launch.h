@@ -167,6 +167,7 @@ static void o2c_pass_ambient(o2c_lane *lane, const o2c_ambient *ambient, const o
     const o2c_size count = kind == O2C_AMBIENT_PER_TEAM ? shape.teams : shape.teams * shape.threads;
     o2c_pass_scratch(lane, ambient->o2c_key, 0, count, ambient->o2c_bytes, parameter);
   } else if (kind == O2C_AMBIENT_VARIABLE) {
+    o2c_use_data(lane, variable->address, variable->address + variable->bytes, 0);
     o2c_pass_variable(device, variable, parameter);
   } else if (kind == O2C_AMBIENT_STATIC) {
     parameter->pointer = parameter->anchor = variable->address;
@@ -204,8 +205,7 @@ static void o2c_launch_once(o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded
     o2c_say("launch %s grid=%zu,%zu,%zu block=%zu,%zu,%zu on device %d in %s", kernel->o2c_name, sizes->grid[0], sizes->grid[1],
             sizes->grid[2], sizes->block[0], sizes->block[1], sizes->block[2], lane->device->number, lane->function);
   o2c_check(lane, o2c_driver_launch(lane, kernel, loaded, sizes, count), "launch", kernel->o2c_name);
-  lane->busy = 1;
-  lane->last_kernel = kernel->o2c_name;
+  o2c_note_kernel(lane, kernel->o2c_name);
 }
 
 /* Sizes one dimension of the piece that starts at `first`. A team may reach past the last iteration, except where
@@ -240,6 +240,18 @@ static void o2c_launch_pieces(o2c_lane *lane, const o2c_kernel *kernel, o2c_load
   } while (i < 3);
 }
 
+/* A pointer that no clause names leads to a whole entry. */
+static void o2c_order_lookups(const o2c_lane *lane, const o2c_arg *arg) {
+  for (; arg->o2c_kind != O2C_ARG_END; arg++) {
+    if (arg->o2c_kind != O2C_ARG_LOOKUP) continue;
+    o2c_hold(&lane->device->table);
+    const o2c_entry *entry = o2c_entry_for_pointer(lane->device, (o2c_address)arg->o2c_address);
+    const o2c_address begin = entry ? entry->range.key : 0, end = entry ? entry->end : 0;
+    o2c_let_go(&lane->device->table);
+    if (entry) o2c_use_data(lane, begin, end, 0);
+  }
+}
+
 O2C_SHARED void o2c_launch_with(o2c_region *region, o2c_kernel *kernel, o2c_grid grid, const o2c_arg *args) {
   O2C_DEFER_CANCELLATION;
   const o2c_plan *plan = (const o2c_plan *)region->o2c_state;
@@ -252,6 +264,7 @@ O2C_SHARED void o2c_launch_with(o2c_region *region, o2c_kernel *kernel, o2c_grid
   const o2c_shape shape = o2c_choose_shape(lane, kernel, loaded, &grid, &appetite);
   int i;
 
+  if (o2c_has_tasks()) o2c_order_lookups(lane, args);
   o2c_clear_parameters(lane, given + ambients);
   o2c_pass_arguments(lane, plan, args, shape);
   for (i = 0; i < ambients; i++)

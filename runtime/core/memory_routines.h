@@ -51,8 +51,23 @@ typedef struct {
   const o2c_size *offsets, *shape;
 } o2c_copy_end;
 
-/* Two devices need not reach each other, so the bytes pass through the host. */
-static void o2c_copy_across(o2c_copy_end to, o2c_copy_end from, o2c_size bytes) {
+static int o2c_copy_directly(o2c_copy_end to, o2c_copy_end from, o2c_size bytes) {
+  o2c_lane *lane = to.lane;
+  int is_queued = 0;
+  o2c_finish(from.lane);
+  const double start = o2c_profile_start();
+  o2c_check(lane, o2c_driver_copy_from_peer(lane->device, lane->stream, to.address, from.lane->device, from.address, bytes, &is_queued),
+            "copy", "memory");
+  if (!is_queued) return 0;
+  lane->busy = 1;
+  if (o2c_all.settings.trace)
+    o2c_say("copy memory between device %d and device %d, %zu bytes, in %s", from.lane->device->number, lane->device->number, bytes,
+            lane->function);
+  o2c_profile_stop(lane, start, "from peer", "memory", bytes);
+  return 1;
+}
+
+static void o2c_copy_through_host(o2c_copy_end to, o2c_copy_end from, o2c_size bytes) {
   const o2c_size step = o2c_least(bytes, 64 * O2C_MIB);
   char *buffer = (char *)o2c_host_resize(NULL, step);
   o2c_size at;
@@ -73,7 +88,7 @@ static void o2c_copy_between(o2c_copy_end to, o2c_copy_end from, o2c_size bytes)
   } else if (!to.lane) {
     o2c_download(from.lane, "memory", to.address, from.address, bytes, 0);
   } else if (to.lane != from.lane) {
-    o2c_copy_across(to, from, bytes);
+    if (!o2c_copy_directly(to, from, bytes)) o2c_copy_through_host(to, from, bytes);
   } else {
     const double start = o2c_announce_copy(to.lane, "memory", "within", bytes);
     o2c_queue_copy(to.lane, "memory", to.address, from.address, bytes, O2C_WITHIN_DEVICE);

@@ -49,17 +49,10 @@ static void o2c_pool_block(const o2c_lane *lane, o2c_block block) {
   o2c_let_go(&device->pool);
 }
 
-/* Waits for the lane's work, if it has any. Mapped data is delivered only while `traffic` is held,
-   because whoever queues such a delivery also waits for it. */
-static void o2c_finish(o2c_lane *lane) {
+/* The lane's work is done. Mapped data is delivered only while `traffic` is held, because whoever queues such
+   a delivery also waits for it. */
+static void o2c_settle(o2c_lane *lane) {
   int i;
-  if (!lane->busy) return;
-  if (o2c_all.settings.trace) o2c_say("wait for device %d in %s", lane->device->number, lane->function);
-  const o2c_fault fault = o2c_driver_wait(lane->device, lane->stream);
-  if (fault && lane->last_kernel)
-    o2c_fail("in %s: `%s`, or work queued with it, failed on device %d: %s", lane->function, lane->last_kernel,
-             lane->device->number, fault);
-  if (fault) o2c_fail("in %s: queued work failed on device %d: %s", lane->function, lane->device->number, fault);
   for (i = 0; i < lane->delivery_count; i++) {
     const o2c_delivery *delivery = &lane->deliveries[i];
     if (delivery->mapped) o2c_store_image(lane->device, delivery->mail, delivery->host, delivery->bytes);
@@ -68,14 +61,29 @@ static void o2c_finish(o2c_lane *lane) {
   for (i = 0; i < lane->retired_count; i++) o2c_pool_block(lane, lane->retired[i]);
   lane->busy = lane->delivery_count = lane->retired_count = 0;
   lane->mailbox_used = lane->retired_bytes = 0;
-  lane->last_kernel = NULL;
+  o2c_forget_kernels(lane);
+}
+
+/* Waits for the lane's work, if it has any. */
+static void o2c_finish(o2c_lane *lane) {
+  if (!lane->busy) return;
+  if (o2c_all.settings.trace) o2c_say("wait for device %d in %s", lane->device->number, lane->function);
+  o2c_check_wait(lane, o2c_driver_wait(lane->device, lane->stream));
+  o2c_settle(lane);
+}
+
+static void o2c_queue_copy(o2c_lane *lane, const char *name, o2c_address to, o2c_address from, o2c_size bytes,
+                           int direction) {
+  static const char *const actions[] = {"copy in", "copy back", "copy"};
+  o2c_check(lane, o2c_driver_copy(lane->device, lane->stream, to, from, bytes, direction), actions[direction], name);
+  lane->busy = 1;
 }
 
 static void o2c_release(o2c_lane *lane, o2c_block block) {
   if (!block.address) return;
+  const o2c_size bound = lane->device->pool_bound / (lane->taken == O2C_TAKEN_FOR_TASKS ? O2C_TASK_STREAMS : 1);
   o2c_driver_label(lane, "", block.address, block.bytes);
-  if (lane->retired_count == O2C_RETIRED_BLOCKS || lane->retired_bytes + block.bytes > lane->device->pool_bound)
-    o2c_finish(lane);
+  if (lane->retired_count == O2C_RETIRED_BLOCKS || lane->retired_bytes + block.bytes > bound) o2c_finish(lane);
   if (lane->busy) {
     lane->retired[lane->retired_count++] = block;
     lane->retired_bytes += block.bytes;
@@ -83,6 +91,8 @@ static void o2c_release(o2c_lane *lane, o2c_block block) {
     o2c_pool_block(lane, block);
   }
 }
+
+static void o2c_finish_everything(o2c_lane *);
 
 /* Gives an empty block if the device is full even with the pool given back. */
 static o2c_block o2c_try_allocate(o2c_lane *lane, const char *name, o2c_size bytes) {
@@ -101,7 +111,7 @@ static o2c_block o2c_try_allocate(o2c_lane *lane, const char *name, o2c_size byt
   o2c_check(lane, o2c_driver_allocate(device, block.bytes, &block.address), "allocate", name);
   if (block.address) return block;
 
-  o2c_finish(lane);
+  o2c_finish_everything(lane);
   o2c_hold(&device->pool);
   while (device->free_count) o2c_free_oldest(lane);
   block.bytes = bytes;

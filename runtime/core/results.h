@@ -7,10 +7,10 @@ static int o2c_is_result(const o2c_device *device, o2c_address copy) {
   return cells && copy - cells < O2C_RESULT_CELLS * O2C_RESULT_BYTES;
 }
 
-/* Gives 0 if the item must go to device memory after all. */
+/* Gives 0 if the item must go to device memory after all, as a task's does: giving a cell back takes a wait. */
 static o2c_address o2c_take_result(const o2c_lane *lane, const char *name, o2c_size bytes) {
   o2c_device *device = lane->device;
-  if (!device->reaches_locked_pages || bytes > O2C_RESULT_BYTES || !~device->results_taken) return 0;
+  if (!device->reaches_locked_pages || o2c_queued.task || bytes > O2C_RESULT_BYTES || !~device->results_taken) return 0;
   if (!device->results) {
     char *cells;
     o2c_check(lane, o2c_driver_lock_pages(device, O2C_RESULT_CELLS * O2C_RESULT_BYTES, &cells), "lock pages for", name);

@@ -69,30 +69,57 @@ static int o2c_should_stage(const o2c_device *device, o2c_size bytes) {
   return bytes >= O2C_STAGE_LEAST && device->can_stage && o2c_all.settings.stage;
 }
 
-/* The copy is complete on return. It does not follow any lane's order. */
-static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_address copy, o2c_size bytes, int direction) {
-  const o2c_size threads = o2c_least(o2c_least(O2C_STAGE_THREADS, (o2c_size)o2c_processors()), bytes / O2C_STAGE_CHUNK / 2);
-  o2c_stage_share shares[O2C_STAGE_THREADS];
+/* The caller does the first share, and any for which no thread could be made. */
+static void o2c_work_in_parallel(void *(*work)(void *), o2c_stage_share *shares, o2c_size count) {
   pthread_t helpers[O2C_STAGE_THREADS];
   int started[O2C_STAGE_THREADS] = {0};
+  o2c_size i;
+  for (i = 1; i < count; i++) started[i] = !pthread_create(&helpers[i], NULL, work, &shares[i]);
+  for (i = 0; i < count; i++) {
+    if (started[i]) pthread_join(helpers[i], NULL);
+    else work(&shares[i]);
+  }
+}
+
+/* Deals the chunks of a copy out, and gives the number of shares. */
+static o2c_size o2c_share_out(o2c_stage_share whole, o2c_stage_share *shares) {
+  const o2c_size threads = o2c_least(o2c_least(O2C_STAGE_THREADS, (o2c_size)o2c_processors()), whole.bytes / O2C_STAGE_CHUNK / 2);
+  o2c_size i;
+  for (i = 0; i < threads; i++) {
+    shares[i] = whole;
+    shares[i].first = i * O2C_STAGE_CHUNK;
+    shares[i].stride = threads * O2C_STAGE_CHUNK;
+  }
+  return threads;
+}
+
+/* The copy is complete on return. It does not follow any lane's order. */
+static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_address copy, o2c_size bytes, int direction) {
+  const o2c_stage_share whole = {device, NULL, host, copy, 0, 0, bytes, direction, NULL};
+  o2c_stage_share shares[O2C_STAGE_THREADS];
+  const o2c_size count = o2c_share_out(whole, shares);
   o2c_fault fault = NULL;
   o2c_size i;
   o2c_hold(&device->stage);
-  for (i = 0; i < threads && !fault; i++) fault = o2c_open_pair(device, &device->pairs[i]);
-  if (!fault) {
-    for (i = 0; i < threads; i++) {
-      const o2c_stage_share share = {
-          device, &device->pairs[i], host, copy, i * O2C_STAGE_CHUNK, threads * O2C_STAGE_CHUNK, bytes, direction, NULL};
-      shares[i] = share;
-      started[i] = i > 0 && !pthread_create(&helpers[i], NULL, o2c_stage_work, &shares[i]);
-    }
-    /* The caller does the first share, and any for which no thread could be made. */
-    for (i = 0; i < threads; i++) {
-      if (started[i]) pthread_join(helpers[i], NULL);
-      else o2c_stage_work(&shares[i]);
-      if (!fault) fault = shares[i].fault;
-    }
-  }
+  for (i = 0; i < count && !fault; i++) fault = o2c_open_pair(device, shares[i].pair = &device->pairs[i]);
+  if (!fault) o2c_work_in_parallel(o2c_stage_work, shares, count);
+  for (i = 0; i < count && !fault; i++) fault = shares[i].fault;
   o2c_let_go(&device->stage);
   return fault;
+}
+
+static void *o2c_store_work(void *argument) {
+  const o2c_stage_share *share = (const o2c_stage_share *)argument;
+  o2c_size at;
+  for (at = share->first; at < share->bytes; at += share->stride)
+    o2c_store_changes(share->host + at, (const char *)(share->copy + at), o2c_chunk_bytes(share, at));
+  return NULL;
+}
+
+/* As o2c_store_changes, within the host's memory. */
+static void o2c_store_in_parallel(o2c_address to, const char *from, o2c_size bytes) {
+  const o2c_stage_share whole = {NULL, NULL, to, (o2c_address)from, 0, 0, bytes, O2C_TO_HOST, NULL};
+  o2c_stage_share shares[O2C_STAGE_THREADS];
+  if (bytes < O2C_STAGE_LEAST || !o2c_all.settings.stage) o2c_store_changes(to, from, bytes);
+  else o2c_work_in_parallel(o2c_store_work, shares, o2c_share_out(whole, shares));
 }

@@ -77,12 +77,14 @@ typedef struct {
 
 typedef struct o2c_device o2c_device;
 
+enum { O2C_TAKEN_FOR_TASKS = 2 };
+
 /* One host thread's queue of work on one device. Only that thread uses it, but for `stream`. */
 typedef struct o2c_lane {
   struct o2c_lane *next;
   o2c_device *device;
   void *stream;
-  int taken;               /* by a living thread; under `traffic` */
+  int taken;               /* by a living thread, or O2C_TAKEN_FOR_TASKS; under `traffic` */
   int busy;                /* work was queued since the last wait */
   const char *function;    /* the user's, for messages */
   const char *last_kernel; /* queued since the last wait */

@@ -1,5 +1,5 @@
 /* Copies between the host and a device. An upload has read its source when it returns. A download
-   has written its destination after the lane's next o2c_finish.
+   has written its destination after the lane's next o2c_finish, or when its task completes.
 
    Small copies go through the lane's mailbox, so that a region needs only one wait. For `mapped`
    data the caller holds `traffic`, and attached pointers keep their values on both sides. */
@@ -11,13 +11,6 @@ static char *o2c_reserve_mail(o2c_lane *lane, const char *name, o2c_size bytes) 
   char *mail = lane->mailbox + lane->mailbox_used;
   lane->mailbox_used += o2c_round_up(bytes, 64);
   return mail;
-}
-
-static void o2c_queue_copy(o2c_lane *lane, const char *name, o2c_address to, o2c_address from, o2c_size bytes,
-                           int direction) {
-  static const char *const actions[] = {"copy in", "copy back", "copy"};
-  o2c_check(lane, o2c_driver_copy(lane->device, lane->stream, to, from, bytes, direction), actions[direction], name);
-  lane->busy = 1;
 }
 
 static void o2c_copy_now(o2c_lane *lane, const char *name, o2c_address host, o2c_address copy, o2c_size bytes,
@@ -40,6 +33,7 @@ static double o2c_announce_copy(const o2c_lane *lane, const char *name, const ch
 
 static void o2c_upload(o2c_lane *lane, const char *name, o2c_address copy, o2c_address host, o2c_size bytes, int mapped) {
   if (!bytes) return;
+  o2c_await_deliveries(lane->function, host, host + bytes);
   const double start = o2c_announce_copy(lane, name, "to", bytes);
   if (bytes <= O2C_SMALL_COPY) {
     char *mail = (char *)memcpy(o2c_reserve_mail(lane, name, bytes), (const void *)host, bytes);
@@ -51,13 +45,14 @@ static void o2c_upload(o2c_lane *lane, const char *name, o2c_address copy, o2c_a
     o2c_copy_now(lane, name, (o2c_address)image, copy, bytes, O2C_TO_DEVICE);
     free(image);
   } else {
-    o2c_copy_now(lane, name, host, copy, bytes, O2C_TO_DEVICE);
+    (o2c_queued.task ? o2c_copy_in_task : o2c_copy_now)(lane, name, host, copy, bytes, O2C_TO_DEVICE);
   }
   o2c_profile_stop(lane, start, "to device", name, bytes);
 }
 
 /* For a cell that was just taken, which no queued work knows. */
 static void o2c_seed_result(o2c_lane *lane, const char *name, o2c_address copy, o2c_address host, o2c_size bytes) {
+  o2c_await_deliveries(lane->function, host, host + bytes);
   const double start = o2c_announce_copy(lane, name, "to", bytes);
   memcpy((void *)copy, (const void *)host, bytes);
   o2c_profile_stop(lane, start, "to device", name, bytes);
@@ -65,8 +60,13 @@ static void o2c_seed_result(o2c_lane *lane, const char *name, o2c_address copy, 
 
 static void o2c_download(o2c_lane *lane, const char *name, o2c_address host, o2c_address copy, o2c_size bytes, int mapped) {
   if (!bytes) return;
+  const int has_pointers = mapped && o2c_next_attachment(lane->device, host, host + bytes);
+  const int is_later = o2c_queued.task && o2c_queued.task->stream->lane == lane && !has_pointers && !o2c_is_result(lane->device, copy);
+  if (!is_later) o2c_await_deliveries(lane->function, host, host + bytes);
   const double start = o2c_announce_copy(lane, name, "from", bytes);
-  if (o2c_is_result(lane->device, copy)) {
+  if (is_later) {
+    o2c_copy_in_task(lane, name, host, copy, bytes, O2C_TO_HOST);
+  } else if (o2c_is_result(lane->device, copy)) {
     const o2c_delivery delivery = {host, (const char *)copy, bytes, mapped};
     if (lane->delivery_count == O2C_DELIVERIES) o2c_finish(lane);
     lane->deliveries[lane->delivery_count++] = delivery;
@@ -75,7 +75,7 @@ static void o2c_download(o2c_lane *lane, const char *name, o2c_address host, o2c
     const o2c_delivery delivery = {host, o2c_reserve_mail(lane, name, bytes), bytes, mapped};
     o2c_queue_copy(lane, name, (o2c_address)delivery.mail, copy, bytes, O2C_TO_HOST);
     lane->deliveries[lane->delivery_count++] = delivery;
-  } else if (mapped && o2c_next_attachment(lane->device, host, host + bytes)) {
+  } else if (has_pointers) {
     char *image = (char *)o2c_host_resize(NULL, bytes);
     o2c_copy_now(lane, name, (o2c_address)image, copy, bytes, O2C_TO_HOST);
     o2c_store_image(lane->device, image, host, bytes);

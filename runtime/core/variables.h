@@ -130,7 +130,7 @@ static const o2c_variable *o2c_static_local(o2c_lane *lane, const o2c_ambient *a
     const o2c_address copy = o2c_allocate(lane, key, ambient->o2c_bytes).address;
     variable = device->statics = o2c_new_variable(device->statics, key, copy, ambient->o2c_bytes);
     o2c_initialize(lane, key, copy, ambient->o2c_image, ambient->o2c_bytes);
-    if (o2c_is_crowded(device)) o2c_finish(lane);
+    if (o2c_is_crowded(device) || o2c_queued.task) o2c_finish(lane);
   }
   o2c_let_go(&device->traffic);
   return variable;

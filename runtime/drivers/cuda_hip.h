@@ -185,6 +185,33 @@ static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) {
   return o2c_gpu_unless_shut_down(fault);
 }
 
+static o2c_fault o2c_driver_record(o2c_device *device, void *stream, void **result) {
+  O2C_GPU(Event_t) event = NULL;
+  O2C_GPU_SELECT(device);
+  O2C_GPU_TRY(O2C_GPU(EventCreateWithFlags)(&event, O2C_GPU(EventDisableTiming)));
+  O2C_GPU_TRY(O2C_GPU(EventRecord)(event, (O2C_GPU(Stream_t))stream));
+  *result = (void *)event;
+  return o2c_gpu_unless_shut_down(fault);
+}
+
+static o2c_fault o2c_driver_follow(o2c_device *device, void *stream, void *event) {
+  O2C_GPU_SELECT(device);
+  O2C_GPU_TRY(O2C_GPU(StreamWaitEvent)((O2C_GPU(Stream_t))stream, (O2C_GPU(Event_t))event, 0));
+  return o2c_gpu_unless_shut_down(fault);
+}
+
+static o2c_fault o2c_driver_await(o2c_device *device, void *event) {
+  O2C_GPU_SELECT(device);
+  O2C_GPU_TRY(O2C_GPU(EventSynchronize)((O2C_GPU(Event_t))event));
+  return o2c_gpu_unless_shut_down(fault);
+}
+
+static o2c_fault o2c_driver_drop_event(o2c_device *device, void *event) {
+  O2C_GPU_SELECT(device);
+  O2C_GPU_TRY(O2C_GPU(EventDestroy)((O2C_GPU(Event_t))event));
+  return o2c_gpu_unless_shut_down(fault);
+}
+
 static o2c_fault o2c_driver_allocate(o2c_device *device, o2c_size bytes, o2c_address *result) {
   void *memory = NULL;
   O2C_GPU_SELECT(device);
@@ -227,6 +254,17 @@ static o2c_fault o2c_driver_copy(o2c_device *device, void *stream, o2c_address t
                                    : direction == O2C_TO_HOST ? O2C_GPU(MemcpyDeviceToHost)
                                                               : O2C_GPU(MemcpyDeviceToDevice),
                                    (O2C_GPU(Stream_t))stream));
+  return fault;
+}
+
+/* Without peer access the driver itself would pass the bytes through the host. Asking for it again does no harm. */
+static o2c_fault o2c_driver_copy_from_peer(o2c_device *device, void *stream, o2c_address to, o2c_device *peer, o2c_address from,
+                                           o2c_size bytes, int *is_queued) {
+  O2C_GPU_SELECT(device);
+  O2C_GPU_TRY(O2C_GPU(DeviceCanAccessPeer)(is_queued, device->number, peer->number));
+  if (fault || !*is_queued) return fault;
+  if (O2C_GPU(DeviceEnablePeerAccess)(peer->number, 0) != O2C_GPU(Success)) (void)O2C_GPU(GetLastError)();
+  O2C_GPU_TRY(O2C_GPU(MemcpyPeerAsync)((void *)to, device->number, (const void *)from, peer->number, bytes, (O2C_GPU(Stream_t))stream));
   return fault;
 }
 

@@ -1,4 +1,11 @@
-/* The parts of core/driver.h for a device that has none of CUDA's stack, heap and emulator. */
+/* The parts of core/driver.h for a device that has none of CUDA's stack, heap, peers and emulator. */
+
+static o2c_fault o2c_driver_copy_from_peer(o2c_device *device, void *stream, o2c_address to, o2c_device *peer, o2c_address from,
+                                           o2c_size bytes, int *is_queued) {
+  (void)device, (void)stream, (void)to, (void)peer, (void)from, (void)bytes;
+  *is_queued = 0;
+  return NULL;
+}
 
 static o2c_fault o2c_driver_raise_stack(o2c_device *device, o2c_size bytes) {
   (void)device, (void)bytes;

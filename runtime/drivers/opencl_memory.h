@@ -13,6 +13,34 @@ static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) {
   return o2c_cl_fault("clFinish", clFinish((cl_command_queue)stream));
 }
 
+/* Another queue may wait for an event only once its own queue is flushed. */
+static o2c_fault o2c_driver_record(o2c_device *device, void *stream, void **result) {
+  cl_event event = NULL;
+  o2c_fault fault = NULL;
+  (void)device;
+  O2C_CL_TRY(clEnqueueMarkerWithWaitList((cl_command_queue)stream, 0, NULL, &event));
+  O2C_CL_TRY(clFlush((cl_command_queue)stream));
+  *result = event;
+  return fault;
+}
+
+static o2c_fault o2c_driver_follow(o2c_device *device, void *stream, void *handle) {
+  const cl_event event = (cl_event)handle;
+  (void)device;
+  return o2c_cl_fault("clEnqueueBarrierWithWaitList", clEnqueueBarrierWithWaitList((cl_command_queue)stream, 1, &event, NULL));
+}
+
+static o2c_fault o2c_driver_await(o2c_device *device, void *handle) {
+  const cl_event event = (cl_event)handle;
+  (void)device;
+  return o2c_cl_fault("clWaitForEvents", clWaitForEvents(1, &event));
+}
+
+static o2c_fault o2c_driver_drop_event(o2c_device *device, void *event) {
+  (void)device;
+  return o2c_cl_fault("clReleaseEvent", clReleaseEvent((cl_event)event));
+}
+
 /* OpenCL 1.2 has no portable way to lock pages. */
 static o2c_fault o2c_driver_lock_pages(o2c_device *device, o2c_size bytes, char **memory) {
   (void)device;

@@ -28,6 +28,7 @@ O2C_API int o2c_target_memcpy(void *, const void *, o2c_size, o2c_size, o2c_size
 O2C_API int o2c_target_memcpy_rect(void *, const void *, o2c_size, int, const o2c_size *, const o2c_size *,
                                    const o2c_size *, const o2c_size *, const o2c_size *, int, int)
     O2C_SYMBOL(target_memcpy_rect);
+O2C_API void o2c_begin_copy_task(int, int, int) O2C_SYMBOL(begin_copy_task);
 O2C_API int o2c_target_is_present(const void *, int) O2C_SYMBOL(target_is_present);
 O2C_API int o2c_target_is_accessible(const void *, o2c_size, int) O2C_SYMBOL(target_is_accessible);
 O2C_API int o2c_target_associate_ptr(const void *, const void *, o2c_size, o2c_size, int)
@@ -73,6 +74,31 @@ static __inline__ int o2c_target_memcpy_rect_async(
   o2c_await_dependences(o2c_dependences);
   return o2c_target_memcpy_rect(o2c_to, o2c_from, o2c_element, o2c_rank, o2c_volume, o2c_to_offsets,
                                 o2c_from_offsets, o2c_to_shape, o2c_from_shape, o2c_to_device, o2c_from_device);
+}
+
+/* The same two, where the translator has put an o2c_taskwait after them. They return with the copy queued. */
+static __inline__ int o2c_end_copy_task(int o2c_status) { return o2c_end_task(), o2c_status; }
+
+static __inline__ int o2c_queue_memcpy(void *o2c_to, const void *o2c_from, o2c_size o2c_bytes, o2c_size o2c_to_offset,
+                                       o2c_size o2c_from_offset, int o2c_to_device, int o2c_from_device,
+                                       int o2c_dependences, omp_depend_t *o2c_objects) {
+  (void)o2c_objects;
+  o2c_await_dependences(o2c_dependences);
+  o2c_begin_copy_task(o2c_to_device, o2c_from_device, o2c_dependences);
+  return o2c_end_copy_task(o2c_target_memcpy(o2c_to, o2c_from, o2c_bytes, o2c_to_offset, o2c_from_offset, o2c_to_device,
+                                             o2c_from_device));
+}
+
+static __inline__ int o2c_queue_memcpy_rect(
+    void *o2c_to, const void *o2c_from, o2c_size o2c_element, int o2c_rank, const o2c_size *o2c_volume,
+    const o2c_size *o2c_to_offsets, const o2c_size *o2c_from_offsets, const o2c_size *o2c_to_shape,
+    const o2c_size *o2c_from_shape, int o2c_to_device, int o2c_from_device, int o2c_dependences,
+    omp_depend_t *o2c_objects) {
+  (void)o2c_objects;
+  o2c_await_dependences(o2c_dependences);
+  o2c_begin_copy_task(o2c_to_device, o2c_from_device, o2c_dependences);
+  return o2c_end_copy_task(o2c_target_memcpy_rect(o2c_to, o2c_from, o2c_element, o2c_rank, o2c_volume, o2c_to_offsets,
+                                                  o2c_from_offsets, o2c_to_shape, o2c_from_shape, o2c_to_device, o2c_from_device));
 }
 
 #ifdef _OPENMP

@@ -21,6 +21,10 @@ static o2c_fault o2c_driver_open(o2c_device *device) {
 
 static o2c_fault o2c_driver_new_stream(o2c_device *device, void **stream) { return (void)device, *stream = NULL, NULL; }
 static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) { return (void)device, (void)stream, NULL; }
+static o2c_fault o2c_driver_record(o2c_device *device, void *stream, void **event) { return (void)device, *event = stream, NULL; }
+static o2c_fault o2c_driver_follow(o2c_device *device, void *stream, void *event) { return (void)event, o2c_driver_wait(device, stream); }
+static o2c_fault o2c_driver_await(o2c_device *device, void *event) { return o2c_driver_wait(device, event); }
+static o2c_fault o2c_driver_drop_event(o2c_device *device, void *event) { return (void)device, (void)event, NULL; }
 
 static o2c_fault o2c_driver_allocate(o2c_device *device, o2c_size bytes, o2c_address *address) {
   return (void)device, *address = o2c_arena_take(bytes), NULL;

@@ -56,11 +56,24 @@ static void negative_clause(void) {
   o2c_launch(&region, add, o2c_num_teams(o2c_cover(1), -2), O2C_NO_ARGS);
 }
 
+KERNEL(other_kernel) { (void)p; }
+static O2C_HANDLE(other, other_kernel)
+
+static void late_wait(void) {
+  BEGIN(O2C_SECTION(O2C_TOFROM, values, 0, 1));
+  const int none = 0;
+  for (int turn = 0; turn < 2; turn++) {
+    o2c_launch(&region, add, o2c_one_thread(), O2C_LOOKUP(values), O2C_VALUE(none), O2C_VALUE(none));
+    o2c_launch(&region, other, o2c_one_thread(), O2C_NO_ARGS);
+  }
+  o2c_end(&region);
+}
+
 int main(int argc, char **argv) {
   const test_case cases[] = {
       CASE(small_region), CASE(staged_region), CASE(extend), CASE(update_too_much), CASE(separate_parts), CASE(absent),
       CASE(negative_length), CASE(out_of_memory), CASE(free_twice), CASE(bad_device), CASE(invalid_device),
-      CASE(unmet_requirement), CASE(undeclared_variable), CASE(negative_clause),
+      CASE(unmet_requirement), CASE(undeclared_variable), CASE(negative_clause), CASE(late_wait),
   };
   mock.failing = argc > 2 ? argv[2] : NULL;
   return run_cases(LIST(cases), argc, argv);

@@ -19,6 +19,14 @@ typedef union {
 /* A kernel is a host function that runs the whole grid. */
 typedef void mock_kernel(const word *parameters, size_t teams, size_t threads);
 
+typedef struct mock_stream mock_stream;
+
+/* So much of a stream's work. */
+typedef struct {
+  mock_stream *stream;
+  size_t count;
+} mock_event;
+
 typedef struct mock_work {
   struct mock_work *next;
   mock_kernel *kernel;
@@ -27,18 +35,20 @@ typedef struct mock_work {
   void *to;
   const void *from; /* null for zeros */
   size_t bytes;
+  mock_event awaited;
 } mock_work;
 
-typedef struct {
+struct mock_stream {
   pthread_mutex_t lock;
   mock_work *first, *last;
-} mock_stream;
+  _Atomic size_t queued, done;
+};
 
 static struct {
   int devices, pageable, is_cpu, drops_launches;
   size_t memory, max_threads;
   const char *failing; /* the name of a call */
-  _Atomic size_t used, allocations, copies, waits, teams, threads;
+  _Atomic size_t used, allocations, copies, waits, events, teams, threads;
 } mock = {.devices = 2, .memory = 1 << 30, .max_threads = 1024};
 
 static o2c_fault injected(const char *call) { return mock.failing && !strcmp(mock.failing, call) ? "injected fault" : NULL; }
@@ -68,22 +78,48 @@ static void enqueue(mock_stream *stream, mock_work work) {
   o2c_hold(&stream->lock);
   *(stream->first ? &stream->last->next : &stream->first) = queued;
   stream->last = queued;
+  stream->queued++;
   o2c_let_go(&stream->lock);
 }
 
-static o2c_fault o2c_driver_wait(o2c_device *device, void *handle) {
-  mock_stream *stream = handle;
+/* Only one thread runs the work of streams that follow each other. */
+static void run_until(mock_event end) {
+  mock_stream *stream = end.stream;
+  if (stream->done >= end.count) return;
   o2c_hold(&stream->lock);
-  for (mock_work *work; (work = stream->first); free(work)) {
+  for (mock_work *work; stream->done < end.count; free(work), stream->done++) {
+    work = stream->first;
     stream->first = work->next;
-    if (work->kernel) work->kernel(work->parameters, work->teams, work->threads);
+    if (work->awaited.stream) run_until(work->awaited);
+    else if (work->kernel) work->kernel(work->parameters, work->teams, work->threads);
     else if (work->from) memcpy(work->to, work->from, work->bytes);
     else memset(work->to, 0, work->bytes);
   }
   o2c_let_go(&stream->lock);
+}
+
+static o2c_fault o2c_driver_await(o2c_device *device, void *event) {
+  run_until(*(mock_event *)event);
   mock.waits++;
   return (void)device, injected("wait");
 }
+
+static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) {
+  return o2c_driver_await(device, &(mock_event){stream, ((mock_stream *)stream)->queued});
+}
+
+static o2c_fault o2c_driver_record(o2c_device *device, void *stream, void **event) {
+  *event = o2c_host_copy(&(mock_event){stream, ((mock_stream *)stream)->queued}, sizeof(mock_event));
+  return (void)device, injected("record");
+}
+
+static o2c_fault o2c_driver_follow(o2c_device *device, void *stream, void *event) {
+  enqueue(stream, (mock_work){.awaited = *(mock_event *)event});
+  mock.events++;
+  return (void)device, NULL;
+}
+
+static o2c_fault o2c_driver_drop_event(o2c_device *device, void *event) { return (void)device, free(event), NULL; }
 
 /* The size lies in front of the block. */
 static o2c_fault o2c_driver_allocate(o2c_device *device, size_t bytes, o2c_address *address) {

@@ -228,6 +228,28 @@ static void stream_order() {
   }
 }
 
+// A kernel writes a word in one stream. In another, a kernel or a copy reads it, and a kernel writes its neighbour.
+static void two_streams(bool copies) {
+  GPU(Stream_t) first, second;
+  GPU(Event_t) written;
+  int *words = zeros<int>(3);
+  OK(StreamCreate(&first));
+  OK(StreamCreate(&second));
+  OK(EventCreate(&written));
+  QUEUE(write_kernel, first, 1, 1, words);
+  OK(EventRecord(written, first));
+  QUEUE(write_kernel, second, 1, 1, words + 1);
+  if (!mistake) OK(StreamWaitEvent(second, written, 0));
+  if (copies) OK(MemcpyAsync(words + 2, words, sizeof(int), GPU(MemcpyDeviceToDevice), second));
+  else QUEUE(read_kernel, second, 1, 1, (const int *)words, words + 2);
+  OK(StreamSynchronize(first));
+  // The host has waited for the first stream, so this needs no event.
+  QUEUE(read_kernel, second, 1, 1, (const int *)words, words + 1);
+  EXPECT(get(words + 2) == 1);
+}
+static void event_for_a_kernel() { two_streams(false); }
+static void event_for_a_copy() { two_streams(true); }
+
 static __global__ void last_kernel(int *out) { out[0] = blockIdx.x * blockDim.x + threadIdx.x, out[1] = warpSize; }
 static void describe() {
   int *out = fresh<int>(2), devices = 0;
@@ -265,6 +287,7 @@ int main(int argc, char **argv) {
       SCENARIO(parameter_bytes), SCENARIO(shared_bytes), SCENARIO(stack_depth), SCENARIO(divergent_barrier),
       SCENARIO(division), SCENARIO(assertion), SCENARIO(poison), SCENARIO(missing_wait), SCENARIO(stream_order),
       SCENARIO(frame_bytes), SCENARIO(local_subscript), SCENARIO(describe), SCENARIO(sectors),
+      SCENARIO(event_for_a_kernel), SCENARIO(event_for_a_copy),
 #ifndef O2C_HIP
       SCENARIO(divergent_warp), SCENARIO(heap_of_a_wave), SCENARIO(printf_size), SCENARIO(printf_buffer),
 #endif

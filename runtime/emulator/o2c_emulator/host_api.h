@@ -60,6 +60,7 @@ O2C_EMU_CALL(DeviceSynchronize, (void));
 O2C_EMU_CALL(DeviceGetLimit, (size_t *, O2C_EMU_LIMIT_TYPE));
 O2C_EMU_CALL(DeviceSetLimit, (O2C_EMU_LIMIT_TYPE, size_t));
 O2C_EMU_CALL(DeviceCanAccessPeer, (int *, int, int));
+O2C_EMU_CALL(DeviceEnablePeerAccess, (int, unsigned));
 
 O2C_EMU_CALL(Malloc, (void **, size_t));
 O2C_EMU_CALL(MallocManaged, (void **, size_t, unsigned O2C_EMU_DEFAULT(1)));

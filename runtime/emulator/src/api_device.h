@@ -18,6 +18,7 @@ void start() {
   read_settings();
   for (int device = 0; device < settings.devices; device++) {
     legacy_streams[device].device = device;
+    legacy_streams[device].number = (unsigned)device;
     devices[device].limits[cudaLimitStackSize] = 1 << 10;
     devices[device].limits[cudaLimitPrintfFifoSize] = 1 << 20;
     devices[device].limits[cudaLimitMallocHeapSize] = 8 << 20;
@@ -26,6 +27,7 @@ void start() {
   catch_signals();
   atexit([] { __atomic_store_n(&unloading, true, __ATOMIC_RELAXED); });
   if (settings.sectors) atexit([] { sectors.print(); });
+  if (settings.overlap) atexit([] { overlaps.print(); });
 }
 
 void enter_api() {
@@ -162,7 +164,12 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
-  return api_call([=] { return *can = 0, is_device(device) && is_device(peer) ? cudaSuccess : cudaErrorInvalidDevice; });
+  return api_call([=] { return *can = device != peer, is_device(device) && is_device(peer) ? cudaSuccess : cudaErrorInvalidDevice; });
+}
+
+// Copies need no permission here, and kernels never get it.
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {
+  return api_call([=] { return is_device(peer) && peer != current_device ? cudaSuccess : cudaErrorInvalidDevice; });
 }
 
 int o2c_emu_attribute(int dialect, int *value, int attribute, int device) {

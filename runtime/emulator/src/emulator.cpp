@@ -44,6 +44,7 @@
 #include "stack.h"
 #include "order.h"
 #include "scheduler.h"
+#include "streams.h"
 #include "races.h"
 #include "access.h"
 #include "hooks.h"

@@ -18,6 +18,7 @@ struct Work {
   Task task;
   Bits ticket;
   Work *next;
+  StreamClock *clock; // if overlap or races are looked for
   Launch launch;
   Address to, from; // copy, fill
   size_t bytes;
@@ -39,6 +40,7 @@ struct Stream {
   Work *first, *last;
   size_t length;
   Bits queried; // the last ticket that a query was told is not ready
+  unsigned number;
 };
 
 struct Event {
@@ -54,6 +56,7 @@ constexpr size_t max_queued = 4096;
 Stream legacy_streams[max_devices];
 List<Stream *> streams;
 Bits last_ticket;
+size_t queued_work;
 
 void execute(const Launch &launch) {
   runner = pthread_self();
@@ -78,6 +81,20 @@ void open_for_copy(Address address, size_t bytes) {
 }
 
 void run_until(Mark mark);
+
+bool is_operation(const Work &work) { return work.task == Task::launch || work.task == Task::copy || work.task == Task::fill; }
+
+Operation operation_of(const Stream &stream, const Work &work) {
+  const bool to_device = device_at(work.to) >= 0, from_device = device_at(work.from) >= 0;
+  const char *copy = to_device == from_device ? "a copy" : to_device ? "a copy to the device" : "a copy to the host";
+  return {work.launch.kernel, work.task == Task::fill ? "a memset" : copy, stream.number, work.ticket, last_ticket};
+}
+
+void look_for_missing_event(const Stream &stream, const Work &work) {
+  stream_races.begin(operation_of(stream, work), work.clock, queued_work > stream.length);
+  if (work.task == Task::copy && !work.staged) stream_races.note({work.from, work.bytes, Use::read});
+  if (work.task != Task::launch) stream_races.note({work.to, work.bytes, Use::write});
+}
 
 void execute(const Work &work) {
   switch (work.task) {
@@ -117,9 +134,12 @@ void run_until(Mark mark) {
   while (is_pending(mark)) {
     Work *work = mark.stream->first;
     run_implicitly_ordered(*mark.stream, work->ticket - 1);
+    if (settings.races && is_operation(*work)) look_for_missing_event(*mark.stream, *work);
     execute(*work);
     mark.stream->first = work->next;
     mark.stream->length--;
+    if (!--queued_work) stream_races.clear();
+    free(work->clock);
     free(work);
   }
 }
@@ -143,11 +163,36 @@ Work new_work(Task task) {
   return work;
 }
 
+template <class Visit> void for_each_stream(Visit visit) {
+  for (int device = 0; device < settings.devices; device++) visit(legacy_streams[device]);
+  for (Stream *stream : streams) visit(*stream);
+}
+
+// Finds what new work is ordered after. Work that has run already counts as before it, so only queued work matters.
+void set_clock(Stream &stream, Work &work) {
+  StreamClock &clock = *(work.clock = zeroed<StreamClock>());
+  for_each_stream([&](const Stream &other) {
+    const bool is_implied = other.device == stream.device && other.ordering != stream.ordering &&
+                            other.ordering != Ordering::independent && stream.ordering != Ordering::independent;
+    if (other.first && (&other == &stream || is_implied)) clock.merge(*other.last->clock);
+  });
+  for (const Work *each = is_pending(work.awaited) ? work.awaited.stream->first : nullptr; each; each = each->next)
+    if (each->ticket == work.awaited.ticket) clock.merge(*each->clock);
+  if (stream.number < StreamClock::streams) clock.tickets[stream.number] = work.ticket;
+  if (!settings.overlap || !is_operation(work)) return;
+  for_each_stream([&](const Stream &other) {
+    for (const Work *each = &other == &stream ? nullptr : other.first; each; each = each->next)
+      if (is_operation(*each) && !clock.follows(other.number, each->ticket)) overlaps.count(operation_of(other, *each), operation_of(stream, work));
+  });
+}
+
 Mark enqueue(Stream *stream, const Work &description) {
   if (stream->length == max_queued) run_until({stream, stream->first->ticket + max_queued / 2});
   Work *work = zeroed<Work>();
   *work = description;
   work->ticket = ++last_ticket;
+  queued_work++;
+  if (settings.races || settings.overlap) set_clock(*stream, *work);
   (stream->length++ ? stream->last->next : stream->first) = work;
   stream->last = work;
   return {stream, work->ticket};
@@ -185,8 +230,9 @@ Stream *new_stream(int device, Ordering ordering) {
   Stream *stream = nullptr;
   for (Stream *old : streams)
     if (old->destroyed && !old->first) stream = old;
+  const unsigned number = stream ? stream->number : max_devices + (unsigned)streams.length;
   if (!stream) stream = streams.push(zeroed<Stream>());
-  *stream = {device, ordering, false, nullptr, nullptr, 0, 0};
+  *stream = {device, ordering, false, nullptr, nullptr, 0, 0, number};
   return stream;
 }
 

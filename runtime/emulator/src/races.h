@@ -16,6 +16,7 @@ public:
 
   NEVER_INLINE void note(Access access, bool is_atomic) {
     if (current_stack.holds(access.address) || is_launch_constant(access.address, access.bytes)) return;
+    if (!shared.storage.holds(access.address)) stream_races.note({access.address, access.bytes, is_atomic ? Use::atomic : access.use});
     const bool writes = access.use != Use::read;
     const unsigned thread = current->number;
     const Record fresh = {writes && is_atomic ? order.of_atomic_store(thread) : order.now(thread), 0, writes, is_atomic, site(), 0};
@@ -35,6 +36,7 @@ public:
 
   // Memory that a kernel frees may be handed to another thread.
   void forget(Range range) {
+    stream_races.forget(range);
     for (Address word = range.begin; word < range.end(); word += 4) list_of(word) = 0;
   }
 
@@ -119,22 +121,9 @@ private:
     const SourcePlace place = place_of(sites[old.site]);
     const Position thread = position(block.threads[old.moment.thread].index, running->block);
     const Position team = position(block_index(old.moment.block - first_block), running->grid);
-    refuse(access, "%sraces with %s by block %s, thread %s%s%s", name_of(access.address).text,
+    refuse(access, "%sraces with %s by block %s, thread %s%s%s", memory_name(access.address).text,
            old.is_atomic ? "an atomic access" : old.writes ? "a write" : "a read", team.text, thread.text,
            *place.line ? " at " : "", place.line);
-  }
-
-  // "in `x` ", if the memory has a name.
-  static Reason name_of(Address address) {
-    Reason result = {};
-    const int device = device_at(address);
-    const Slot *slot = device < 0 ? nullptr : devices[device].memory.slot_near(address);
-    const SharedVariable *variable = shared.storage.holds(address)
-                                         ? variables_of(module_of(running->kernel)).holding(address - shared.storage.begin)
-                                         : nullptr;
-    const char *name = slot ? slot->label.name : variable ? variable->name : "";
-    if (*name) snprintf(result.text, sizeof result.text, "in `%s` ", name);
-    return result;
   }
 } races;
 

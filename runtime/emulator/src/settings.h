@@ -21,7 +21,7 @@ struct Settings {
   int warp; // 0 leaves it to the dialect
   int devices, multiprocessors;
   size_t memory;
-  bool reverse, unified, sectors, races;
+  bool reverse, unified, sectors, races, overlap;
   bool counts; // with it, `sectors` is set too
   // Which launch or copy fails, counted from 1; 0 for none.
   Bits failing_launch, failing_copy;
@@ -77,6 +77,7 @@ void read_settings() {
   settings.counts = Switch("OMP2CUDA_EMULATOR_COUNTS").is_second("0", "1", "0 or 1");
   settings.sectors = Switch("OMP2CUDA_EMULATOR_SECTORS").is_second("0", "1", "0 or 1") || settings.counts;
   settings.races = Switch("OMP2CUDA_EMULATOR_RACES").is_second("0", "1", "0 or 1");
+  settings.overlap = Switch("OMP2CUDA_EMULATOR_OVERLAP").is_second("0", "1", "0 or 1");
   read_injected_fault();
 }
 
