@@ -21,7 +21,7 @@ struct ProgramText<'a> {
 /// C that holds the kernel file.
 pub fn embedded(writer: &Writer, kernel_file: &[u8]) -> String {
     let state = &writer.opencl;
-    let library = state.library.borrow();
+    let library = &state.library;
     let needs = [
         (library.has("double"), "O2C_NEEDS_DOUBLE"),
         (library.has("wide_atomics"), "O2C_NEEDS_ATOMICS_64"),

@@ -1,6 +1,6 @@
 //! The address spaces in the user's own statements and expressions.
 
-use super::inference::{Extra, Mode, Site, Typed, holds_pointer};
+use super::inference::{Extra, Inference, Site, Typed, holds_pointer};
 use super::spaces::{Slot, Space};
 use crate::ir::code::{Change, Fragment};
 use crate::offload::calls::routine;
@@ -11,7 +11,7 @@ use crate::sema::types::{Type, TypeKind};
 use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, InitItem, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
-impl Mode<'_, '_> {
+impl Inference<'_, '_> {
     pub fn node(&mut self, fragment: &Fragment, node: Node) {
         match (node, fragment.changes.get(&node)) {
             (Node::Expr(expr), _) => _ = self.expression(fragment, expr),

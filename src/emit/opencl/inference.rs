@@ -78,7 +78,7 @@ pub struct Inferrer<'a> {
 }
 
 /// The walk over one kernel or function.
-pub struct Mode<'a, 'i> {
+pub struct Inference<'a, 'i> {
     pub inferrer: &'i mut Inferrer<'a>,
     pub program: Program<'a>,
     pub found: Inferred,
@@ -128,8 +128,8 @@ impl<'a> Inferrer<'a> {
         self.functions.get(&instance).into_iter().flatten().flat_map(|inferred| &inferred.extras)
     }
 
-    fn walk(&mut self, at: TokenRange) -> Mode<'a, '_> {
-        Mode { program: self.writer.program, inferrer: self, found: Inferred::default(), scope: Vec::new(), at }
+    fn walk(&mut self, at: TokenRange) -> Inference<'a, '_> {
+        Inference { program: self.writer.program, inferrer: self, found: Inferred::default(), scope: Vec::new(), at }
     }
 }
 
@@ -166,7 +166,7 @@ impl Typed {
     }
 }
 
-impl Mode<'_, '_> {
+impl Inference<'_, '_> {
     fn body(&mut self, body: &Body) {
         body.implicits.values().for_each(|&variable| self.receive(variable));
         self.steps(&body.steps);

@@ -39,7 +39,7 @@ pub(super) use words::{has_type, is_builtin, is_reserved, keeps_macro};
 pub struct State {
     /// The kernel or function that is being printed.
     version: RefCell<Rc<Version>>,
-    library: RefCell<Library>,
+    library: Library,
     /// C that defines the kernels' handles, and the size of the static variables' first values.
     handles: RefCell<String>,
     image_bytes: Cell<u64>,
@@ -116,13 +116,13 @@ impl State {
 
     /// The name of a helper, which the file then defines.
     fn helper(&self, name: &str, arguments: &[&str]) -> String {
-        self.library.borrow_mut().require(name, arguments)
+        self.library.require(name, arguments)
     }
 
     /// The helpers that the file uses.
     pub(super) fn prelude(&self) -> String {
         self.helper("wide_addresses", &[]);
-        let library = self.library.borrow();
+        let library = &self.library;
         if !library.has("as_written") {
             return library.text();
         }
