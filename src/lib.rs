@@ -9,18 +9,19 @@ pub mod device_files;
 #[doc(hidden)]
 pub mod device_options;
 pub mod diagnostic;
-#[doc(hidden)]
-pub mod emit;
+mod emit;
 pub mod explain;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
 pub mod lower;
+mod message;
 #[doc(hidden)]
 pub mod offload;
 #[doc(hidden)]
 pub mod optimize;
 mod options;
+mod output;
 #[doc(hidden)]
 pub mod program;
 pub mod runtime_files;
@@ -33,10 +34,13 @@ pub mod spark_files;
 pub mod suggest;
 #[doc(hidden)]
 pub mod syntax;
+mod target;
 
 use diagnostic::{Diagnostic, Message};
+pub use explain::Listing;
 pub use offload::warnings::{WARNINGS, Warning};
-pub use options::{Backend, Layout, Linking, Listing, OPENMP_VERSION, Options, Output, Translation, Unit};
+pub use options::{Backend, Layout, Linking, OPENMP_VERSION, Options, Unit};
+pub use output::{Output, Translation};
 use program::Program;
 use source::Source;
 pub use source::user_files;
@@ -114,7 +118,7 @@ fn pipeline(
     let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     found.0.extend(offload::warnings::check(&analysis));
     let mut host_plans = lower::literal::host_plans(&analysis);
-    let is_spark = options.backend == Backend::Spark;
+    let is_spark = !target::Capabilities::of(options.backend).has_threads;
     let optimizes = !options.literal && !is_spark;
     if optimizes {
         optimize::host_plans(&analysis, &mut host_plans);
@@ -128,7 +132,8 @@ fn pipeline(
     let assessments = options.explain.then(|| advice::assess(&analysis, on_a_gpu));
     let lower = if is_spark { lower::spark::lower } else { lower::lower };
     let device = found.check(lower(&analysis, &host_plans, plans))?;
-    let mut output = found.check(emit::files(&analysis, &device, tags, options))?;
+    let legal = found.check(target::legalize(&analysis, &device, options.backend))?;
+    let mut output = found.check(emit::files(&analysis, &legal, tags, options))?;
     if let Some(assessments) = assessments {
         let (report, summary) = explain::gather(&analysis, &device, &output.listings, &assessments, options);
         (output.report, output.summary) = (Some(report), summary);

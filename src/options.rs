@@ -1,7 +1,5 @@
-//! What the library is given, and what it gives back.
+//! What the library is given.
 
-use crate::diagnostic::Message;
-use crate::explain::{Assessment, Report};
 use std::collections::BTreeMap;
 
 /// The value of `_OPENMP` that a translation sees by default, whatever the host compiler supports.
@@ -63,7 +61,7 @@ pub struct Options {
     pub linking: Linking,
     pub literal: bool,
     pub line_directives: bool,
-    /// Asks for [`Output::report`].
+    /// Asks for [`Output::report`](crate::Output::report).
     pub explain: bool,
     /// The runtime and, for OpenCL, the kernels' text are compiled apart, as `cc` does it.
     pub separate_runtime: bool,
@@ -72,43 +70,4 @@ pub struct Options {
     /// Options that the build command needs too, such as `-I` folders, one word each. Those that
     /// change what C means, such as `-funsigned-char`, are spelt as for the host's compiler.
     pub build_options: Vec<Vec<u8>>,
-}
-
-#[derive(Debug, Default)]
-pub struct Translation {
-    /// None if any message is an error.
-    pub output: Option<Output>,
-    pub messages: Vec<Message>,
-}
-
-impl Translation {
-    pub(crate) fn failed(message: Message) -> Self {
-        Self { output: None, messages: vec![message] }
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Output {
-    /// The `.cu`, `.hip` or `.cl` file. None only when `Linking::Deferred` has to wait.
-    pub kernels: Option<Vec<u8>>,
-    /// The `.host.c` file of split output.
-    pub host: Option<Vec<u8>>,
-    /// With OpenCL and `separate_runtime`, C that embeds the kernels and takes their place in a build.
-    pub embedded_kernels: Option<Vec<u8>>,
-    pub kernel_count: usize,
-    /// False if the host compiler alone would give the source the same meaning.
-    pub uses_runtime: bool,
-    /// Host directives remain, so the build needs `-fopenmp`.
-    pub needs_host_openmp: bool,
-    pub report: Option<Report>,
-    /// Comes with `report`, except for Spark.
-    pub summary: Vec<Assessment>,
-    pub(crate) listings: Vec<Listing>,
-}
-
-/// A kernel by itself, in the library's text.
-#[derive(Debug)]
-pub struct Listing {
-    pub name: String,
-    pub code: String,
 }

@@ -10,6 +10,7 @@ use crate::ir::launch::Launch;
 use crate::ir::plan::Plan;
 use crate::lower::launch;
 use crate::offload::Analysis;
+use crate::offload::warnings::Lint;
 use crate::optimize::Pass;
 use crate::program::Program;
 use crate::source::TokenRange;
@@ -63,7 +64,7 @@ pub fn warnings(analysis: &Analysis, plans: &[Plan]) -> Vec<Diagnostic> {
         let is_cause = |pass| limit.passes.iter().any(|each| each.name() == pass);
         let cause = subject.plan.remarks.iter().find(|remark| !remark.applied && is_cause(remark.pass));
         let label = cause.map_or("most of the device is idle in this region", |remark| &remark.reason);
-        Some(Diagnostic::warning(13, limit.at, limit.title).label(subject.directive(), label).help(limit.change))
+        Some(Lint::IdleDevice.at(limit.at, limit.title).label(subject.directive(), label).help(limit.change))
     };
     plans.iter().filter_map(|plan| Subject::of(analysis, plan)).filter_map(warning).collect()
 }

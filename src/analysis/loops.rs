@@ -86,7 +86,11 @@ impl CanonicalLoop {
             [self.start, self.bound].into_iter().any(|own| follows(own) && !is_conditional(program, own))
         };
         program.any_expr(Node::Expr(expr), |inner| {
-            program.may_trap(inner) || program.dereferences(inner) && !followed(inner).is_some_and(is_valid)
+            let may_overrun =
+                matches!(*program.kind(inner), ExprKind::Index { index, .. } if program.folded(index).is_none());
+            may_overrun
+                || program.may_trap(inner)
+                || program.dereferences(inner) && !followed(inner).is_some_and(is_valid)
         })
     }
 }

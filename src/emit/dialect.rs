@@ -1,7 +1,7 @@
 //! How a back end spells what lowering adds.
 
-use super::values::Precedence::{self, Postfix, Prefix, Product, Sum};
-use super::values::Text;
+use super::precedence::Precedence::{self, Postfix, Prefix, Product, Sum};
+use super::precedence::Text;
 use crate::ir::code::{Builtin, Helper, Ordered};
 use crate::offload::c_atomics;
 use crate::offload::construct::Operator;

@@ -1,13 +1,13 @@
 //! The device's functions: the user's own where both sides can share them, and otherwise copies.
 
 use super::layout::list;
-use super::opencl::Site;
 use super::printer::{Common, Printer};
-use super::writer::{Piece, Place, Writer, is_single};
+use super::writer::{Anchor, Piece, Writer, is_single};
 use crate::ir::build::without_restrict;
 use crate::ir::code::{InstanceId, Step};
 use crate::ir::device::{Device, Function};
 use crate::source::TokenRange;
+use crate::target::opencl::inference::Site;
 use askama::Template;
 use rustc_hash::FxHashSet;
 
@@ -87,5 +87,5 @@ pub fn definition<'a>(
     };
     let space = if body.starts_with('#') { '\n' } else { ' ' };
     let text = FunctionText { comments, signature: &signature, space, body }.to_string();
-    Some(writer.piece(text, Place::Function { original, prototype: signature + ";" }))
+    Some(writer.piece(text, Anchor::Function { original, prototype: signature + ";" }))
 }

@@ -2,7 +2,7 @@
 
 use super::layout::{directive_text, line_comment, list};
 use super::printer::{Common, Printer};
-use super::writer::{Piece, Place, Writer, is_single};
+use super::writer::{Anchor, Piece, Writer, is_single};
 use crate::ir::Mapping;
 use crate::ir::code::Value;
 use crate::ir::device::{Argument, Device, Implicit, Kernel, Locking, Reserve};
@@ -83,7 +83,7 @@ pub fn kernel<'a>(
     let implicits = kernel.body.implicits.keys().map(|each| implicit(&mut printer, each, tags, &mut images)).collect();
     let handle = handle(writer, kernel, name, implicits);
     let text = KernelText { comments: comments(common, kernel), signature, body, images, handle };
-    writer.piece(text.to_string(), Place::Before(kernel.region.data.function))
+    writer.piece(text.to_string(), Anchor::Before(kernel.region.data.function))
 }
 
 pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters: &[String], end: &str) -> String {

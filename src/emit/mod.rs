@@ -1,33 +1,32 @@
 //! Kernel code and host glue to text. Knows no OpenMP rules.
 
-pub mod cpp;
 mod dialect;
-pub mod files;
+mod files;
 mod functions;
 mod host;
 mod kernels;
 mod layout;
-pub mod names;
+mod names;
 mod opencl;
+mod precedence;
 mod printer;
 mod spark;
 mod steps;
-pub mod types;
 mod values;
-pub mod writer;
+mod writer;
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::device::Device;
 use crate::offload::Analysis;
+use crate::target::Legal;
 use crate::{Backend, Listing, Options, Output};
 use files::Contents;
-use names::Names;
+use names::{Names, Side};
 use printer::Common;
-use writer::{Side, Writer, is_single};
+use writer::{Writer, is_single};
 
 /// `tags` holds the tag of each unit.
-pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Options) -> (Output, Vec<Diagnostic>) {
-    let program = analysis.program;
+pub fn files(analysis: &Analysis, legal: &Legal, tags: &[&str], options: &Options) -> (Output, Vec<Diagnostic>) {
+    let (program, device) = (analysis.program, legal.device);
     let names = Names::new(program);
     let [host, writer] = [Side::Host, Side::Device].map(|side| {
         let mut writer = Writer::new(program, options, &names, side);
@@ -43,7 +42,16 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
         Backend::OpenCl => &dialect::OPENCL,
         Backend::Spark => &spark::DIALECT,
     };
-    let common = Common { device, dialect, host: &host, functions: &functions, directives: &directives };
+    let versions = opencl::version_names(&legal.opencl, &functions, &writer);
+    let common = Common {
+        device,
+        opencl: &legal.opencl,
+        versions: &versions,
+        dialect,
+        host: &host,
+        functions: &functions,
+        directives: &directives,
+    };
 
     let mut contents = Contents {
         kernel_count: device.kernels.len(),
@@ -55,7 +63,7 @@ pub fn files(analysis: &Analysis, device: &Device, tags: &[&str], options: &Opti
     };
     let mut first_kernel = 0;
     if !contents.kernels_wait && options.backend == Backend::OpenCl {
-        contents.pieces = opencl::pieces(common, &writer, &kernel_names, tags);
+        (contents.pieces, contents.embedding) = opencl::pieces(common, &writer, &kernel_names, tags);
     } else if !contents.kernels_wait {
         for (id, function) in device.functions.iter().enumerate() {
             match shared[id] {

@@ -1,6 +1,5 @@
 //! The one namer: new names that clash with nothing, and the user's names that have to give way.
 
-use super::writer::Side;
 use crate::Backend;
 use crate::program::Program;
 use crate::sema::model::{SymbolKind, TagId};
@@ -139,7 +138,7 @@ fn first_free(base: &str, number: &mut usize, is_taken: impl Fn(&str) -> bool) -
 pub fn is_reserved(name: &str, backend: Backend) -> bool {
     match backend {
         Backend::Cuda | Backend::Hip | Backend::Spark => CPP.contains(name) || is_vendor_macro(name),
-        Backend::OpenCl => super::opencl::is_reserved(name),
+        Backend::OpenCl => crate::target::opencl::words::is_reserved(name),
     }
 }
 
@@ -153,7 +152,9 @@ pub fn is_generated_word(word: &str, side: Side, backend: Backend) -> bool {
                 "omp parallel simd task taskwait taskloop single masked master num_threads shared private firstprivate \
                  inout aligned",
             ),
-            (Side::Device, Backend::OpenCl) => super::opencl::is_reserved(word) && word.starts_with(char::is_lowercase),
+            (Side::Device, Backend::OpenCl) => {
+                crate::target::opencl::words::is_reserved(word) && word.starts_with(char::is_lowercase)
+            }
             (Side::Device, _) => among("x y z threadIdx blockIdx blockDim gridDim"),
         }
 }
@@ -190,3 +191,9 @@ static CPP: Words = LazyLock::new(|| {
         .split_whitespace()
         .collect()
 });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
+}

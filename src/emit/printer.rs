@@ -2,8 +2,7 @@
 
 use super::dialect::Dialect;
 use super::names::Scope;
-use super::opencl::Site;
-use super::values::{Precedence, Text};
+use super::precedence::{Precedence, Text};
 use super::writer::{Language, Writer};
 use crate::ir::code::{Change, Fragment, InstanceId, Name, Value, VariableId};
 use crate::ir::device::{Device, Implicit};
@@ -12,6 +11,9 @@ use crate::source::{Edits, TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
+use crate::target::opencl::Versions;
+use crate::target::opencl::inference::Extra;
+use crate::target::opencl::inference::Site;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,6 +25,9 @@ pub struct Common<'a> {
     pub host: &'a Writer<'a>,
     /// The name of each of the device's functions.
     pub functions: &'a [String],
+    /// For OpenCL, the versions of the kernels and functions, and the names of the latter.
+    pub opencl: &'a Versions,
+    pub versions: &'a [String],
     /// Each directive, by its first token.
     pub directives: &'a FxHashMap<TokenId, DirectiveId>,
 }
@@ -44,6 +49,8 @@ pub struct Printer<'a> {
     /// The variables for compound literals whose own statements are not printed.
     pub literals: IndexSet<String>,
     pub names: FxHashMap<VariableId, String>,
+    /// For OpenCL, how this code names what it hands down to its callees.
+    pub extras: FxHashMap<Extra, String>,
 }
 
 impl<'a> Printer<'a> {
@@ -60,6 +67,7 @@ impl<'a> Printer<'a> {
             commented: FxHashSet::default(),
             literals: IndexSet::new(),
             names: FxHashMap::default(),
+            extras: FxHashMap::default(),
         }
     }
 
@@ -150,7 +158,7 @@ impl<'a> Printer<'a> {
                 if program.spell(callee) != name {
                     edits.replace(program.at(callee), name);
                 }
-                let added = self.added_arguments(*instance, width.as_ref());
+                let added = self.added_arguments(Site::Expr(fragment, call), *instance, width.as_ref());
                 if !added.is_empty() {
                     let comma = if arguments.is_empty() { "" } else { ", " };
                     edits.replace(TokenRange::single(tokens.end - 1), format!("{comma}{})", added.join(", ")));
@@ -181,13 +189,13 @@ impl<'a> Printer<'a> {
     }
 
     /// What a call passes after the user's arguments.
-    pub fn added_arguments(&mut self, callee: InstanceId, width: Option<&Value>) -> Vec<String> {
+    pub fn added_arguments(&mut self, call: Site, callee: InstanceId, width: Option<&Value>) -> Vec<String> {
         let mut all: Vec<String> = width.map(|width| self.argument(width)).into_iter().collect();
         let wanted = self.common.device.functions[callee].body.implicits.keys();
         all.extend(
             wanted.filter_map(|implicit| self.implicits?.get(implicit)).map(|&variable| self.name(variable).into()),
         );
-        all.extend(self.extra_arguments(callee));
+        all.extend(self.extra_arguments(call));
         all
     }
 }

@@ -2,8 +2,8 @@
 
 use super::dialect::{CUDA, Dialect};
 use super::layout::{directive_text, line_comment, list};
+use super::precedence::Precedence::Postfix;
 use super::printer::Printer;
-use super::values::Precedence::Postfix;
 use crate::Options;
 use crate::c_dialect::{CDialect, KernelCompiler};
 use crate::ir::code::{Cluster, Helper, Step, Value};

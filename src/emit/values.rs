@@ -1,50 +1,13 @@
 //! Values as C expressions, with no more parentheses than they need.
 
-use super::opencl::Site;
+use super::precedence::{Precedence, Text};
 use super::printer::Printer;
 use super::writer::Language;
 use crate::ir::code::{Helper, Value};
-use crate::program::Program;
 use crate::sema::types::Length;
-use crate::syntax::ast::{BinaryOp, ExprKind, UnaryOp};
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::syntax::walk::Node;
-
-/// From the loosest to the tightest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Precedence {
-    Comma,
-    Assignment,
-    Choice,
-    Or,
-    And,
-    Bits,
-    Comparison,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Postfix,
-}
-
-/// An expression, and how tightly it binds.
-pub struct Text {
-    pub text: String,
-    precedence: Precedence,
-}
-
-impl Text {
-    pub fn new(text: String, precedence: Precedence) -> Self {
-        Self { text, precedence }
-    }
-
-    pub fn atom(text: impl Into<String>) -> Self {
-        Self::new(text.into(), Precedence::Postfix)
-    }
-
-    pub fn at(self, needed: Precedence) -> String {
-        if self.precedence < needed { format!("({})", self.text) } else { self.text }
-    }
-}
+use crate::target::opencl::inference::Site;
 
 impl Printer<'_> {
     pub fn argument(&mut self, value: &Value) -> String {
@@ -83,11 +46,11 @@ impl Printer<'_> {
             Value::Binary(op, left, right) => {
                 let (own, for_left, for_right) = Precedence::of_binary(*op);
                 let (left, right) = (self.value(left).at(for_left), self.value(right).at(for_right));
-                Text::new(format!("{left} {} {right}", binary(*op)), own)
+                Text::new(format!("{left} {} {right}", op.spelling()), own)
             }
             Value::Assign(op, target, value) => {
                 let (target, value) = (self.value(target).at(Prefix), self.argument(value));
-                Text::new(format!("{target} {}= {value}", op.map_or("", binary)), Assignment)
+                Text::new(format!("{target} {}= {value}", op.map_or("", BinaryOp::spelling)), Assignment)
             }
             Value::Choice(parts) => {
                 let [condition, then, otherwise] = parts.each_ref().map(|part| self.value(part));
@@ -112,7 +75,7 @@ impl Printer<'_> {
             }
             Value::Invoke(instance, arguments) => {
                 let mut all: Vec<String> = arguments.iter().map(|each| self.argument(each)).collect();
-                all.extend(self.added_arguments(*instance, None));
+                all.extend(self.added_arguments(Site::Value(value), *instance, None));
                 Text::atom(format!("{}({})", self.callee(Site::Value(value), *instance), all.join(", ")))
             }
         }
@@ -140,57 +103,6 @@ fn integer(number: i128) -> Text {
     Text::new(format!("{number}{suffix}"), if number < 0 { Precedence::Prefix } else { Precedence::Postfix })
 }
 
-impl Precedence {
-    pub fn of(kind: &ExprKind) -> Self {
-        match kind {
-            ExprKind::Comma(..) => Self::Comma,
-            ExprKind::Assign(..) => Self::Assignment,
-            ExprKind::Conditional { .. } => Self::Choice,
-            ExprKind::Binary(op, ..) => Self::of_binary(*op).0,
-            ExprKind::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, _) => Self::Postfix,
-            ExprKind::Unary(..) | ExprKind::Cast(..) | ExprKind::SizeOf(_) | ExprKind::AlignOf(_) => Self::Prefix,
-            _ => Self::Postfix,
-        }
-    }
-
-    /// The operator's own, and what its operands need. They get parentheses where compilers suggest them.
-    fn of_binary(op: BinaryOp) -> (Self, Self, Self) {
-        use BinaryOp::*;
-        match op {
-            Multiply | Divide | Remainder => (Self::Product, Self::Product, Self::Prefix),
-            Add | Subtract => (Self::Sum, Self::Sum, Self::Product),
-            ShiftLeft | ShiftRight => (Self::Shift, Self::Product, Self::Product),
-            Less | Greater | LessEqual | GreaterEqual | Equal | NotEqual => {
-                (Self::Comparison, Self::Shift, Self::Shift)
-            }
-            BitAnd | BitXor | BitOr => (Self::Bits, Self::Product, Self::Product),
-            And => (Self::And, Self::And, Self::Bits),
-            Or => (Self::Or, Self::Bits, Self::Bits),
-        }
-    }
-
-    /// What a replacement for a part of the user's code needs.
-    pub fn needed(program: Program, parent: Option<Node>, part: Node) -> Self {
-        let Some(Node::Expr(parent)) = parent else { return Self::Assignment };
-        let is = |expr| part == Node::Expr(expr);
-        match *program.kind(parent) {
-            ExprKind::Index { base, .. } | ExprKind::Member { base, .. } | ExprKind::Call { callee: base, .. }
-                if is(base) =>
-            {
-                Self::Postfix
-            }
-            ExprKind::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, _) | ExprKind::Generic { .. } => {
-                Self::Postfix
-            }
-            ExprKind::Paren(_) | ExprKind::Call { .. } | ExprKind::InitList(_) | ExprKind::Comma(..) => {
-                Self::Assignment
-            }
-            ExprKind::Assign(_, target, _) if !is(target) => Self::Assignment,
-            _ => Self::Prefix,
-        }
-    }
-}
-
 fn unary(op: UnaryOp) -> &'static str {
     match op {
         UnaryOp::Plus => "+",
@@ -203,28 +115,5 @@ fn unary(op: UnaryOp) -> &'static str {
         UnaryOp::PreDecrement | UnaryOp::PostDecrement => "--",
         UnaryOp::Real => "__real__ ",
         UnaryOp::Imaginary => "__imag__ ",
-    }
-}
-
-pub fn binary(op: BinaryOp) -> &'static str {
-    match op {
-        BinaryOp::Multiply => "*",
-        BinaryOp::Divide => "/",
-        BinaryOp::Remainder => "%",
-        BinaryOp::Add => "+",
-        BinaryOp::Subtract => "-",
-        BinaryOp::ShiftLeft => "<<",
-        BinaryOp::ShiftRight => ">>",
-        BinaryOp::Less => "<",
-        BinaryOp::Greater => ">",
-        BinaryOp::LessEqual => "<=",
-        BinaryOp::GreaterEqual => ">=",
-        BinaryOp::Equal => "==",
-        BinaryOp::NotEqual => "!=",
-        BinaryOp::BitAnd => "&",
-        BinaryOp::BitXor => "^",
-        BinaryOp::BitOr => "|",
-        BinaryOp::And => "&&",
-        BinaryOp::Or => "||",
     }
 }

@@ -1,7 +1,7 @@
 //! From the translator's stages to a report that stands without them.
 
 use super::{Assessment, Construct, Kernel, Mapping, Optimisation, Report};
-use crate::diagnostic::{Place, readable};
+use crate::diagnostic::Place;
 use crate::ir::device::Device;
 use crate::ir::plan::Shape;
 use crate::offload::construct::{Kind, Schedule};
@@ -9,6 +9,7 @@ use crate::offload::mappers::Items;
 use crate::offload::maps::{Map, Storage};
 use crate::offload::{Analysis, Capture, Data, Passing};
 use crate::program::Program;
+use crate::source::readable;
 use crate::syntax::directive::{DirectiveKind, ListClause, MapType};
 use crate::{Backend, Listing, Options, advice};
 use std::collections::BTreeMap;

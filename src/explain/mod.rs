@@ -133,3 +133,10 @@ fn one_line(text: &str) -> String {
         .flat_map(|letter| if letter.is_control() { letter.escape_default().collect() } else { vec![letter] })
         .collect()
 }
+
+/// A kernel by itself, in the library's text.
+#[derive(Debug)]
+pub struct Listing {
+    pub name: String,
+    pub code: String,
+}

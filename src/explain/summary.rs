@@ -2,8 +2,8 @@
 
 use super::Optimisation;
 use crate::advice::{self, Coalescing, Limit};
-use crate::diagnostic::{Place, readable};
-use crate::source::Source;
+use crate::diagnostic::Place;
+use crate::source::{Source, readable};
 use serde::Serialize;
 
 /// About a kernel that runs when all the checks of its launch hold.

@@ -39,7 +39,7 @@ impl Analyzer<'_> {
         let directive = &program.ast.directives[id];
         clauses::check(program, id, &mut self.diagnostics);
         for item in directive.list(ListClause::UseDevicePtr) {
-            let variable = clauses::listed_variable(program, item, &mut self.diagnostics);
+            let variable = crate::offload::maps::listed_variable(program, item, &mut self.diagnostics);
             if variable.is_some() && !program.ty(item).is_pointer() && !program.ty(item).is_array() {
                 let title = format!("`{}` is not a pointer", program.spell(item));
                 self.diagnostics.push(Diagnostic::error(program.at(item), title));

@@ -1,7 +1,7 @@
 //! C's own atomic operations: accesses to `_Atomic` objects, and the builtins of gcc and clang.
 
 use super::calls::called;
-use super::library::Routine;
+use super::library::{Routine, atomic_family};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::types::{Integer, Type};
@@ -60,14 +60,6 @@ pub enum Operator {
 /// The value of `memory_order_relaxed`.
 const RELAXED: i128 = 0;
 
-pub fn is_builtin(name: &str) -> bool {
-    family(name).is_some()
-}
-
-fn family(name: &str) -> Option<(&str, &str)> {
-    ["__atomic_", "__c11_atomic_", "__sync_"].into_iter().find_map(|prefix| Some((prefix, name.strip_prefix(prefix)?)))
-}
-
 /// Whether threads may work together through the objects that this one node names.
 pub fn synchronizes(program: Program, expr: ExprId) -> bool {
     program.ty(expr).qualifiers.atomic || called(program, expr) == Some(Routine::Atomic)
@@ -108,7 +100,7 @@ fn access(program: Program, expr: ExprId) -> Option<Option<Operation>> {
 fn builtin(program: Program, full_name: &str, arguments: &[ExprId]) -> Option<Operation> {
     use Operand::{Behind, Itself};
     use Operator::Replace;
-    let (prefix, name) = family(full_name)?;
+    let (prefix, name) = atomic_family(full_name)?;
     // gcc's forms with no `_n` take their values through pointers.
     let (name, by_value) = name.strip_suffix("_n").map_or((name, prefix != "__atomic_"), |name| (name, true));
     let value = |expr| if by_value { Itself(expr) } else { Behind(expr) };

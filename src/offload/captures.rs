@@ -1,5 +1,6 @@
 //! How each variable from outside a region reaches it: the implicit data-mapping rules.
 
+use super::clauses::root_of;
 use super::maps::{self, Dimension, Map, Storage};
 use super::uses::{Use, Walker};
 use super::{Analyzer, Capture, Passing, Region};
@@ -271,10 +272,6 @@ impl Analyzer<'_> {
             ..Map::implicit(Storage::Section { base, dimensions: Vec::new() }, MapType::Alloc, symbol, program.at(base))
         }));
     }
-}
-
-pub(super) fn root_of(program: Program, item: ExprId) -> Option<SymbolId> {
-    program.variable(maps::trace(program, item)?.0)
 }
 
 /// Whether a data-sharing clause of the directive lists the variable.

@@ -1,5 +1,6 @@
 //! Which clauses each directive takes. A clause that is not listed here is an error, never ignored.
 
+use super::maps;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -170,7 +171,7 @@ impl Directive {
             | ClauseKind::Linear { items, .. } => items.as_slice(),
             _ => &[],
         });
-        items.filter_map(|&item| super::captures::root_of(program, item)).collect()
+        items.filter_map(|&item| super::clauses::root_of(program, item)).collect()
     }
 
     pub fn flag(&self, flag: Flag) -> bool {
@@ -215,16 +216,21 @@ impl Directive {
     }
 }
 
-/// The variable that a data-sharing clause names. An undeclared name has been reported already.
-pub fn listed_variable(
-    program: Program,
-    item: ExprId,
-    faults: &mut Vec<Diagnostic>,
-) -> Option<crate::sema::model::SymbolId> {
-    let variable = program.variable(item);
-    let undeclared = matches!(program.kind(item), ExprKind::Name(_)) && program.model.referent(item).is_none();
-    if variable.is_none() && !undeclared {
-        faults.push(Diagnostic::error(program.at(item), format!("`{}` is not a variable", program.spell(item))));
-    }
-    variable
+pub(super) fn takes_loop(leaf: Leaf) -> bool {
+    matches!(
+        leaf,
+        Leaf::Distribute
+            | Leaf::For
+            | Leaf::Simd
+            | Leaf::Loop
+            | Leaf::Taskloop
+            | Leaf::Tile
+            | Leaf::Unroll
+            | Leaf::Interchange
+            | Leaf::Reverse
+    )
+}
+
+pub(super) fn root_of(program: Program, item: ExprId) -> Option<SymbolId> {
+    program.variable(maps::trace(program, item)?.0)
 }

@@ -6,15 +6,16 @@
 //! #pragma omp distribute parallel for          #pragma omp parallel for
 //! ```
 
-use super::construct::{CanonicalLoop, Combined, Kind, Test, Tiles};
+use super::construct::{CanonicalLoop, Combined, Kind, Test};
+use super::host_directives::{self, Around, HostDirective};
 use super::privates::{Level, owner};
 use super::uses::Walker;
-use super::{Analysis, Passing, Region, clauses, host_directives};
+use super::{Analysis, Passing, Region, clauses};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Integer;
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, StmtId, StmtKind};
+use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::directive::{
     AtomicClause, Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Leaf, Sharing, ValueClause,
 };
@@ -28,36 +29,6 @@ pub struct Fallback {
     pub own_team: bool,
     /// Only the directives that change.
     pub directives: Vec<HostDirective>,
-}
-
-pub struct HostDirective {
-    pub original: DirectiveId,
-    /// With none, the directive goes.
-    pub words: Vec<&'static str>,
-    pub clauses: Vec<TokenRange>,
-    /// Clauses that the user did not write.
-    pub added: Vec<&'static str>,
-    pub around: Around,
-    pub privates: Vec<SymbolId>,
-    pub firstprivates: Vec<SymbolId>,
-    /// Its loop, if braces stand between the two.
-    pub moved_to: Option<StmtId>,
-    /// They are written out, since the host compiler may not know `tile`.
-    pub tiles: Option<Tiles>,
-    /// Constant bounds that the host compiler must not see through, and their types.
-    pub hidden_bounds: Vec<(ExprId, Integer)>,
-}
-
-/// What stands for a construct of OpenMP 5.1, beside an older directive.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Around {
-    Nothing,
-    /// `masked`: only the thread of this number runs the statement.
-    OneThread(ExprId, StmtId),
-    /// `scope`: a loop with one iteration for each thread.
-    EachThread(StmtId),
-    /// `taskwait nowait`: a task with nothing to do.
-    EmptyTask,
 }
 
 pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
@@ -108,23 +79,6 @@ fn copies(analysis: &Analysis, region: &Region) -> Vec<(SymbolId, bool)> {
         Some(Passing::Mapped | Passing::DeviceAddress | Passing::Declared) => None,
     };
     changed.filter_map(copy).collect()
-}
-
-impl HostDirective {
-    pub(super) fn none(original: DirectiveId) -> Self {
-        Self {
-            original,
-            words: Vec::new(),
-            clauses: Vec::new(),
-            added: Vec::new(),
-            around: Around::Nothing,
-            privates: Vec::new(),
-            firstprivates: Vec::new(),
-            moved_to: None,
-            tiles: None,
-            hidden_bounds: Vec::new(),
-        }
-    }
 }
 
 /// The words for a directive that has no leaves, if it changes. `compares`: some `atomic` has `compare`.

@@ -1,7 +1,7 @@
 //! Finds the device constructs in host code. All other directives stay the host compiler's.
 
 use super::construct::Kind;
-use super::host_side::Errand;
+use super::host_side::HostAction;
 use super::maps::{self, Dimension, Storage};
 use super::{Analyzer, Data, Region, blas, choice, clauses, jumps, uses};
 use crate::diagnostic::Diagnostic;
@@ -64,7 +64,7 @@ impl Analyzer<'_> {
             DirectiveKind::TargetVariantDispatch => body.into_iter().for_each(|body| self.blas_dispatch(id, body)),
             DirectiveKind::Interop | DirectiveKind::Dispatch => {
                 clauses::check(program, id, &mut self.diagnostics);
-                self.errands.push(Errand::of(stmt, directive, body));
+                self.host_actions.push(HostAction::of(stmt, directive, body));
             }
             _ => {
                 self.declarative(id);
@@ -238,7 +238,9 @@ impl Analyzer<'_> {
                     ClauseKind::List(which @ (ListClause::UseDevicePtr | ListClause::UseDeviceAddr), items) => {
                         for &item in items {
                             let name = maps::trace(program, item).map_or(item, |(name, _)| name);
-                            let Some(variable) = clauses::listed_variable(program, name, &mut self.diagnostics) else {
+                            let Some(variable) =
+                                crate::offload::maps::listed_variable(program, name, &mut self.diagnostics)
+                            else {
                                 continue;
                             };
                             let ty = &program.symbol(variable).ty;

@@ -9,14 +9,16 @@
 //!                                               for (...) }
 //! ```
 
-use super::clauses::{name_of, takes};
-use super::fallback::{Around, HostDirective};
-use super::leaves::takes_loop;
+use super::clauses::{name_of, takes, takes_loop};
+use super::construct::Tiles;
 use super::privates::{Level, owner};
 use super::{Analyzer, transforms};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
-use crate::syntax::ast::{FunctionId, StmtId, StmtKind};
+use crate::sema::model::SymbolId;
+use crate::sema::types::Integer;
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, FunctionId, StmtId, StmtKind};
 use crate::syntax::directive::{Clause, ClauseKind, Directive, DirectiveId, DirectiveKind, Flag, Leaf, ValueClause};
 use crate::syntax::walk::Node;
 
@@ -58,7 +60,8 @@ fn older_form(program: Program, id: DirectiveId, body: Option<StmtId>) -> Result
         (DirectiveKind::Construct(leaves), Some(body)) => {
             check_on_host(program, directive)?;
             let inner = program.sole(body);
-            let is_loop = matches!(program.ast.stmt(transforms::stacked(program, inner).1).kind, StmtKind::For { .. });
+            let is_loop =
+                matches!(program.ast.stmt(crate::offload::loops::stacked(program, inner).1).kind, StmtKind::For { .. });
             host.moved_to =
                 Some(inner).filter(|_| inner != body && is_loop && leaves.last().copied().is_some_and(takes_loop));
             let kept = directive.clauses.iter().filter(|clause| is_known_to_host(program, directive, clause));
@@ -149,4 +152,51 @@ pub(super) fn stand_ins(program: Program, directive: &Directive, leaves: &[Leaf]
         (never_waits, "nowait"),
     ];
     all.into_iter().filter_map(|(is_needed, clause)| is_needed.then_some(clause)).collect()
+}
+
+pub struct HostDirective {
+    pub original: DirectiveId,
+    /// With none, the directive goes.
+    pub words: Vec<&'static str>,
+    pub clauses: Vec<TokenRange>,
+    /// Clauses that the user did not write.
+    pub added: Vec<&'static str>,
+    pub around: Around,
+    pub privates: Vec<SymbolId>,
+    pub firstprivates: Vec<SymbolId>,
+    /// Its loop, if braces stand between the two.
+    pub moved_to: Option<StmtId>,
+    /// They are written out, since the host compiler may not know `tile`.
+    pub tiles: Option<Tiles>,
+    /// Constant bounds that the host compiler must not see through, and their types.
+    pub hidden_bounds: Vec<(ExprId, Integer)>,
+}
+
+impl HostDirective {
+    pub(super) fn none(original: DirectiveId) -> Self {
+        Self {
+            original,
+            words: Vec::new(),
+            clauses: Vec::new(),
+            added: Vec::new(),
+            around: Around::Nothing,
+            privates: Vec::new(),
+            firstprivates: Vec::new(),
+            moved_to: None,
+            tiles: None,
+            hidden_bounds: Vec::new(),
+        }
+    }
+}
+
+/// What stands for a construct of OpenMP 5.1, beside an older directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Around {
+    Nothing,
+    /// `masked`: only the thread of this number runs the statement.
+    OneThread(ExprId, StmtId),
+    /// `scope`: a loop with one iteration for each thread.
+    EachThread(StmtId),
+    /// `taskwait nowait`: a task with nothing to do.
+    EmptyTask,
 }

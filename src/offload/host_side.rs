@@ -2,7 +2,7 @@
 
 use super::construct::Kind;
 use super::declared::Residence;
-use super::fallback::Around;
+use super::host_directives::Around;
 use super::{Analysis, Data, Passing, Region};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TokenRange};
@@ -17,7 +17,7 @@ const DEVICE_ROUTINES: &str = "get_num_devices get_default_device set_default_de
     is_initial_device set_num_teams get_max_teams set_teams_thread_limit get_teams_thread_limit get_mapped_ptr";
 
 /// `interop` or `dispatch`: something that the host does at once, after what it depends on.
-pub struct Errand {
+pub struct HostAction {
     pub stmt: StmtId,
     pub device: Option<ExprId>,
     pub dependences: Vec<TokenRange>,
@@ -35,24 +35,24 @@ pub enum InteropAction {
     Destroy,
 }
 
-impl Errand {
+impl HostAction {
     pub(super) fn of(stmt: StmtId, directive: &Directive, dispatched: Option<StmtId>) -> Self {
-        let mut errand = Self { stmt, device: None, dependences: Vec::new(), interop: Vec::new(), dispatched };
+        let mut host_action = Self { stmt, device: None, dependences: Vec::new(), interop: Vec::new(), dispatched };
         for clause in &directive.clauses {
             match clause.kind {
-                ClauseKind::Device { number, .. } => errand.device = Some(number),
-                ClauseKind::Depend { .. } => errand.dependences.push(clause.tokens),
+                ClauseKind::Device { number, .. } => host_action.device = Some(number),
+                ClauseKind::Depend { .. } => host_action.dependences.push(clause.tokens),
                 ClauseKind::Init { targetsync, object, .. } => {
-                    errand.interop.push((InteropAction::Init { queue: targetsync }, object))
+                    host_action.interop.push((InteropAction::Init { queue: targetsync }, object))
                 }
-                ClauseKind::Value(ValueClause::Use, object) => errand.interop.push((InteropAction::Use, object)),
+                ClauseKind::Value(ValueClause::Use, object) => host_action.interop.push((InteropAction::Use, object)),
                 ClauseKind::Value(ValueClause::Destroy, object) => {
-                    errand.interop.push((InteropAction::Destroy, object))
+                    host_action.interop.push((InteropAction::Destroy, object))
                 }
                 _ => {}
             }
         }
-        errand
+        host_action
     }
 }
 
@@ -68,7 +68,7 @@ impl Analysis<'_> {
         let mut own = source.tokens[source.units[0].ids()].iter().filter(|token| !token.in_system_header);
         self.all_data().next().is_some()
             || !self.consumed.is_empty()
-            || !self.errands.is_empty()
+            || !self.host_actions.is_empty()
             // Many host compilers know `taskwait nowait`, so that alone is no reason to need a device's toolchain.
             || self.respelt.iter().any(|(_, host)| host.around != Around::EmptyTask)
             || !self.choices.metadirectives.is_empty()

@@ -1,7 +1,8 @@
 //! Splits a directive in device code into constructs, and deals out its clauses.
 
-use super::clauses::{self, listed_variable};
+use super::clauses::{self, takes_loop};
 use super::construct::{Atomic, Combined, Construct, Kind, Loop, Schedule};
+use super::maps::listed_variable;
 use super::{Analyzer, atomic, choice, loops, transforms};
 use crate::diagnostic::Diagnostic;
 use crate::sema::model::SymbolId;
@@ -172,7 +173,7 @@ impl Analyzer<'_> {
                     kinds.push(Kind::Parallel { num_threads: None, condition: None });
                 }
                 body = all[0].stmt;
-                if transforms::is_transform(directive) {
+                if crate::offload::loops::is_transform(directive) {
                     kinds.push(if shared.tiles.is_some() { Kind::Loop(shared) } else { Kind::Transparent });
                     continue;
                 }
@@ -269,21 +270,6 @@ impl Analyzer<'_> {
     pub(super) fn variables(&mut self, directive: &Directive, which: ListClause) -> Vec<SymbolId> {
         directive.list(which).filter_map(|item| listed_variable(self.program, item, &mut self.diagnostics)).collect()
     }
-}
-
-pub(super) fn takes_loop(leaf: Leaf) -> bool {
-    matches!(
-        leaf,
-        Leaf::Distribute
-            | Leaf::For
-            | Leaf::Simd
-            | Leaf::Loop
-            | Leaf::Taskloop
-            | Leaf::Tile
-            | Leaf::Unroll
-            | Leaf::Interchange
-            | Leaf::Reverse
-    )
 }
 
 fn check_nesting(directive: &Directive, leaf: Leaf, outer: Option<Leaf>, around: &[Leaf]) -> Result<(), Diagnostic> {

@@ -100,7 +100,7 @@ pub fn routine(full_name: &str) -> Option<Routine> {
         _ if either(COMPLEX) || builtin && name == "complex" => Routine::Complex,
         _ if among(SUPPLIED, name) || among(ON_STREAMS, name) || stops(full_name) => Routine::Supplied,
         _ if builtin && (among(BITS, name) || tests_float(name)) => Routine::Supplied,
-        _ if super::c_atomics::is_builtin(name) => Routine::Atomic,
+        _ if atomic_family(name).is_some() => Routine::Atomic,
         "isnan" | "isinf" | "isinf_sign" | "isfinite" | "signbit" => Routine::Classify,
         "printf" | "fprintf" | "memcpy" | "memset" | "malloc" | "free" => Routine::Native,
         "__assert_fail" => Routine::AssertFail,
@@ -163,4 +163,9 @@ fn openmp(name: &str) -> Option<Routine> {
         }
     };
     Some(Routine::Query(query))
+}
+
+/// The prefix and the rest of an atomic builtin's name.
+pub fn atomic_family(name: &str) -> Option<(&str, &str)> {
+    ["__atomic_", "__c11_atomic_", "__sync_"].into_iter().find_map(|prefix| Some((prefix, name.strip_prefix(prefix)?)))
 }

@@ -1,15 +1,16 @@
 //! The nests of loops that directives apply to.
 
-use super::transforms;
+use super::transforms::reorders;
 use crate::analysis::loops::{CanonicalLoop, canonical, first_token};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::syntax::ast::{StmtId, StmtKind};
+use crate::syntax::directive::{Directive, Leaf};
 use crate::syntax::walk::Node;
 
 /// The `depth` loops that a directive applies to.
 pub fn nest(program: Program, stmt: StmtId, depth: usize, directive: &str) -> Result<Vec<CanonicalLoop>, Diagnostic> {
-    let outer = transforms::stacked(program, stmt).1;
+    let outer = crate::offload::loops::stacked(program, stmt).1;
     if !matches!(program.ast.stmt(outer).kind, StmtKind::For { .. }) {
         return Err(Diagnostic::error(
             first_token(program, outer),
@@ -39,7 +40,7 @@ pub fn rectangular_depth(program: Program, loops: &[CanonicalLoop]) -> usize {
 }
 
 fn inner_loop(program: Program, body: StmtId) -> Option<StmtId> {
-    let body = transforms::stacked(program, body).1;
+    let body = crate::offload::loops::stacked(program, body).1;
     match &program.ast.stmt(body).kind {
         StmtKind::For { .. } => Some(body),
         StmtKind::Block(items) => {
@@ -48,4 +49,20 @@ fn inner_loop(program: Program, body: StmtId) -> Option<StmtId> {
         }
         _ => None,
     }
+}
+
+pub fn is_transform(directive: &Directive) -> bool {
+    matches!(directive.leaves(), [Leaf::Tile | Leaf::Unroll]) || reorders(directive)
+}
+
+/// The transformations that stand before a loop, outermost first, and the statement under them.
+pub fn stacked(program: Program<'_>, stmt: StmtId) -> (Vec<&Directive>, StmtId) {
+    let (mut all, mut stmt) = (Vec::new(), program.sole(stmt));
+    while let StmtKind::Directive { directive, body: Some(body) } = program.ast.stmt(stmt).kind
+        && is_transform(&program.ast.directives[directive])
+    {
+        all.push(&program.ast.directives[directive]);
+        stmt = program.sole(body);
+    }
+    (all, stmt)
 }

@@ -200,7 +200,7 @@ impl Analyzer<'_> {
                 format!("`{}` is not a variable, a member or an array section", program.spell(item)),
             ));
         };
-        let Some(root) = super::clauses::listed_variable(program, name, &mut self.diagnostics) else { return Ok(None) };
+        let Some(root) = super::maps::listed_variable(program, name, &mut self.diagnostics) else { return Ok(None) };
         if pointer.is_none() && (self.declared.local.contains_key(&root) || program.model.groupprivate.contains(&root))
         {
             let title = format!(
@@ -437,4 +437,18 @@ impl MapType {
             other => other,
         }
     }
+}
+
+/// The variable that a data-sharing clause names. An undeclared name has been reported already.
+pub fn listed_variable(
+    program: Program,
+    item: ExprId,
+    faults: &mut Vec<Diagnostic>,
+) -> Option<crate::sema::model::SymbolId> {
+    let variable = program.variable(item);
+    let undeclared = matches!(program.kind(item), ExprKind::Name(_)) && program.model.referent(item).is_none();
+    if variable.is_none() && !undeclared {
+        faults.push(Diagnostic::error(program.at(item), format!("`{}` is not a variable", program.spell(item))));
+    }
+    variable
 }

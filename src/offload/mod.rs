@@ -14,7 +14,7 @@ mod device_code;
 pub mod exit_handlers;
 pub mod fallback;
 mod host_code;
-mod host_directives;
+pub mod host_directives;
 pub mod host_side;
 pub mod jumps;
 mod leaves;
@@ -24,7 +24,6 @@ pub mod mappers;
 pub mod maps;
 mod privates;
 pub mod reverse;
-pub mod tables;
 mod transforms;
 pub mod uses;
 pub mod warnings;
@@ -41,7 +40,7 @@ use calls::{CallGraph, Effects};
 use choice::Choices;
 use construct::{Combined, Construct};
 use declared::Declared;
-use host_side::Errand;
+use host_side::HostAction;
 use maps::Map;
 use rustc_hash::{FxHashMap, FxHashSet};
 use uses::{Use, Uses, Walker};
@@ -58,7 +57,7 @@ pub fn analyze<'a>(
         program,
         choices,
         linking,
-        errands: Vec::new(),
+        host_actions: Vec::new(),
         declared,
         diagnostics,
         constructs: FxHashMap::default(),
@@ -102,7 +101,7 @@ pub fn analyze<'a>(
         reversals,
         data,
         blas_calls,
-        errands,
+        host_actions,
         consumed,
         respelt,
         diagnostics,
@@ -120,7 +119,7 @@ pub fn analyze<'a>(
             reversals,
             data,
             blas_calls,
-            errands,
+            host_actions,
             consumed,
             respelt,
         }),
@@ -141,11 +140,11 @@ pub struct Analysis<'a> {
     /// `target data`, `enter data`, `exit data` and `update`, inner ones first.
     pub data: Vec<Data>,
     pub blas_calls: Vec<blas::BlasCall>,
-    pub errands: Vec<Errand>,
+    pub host_actions: Vec<HostAction>,
     /// Directives that the host compiler has no use for, and that no code replaces.
     pub consumed: Vec<DirectiveId>,
     /// Directives outside regions that the host compiler gets in an older form, and the function of each.
-    pub respelt: Vec<(FunctionId, fallback::HostDirective)>,
+    pub respelt: Vec<(FunctionId, crate::offload::host_directives::HostDirective)>,
 }
 
 /// What every device construct has: where it goes, and what it maps.
@@ -239,7 +238,7 @@ struct Analyzer<'a> {
     program: Program<'a>,
     choices: &'a Choices,
     linking: Linking,
-    errands: Vec<Errand>,
+    host_actions: Vec<HostAction>,
     declared: Declared,
     diagnostics: Vec<Diagnostic>,
     constructs: FxHashMap<StmtId, Combined>,
@@ -249,7 +248,7 @@ struct Analyzer<'a> {
     data: Vec<Data>,
     blas_calls: Vec<blas::BlasCall>,
     consumed: Vec<DirectiveId>,
-    respelt: Vec<(FunctionId, fallback::HostDirective)>,
+    respelt: Vec<(FunctionId, crate::offload::host_directives::HostDirective)>,
     /// The device function being analyzed; None in a region.
     caller: Option<SymbolId>,
     /// Device functions still to analyze.

@@ -1,8 +1,8 @@
 //! Deals out a directive's data-sharing clauses to its constructs.
 
 use super::Analyzer;
-use super::clauses::listed_variable;
 use super::construct::{Combiner, Construct, Kind, Last, Operator, Private, ReducedSection, Reduction};
+use super::maps::listed_variable;
 use crate::diagnostic::Diagnostic;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;

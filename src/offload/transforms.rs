@@ -1,34 +1,18 @@
 //! `tile`, `unroll`, `interchange` and `reverse`, alone or under a directive that shares out the loops that they generate.
 
 use super::construct::Tiles;
-use super::loops;
+use super::loops::{self, is_transform, stacked};
 use crate::analysis::loops::CanonicalLoop;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, StmtId};
 use crate::syntax::directive::{Directive, Leaf, ListClause, ValueClause};
 use rustc_hash::FxHashSet;
 
-pub fn is_transform(directive: &Directive) -> bool {
-    matches!(directive.leaves(), [Leaf::Tile | Leaf::Unroll]) || reorders(directive)
-}
-
 pub fn reorders(directive: &Directive) -> bool {
     matches!(directive.leaves(), [Leaf::Interchange | Leaf::Reverse])
-}
-
-/// The transformations that stand before a loop, outermost first, and the statement under them.
-pub fn stacked(program: Program<'_>, stmt: StmtId) -> (Vec<&Directive>, StmtId) {
-    let (mut all, mut stmt) = (Vec::new(), program.sole(stmt));
-    while let StmtKind::Directive { directive, body: Some(body) } = program.ast.stmt(stmt).kind
-        && is_transform(&program.ast.directives[directive])
-    {
-        all.push(&program.ast.directives[directive]);
-        stmt = program.sole(body);
-    }
-    (all, stmt)
 }
 
 /// The tiles of a directive's loops, of which it shares out `shared`. None if the program cannot

@@ -1,7 +1,7 @@
 //! What the back end and the options allow the passes.
 
+use crate::Options;
 use crate::c_dialect::CDialect;
-use crate::{Backend, Options};
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -14,7 +14,7 @@ pub struct Settings {
 impl Settings {
     pub fn of(options: &Options) -> Self {
         Self {
-            is_cuda_like: options.backend != Backend::OpenCl,
+            is_cuda_like: crate::target::Capabilities::of(options.backend).is_cuda_like,
             reorders_sums: CDialect::read(&options.build_options).reorders_sums(),
         }
     }

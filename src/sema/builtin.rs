@@ -1,9 +1,8 @@
 //! The builtins of gcc and clang.
 
-use super::call::unprototyped;
 use super::literal::Value;
 use super::query::real_part;
-use super::types::{Float, Integer, Type, TypeKind};
+use super::types::{Float, Integer, Signature, Type, TypeKind};
 use super::{Checker, routines};
 use crate::syntax::ast::ExprId;
 
@@ -153,4 +152,8 @@ fn type_class(ty: &Type) -> Option<i128> {
         TypeKind::Complex(_) => Some(9),
         _ => None,
     }
+}
+
+pub fn unprototyped(returns: Type) -> Type {
+    Signature { returns, parameters: Vec::new(), variadic: false, prototype: false }.into()
 }

@@ -1,8 +1,9 @@
 //! Calls, and the functions that can be called with no declaration.
 
+use super::builtin::{self, unprototyped};
 use super::model::{SymbolId, SymbolKind};
-use super::types::{Signature, Type};
-use super::{Checker, builtin, routines};
+use super::types::Type;
+use super::{Checker, routines};
 use crate::source::TokenId;
 use crate::syntax::ast::{ExprId, ExprKind, StmtKind};
 
@@ -119,8 +120,4 @@ impl Checker<'_> {
         self.scopes[0].names.insert(name, symbol);
         symbol
     }
-}
-
-pub fn unprototyped(returns: Type) -> Type {
-    Signature { returns, parameters: Vec::new(), variadic: false, prototype: false }.into()
 }

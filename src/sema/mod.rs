@@ -20,11 +20,11 @@ mod scope;
 mod specifier;
 mod statement;
 mod tag;
-pub mod types;
 mod undeclared;
 mod units;
 
 pub use literal::string_elements;
+pub use model::types;
 pub use undeclared::{undeclared, unknown_type};
 
 use crate::diagnostic::Diagnostic;

@@ -4,16 +4,6 @@ use super::model::{Layout, Member, Model, SymbolId, SymbolKind, TagId};
 use super::types::{Float, Integer, Length, Type, TypeKind};
 use crate::syntax::ast::{Ast, ExprId, ExprKind, Qualifiers, UnaryOp};
 
-/// What [`Model::ty`] lends for an expression that has no entry.
-#[derive(Debug)]
-pub struct UnknownType(Type);
-
-impl Default for UnknownType {
-    fn default() -> Self {
-        Self(Type::unknown())
-    }
-}
-
 impl Model {
     pub fn ty(&self, expr: ExprId) -> &Type {
         self.types.get(expr).unwrap_or(&self.unknown.0)

@@ -220,3 +220,14 @@ impl Cursor<'_> {
         }
     }
 }
+
+/// Whether the end of `left` and the start of `right` would read as one token, or open a comment.
+pub fn would_join(left: &str, right: &str) -> bool {
+    let (Some(&last), Some(&first)) = (left.as_bytes().last(), right.as_bytes().first()) else { return false };
+    let word = is_word_byte;
+    word(last) && (word(first) || first == b'"' || first == b'\'')
+        || matches!(last, b'"' | b'\'') && word(first)
+        || last == first && b"+-&|<>#/".contains(&last)
+        || first == b'=' && b"+-*/%&|^<>=!".contains(&last)
+        || matches!((last, first), (b'-', b'>') | (b'/', b'*'))
+}

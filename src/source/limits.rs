@@ -20,7 +20,7 @@ impl Source {
         let Some((path, line)) = unit.files.iter().find_map(in_file).or_else(|| line_of_excess(unit, output)) else {
             return;
         };
-        let text = super::replay::normalized(unit.files.get(&encode(&path)).map_or(&[], Vec::as_slice));
+        let text = super::text::normalized(unit.files.get(&encode(&path)).map_or(&[], Vec::as_slice));
         let file = self.files.alloc(File::new(path, text, None));
         let start = self.files[file].start_of(line);
         self.refuse_size(Span { file, start, end: start });

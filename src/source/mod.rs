@@ -19,23 +19,23 @@ mod text;
 mod token;
 mod transcript;
 
+use crate::Unit;
+use crate::message::{Message, Severity};
 pub use edits::{Edits, Part};
-pub use lexer::words_in;
+use indexmap::IndexSet;
+use la_arena::Arena;
+pub use lexer::{words_in, would_join};
 pub use macros::{Macro, MacroId, MacroOrigin, Macros};
 pub use page::{indent_after_first, string_literal};
 pub use provenance::{Call, Expansion, ExpansionKind, Included, Portability, Setting, Trivia, TriviaKind};
 pub use render::{Destination, Renderer};
-pub use text::{decode, encode, would_join};
-pub use token::{File, FileId, Span, Token, TokenId, TokenKind, TokenRange};
-pub use transcript::Marker;
-
-use crate::Unit;
-use crate::diagnostic::{Message, Severity, readable};
-use indexmap::IndexSet;
-use la_arena::Arena;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 use std::ops::Index;
+pub(crate) use text::readable;
+pub use text::{decode, encode};
+pub use token::{File, FileId, Span, Token, TokenId, TokenKind, TokenRange};
+pub use transcript::Marker;
 
 /// Reads the units' tokens and finds where each came from.
 pub fn load(units: &[&Unit]) -> Result<Source, Message> {

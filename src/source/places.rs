@@ -2,7 +2,9 @@
 
 use super::page::leading_blanks;
 use super::provenance::{ExpansionKind, Trivia, TriviaKind};
+use super::text::readable;
 use super::{FileId, Source, Span, TokenId, TokenKind, TokenRange};
+use crate::message::Place;
 
 impl Source {
     /// The blanks that start the line of a token; for a directive, the line of the code after it.
@@ -68,5 +70,22 @@ impl Source {
             .split(['"', '<', '>'])
             .nth(1)
             .is_some_and(|name| base(name) == base(&self.files[file].path))
+    }
+}
+
+impl Place {
+    pub(crate) fn of(source: &Source, span: Span, label: &str) -> Self {
+        let file = &source.files[span.file];
+        let text = &*file.text;
+        let first = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        let last = text[span.end..].find('\n').map_or(text.len(), |at| span.end + at);
+        let (before, marked) = (readable(&text[first..span.start]), readable(&text[span.start..span.end]));
+        Self {
+            path: readable(&file.path),
+            line: file.line_of(first),
+            range: before.len()..before.len() + marked.len(),
+            lines: before + &marked + &readable(&text[span.end..last]),
+            label: readable(label),
+        }
     }
 }

@@ -3,15 +3,15 @@
 use super::expand::{Expander, Item, Mark, Piece, pieces};
 use super::lexer::{Lexeme, lex, lexemes};
 use super::provenance::{Call, Expansion, ExpansionKind, Setting, Trivia, TriviaKind};
-use super::transcript::{Event, Inclusion, Place, is_openmp};
+use super::transcript::{Event, Inclusion, Origin, is_openmp};
 use super::{MacroOrigin, Source, Span, Token, TokenId, TokenKind, TokenRange};
-use crate::diagnostic::{self, Message, Severity};
+use crate::message::{Message, Severity};
 
 impl Source {
     /// Only the first fault is kept, as nothing after it can be trusted.
     pub(super) fn refuse(&mut self, span: Span, title: &str, help: &str) {
         if self.fault.is_none() {
-            let places = vec![diagnostic::Place::of(self, span, "")];
+            let places = vec![crate::message::Place::of(self, span, "")];
             self.fault =
                 Some(Message { severity: Severity::Error, title: title.into(), places, help: Some(help.into()) });
         }
@@ -106,21 +106,21 @@ impl Source {
         }
     }
 
-    pub(super) fn define(&mut self, text: &str, place: Place, in_file: MacroOrigin) {
+    pub(super) fn define(&mut self, text: &str, place: Origin, in_file: MacroOrigin) {
         let origin = match place {
-            Place::Builtin => MacroOrigin::System,
-            Place::CommandLine => MacroOrigin::CommandLine,
-            Place::File => in_file,
+            Origin::Builtin => MacroOrigin::System,
+            Origin::CommandLine => MacroOrigin::CommandLine,
+            Origin::File => in_file,
         };
         let id = self.macros.define(text, origin, self.tokens.len());
-        if place == Place::CommandLine {
+        if place == Origin::CommandLine {
             self.note_setting(Setting { name: self.macros.definitions[id].name.clone(), definition: Some(id) });
         }
     }
 
-    pub(super) fn undefine(&mut self, name: &str, place: Place) {
+    pub(super) fn undefine(&mut self, name: &str, place: Origin) {
         self.macros.set(name, None, self.tokens.len());
-        if place == Place::CommandLine {
+        if place == Origin::CommandLine {
             self.note_setting(Setting { name: name.into(), definition: None });
         }
     }

@@ -6,8 +6,9 @@ use super::lexer::{Lexeme, end_of_line, lexemes};
 use super::limits::MOST_TOKENS;
 use super::outline::{Outline, Part};
 use super::provenance::{Call, Included, Portability, Trivia, TriviaKind};
-use super::transcript::{Event, Inclusion, Place, is_openmp};
-use super::{File, FileId, MacroOrigin, Source, Span, Token, TokenKind, decode, encode};
+use super::text::normalized;
+use super::transcript::{Event, Inclusion, Origin, is_openmp};
+use super::{File, FileId, MacroOrigin, Source, Span, Token, TokenKind, encode};
 use crate::Unit;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -39,7 +40,7 @@ pub fn user_file(
             Event::Undef(name, place) => {
                 // gcc shows `pop_macro` as an `#undef`, but the pragma's own line has dealt with it.
                 let line = replay.advance_through(line).map(|at| replay.source.text(replay.source.trivia[at].span));
-                if *place != Place::File || line.is_some_and(|line| !line.contains("pop_macro")) {
+                if *place != Origin::File || line.is_some_and(|line| !line.contains("pop_macro")) {
                     replay.source.undefine(name, *place);
                 }
             }
@@ -62,20 +63,6 @@ fn is_vendors(path: &str) -> bool {
         hip_runtime_api hip_complex hipblas rocblas mkl mpi";
     let name = path.rsplit('/').next().and_then(|name| name.strip_suffix(".h"));
     NAMES.split_whitespace().any(|known| Some(known) == name)
-}
-
-/// A file as it would be with plain newlines, no byte-order mark and a last newline.
-pub fn normalized(bytes: &[u8]) -> Rc<str> {
-    let mut text =
-        decode(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).replace("\r\n", "\n").replace('\r', "\n");
-    if !text.ends_with('\n') {
-        text.push('\n');
-    }
-    // Compilers splice lines even where blanks follow the backslash.
-    let line = |line: &str| {
-        Some(line.trim_end_matches([' ', '\t'])).filter(|line| line.ends_with('\\')).unwrap_or(line).to_string()
-    };
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n").into()
 }
 
 enum Truth {

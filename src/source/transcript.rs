@@ -17,8 +17,8 @@ pub enum Event<'a> {
     /// The text after `#pragma`.
     Pragma(&'a str),
     /// The text after `#define`.
-    Define(&'a str, Place),
-    Undef(&'a str, Place),
+    Define(&'a str, Origin),
+    Undef(&'a str, Origin),
     /// An `#include`, which a guard may have made idle.
     Include,
     /// What the last `Include` brought in. It has no line of its own.
@@ -28,7 +28,7 @@ pub enum Event<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Origin {
     Builtin,
     CommandLine,
     File,
@@ -37,9 +37,9 @@ pub enum Place {
 /// The main file. What the command line defines and includes is at its line 0.
 pub fn read(output: &str) -> Inclusion<'_> {
     let mut open = vec![Inclusion::default()];
-    let (mut number, mut place) = (1, Place::File);
+    let (mut number, mut place) = (1, Origin::File);
     for line in output.lines() {
-        let at = if place == Place::File { number } else { 0 };
+        let at = if place == Origin::File { number } else { 0 };
         number += 1;
         let event = if let Some(marker) = Marker::parse(line) {
             let was = std::mem::replace(&mut place, marker.place());
@@ -47,13 +47,13 @@ pub fn read(output: &str) -> Inclusion<'_> {
             if open.len() == 1 && open[0].path.is_empty() {
                 open[0].path = marker.path;
                 continue;
-            } else if marker.enters && place == Place::File {
+            } else if marker.enters && place == Origin::File {
                 open.push(Inclusion { path: marker.path, system: marker.system, events: Vec::new() });
                 continue;
-            } else if marker.leaves && was == Place::File && open.len() > 1 {
+            } else if marker.leaves && was == Origin::File && open.len() > 1 {
                 close(&mut open);
                 continue;
-            } else if place != Place::File {
+            } else if place != Origin::File {
                 continue;
             }
             (number, Event::Renumber)
@@ -98,7 +98,7 @@ pub fn user_paths(output: &[u8]) -> Vec<String> {
         let line = &output[start..];
         let line = &line[..memchr::memchr(b'\n', line).unwrap_or(line.len())];
         let Some(marker) = Marker::parse(&decoded(line)) else { continue };
-        let entered = marker.enters && !marker.system && marker.place() == Place::File;
+        let entered = marker.enters && !marker.system && marker.place() == Origin::File;
         if (paths.is_empty() || entered) && !paths.contains(&marker.path) {
             paths.push(marker.path);
         }
@@ -128,11 +128,11 @@ impl Marker {
         })
     }
 
-    fn place(&self) -> Place {
+    fn place(&self) -> Origin {
         match self.path.as_str() {
-            "<built-in>" => Place::Builtin,
-            "<command-line>" | "<command line>" => Place::CommandLine,
-            _ => Place::File,
+            "<built-in>" => Origin::Builtin,
+            "<command-line>" | "<command line>" => Origin::CommandLine,
+            _ => Origin::File,
         }
     }
 }

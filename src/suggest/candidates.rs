@@ -1,7 +1,6 @@
 //! Judges every loop of the files, outermost first, and keeps those that can be kernels.
 
 use super::context::Context;
-use super::cost;
 use super::existing::{self, Barred};
 use super::kernel::{self, Kernel, loop_directives};
 use crate::analysis::index::loop_body;
@@ -106,14 +105,14 @@ impl Finder<'_> {
                 return;
             }
         };
-        let Some(shortfall) = cost::shortfall(context, &kernel) else {
+        let Some(shortfall) = crate::suggest::worth::shortfall(context, &kernel) else {
             let reason = Diagnostic::error(first_token(program, stmt), "its function is called from a parallel loop");
             self.barred.add_callees(context, Node::Stmt(stmt), &reason);
             self.found.kernels.insert(stmt, kernel);
             return;
         };
         let (kernels, reasons) = (self.found.kernels.len(), self.found.reasons.len());
-        if is_bare && cost::is_narrow(context, &kernel) {
+        if is_bare && crate::suggest::worth::is_narrow(context, &kernel) {
             self.inside(stmt, None);
         }
         if !self.found.kernels[kernels..].keys().any(|&inner| self.found.is_worthwhile(inner)) {

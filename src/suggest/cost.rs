@@ -1,14 +1,12 @@
 //! Rough counts of operations and of copied elements, by which a loop is judged worth offloading.
 
 use super::context::Context;
-use super::kernel::Kernel;
 use super::maps::Section;
 use super::sizes::{NameId, Size};
 use crate::analysis::index::loop_body;
-use crate::analysis::loops::{canonical, first_token, initialization};
-use crate::diagnostic::Diagnostic;
+use crate::analysis::loops::{canonical, initialization};
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// What a size counts as when only the running program knows it.
@@ -17,52 +15,9 @@ const LARGE: f64 = 1000.0;
 const SMALL_ARGUMENT: i128 = 10;
 const UNCOUNTED_ITERATIONS: f64 = 30.0;
 const OPERATIONS_OF_A_CALL: f64 = 20.0;
-const FEWEST_ITERATIONS: f64 = 16.0;
-const FEWEST_OPERATIONS: f64 = 256.0;
-/// A loop that only fills or copies arrays has to do this many operations for each element.
-const OPERATIONS_OF_A_FILL: f64 = 20.0;
+pub const FEWEST_ITERATIONS: f64 = 16.0;
 /// A branch counts as taken this often.
 pub const BRANCH_SHARE: f64 = 0.1;
-
-pub const TOO_LITTLE_WORK: &str = "it has too little work to repay the copies";
-pub const HELP: &str = "`--ignore-cost` proposes it all the same";
-
-/// Why the kernel is not worth a launch and copies of its own.
-pub fn shortfall(context: Context, kernel: &Kernel) -> Option<Diagnostic> {
-    let (program, outermost) = (context.program, kernel.nest.first()?);
-    let (work, copies) = (work(context, outermost.stmt), copies(context, &kernel.maps.sections));
-    let computes = !kernel.sharing.reductions.is_empty()
-        || kernel.replaces.is_some()
-        || kernel.demand.references.iter().any(|reference| is_operand(context, reference.at));
-    let (at, why) = match () {
-        _ if context.ignores_cost => return None,
-        _ if is_narrow(context, kernel) => (program.at(outermost.bound), "there are only a few iterations"),
-        _ if work < FEWEST_OPERATIONS => (program.at(outermost.bound), "there are only a few operations"),
-        _ if !computes && work < OPERATIONS_OF_A_FILL * copies => {
-            (first_token(program, outermost.stmt), "it only fills or copies arrays")
-        }
-        _ => return None,
-    };
-    Some(Diagnostic::error(at, format!("{TOO_LITTLE_WORK}: {why}")).help(HELP))
-}
-
-/// Whether it has too few iterations for a device, whatever each of them does.
-pub fn is_narrow(context: Context, kernel: &Kernel) -> bool {
-    !context.ignores_cost
-        && kernel.nest.iter().map(|each| iterations(context, each.stmt)).product::<f64>() < FEWEST_ITERATIONS
-}
-
-/// Whether the element is computed with, and not only stored or moved.
-fn is_operand(context: Context, element: ExprId) -> bool {
-    let program = context.program;
-    matches!(program.kind(element), ExprKind::Call { .. })
-        || !context.index.user(element).is_some_and(|user| match *program.kind(user) {
-            ExprKind::Assign(None, target, value) => {
-                program.ast.unparen(target) == element || program.variable(target).is_none() && value == element
-            }
-            _ => false,
-        })
-}
 
 pub fn work(context: Context, stmt: StmtId) -> f64 {
     work_of(context, Node::Stmt(stmt), 3)

@@ -14,6 +14,7 @@ mod patch;
 mod regions;
 mod remarks;
 mod sizes;
+mod worth;
 
 use crate::analysis::aliasing::Aliasing;
 use crate::analysis::effects::Effects;

@@ -1,7 +1,5 @@
 //! The keywords of GNU C, and the word that stands for each in the shadow text.
 
-use super::shadow::{ASM, ATTRIBUTE, BASIC_TYPE, QUALIFIER, STATIC_ASSERT, STORAGE};
-
 /// Words that are keywords in every dialect.
 pub fn reserved(word: &str) -> Option<&'static str> {
     Some(match word {
@@ -80,3 +78,16 @@ pub fn contextual(word: &str, next: &str) -> Option<&'static str> {
         _ => return None,
     })
 }
+
+pub const BASIC_TYPE: &str = "int";
+
+pub const QUALIFIER: &str = "const";
+
+pub const STORAGE: &str = "static";
+
+// The grammar lacks these words: the skim replaces each, with its operand, where it is in order.
+pub const ATTRIBUTE: &str = "@attribute";
+
+pub const ASM: &str = "@asm";
+
+pub const STATIC_ASSERT: &str = "@static_assert";

@@ -5,7 +5,6 @@
 
 pub mod ast;
 mod brackets;
-pub mod directive;
 pub(crate) mod keyword;
 mod lower;
 mod openmp;
@@ -18,6 +17,7 @@ pub mod walk;
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, TokenId, TokenRange};
 use ast::Ast;
+pub use ast::directive;
 use brackets::Brackets;
 use lower::Lowering;
 

@@ -8,9 +8,6 @@ use crate::source::{Source, Token, TokenId, TokenKind, TokenRange};
 
 pub const NAME: &str = "x";
 pub const TYPEDEF_NAME: &str = "T";
-pub const BASIC_TYPE: &str = "int";
-pub const QUALIFIER: &str = "const";
-pub const STORAGE: &str = "static";
 pub const CONSTRUCT: &str = "@construct";
 pub const STANDALONE: &str = "@standalone";
 pub const OPAQUE_STATEMENT: &str = "@opaque_statement";
@@ -18,10 +15,6 @@ pub const OPAQUE_EXPRESSION: &str = "@opaque_expression";
 /// The grammar never sees these tokens.
 pub const HIDDEN: &str = "";
 
-// The grammar lacks these words: the skim replaces each, with its operand, where it is in order.
-pub const ATTRIBUTE: &str = "@attribute";
-pub const ASM: &str = "@asm";
-pub const STATIC_ASSERT: &str = "@static_assert";
 const STRAY: &str = "@stray";
 
 /// What a stretch of tokens is parsed as.

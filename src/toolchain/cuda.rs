@@ -1,6 +1,6 @@
 //! NVIDIA's toolkit, compiled with nvcc or else with clang.
 
-use super::device::library_folder;
+use super::job::library_folder;
 use super::{DeviceJob, Failure, Result, Scratch, joined, process, variable};
 use omp2cuda::c_dialect::KernelCompiler;
 use std::env::consts::ARCH;

@@ -3,10 +3,11 @@
 use super::cuda::Cuda;
 use super::emulator::Emulator;
 use super::hip::Hip;
+use super::job::{DeviceFlags, DeviceJob};
 use super::spark::Spark;
 use super::{Context, Failure, Host, Result, Scratch, cache, joined, opencl, process};
 use omp2cuda::Backend;
-use omp2cuda::c_dialect::{CDialect, KernelCompiler};
+use omp2cuda::c_dialect::KernelCompiler;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::fmt;
@@ -69,39 +70,6 @@ impl fmt::Display for Target {
             Self::EmulatedHip => "HIP on the emulator",
         })
     }
-}
-
-/// The user's options that bear on kernels. Objects hold them, so the fields cannot change.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
-pub struct DeviceFlags {
-    /// Such as `sm_80` and `gfx90a`; each toolchain takes its own.
-    pub architectures: Vec<String>,
-    pub debug: bool,
-    /// `-ffp-contract=off`, as older objects hold it. Newer ones have it in `dialect`.
-    pub no_contraction: bool,
-    /// Options of the host compiler that change what C means, such as `-funsigned-char`, and those that
-    /// tell the translator of the device.
-    pub dialect: Vec<String>,
-    /// Words for the device compiler, as they are.
-    pub verbatim: Vec<String>,
-}
-
-impl DeviceFlags {
-    pub fn c_dialect(&self) -> CDialect {
-        CDialect::read(
-            self.dialect.iter().map(String::as_str).chain(self.no_contraction.then_some("-ffp-contract=off")),
-        )
-    }
-}
-
-/// One generated file to compile. The file and the object are in the scratch folder.
-pub struct DeviceJob<'a> {
-    pub source: &'a Path,
-    pub object: &'a Path,
-    pub flags: &'a DeviceFlags,
-    /// Where the user's headers are, for single-file output.
-    pub includes: &'a [PathBuf],
-    pub host_openmp: bool,
 }
 
 pub enum DeviceToolchain {
@@ -222,9 +190,4 @@ impl DeviceToolchain {
         };
         Ok(toolkit.into_iter().chain(system.iter().map(OsString::from)).collect())
     }
-}
-
-/// Lets both the link and the running program find libraries in the folder.
-pub(super) fn library_folder(folder: &Path) -> Vec<OsString> {
-    vec![joined("-L", folder), "-Xlinker".into(), joined("-rpath=", folder)]
 }

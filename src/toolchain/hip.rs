@@ -1,6 +1,6 @@
 //! AMD's toolkit.
 
-use super::device::library_folder;
+use super::job::library_folder;
 use super::{DeviceJob, Failure, Result, joined, variable};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -7,6 +7,7 @@ pub mod emulator;
 mod failure;
 pub mod hip;
 mod host;
+mod job;
 pub mod opencl;
 pub mod probe;
 pub mod process;
@@ -14,14 +15,14 @@ pub mod spark;
 pub mod temporary;
 mod tuning;
 
-pub use device::{DeviceFlags, DeviceJob, DeviceToolchain, Target};
+pub use device::{DeviceToolchain, Target};
 pub use failure::{Context, Failure, Result};
 pub use host::Host;
-pub use temporary::Scratch;
-pub use tuning::Tuning;
-
+pub use job::{DeviceFlags, DeviceJob};
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
+pub use temporary::Scratch;
+pub use tuning::Tuning;
 
 /// An option and its value as one word, such as `-Ifolder`.
 pub fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {

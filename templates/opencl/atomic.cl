@@ -15,7 +15,7 @@ Reads are atomic operations too, since nothing else is sure to see another work-
 #define {{ name }} atomic_cmpxchg
 
 {% when ("swap", [_, "ulong"]) %}
-{%- let _ = self.needs("wide_atomics") %}
+{%- let _ = self.needs("wide_atomics").to_string() %}
 #define {{ name }} atom_cmpxchg
 
 {% when ("swap", [space, ty]) %}
@@ -37,7 +37,7 @@ Reads are atomic operations too, since nothing else is sure to see another work-
 // Compares bits, so that a NaN matches itself. Leaves what it found in `*expected`.
 bool {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} *expected, {{ ty }} desired) {
   union { {{ ty }} value; {{ word }} bits; } old = {*expected}, wanted = {desired}, found;
-  found.bits = {{ self.instance("swap", [space, word]) }}((volatile __{{ space }} {{ word }} *)address, old.bits, wanted.bits);
+  found.bits = {{ self.needs("swap").of(space).of(word) }}((volatile __{{ space }} {{ word }} *)address, old.bits, wanted.bits);
   *expected = found.value;
   return found.bits == old.bits;
 }
@@ -51,20 +51,20 @@ bool {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} *expected, {{
 {%- if self::is_real(ty) %}
 {{ ty }} {{ name }}(const volatile __{{ space }} {{ ty }} *address) {
   {{ ty }} found = 0;
-  {{ self.instance("compare_exchange", [space, ty]) }}((volatile __{{ space }} {{ ty }} *)address, &found, 0);
+  {{ self.needs("compare_exchange").of(space).of(ty) }}((volatile __{{ space }} {{ ty }} *)address, &found, 0);
   return found;
 }
 {%- endif %}
 
 {% when ("atomic_store", [space, ty]) %}
 {%- if self::is_real(ty) %}
-#define {{ name }} {{ self.instance("atomic", ["replace", space, ty]) }}
+#define {{ name }} {{ self.needs("atomic").of("replace").of(space).of(ty) }}
 {%- endif %}
 
 {% when ("atomic", [op, "private", ty]) %}
 {{ ty }} {{ name }}(volatile {{ ty }} *address, {{ ty }} value) {
   const {{ ty }} old = *address;
-  *address = {{ self.instance(op, [ty]) }}(old, value);
+  *address = {{ self.needs(op).of(ty) }}(old, value);
   return old;
 }
 
@@ -102,30 +102,30 @@ bool {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} *expected, {{
 
 {% when ("atomic", ["sum", _, "long"]) | ("atomic", ["sum", _, "ulong"]) %}
 {%- let ty = arguments[2] %}
-{%- let _ = self.needs("wide_atomics") %}
+{%- let _ = self.needs("wide_atomics").to_string() %}
 #define {{ name }}(address, value) atom_add(address, ({{ ty }})(value))
 
 {% when ("atomic", ["sum", space, "o2c_complex_float"]) | ("atomic", ["difference", space, "o2c_complex_float"]) %}
 {%- let op = arguments[0] %}
 // The parts are updated one by one, so there is no old value to give.
 void {{ name }}(__{{ space }} o2c_complex_float *address, o2c_complex_float value) {
-  {{ self.instance("atomic", [op, space, "float"]) }}((__{{ space }} float *)address, value.x);
-  {{ self.instance("atomic", [op, space, "float"]) }}((__{{ space }} float *)address + 1, value.y);
+  {{ self.needs("atomic").of(op).of(space).of("float") }}((__{{ space }} float *)address, value.x);
+  {{ self.needs("atomic").of(op).of(space).of("float") }}((__{{ space }} float *)address + 1, value.y);
 }
 
 {% when ("atomic", ["sum", space, "o2c_complex_double"]) | ("atomic", ["difference", space, "o2c_complex_double"]) %}
 {%- let op = arguments[0] %}
 // The parts are updated one by one, so there is no old value to give.
 void {{ name }}(__{{ space }} o2c_complex_double *address, o2c_complex_double value) {
-  {{ self.instance("atomic", [op, space, "double"]) }}((__{{ space }} double *)address, value.x);
-  {{ self.instance("atomic", [op, space, "double"]) }}((__{{ space }} double *)address + 1, value.y);
+  {{ self.needs("atomic").of(op).of(space).of("double") }}((__{{ space }} double *)address, value.x);
+  {{ self.needs("atomic").of(op).of(space).of("double") }}((__{{ space }} double *)address + 1, value.y);
 }
 
 {% when ("atomic", [op, space, ty]) %}
 {%- if self::is_real(ty) %}
 {{ ty }} {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} value) {
   {{ ty }} old = 0;
-  while (!{{ self.instance("compare_exchange", [space, ty]) }}(address, &old, {{ self.instance(op, [ty]) }}(old, value))) {}
+  while (!{{ self.needs("compare_exchange").of(space).of(ty) }}(address, &old, {{ self.needs(op).of(ty) }}(old, value))) {}
   return old;
 }
 {%- endif %}
@@ -134,7 +134,7 @@ void {{ name }}(__{{ space }} o2c_complex_double *address, o2c_complex_double va
 // The ordered operations have a fence on each side, for `_Atomic` objects and the compilers' builtins.
 {{ ty }} {{ name }}(const volatile __{{ space }} {{ ty }} *address) {
   {{ self.needs("fence") }}();
-  const {{ ty }} found = {{ self.instance("atomic_load", [space, ty]) }}((const __{{ space }} {{ ty }} *)address);
+  const {{ ty }} found = {{ self.needs("atomic_load").of(space).of(ty) }}((const __{{ space }} {{ ty }} *)address);
   {{ self.needs("fence") }}();
   return found;
 }
@@ -142,19 +142,19 @@ void {{ name }}(__{{ space }} o2c_complex_double *address, o2c_complex_double va
 {% when ("ordered_fetch", [op, space, ty]) %}
 {{ ty }} {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} value) {
   {{ self.needs("fence") }}();
-  const {{ ty }} old = {{ self.instance("atomic", [op, space, ty]) }}(address, value);
+  const {{ ty }} old = {{ self.needs("atomic").of(op).of(space).of(ty) }}(address, value);
   {{ self.needs("fence") }}();
   return old;
 }
 
 {% when ("ordered_update", [op, space, ty]) %}
-{{ ty }} {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} value) { return {{ self.instance(op, [ty]) }}({{ self.instance("ordered_fetch", [op, space, ty]) }}(address, value), value); }
+{{ ty }} {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} value) { return {{ self.needs(op).of(ty) }}({{ self.needs("ordered_fetch").of(op).of(space).of(ty) }}(address, value), value); }
 
 {% when ("ordered_compare_exchange", [space, ty, expected_space]) %}
 bool {{ name }}(volatile __{{ space }} {{ ty }} *address, __{{ expected_space }} {{ ty }} *expected, {{ ty }} desired) {
   {{ ty }} found = *expected;
   {{ self.needs("fence") }}();
-  const bool stored = {{ self.instance("compare_exchange", [space, ty]) }}(address, &found, desired);
+  const bool stored = {{ self.needs("compare_exchange").of(space).of(ty) }}(address, &found, desired);
   {{ self.needs("fence") }}();
   if (!stored) *expected = found;
   return stored;
@@ -162,13 +162,13 @@ bool {{ name }}(volatile __{{ space }} {{ ty }} *address, __{{ expected_space }}
 
 {% when ("ordered_swap", [space, ty]) %}
 {{ ty }} {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} expected, {{ ty }} desired) {
-  {{ self.instance("ordered_compare_exchange", [space, ty, "private"]) }}(address, &expected, desired);
+  {{ self.needs("ordered_compare_exchange").of(space).of(ty).of("private") }}(address, &expected, desired);
   return expected;
 }
 
 {% when ("ordered_try_swap", [space, ty]) %}
 bool {{ name }}(volatile __{{ space }} {{ ty }} *address, {{ ty }} expected, {{ ty }} desired) {
-  return {{ self.instance("ordered_compare_exchange", [space, ty, "private"]) }}(address, &expected, desired);
+  return {{ self.needs("ordered_compare_exchange").of(space).of(ty).of("private") }}(address, &expected, desired);
 }
 
 {% else %}

@@ -51,10 +51,10 @@ void {{ name }}(__global int *fault) { atomic_xchg(fault, 1); }
 #define assert(condition) ((condition) != 0 ? (void)0 : __assert_fail(#condition, __FILE__, __LINE__, 0))
 
 {% when ("product", ["o2c_complex_float"]) %}
-#define {{ name }} {{ self.instance("multiply", ["float"]) }}
+#define {{ name }} {{ self.needs("multiply").of("float") }}
 
 {% when ("product", ["o2c_complex_double"]) %}
-#define {{ name }} {{ self.instance("multiply", ["double"]) }}
+#define {{ name }} {{ self.needs("multiply").of("double") }}
 
 {% when ("and", ["o2c_complex_float"]) | ("and", ["o2c_complex_double"]) %}
 {%- let ty = arguments[0] %}

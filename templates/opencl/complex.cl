@@ -17,9 +17,9 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 {% when ("multiply", [ty]) %}
 // Annex G of C wants an infinity where the formula gives NaNs.
 {{ ty }}2 {{ name }}({{ ty }}2 z, {{ ty }}2 w) {
-  const {{ ty }}2 result = {{ self.instance("times", [ty]) }}(z, w);
+  const {{ ty }}2 result = {{ self.needs("times").of(ty) }}(z, w);
   if (!(result.x != result.x && result.y != result.y) || !any(isinf(z) | isinf(w))) return result;
-  return {{ self.instance("times", [ty]) }}({{ self.instance("direction", [ty]) }}(z), {{ self.instance("direction", [ty]) }}(w)) * INFINITY;
+  return {{ self.needs("times").of(ty) }}({{ self.needs("direction").of(ty) }}(z), {{ self.needs("direction").of(ty) }}(w)) * INFINITY;
 }
 
 {% when ("conj", [ty]) %}
@@ -34,7 +34,7 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
                           : ({{ ty }}2)(z.x * ratio + z.y, z.y * ratio - z.x) / (w.x * ratio + w.y);
   if (!all(isnan(result))) return result;
   if (all(w == 0)) return z * copysign(({{ ty }})INFINITY, w.x);
-  const {{ ty }}2 towards = {{ self.instance("times", [ty]) }}({{ self.instance("direction", [ty]) }}(z), {{ self.instance("direction", [ty]) }}({{ self.instance("conj", [ty]) }}(w)));
+  const {{ ty }}2 towards = {{ self.needs("times").of(ty) }}({{ self.needs("direction").of(ty) }}(z), {{ self.needs("direction").of(ty) }}({{ self.needs("conj").of(ty) }}(w)));
   if (any(isinf(z)) && all(isfinite(w))) return towards * INFINITY;
   return any(isinf(w)) && all(isfinite(z)) ? towards * 0 : result;
 }
@@ -55,7 +55,7 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 {% when ("cexp", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
   if (isinf(z.x) && !isfinite(z.y)) return ({{ ty }}2)(exp(z.x), z.x < 0 ? 0 : NAN);
-  return ({{ ty }}2)(exp(z.x) * cos(z.y), {{ self.instance("scaled", [ty]) }}(exp(z.x), sin(z.y)));
+  return ({{ ty }}2)(exp(z.x) * cos(z.y), {{ self.needs("scaled").of(ty) }}(exp(z.x), sin(z.y)));
 }
 
 {% when ("clog", [ty]) %}
@@ -67,7 +67,7 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 }
 
 {% when ("cpow", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z, {{ ty }}2 w) { return {{ self.instance("cexp", [ty]) }}({{ self.instance("multiply", [ty]) }}(w, {{ self.instance("clog", [ty]) }}(z))); }
+{{ ty }}2 {{ name }}({{ ty }}2 z, {{ ty }}2 w) { return {{ self.needs("cexp").of(ty) }}({{ self.needs("multiply").of(ty) }}(w, {{ self.needs("clog").of(ty) }}(z))); }
 
 {% when ("csqrt", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
@@ -81,10 +81,10 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 }
 
 {% when ("csinh", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return ({{ ty }}2)(sinh(z.x) * cos(z.y), {{ self.instance("scaled", [ty]) }}(cosh(z.x), sin(z.y))); }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return ({{ ty }}2)(sinh(z.x) * cos(z.y), {{ self.needs("scaled").of(ty) }}(cosh(z.x), sin(z.y))); }
 
 {% when ("ccosh", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return ({{ ty }}2)(cosh(z.x) * cos(z.y), {{ self.instance("scaled", [ty]) }}(sinh(z.x), sin(z.y))); }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return ({{ ty }}2)(cosh(z.x) * cos(z.y), {{ self.needs("scaled").of(ty) }}(sinh(z.x), sin(z.y))); }
 
 {% when ("ctanh", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
@@ -95,19 +95,19 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 
 {% when ("casin", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
-  const {{ ty }}2 a = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(1 - z.x, -z.y)), b = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(1 + z.x, z.y));
+  const {{ ty }}2 a = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(1 - z.x, -z.y)), b = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(1 + z.x, z.y));
   return ({{ ty }}2)(atan2(z.x, a.x * b.x - a.y * b.y), asinh(a.x * b.y - a.y * b.x));
 }
 
 {% when ("cacos", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
-  const {{ ty }}2 a = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(1 - z.x, -z.y)), b = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(1 + z.x, z.y));
+  const {{ ty }}2 a = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(1 - z.x, -z.y)), b = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(1 + z.x, z.y));
   return ({{ ty }}2)(2 * atan2(a.x, b.x), asinh(b.x * a.y - b.y * a.x));
 }
 
 {% when ("cacosh", [ty]) %}
 {{ ty }}2 {{ name }}({{ ty }}2 z) {
-  const {{ ty }}2 a = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(z.x - 1, z.y)), b = {{ self.instance("csqrt", [ty]) }}(({{ ty }}2)(z.x + 1, z.y));
+  const {{ ty }}2 a = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(z.x - 1, z.y)), b = {{ self.needs("csqrt").of(ty) }}(({{ ty }}2)(z.x + 1, z.y));
   return ({{ ty }}2)(asinh(a.x * b.x + a.y * b.y), 2 * atan2(a.y, b.x));
 }
 
@@ -118,19 +118,19 @@ typedef {{ ty }}2 __attribute__((aligned(sizeof({{ ty }})))) {{ name }};
 }
 
 {% when ("csin", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.instance("csinh", [ty]) }}(z.yx).yx; }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.needs("csinh").of(ty) }}(z.yx).yx; }
 
 {% when ("ctan", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.instance("ctanh", [ty]) }}(z.yx).yx; }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.needs("ctanh").of(ty) }}(z.yx).yx; }
 
 {% when ("casinh", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.instance("casin", [ty]) }}(z.yx).yx; }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.needs("casin").of(ty) }}(z.yx).yx; }
 
 {% when ("catan", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.instance("catanh", [ty]) }}(z.yx).yx; }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.needs("catanh").of(ty) }}(z.yx).yx; }
 
 {% when ("ccos", [ty]) %}
-{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.instance("ccosh", [ty]) }}(({{ ty }}2)(-z.y, z.x)); }
+{{ ty }}2 {{ name }}({{ ty }}2 z) { return {{ self.needs("ccosh").of(ty) }}(({{ ty }}2)(-z.y, z.x)); }
 
 {% else %}
 {% endmatch %}

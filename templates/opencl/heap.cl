@@ -50,7 +50,7 @@ void {{ name }}(__global uint *heap, __global void *memory) {
 {% when ("calloc", []) %}
 __global void *{{ name }}(__global uint *heap, size_t count, size_t each) {
   __global void *memory = each && count > ULONG_MAX / each ? 0 : {{ self.needs("malloc") }}(heap, count * each);
-  return memory ? {{ self.instance("memset", ["global"]) }}(memory, 0, count * each) : 0;
+  return memory ? {{ self.needs("memset").of("global") }}(memory, 0, count * each) : 0;
 }
 
 {% when ("allocator", []) %}
@@ -80,7 +80,7 @@ ulong {{ name }}(__global uint *heap, __global int *fault, ulong space, int coun
 }
 
 {% when ("omp_destroy_allocator", []) %}
-{%- let _ = self.needs("allocator") %}
+{%- let _ = self.needs("allocator").to_string() %}
 void {{ name }}(__global uint *heap, __global int *fault, ulong handle) { {{ self.needs("free") }}(heap, o2c_allocator_of(heap, handle)); }
 
 {% when ("allocator_take", []) %}
@@ -120,7 +120,7 @@ __global void *{{ name }}(__global uint *heap, __global int *fault, size_t align
 {% when ("omp_aligned_calloc", []) %}
 __global void *{{ name }}(__global uint *heap, __global int *fault, size_t alignment, size_t count, size_t each, ulong handle) {
   __global void *memory = each && count > ULONG_MAX / each ? 0 : {{ self.needs("omp_aligned_alloc") }}(heap, fault, alignment, count * each, handle);
-  return memory ? {{ self.instance("memset", ["global"]) }}(memory, 0, count * each) : 0;
+  return memory ? {{ self.needs("memset").of("global") }}(memory, 0, count * each) : 0;
 }
 
 {% when ("omp_alloc", []) %}
@@ -143,7 +143,7 @@ __global void *{{ name }}(__global uint *heap, __global int *fault, __global voi
   if (!old) return {{ self.needs("omp_alloc") }}(heap, fault, bytes, handle);
   const o2c_allocation own = ((__global o2c_allocation *)old)[-1];
   __global void *memory = {{ self.needs("omp_alloc") }}(heap, fault, bytes, handle ? handle : own.handle);
-  if (memory) {{ self.instance("memcpy", ["global", "global"]) }}(memory, old, min((ulong)bytes, own.bytes));
+  if (memory) {{ self.needs("memcpy").of("global").of("global") }}(memory, old, min((ulong)bytes, own.bytes));
   if (memory || !bytes) {{ self.needs("omp_free") }}(heap, fault, old, owner);
   return memory;
 }

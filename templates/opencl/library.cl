@@ -11,7 +11,7 @@ __{{ first }} void *{{ name }}(__{{ first }} void *to, const __{{ second }} void
 
 {% when ("memmove", [first, second]) %}
 __{{ first }} void *{{ name }}(__{{ first }} void *to, const __{{ second }} void *from, size_t length) {
-  if ((size_t)to <= (size_t)from) return {{ self.instance("memcpy", [first, second]) }}(to, from, length);
+  if ((size_t)to <= (size_t)from) return {{ self.needs("memcpy").of(first).of(second) }}(to, from, length);
   while (length--) ((__{{ first }} char *)to)[length] = ((const __{{ second }} char *)from)[length];
   return to;
 }
@@ -50,7 +50,7 @@ int {{ name }}(const __{{ first }} char *a, const __{{ second }} char *b, size_t
 }
 
 {% when ("strcmp", [first, second]) %}
-int {{ name }}(const __{{ first }} char *a, const __{{ second }} char *b) { return {{ self.instance("strncmp", [first, second]) }}(a, b, ULONG_MAX); }
+int {{ name }}(const __{{ first }} char *a, const __{{ second }} char *b) { return {{ self.needs("strncmp").of(first).of(second) }}(a, b, ULONG_MAX); }
 
 {% when ("strncpy", [first, second]) %}
 __{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from, size_t length) {
@@ -59,32 +59,32 @@ __{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char
 }
 
 {% when ("strcpy", [first, second]) %}
-__{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from) { return {{ self.instance("memcpy", [first, second]) }}(to, from, {{ self.instance("strlen", [second]) }}(from) + 1); }
+__{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from) { return {{ self.needs("memcpy").of(first).of(second) }}(to, from, {{ self.needs("strlen").of(second) }}(from) + 1); }
 
 {% when ("strncat", [first, second]) %}
 __{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from, size_t limit) {
-  __{{ first }} char *end = to + {{ self.instance("strlen", [first]) }}(to);
+  __{{ first }} char *end = to + {{ self.needs("strlen").of(first) }}(to);
   while (limit-- && *from) *end++ = *from++;
   *end = 0;
   return to;
 }
 
 {% when ("strcat", [first, second]) %}
-__{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from) { return {{ self.instance("strncat", [first, second]) }}(to, from, ULONG_MAX); }
+__{{ first }} char *{{ name }}(__{{ first }} char *to, const __{{ second }} char *from) { return {{ self.needs("strncat").of(first).of(second) }}(to, from, ULONG_MAX); }
 
 {% when ("strchr", [first]) %}
-__{{ first }} char *{{ name }}(const __{{ first }} char *text, int wanted) { return {{ self.instance("memchr", [first]) }}(text, wanted, {{ self.instance("strlen", [first]) }}(text) + 1); }
+__{{ first }} char *{{ name }}(const __{{ first }} char *text, int wanted) { return {{ self.needs("memchr").of(first) }}(text, wanted, {{ self.needs("strlen").of(first) }}(text) + 1); }
 
 {% when ("strrchr", [first]) %}
 __{{ first }} char *{{ name }}(const __{{ first }} char *text, int wanted) {
-  for (size_t i = {{ self.instance("strlen", [first]) }}(text) + 1; i--;)
+  for (size_t i = {{ self.needs("strlen").of(first) }}(text) + 1; i--;)
     if (text[i] == (char)wanted) return (__{{ first }} char *)text + i;
   return 0;
 }
 
 {% when ("strstr", [first, second]) %}
 __{{ first }} char *{{ name }}(const __{{ first }} char *text, const __{{ second }} char *wanted) {
-  for (const size_t length = {{ self.instance("strlen", [second]) }}(wanted); {{ self.instance("strncmp", [first, second]) }}(text, wanted, length); text++)
+  for (const size_t length = {{ self.needs("strlen").of(second) }}(wanted); {{ self.needs("strncmp").of(first).of(second) }}(text, wanted, length); text++)
     if (!*text) return 0;
   return (__{{ first }} char *)text;
 }
@@ -149,10 +149,10 @@ int {{ name }}(const __{{ first }} char *text, int width, int precision) {
 int {{ name }}(const __constant char *text) { return printf("%s\n", text) < 0 ? -1 : 1; }
 
 {% when ("puts", [first]) %}
-int {{ name }}(const __{{ first }} char *text) { return {{ self.instance("print_text", [first]) }}(text, 0, -1), {{ self.needs("putchar") }}('\n'); }
+int {{ name }}(const __{{ first }} char *text) { return {{ self.needs("print_text").of(first) }}(text, 0, -1), {{ self.needs("putchar") }}('\n'); }
 
 {% when ("fputs", [first]) %}
-int {{ name }}(const __{{ first }} char *text) { return {{ self.instance("print_text", [first]) }}(text, 0, -1), 1; }
+int {{ name }}(const __{{ first }} char *text) { return {{ self.needs("print_text").of(first) }}(text, 0, -1), 1; }
 
 {% when ("fflush", []) %}
 int {{ name }}(void) { return 0; }
@@ -162,7 +162,7 @@ int {{ name }}(void) { return 0; }
 
 {% when ("div", [ty]) %}
 // The struct that is given, `div_t` or its kin, is defined further down.
-#define {{ name }}(type, a, b) (((union { {{ ty }}2 o2c_pair; type o2c_struct; }){ {{- self.instance("quotient", [ty]) }}(a, b)}).o2c_struct)
+#define {{ name }}(type, a, b) (((union { {{ ty }}2 o2c_pair; type o2c_struct; }){ {{- self.needs("quotient").of(ty) }}(a, b)}).o2c_struct)
 
 {% when ("isnormal", [ty]) %}
 int {{ name }}({{ ty }} x) { return isnormal(x); }

@@ -15,35 +15,35 @@ owner's number, which is never 0, and then its depth.
 
 {% when ("take", [space]) %}
 bool {{ name }}(__{{ space }} void *lock, uint owner) {
-  if ({{ self.instance("swap", [space, "uint"]) }}((__{{ space }} uint *)lock, 0u, owner) != 0) return false;
+  if ({{ self.needs("swap").of(space).of("uint") }}((__{{ space }} uint *)lock, 0u, owner) != 0) return false;
   {{ self.needs("fence") }}();
   return true;
 }
 
 {% when ("init_lock", [space]) %}
-void {{ name }}(__{{ space }} void *lock) { {{ self.instance("atomic_store", [space, "uint"]) }}((__{{ space }} uint *)lock, 0); }
+void {{ name }}(__{{ space }} void *lock) { {{ self.needs("atomic_store").of(space).of("uint") }}((__{{ space }} uint *)lock, 0); }
 
 {% when ("destroy_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {}
 
 {% when ("test_lock", [space]) %}
-int {{ name }}(__{{ space }} void *lock) { return {{ self.instance("take", [space]) }}(lock, 1); }
+int {{ name }}(__{{ space }} void *lock) { return {{ self.needs("take").of(space) }}(lock, 1); }
 
 {% when ("set_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {
-  while (!{{ self.instance("take", [space]) }}(lock, 1)) {}
+  while (!{{ self.needs("take").of(space) }}(lock, 1)) {}
 }
 
 {% when ("unset_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {
   {{ self.needs("fence") }}();
-  {{ self.instance("init_lock", [space]) }}(lock);
+  {{ self.needs("init_lock").of(space) }}(lock);
 }
 
 {% when ("init_nest_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {
   ((__{{ space }} int *)lock)[1] = 0;
-  {{ self.instance("init_lock", [space]) }}(lock);
+  {{ self.needs("init_lock").of(space) }}(lock);
 }
 
 {% when ("destroy_nest_lock", [space]) %}
@@ -52,17 +52,17 @@ void {{ name }}(__{{ space }} void *lock) {}
 {% when ("test_nest_lock", [space]) %}
 int {{ name }}(__{{ space }} void *lock) {
   const uint self = get_global_id(0) % ~0u + 1;
-  return {{ self.instance("atomic_load", [space, "uint"]) }}((__{{ space }} uint *)lock) == self || {{ self.instance("take", [space]) }}(lock, self) ? ++((volatile __{{ space }} int *)lock)[1] : 0;
+  return {{ self.needs("atomic_load").of(space).of("uint") }}((__{{ space }} uint *)lock) == self || {{ self.needs("take").of(space) }}(lock, self) ? ++((volatile __{{ space }} int *)lock)[1] : 0;
 }
 
 {% when ("set_nest_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {
-  while (!{{ self.instance("test_nest_lock", [space]) }}(lock)) {}
+  while (!{{ self.needs("test_nest_lock").of(space) }}(lock)) {}
 }
 
 {% when ("unset_nest_lock", [space]) %}
 void {{ name }}(__{{ space }} void *lock) {
-  if (--((volatile __{{ space }} int *)lock)[1] == 0) {{ self.instance("unset_lock", [space]) }}(lock);
+  if (--((volatile __{{ space }} int *)lock)[1] == 0) {{ self.needs("unset_lock").of(space) }}(lock);
 }
 
 {% else %}

@@ -55,14 +55,14 @@ bool {{ name }}(bool active, bool condition, __local ulong *slots) {
   // No group has more than 256. Each barrier that might be skipped doubles PoCL's time to compile.
 #pragma unroll
   for (uint first = room; first < 256; first += room) {
-    if (me < count && me - first < room) parts[me - first] = {{ self.instance(op, [ty]) }}(parts[me - first], value);
+    if (me < count && me - first < room) parts[me - first] = {{ self.needs(op).of(ty) }}(parts[me - first], value);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  for (uint at = me + 16; me < 16 && at < used; at += 16) parts[me] = {{ self.instance(op, [ty]) }}(parts[me], parts[at]);
+  for (uint at = me + 16; me < 16 && at < used; at += 16) parts[me] = {{ self.needs(op).of(ty) }}(parts[me], parts[at]);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (me == 0 && used > 0) {
     value = parts[0];
-    for (uint at = 1; at < min(used, 16u); at++) value = {{ self.instance(op, [ty]) }}(value, parts[at]);
+    for (uint at = 1; at < min(used, 16u); at++) value = {{ self.needs(op).of(ty) }}(value, parts[at]);
   }
   return value;
 }
@@ -70,8 +70,8 @@ bool {{ name }}(bool active, bool condition, __local ulong *slots) {
 {% when ("reduce_team", [op, space, ty]) %}
 // Combines all work-items' values with the first one's `*target`.
 void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value, __local ulong *slots) {
-  value = {{ self.instance("fold", [op, ty]) }}(value, get_local_size(0), slots);
-  if (get_local_id(0) == 0) *target = {{ self.instance(op, [ty]) }}(*target, value);
+  value = {{ self.needs("fold").of(op).of(ty) }}(value, get_local_size(0), slots);
+  if (get_local_id(0) == 0) *target = {{ self.needs(op).of(ty) }}(*target, value);
 }
 
 {% when ("finish", ["product", space, "o2c_complex_float"])
@@ -82,10 +82,10 @@ void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value, __local ulong *s
       | ("finish", ["or", space, "o2c_complex_double"]) %}
 {%- let op = arguments[0] %}
 {%- let ty = arguments[2] %}
-void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value) { *target = {{ self.instance(op, [ty]) }}(*target, value); }
+void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value) { *target = {{ self.needs(op).of(ty) }}(*target, value); }
 
 {% when ("finish", [op, space, ty]) %}
-#define {{ name }} {{ self.instance("atomic", [op, space, ty]) }}
+#define {{ name }} {{ self.needs("atomic").of(op).of(space).of(ty) }}
 
 {% when ("reduce_teams", [op, space, ty]) %}
 // Combines the first work-item's value of each group with `*target`. `partials` holds a counter,
@@ -106,19 +106,19 @@ void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value, __global void *p
   const uint count = {{ self.needs("team_broadcast") }}(is_last, slots) ? groups : 0;
   for (uint group = me; group < count; group += get_local_size(0)) {
     for (uint word = 0; word < words; word++) part.bits[word] = atomic_or(parts + (size_t)group * words + word, 0u);
-    value = group == me ? part.value : {{ self.instance(op, [ty]) }}(value, part.value);
+    value = group == me ? part.value : {{ self.needs(op).of(ty) }}(value, part.value);
   }
-  value = {{ self.instance("fold", [op, ty]) }}(value, min(count, (uint)get_local_size(0)), slots);
+  value = {{ self.needs("fold").of(op).of(ty) }}(value, min(count, (uint)get_local_size(0)), slots);
   if (is_last) {
     atomic_xchg(counter, 0u);
-    {{ self.instance("finish", [op, space, ty]) }}(target, value);
+    {{ self.needs("finish").of(op).of(space).of(ty) }}(target, value);
   }
 }
 
 {% when ("reduce_grid", [op, space, ty]) %}
 // Combines the values of all work-items of the grid with `*target`.
 void {{ name }}(__{{ space }} {{ ty }} *target, {{ ty }} value, __global void *partials, __local ulong *slots) {
-  {{ self.instance("reduce_teams", [op, space, ty]) }}(target, {{ self.instance("fold", [op, ty]) }}(value, get_local_size(0), slots), partials, slots);
+  {{ self.needs("reduce_teams").of(op).of(space).of(ty) }}(target, {{ self.needs("fold").of(op).of(ty) }}(value, get_local_size(0), slots), partials, slots);
 }
 
 {% else %}

@@ -1,6 +1,6 @@
 //! The device's copies of the types and constants that its code names.
 
-use crate::emit::cpp::provided;
+use crate::emit::writer::cpp::provided;
 use crate::emit::writer::{Entity, Language, Needs, Writer};
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::{Type, TypeKind};

@@ -1,8 +1,8 @@
 //! Gives a single file's functions and variables the symbols that they have in C.
 
 use super::{branches, headers};
-use crate::emit::cpp::Role;
 use crate::emit::writer::Writer;
+use crate::emit::writer::cpp::Role;
 use crate::sema::model::SymbolId;
 use crate::source::{Edits, FileId, Included, Source, TokenRange, TriviaKind, string_literal};
 use crate::syntax::ast::{DeclarationId, DeclaratorId, Storage};

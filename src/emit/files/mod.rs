@@ -9,8 +9,6 @@ mod placement;
 mod preamble;
 mod sharing;
 
-pub use sharing::shared_in_place;
-
 use super::opencl;
 use super::writer::{Language, Piece, Writer, is_single};
 use crate::Output;
@@ -20,6 +18,7 @@ use crate::syntax::ast::Item;
 use crate::syntax::keyword::is_specifier;
 use crate::syntax::walk::Node;
 use preamble::Outline;
+pub use sharing::shared_in_place;
 
 /// Everything generated that is not an edit of the user's text.
 #[derive(Debug, Default)]
@@ -31,6 +30,7 @@ pub struct Contents {
     pub host_prologue: String,
     pub host_epilogue: String,
     pub kernel_epilogue: String,
+    pub embedding: opencl::Embedding,
     pub kernel_count: usize,
     pub uses_runtime: bool,
     pub needs_host_openmp: bool,
@@ -82,7 +82,7 @@ pub fn assemble(host: &Writer, device: &Writer, mut edits: Edits, contents: Cont
     };
     let mut embedded_kernels = None;
     if let Some(text) = kernel_file.as_ref().filter(|_| device.language == Language::OpenCl) {
-        let carried = opencl::embedded(device, text);
+        let carried = contents.embedding.around(device, text);
         match host.options.separate_runtime {
             true => embedded_kernels = Some(Outline::of_embedding(&carried).bytes()),
             false => host_file.add(&carried),

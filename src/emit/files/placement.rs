@@ -3,7 +3,7 @@
 use super::Contents;
 use super::imports::{Imports, Paragraph};
 use super::macros::{self, Table};
-use crate::emit::writer::{Entity, Needs, Piece, Place, Writer};
+use crate::emit::writer::{Anchor, Entity, Needs, Piece, Writer};
 use crate::program::Program;
 use crate::source::{Edits, Part, TokenId, TokenRange, TriviaKind};
 use crate::syntax::ast::{FunctionId, Item};
@@ -42,14 +42,14 @@ pub fn among_host_code(device: &Writer, contents: &Contents, edits: &mut Edits) 
             edits.insert_above(place, &text);
         }
     }
-    let has_functions = contents.pieces.iter().any(|piece| matches!(piece.place, Place::Function { .. }));
+    let has_functions = contents.pieces.iter().any(|piece| matches!(piece.place, Anchor::Function { .. }));
     imports.headers.into_iter().filter(|header| has_functions && !is_included(header)).collect()
 }
 
 /// The part of a function's needs that its prototype may have.
 fn needs_of_head(device: &Writer, piece: &Piece) -> Needs {
     let (program, mut needs) = (device.program, Needs::default());
-    let Place::Function { original, .. } = piece.place else { return needs };
+    let Anchor::Function { original, .. } = piece.place else { return needs };
     let function = &program.ast.functions[original];
     let body = program.ast.stmt(function.body).tokens;
     needs.entities.extend(piece.needs.entities.iter().filter(|&&entity| !body.holds(device.first_token(entity))));
@@ -84,7 +84,7 @@ struct Step<'a> {
 
 fn text(piece: &Piece, declares: bool) -> String {
     match &piece.place {
-        Place::Function { prototype, .. } if declares => format!("{};", prototype.trim_end().trim_end_matches(';')),
+        Anchor::Function { prototype, .. } if declares => format!("{};", prototype.trim_end().trim_end_matches(';')),
         _ => piece.text.clone(),
     }
 }
@@ -98,13 +98,13 @@ fn schedule<'a>(
 ) -> Vec<Step<'a>> {
     let mut kernels: Vec<(TokenId, usize)> = (pieces.iter().enumerate())
         .filter_map(|(index, piece)| {
-            if let Place::Before(function) = piece.place { Some((start_of(program, function), index)) } else { None }
+            if let Anchor::Before(function) = piece.place { Some((start_of(program, function), index)) } else { None }
         })
         .collect();
     kernels.sort_unstable();
     let callees = |index: usize| {
         let is_called = move |&other: &usize| match pieces[other].place {
-            Place::Function { original, .. } if other != index => {
+            Anchor::Function { original, .. } if other != index => {
                 program.function_symbol(original).is_some_and(|symbol| pieces[index].needs.functions.contains(&symbol))
             }
             _ => false,
@@ -121,7 +121,7 @@ fn schedule<'a>(
     // A function that only generated text calls is needed by any kernel, for all that is known.
     let first = kernels.first().map_or(0, |&(place, _)| place);
     let is_called = |index: &usize| order.callees.iter().any(|callees| callees.contains(index));
-    let functions = (0..pieces.len()).filter(|&index| matches!(pieces[index].place, Place::Function { .. }));
+    let functions = (0..pieces.len()).filter(|&index| matches!(pieces[index].place, Anchor::Function { .. }));
     let uncalled: Vec<usize> = functions.clone().filter(|index| !is_called(index)).collect();
     uncalled.into_iter().for_each(|index| order.require(index, first.max(earliest(&pieces[index], true))));
     kernels.into_iter().for_each(|(place, index)| order.write(index, place));
@@ -182,7 +182,7 @@ impl Order<'_> {
 /// its original, it has all that the original has.
 fn earliest(device: &Writer, piece: &Piece, needs: &Needs, contents: &Contents) -> TokenId {
     let program = device.program;
-    let Place::Function { original, .. } = piece.place else { return 0 };
+    let Anchor::Function { original, .. } = piece.place else { return 0 };
     let shared =
         needs.entities.iter().filter(|&&entity| !device.is_copied(entity) && device.provider(entity).is_none());
     let called = needs.functions.iter().filter(|symbol| contents.shared_in_place.contains(symbol));

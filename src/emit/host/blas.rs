@@ -6,7 +6,7 @@
 //! ```
 
 use super::Glue;
-use crate::emit::values::Precedence;
+use crate::emit::precedence::Precedence;
 use crate::offload::blas::BlasCall;
 use crate::source::TokenRange;
 

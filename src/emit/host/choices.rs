@@ -1,10 +1,10 @@
 //! The host's side of metadirectives, calls of variants, `dispatch` and `interop`.
 
 use super::Glue;
-use crate::emit::cpp::parts;
-use crate::emit::values::Precedence;
+use crate::emit::precedence::Precedence;
+use crate::emit::writer::cpp::parts;
 use crate::offload::choice::{Arm, Callee, Chain, Condition, Metadirective};
-use crate::offload::host_side::{Errand, InteropAction};
+use crate::offload::host_side::{HostAction, InteropAction};
 use crate::source::{Part, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::directive::DirectiveId;
@@ -108,16 +108,16 @@ impl Glue<'_> {
         (tokens, lines.finish())
     }
 
-    pub(super) fn errand(&mut self, errand: &Errand) {
-        let tokens = self.program.ast.stmt(errand.stmt).tokens;
-        let mut lines = self.lines(errand.stmt);
+    pub(super) fn host_action(&mut self, host_action: &HostAction) {
+        let tokens = self.program.ast.stmt(host_action.stmt).tokens;
+        let mut lines = self.lines(host_action.stmt);
         lines.open("{");
-        if !errand.dependences.is_empty() {
-            lines.line(&self.task(&errand.dependences, &[], false));
+        if !host_action.dependences.is_empty() {
+            lines.line(&self.task(&host_action.dependences, &[], false));
             lines.line("{}");
         }
-        let device = errand.device.map(|number| self.expression(number, Precedence::Assignment));
-        for &(action, object) in &errand.interop {
+        let device = host_action.device.map(|number| self.expression(number, Precedence::Assignment));
+        for &(action, object) in &host_action.interop {
             let (object, device) =
                 (self.expression(object, Precedence::Prefix), device.as_deref().unwrap_or("O2C_DEFAULT_DEVICE"));
             lines.line(&match action {
@@ -126,7 +126,7 @@ impl Glue<'_> {
                 InteropAction::Destroy => format!("o2c_interop_destroy(&{object});"),
             });
         }
-        match (errand.dispatched.map(|body| self.program.ast.stmt(body).tokens), device) {
+        match (host_action.dispatched.map(|body| self.program.ast.stmt(body).tokens), device) {
             (Some(call), Some(device)) => {
                 let saved = self.writer.names.scope(&[tokens]).fresh("default_device");
                 lines

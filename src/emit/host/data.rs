@@ -4,7 +4,7 @@ use super::lists::List;
 use super::maps::{flags, range};
 use super::{Glue, Lines, Open};
 use crate::emit::names::Scope;
-use crate::emit::values::Precedence;
+use crate::emit::precedence::Precedence;
 use crate::offload::Data;
 use crate::offload::maps::{Dimension, Map, Storage};
 use crate::sema::model::SymbolId;

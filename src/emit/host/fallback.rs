@@ -1,16 +1,16 @@
 //! The code of a region that stays on the host, and directives in the forms that any host compiler knows.
 
 use super::{Glue, Lines};
-use crate::emit::cpp::parts;
 use crate::emit::names::Scope;
+use crate::emit::precedence::Precedence;
 use crate::emit::printer::{Printer, base_name};
-use crate::emit::values::Precedence;
+use crate::emit::writer::cpp::parts;
 use crate::ir::build::last;
 use crate::ir::code::{Name, Value};
 use crate::ir::iterations::Iterations;
-use crate::offload::Region;
 use crate::offload::construct::Tiles;
-use crate::offload::fallback::{self, Around, HostDirective};
+use crate::offload::host_directives::{Around, HostDirective};
+use crate::offload::{Region, fallback};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
 

@@ -4,7 +4,7 @@ use super::maps::flags;
 use super::{Glue, Lines};
 use crate::emit::layout::list;
 use crate::emit::names::Scope;
-use crate::emit::values::Precedence;
+use crate::emit::precedence::Precedence;
 use crate::offload::mappers::Items;
 use crate::syntax::walk::Node;
 

@@ -1,7 +1,7 @@
 //! List items as the runtime's `o2c_map` values.
 
 use super::Glue;
-use crate::emit::values::Precedence;
+use crate::emit::precedence::Precedence;
 use crate::offload::maps::{Dimension, Map, Storage};
 use crate::source::{Edits, string_literal};
 use crate::syntax::ast::ExprId;

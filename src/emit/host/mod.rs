@@ -14,8 +14,8 @@ mod variables;
 use super::kernels::KernelName;
 use super::layout::{block_comment, directive_text, indented};
 use super::names::Scope;
+use super::precedence::{Precedence, Text};
 use super::printer::Common;
-use super::values::{Precedence, Text};
 use super::writer::Writer;
 use crate::ir::device::Kernel;
 use crate::offload::choice::Arm;
@@ -54,7 +54,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     let dynamic = || analysis.choices.metadirectives.iter().filter(|meta| meta.chain.len() > 1);
     let on_host = dynamic().filter(|meta| meta.chain.iter().all(|&(_, arm)| arm != Arm::Offloaded));
     let mut chosen: Vec<_> = on_host.map(|meta| glue.choose_at_run_time(meta, &FxHashMap::default())).collect();
-    analysis.errands.iter().for_each(|errand| glue.errand(errand));
+    analysis.host_actions.iter().for_each(|host_action| glue.host_action(host_action));
     let mut kernels = common.device.kernels.iter().zip(names).peekable();
     let regions = common.device.host_plans.iter().map(|host| {
         let parts = host.parts();

@@ -8,30 +8,21 @@
 //!                                    }
 //! ```
 
-use super::inference::{Extra, Inferrer};
-use super::{Site, Space};
 use crate::emit::functions::definition;
 use crate::emit::kernels::{KernelName, comments, signature};
 use crate::emit::layout::indented;
 use crate::emit::printer::{Common, Printer, base_name};
-use crate::emit::writer::{Piece, Place, Writer};
-use crate::ir::code::{InstanceId, Name, VariableId};
+use crate::emit::writer::opencl::{FAULT, HEAP, SLOTS};
+use crate::emit::writer::{Anchor, Piece, Writer};
+use crate::ir::code::{Name, VariableId};
 use crate::ir::device::{Argument, Body, Kernel, Locking};
 use crate::sema::types::{Integer, Type, TypeKind};
 use crate::source::TokenRange;
+use crate::target::opencl::inference::{Extra, Site};
+use crate::target::opencl::spaces::Space;
 use rustc_hash::FxHashMap;
 
-pub const SLOTS: &str = "o2c_slots";
-pub const HEAP: &str = "o2c_heap";
-pub const FAULT: &str = "o2c_fault";
-
-pub fn kernel<'a>(
-    common: Common<'a>,
-    writer: &'a Writer<'a>,
-    kernel: &'a Kernel,
-    name: &KernelName,
-    inferrer: &Inferrer,
-) -> Piece {
+pub fn kernel<'a>(common: Common<'a>, writer: &'a Writer<'a>, kernel: &'a Kernel, name: &KernelName) -> Piece {
     let tokens = writer.program.ast.stmt(kernel.region.data.stmt).tokens;
     let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
     printer.implicits = Some(&kernel.body.implicits);
@@ -62,7 +53,6 @@ pub fn kernel<'a>(
             Extra::Heap => {
                 parameters.push(format!("__global char *{HEAP}_buffer, long {HEAP}_offset"));
                 opening.push(format!("__global uint *{HEAP} = (__global uint *)({HEAP}_buffer + {HEAP}_offset);"));
-                writer.opencl.heap_users.borrow_mut().push(name.kernel.clone());
                 HEAP.into()
             }
             Extra::Fault => FAULT.into(),
@@ -71,7 +61,7 @@ pub fn kernel<'a>(
     }
     // The runtime knows it as the parameter after all others.
     parameters.extend(passed.contains_key(&Extra::Fault).then(|| format!("__global int *{FAULT}")));
-    pass_extras(writer, &kernel.body, inferrer, &passed);
+    printer.extras = passed;
     let mut lines = comments(common, kernel);
     lines.extend(caution(writer, &kernel.body));
     lines.extend(match kernel.body.locking {
@@ -82,21 +72,17 @@ pub fn kernel<'a>(
     lines.push(signature(common, kernel, name, &parameters, ") {"));
     opening.push(printer.steps(&kernel.body.steps));
     lines.extend([indented(opening.join("\n").trim_end(), writer.indent()), "}".into()]);
-    writer.piece(lines.join("\n"), Place::Before(kernel.region.data.function))
+    writer.piece(lines.join("\n"), Anchor::Before(kernel.region.data.function))
 }
 
-pub fn function<'a>(
-    common: Common<'a>,
-    writer: &'a Writer<'a>,
-    instance: InstanceId,
-    name: &str,
-    inferrer: &Inferrer,
-) -> Option<Piece> {
+/// `position` is that of the version.
+pub fn function<'a>(common: Common<'a>, writer: &'a Writer<'a>, position: usize) -> Option<Piece> {
+    let (instance, name) = (common.opencl.signatures[position].0, &common.versions[position]);
     let caution = caution(writer, &common.device.functions[instance].body);
     let qualifiers = caution.map(|word| word + " ").unwrap_or_default() + common.dialect.function;
     definition(common, writer, instance, name, &qualifiers, |printer, tokens| {
         let (mut parameters, mut passed) = (Vec::new(), FxHashMap::default());
-        for &extra in inferrer.extras(instance) {
+        for &extra in &writer.opencl.version().inferred.extras {
             let (parameter, name) = match extra {
                 Extra::Shared(variable) => {
                     let name = printer.name_for_whole_body(variable, tokens);
@@ -119,18 +105,13 @@ pub fn function<'a>(
             parameters.push(parameter);
             passed.insert(extra, name);
         }
-        pass_extras(writer, &common.device.functions[instance].body, inferrer, &passed);
+        printer.extras = passed;
         parameters
     })
 }
 
 fn caution(writer: &Writer, body: &Body) -> Option<String> {
     body.skips_barriers.then(|| writer.opencl.helper("as_written", &[]))
-}
-
-fn pass_extras(writer: &Writer, body: &Body, inferrer: &Inferrer, passed: &FxHashMap<Extra, String>) {
-    let arguments = |callee| inferrer.extras(callee).filter_map(|extra| passed.get(extra)).cloned().collect();
-    writer.opencl.version().extras.replace(body.calls.iter().map(|&callee| (callee, arguments(callee))).collect());
 }
 
 impl Printer<'_> {

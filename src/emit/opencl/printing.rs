@@ -1,12 +1,11 @@
 //! The lowered code whose spelling depends on address spaces and types.
 
-use super::definitions::{FAULT, HEAP, SLOTS};
-use super::library::offers;
-use super::{Site, Space};
 use crate::emit::dialect::functor;
+use crate::emit::precedence::{Precedence, Text};
 use crate::emit::printer::Printer;
-use crate::emit::values::{Precedence, Text};
 use crate::emit::writer::Language;
+use crate::emit::writer::opencl::library::offers;
+use crate::emit::writer::opencl::{FAULT, HEAP, SLOTS};
 use crate::ir::code::{Builtin, Fragment, Helper, InstanceId, Step, Value};
 use crate::offload::calls::routine;
 use crate::offload::library::Routine;
@@ -14,19 +13,25 @@ use crate::sema::types::{Float, Integer, Type, TypeKind};
 use crate::source::Edits;
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::syntax::walk::Node;
+use crate::target::opencl::inference::Site;
+use crate::target::opencl::spaces::Space;
 
 impl Printer<'_> {
     /// The name by which a call reaches the function.
-    pub(in crate::emit) fn callee(&self, call: Site, instance: InstanceId) -> String {
-        self.writer.opencl.version().callees.get(&call).unwrap_or(&self.common.functions[instance]).clone()
+    pub fn callee(&self, call: Site, instance: InstanceId) -> String {
+        let version = self.writer.opencl.version().callees.get(&call).map(|&version| &self.common.versions[version]);
+        version.unwrap_or(&self.common.functions[instance]).clone()
     }
 
-    pub(in crate::emit) fn extra_arguments(&self, callee: InstanceId) -> Vec<String> {
-        self.writer.opencl.version().extras.borrow().get(&callee).cloned().unwrap_or_default()
+    /// What a call passes for the callee's extras.
+    pub fn extra_arguments(&self, call: Site) -> Vec<String> {
+        let callee = self.writer.opencl.version().callees.get(&call).map(|&it| &self.common.opencl.functions[it]);
+        let extras = callee.into_iter().flat_map(|callee| &callee.inferred.extras);
+        extras.filter_map(|extra| self.extras.get(extra)).cloned().collect()
     }
 
     /// A loop whose iterations any threads of the grid may run, in the order that suits the device.
-    pub(in crate::emit) fn opencl_grid_loop(&mut self, step: &Step) -> Option<String> {
+    pub fn opencl_grid_loop(&mut self, step: &Step) -> Option<String> {
         let Step::For { variable, start: Value::Builtin(Builtin::GridThread), condition, next, body } = step else {
             return None;
         };
@@ -48,7 +53,7 @@ impl Printer<'_> {
         })
     }
 
-    pub(in crate::emit) fn opencl_value(&mut self, value: &Value) -> Text {
+    pub fn opencl_value(&mut self, value: &Value) -> Text {
         let text = match value {
             Value::Call(helper, arguments) => self.helper(*helper, arguments),
             &Value::Int(number) if i32::try_from(number).is_err() => {
@@ -189,7 +194,7 @@ impl Printer<'_> {
     }
 
     /// The edits of one of the user's expressions that depend on where its objects are.
-    pub(in crate::emit) fn place(&self, fragment: &Fragment, node: Node, edits: &mut Edits) {
+    pub fn place(&self, fragment: &Fragment, node: Node, edits: &mut Edits) {
         let (Node::Expr(expr), Language::OpenCl) = (node, self.writer.language) else { return };
         let (program, at) = (self.program, self.program.at(expr));
         let space = |inner| self.space_at(Site::Expr(fragment, inner));

@@ -6,6 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::offload::calls::called;
 use crate::offload::construct::{Construct, Kind};
 use crate::offload::library::{Query, Routine, plain_name};
+use crate::offload::warnings::Lint;
 use crate::offload::{Analysis, Region};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -49,7 +50,8 @@ pub fn unspread(analysis: &Analysis, region: &Region) -> Option<Diagnostic> {
     let has_teams = region.spine.iter().any(|construct| matches!(construct.kind, Kind::Teams { .. }));
     (has_teams || analysis.effects_of(&region.spine, Some(region.body)).forks).then(|| {
         let at = analysis.program.ast.directives[region.data.directives[0]].name;
-        Diagnostic::warning(10, at, "this region shares out no loop, so one thread runs it, on the program's machine")
+        Lint::NoLoopForSpark
+            .at(at, "this region shares out no loop, so one thread runs it, on the program's machine")
             .help("Spark runs the loops of `for`, `distribute` and `loop` directives")
     })
 }

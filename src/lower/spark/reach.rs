@@ -4,7 +4,6 @@
 use super::raw_uses;
 use super::spans::{Definition, Spans};
 use super::spread::Spread;
-use crate::diagnostic::Diagnostic;
 use crate::ir::build::{counted, size_of};
 use crate::ir::code::{Cluster, Helper, Name, Step, Value, VariableId, constant};
 use crate::ir::remark::Remark;
@@ -14,6 +13,7 @@ use crate::lower::lowering::Lowering;
 use crate::offload::construct::{Combiner, Last};
 use crate::offload::loops;
 use crate::offload::uses::Uses;
+use crate::offload::warnings::Lint;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
@@ -291,7 +291,7 @@ impl Survey<'_, '_, '_> {
                 let title = format!("this hint is not used, so every task gets all of `{}`", program.name(symbol));
                 let help =
                     "write its bounds with the loop's counter, and variables that the loop reads and does not change";
-                self.spans.task.common.diagnostics.push(Diagnostic::warning(11, program.at(item), title).help(help));
+                self.spans.task.common.diagnostics.push(Lint::UnusedHint.at(program.at(item), title).help(help));
                 continue;
             }
             let bounds =

@@ -1,6 +1,6 @@
 //! Every read and write in one function, on the host and in its regions, in the order of the text.
 
-use super::places::Place;
+use super::places::Path;
 use crate::offload::construct::{Construct, Kind};
 use crate::offload::{Analysis, calls};
 use crate::program::Program;
@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 pub struct Access {
-    pub place: Place,
+    pub place: Path,
     pub act: Act,
     pub at: TokenRange,
     /// None where a clause or a declaration makes the access.
@@ -63,12 +63,12 @@ pub struct Context {
     pub conditions: Vec<ExprId>,
     /// The variables of which the constructs around have made copies.
     pub copies: Vec<SymbolId>,
-    pub crowd: Option<Crowd>,
+    pub concurrency: Option<Concurrency>,
 }
 
 /// The innermost construct whose threads or teams run the code at the same time.
 #[derive(Clone, Copy)]
-pub struct Crowd {
+pub struct Concurrency {
     pub name: TokenRange,
     pub body: TokenRange,
     /// The copies from this one on are each member's own.
@@ -167,7 +167,7 @@ impl Walker<'_> {
                     self.depth += 1;
                     self.value(value, Act::Alias);
                     self.depth -= 1;
-                    self.note(Place::variable(symbol), Act::Write(Some(value)), declarator.tokens, None);
+                    self.note(Path::variable(symbol), Act::Write(Some(value)), declarator.tokens, None);
                 }
             }
             StmtKind::If { condition, then, otherwise } => {
@@ -204,7 +204,7 @@ impl Walker<'_> {
         let Some((construct, inner)) = constructs.split_first() else { return self.stmt(body) };
         let (name, tokens) = (program.ast.directives[construct.directive].name, program.ast.stmt(body).tokens);
         for private in &construct.privates {
-            let (place, is_reduced) = (Place::variable(private.symbol), private.reduction.is_some());
+            let (place, is_reduced) = (Path::variable(private.symbol), private.reduction.is_some());
             if is_reduced && program.symbol(private.symbol).ty.is_pointer() {
                 continue;
             } else if is_reduced || private.first && program.mentions(Node::Stmt(body), private.symbol) {
@@ -215,18 +215,18 @@ impl Walker<'_> {
             }
         }
         let change = |context: &mut Context| {
-            let crowd = Some(Crowd { name, body: tokens, first_copy: context.copies.len() });
+            let concurrency = Some(Concurrency { name, body: tokens, first_copy: context.copies.len() });
             match &construct.kind {
-                Kind::Parallel { .. } if construct.kind.may_fork(program) => context.crowd = crowd,
+                Kind::Parallel { .. } if construct.kind.may_fork(program) => context.concurrency = concurrency,
                 Kind::Teams { num_teams, .. } if num_teams.and_then(|count| program.folded(count)) != Some(1) => {
-                    context.crowd = crowd;
+                    context.concurrency = concurrency;
                 }
                 Kind::Loop(shared) => {
                     context.copies.extend(shared.nest.iter().map(|each| each.counter));
-                    context.crowd = context.crowd.filter(|_| !shared.ordered);
+                    context.concurrency = context.concurrency.filter(|_| !shared.ordered);
                 }
                 Kind::Target | Kind::Teams { .. } | Kind::Parallel { .. } | Kind::Scope => {}
-                _ => context.crowd = None,
+                _ => context.concurrency = None,
             }
             context.copies.extend(construct.privates.iter().map(|private| private.symbol));
         };
@@ -242,14 +242,14 @@ impl Walker<'_> {
     fn value(&mut self, expr: ExprId, fate: Act) {
         let program = self.program;
         if fate.escapes()
-            && let Some(place) = Place::behind(program, expr)
+            && let Some(place) = Path::behind(program, expr)
         {
             self.note(place, fate, program.at(expr), None);
         }
         if let Some(target) = program.stored(expr) {
             return self.store(expr, target);
         }
-        let passed_on = if Place::behind(program, expr).is_some() { Act::Read } else { fate };
+        let passed_on = if Path::behind(program, expr).is_some() { Act::Read } else { fate };
         match *program.kind(expr) {
             ExprKind::SizeOf(_) | ExprKind::AlignOf(_) => {}
             ExprKind::Name(_)
@@ -312,12 +312,12 @@ impl Walker<'_> {
     }
 
     fn access(&mut self, lvalue: ExprId, act: Act, whole: TokenRange) {
-        if let Some(place) = Place::of(self.program, lvalue) {
+        if let Some(place) = Path::of(self.program, lvalue) {
             self.note(place, act, whole, Some(lvalue));
         }
     }
 
-    fn note(&mut self, place: Place, act: Act, whole: TokenRange, lvalue: Option<ExprId>) {
+    fn note(&mut self, place: Path, act: Act, whole: TokenRange, lvalue: Option<ExprId>) {
         let at = lvalue.map_or(whole, |lvalue| self.program.at(lvalue));
         let (context, assignment, position) = (self.context.clone(), self.assignment, whole.end - 1);
         self.found.by_root.entry(place.root).or_default().push(Access {

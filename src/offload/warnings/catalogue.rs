@@ -1,7 +1,7 @@
 //! The list of warnings, and the comment that silences one.
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::source::Source;
+use crate::source::{Source, TokenRange};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -11,41 +11,37 @@ pub struct Warning {
     pub summary: &'static str,
 }
 
-pub const WARNINGS: &[Warning] = &[
-    Warning { number: 1, name: "shared-counter", summary: "An inner loop's counter is shared by all threads" },
-    Warning {
-        number: 2,
-        name: "read-before-write",
-        summary: "Data that is not copied in is read before it is written",
-    },
-    Warning { number: 3, name: "lost-changes", summary: "Data that the device changes is not copied back" },
-    Warning {
-        number: 4,
-        name: "lost-scalar",
-        summary: "A scalar is assigned on the device, and the host never sees it",
-    },
-    Warning { number: 5, name: "pointer-without-section", summary: "A pointer is mapped, and not what it points to" },
-    Warning {
-        number: 6,
-        name: "unmapped-pointee",
-        summary: "The device follows a pointer to data that is never mapped",
-    },
-    Warning { number: 7, name: "short-section", summary: "A mapped section is shorter than its uses" },
-    Warning { number: 8, name: "missing-reduction", summary: "Threads update a shared variable with no reduction" },
-    Warning { number: 9, name: "repeated-copy", summary: "A host loop repeats a copy that `target data` would remove" },
-    Warning {
-        number: 10,
-        name: "no-loop-for-spark",
-        summary: "A parallel region has no loop that Spark can share out",
-    },
-    Warning { number: 11, name: "unused-hint", summary: "A partition hint has bounds that cannot be worked out ahead" },
-    Warning {
-        number: 12,
-        name: "hidden-directive",
-        summary: "The default value of `_OPENMP` hides a `target` directive",
-    },
-    Warning { number: 13, name: "idle-device", summary: "A long loop runs on one thread or one team" },
-];
+/// Declares both [`Lint`] and [`WARNINGS`].
+macro_rules! catalogue {
+    ($($number:literal $lint:ident $name:literal $summary:literal)*) => {
+        #[derive(Clone, Copy)]
+        pub enum Lint { $($lint = $number),* }
+
+        pub const WARNINGS: &[Warning] = &[$(Warning { number: $number, name: $name, summary: $summary }),*];
+    };
+}
+
+catalogue! {
+    1 SharedCounter "shared-counter" "An inner loop's counter is shared by all threads"
+    2 ReadBeforeWrite "read-before-write" "Data that is not copied in is read before it is written"
+    3 LostChanges "lost-changes" "Data that the device changes is not copied back"
+    4 LostScalar "lost-scalar" "A scalar is assigned on the device, and the host never sees it"
+    5 PointerWithoutSection "pointer-without-section" "A pointer is mapped, and not what it points to"
+    6 UnmappedPointee "unmapped-pointee" "The device follows a pointer to data that is never mapped"
+    7 ShortSection "short-section" "A mapped section is shorter than its uses"
+    8 MissingReduction "missing-reduction" "Threads update a shared variable with no reduction"
+    9 RepeatedCopy "repeated-copy" "A host loop repeats a copy that `target data` would remove"
+    10 NoLoopForSpark "no-loop-for-spark" "A parallel region has no loop that Spark can share out"
+    11 UnusedHint "unused-hint" "A partition hint has bounds that cannot be worked out ahead"
+    12 HiddenDirective "hidden-directive" "The default value of `_OPENMP` hides a `target` directive"
+    13 IdleDevice "idle-device" "A long loop runs on one thread or one team"
+}
+
+impl Lint {
+    pub fn at(self, at: TokenRange, title: impl Into<String>) -> Diagnostic {
+        Diagnostic::warning(self as u16, at, title)
+    }
+}
 
 impl Warning {
     pub fn code(&self) -> String {
@@ -58,7 +54,7 @@ impl Warning {
 
     /// Advice is shown like any warning, and `--deny-warnings` lets it pass.
     pub fn is_advice(number: u16) -> bool {
-        number == 13
+        number == Lint::IdleDevice as u16
     }
 
     /// By its code or its name.

@@ -2,7 +2,8 @@
 
 use super::Function;
 use super::accesses::{Access, Act};
-use super::presence::Stay;
+use super::catalogue::Lint;
+use super::presence::Residence;
 use crate::diagnostic::Diagnostic;
 use crate::source::TokenRange;
 use crate::syntax::ast::StmtId;
@@ -11,35 +12,39 @@ use indexmap::IndexMap;
 /// One warning for each loop.
 pub fn check(function: Function) -> impl Iterator<Item = Diagnostic> {
     let program = function.program;
-    let mut loops: IndexMap<StmtId, IndexMap<String, &Stay>> = IndexMap::new();
-    for stay in function.presence.stays() {
-        let around = function.accesses.loops_around.get(&stay.data.stmt).into_iter().flatten().rev();
+    let mut loops: IndexMap<StmtId, IndexMap<String, &Residence>> = IndexMap::new();
+    for residence in function.presence.residences() {
+        let around = function.accesses.loops_around.get(&residence.data.stmt).into_iter().flatten().rev();
         if let Some(&stmt) =
-            around.take_while(|&&stmt| is_needless(function, stay, program.ast.stmt(stmt).tokens)).last()
+            around.take_while(|&&stmt| is_needless(function, residence, program.ast.stmt(stmt).tokens)).last()
         {
-            loops.entry(stmt).or_default().entry(format!("`{}`", stay.place.name(program))).or_insert(stay);
+            loops.entry(stmt).or_default().entry(format!("`{}`", residence.place.name(program))).or_insert(residence);
         }
     }
-    loops.into_iter().map(move |(stmt, stays)| {
-        let names = stays.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-        let (verb, them) = if stays.len() == 1 { ("is", "it") } else { ("are", "them") };
+    loops.into_iter().map(move |(stmt, residences)| {
+        let names = residences.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let (verb, them) = if residences.len() == 1 { ("is", "it") } else { ("are", "them") };
         let title = format!("{names} {verb} copied on every turn of a host loop");
-        Diagnostic::warning(9, function.name_of(stays[0].data), title)
+        Lint::RepeatedCopy
+            .at(function.name_of(residences[0].data), title)
             .label(TokenRange::single(program.ast.stmt(stmt).tokens.start), format!("the host never uses {them} here"))
             .help(format!("map {them} once, with `target data` around the loop"))
     })
 }
 
-fn is_needless(function: Function, stay: &Stay, turn: TokenRange) -> bool {
-    let (program, root) = (function.program, stay.place.root);
-    let is_small = stay.map.expression().map_or(&program.symbol(root).ty, |expr| program.ty(expr));
-    let is_small = !stay.place.is_indirect() && !is_small.is_array();
+fn is_needless(function: Function, residence: &Residence, turn: TokenRange) -> bool {
+    let (program, root) = (function.program, residence.place.root);
+    let is_small = residence.map.expression().map_or(&program.symbol(root).ty, |expr| program.ty(expr));
+    let is_small = !residence.place.is_indirect() && !is_small.is_array();
     let reach = function.presence.reach(root);
     let is_hidden = reach.aliased || program.is_static(root) && function.accesses.calls_within(turn);
     let matters = |access: &Access| match access.context.region {
-        None => access.place.overlaps(&stay.place) || access.act != Act::Read && access.place.leads_to(&stay.place),
+        None => {
+            access.place.overlaps(&residence.place)
+                || access.act != Act::Read && access.place.leads_to(&residence.place)
+        }
         // Each turn starts from the host's values, which would not be so if the data stayed.
-        Some(_) => !stay.copies_out && !matches!(access.act, Act::Read) && access.place.overlaps(&stay.place),
+        Some(_) => !residence.copies_out && !matches!(access.act, Act::Read) && access.place.overlaps(&residence.place),
     };
     // The variable and the section's bounds have to be the same on every turn.
     let varies = |token| {
@@ -49,12 +54,12 @@ fn is_needless(function: Function, stay: &Stay, turn: TokenRange) -> bool {
                 || symbol != root && function.accesses.within(symbol, turn).any(changes)
         })
     };
-    (stay.copies_in || stay.copies_out)
-        && stay.is_undisturbed
+    (residence.copies_in || residence.copies_out)
+        && residence.is_undisturbed
         // The next turn may run somewhere else.
-        && stay.data.device.is_none()
-        && stay.data.condition.is_none()
-        && turn.contains(stay.tokens)
-        && !(is_small || is_hidden || stay.map.at.ids().any(varies) || turn.holds(program.symbol(root).token))
+        && residence.data.device.is_none()
+        && residence.data.condition.is_none()
+        && turn.contains(residence.tokens)
+        && !(is_small || is_hidden || residence.map.at.ids().any(varies) || turn.holds(program.symbol(root).token))
         && !function.accesses.within(root, turn).any(matters)
 }

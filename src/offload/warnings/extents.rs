@@ -5,7 +5,8 @@
 
 use super::Function;
 use super::accesses::Access;
-use super::presence::Stay;
+use super::catalogue::Lint;
+use super::presence::Residence;
 use crate::analysis::loops::canonical;
 use crate::analysis::polynomial;
 use crate::diagnostic::Diagnostic;
@@ -19,16 +20,17 @@ use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
-pub fn check(function: Function, stay: &Stay) -> Option<Diagnostic> {
+pub fn check(function: Function, residence: &Residence) -> Option<Diagnostic> {
     let program = function.program;
-    let Storage::Section { base, dimensions } = &stay.map.storage else { return None };
+    let Storage::Section { base, dimensions } = &residence.map.storage else { return None };
     let &Dimension::Range { lower, length: Some(length), stride: None } = dimensions.first()? else { return None };
-    let reader = Reader { function, stay, fixed: RefCell::default() };
+    let reader = Reader { function, residence, fixed: RefCell::default() };
     let first = lower.map_or(Some(Polynomial::number(0)), |lower| reader.polynomial(lower, &[]))?;
     let end = first.plus(&reader.polynomial(length, &[])?)?;
-    let accesses = || function.accesses.within(stay.place.root, stay.tokens);
-    let moves =
-        |access: &Access| access.act.writes() && access.place != stay.place && access.place.leads_to(&stay.place);
+    let accesses = || function.accesses.within(residence.place.root, residence.tokens);
+    let moves = |access: &Access| {
+        access.act.writes() && access.place != residence.place && access.place.leads_to(&residence.place)
+    };
     if end == first || accesses().any(moves) {
         return None;
     }
@@ -55,8 +57,8 @@ pub fn check(function: Function, stay: &Stay) -> Option<Diagnostic> {
             (_, true) => "before the start",
             _ => return None,
         };
-        let title = format!("this goes {side} of the mapped section of `{}`", stay.place.name(program));
-        let warning = Diagnostic::warning(7, access.at, title).label(stay.map.at, "the section");
+        let title = format!("this goes {side} of the mapped section of `{}`", residence.place.name(program));
+        let warning = Lint::ShortSection.at(access.at, title).label(residence.map.at, "the section");
         Some(warning.help("a section is `[first:length]`; map every element that the region uses"))
     })
 }
@@ -87,7 +89,7 @@ impl Span {
 
 struct Reader<'a> {
     function: Function<'a>,
-    stay: &'a Stay<'a>,
+    residence: &'a Residence<'a>,
     /// Whether each variable keeps its value while the data is mapped.
     fixed: RefCell<FxHashMap<SymbolId, bool>>,
 }
@@ -137,7 +139,7 @@ impl Reader<'_> {
                     return Some((*value).clone());
                 }
                 let is_fixed = *self.fixed.borrow_mut().entry(symbol).or_insert_with(|| {
-                    let uses = self.function.accesses.with_copies(symbol, self.stay.tokens);
+                    let uses = self.function.accesses.with_copies(symbol, self.residence.tokens);
                     uses.iter().all(|access| access.act == super::accesses::Act::Read)
                 });
                 is_fixed.then(|| Polynomial::atom(symbol))

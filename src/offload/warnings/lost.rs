@@ -2,8 +2,9 @@
 
 use super::Function;
 use super::accesses::{Access, Act, is_library};
-use super::places::Place;
-use super::presence::Stay;
+use super::catalogue::Lint;
+use super::places::Path;
+use super::presence::Residence;
 use super::races::{self, Cure};
 use crate::diagnostic::Diagnostic;
 use crate::offload::{Data, Passing, Region};
@@ -25,7 +26,7 @@ pub fn scalars(function: Function, region: &Region) -> Vec<Diagnostic> {
     let symbols = captures.map(|capture| capture.symbol).filter(|&symbol| !is_asked_for(symbol));
     let warn = |symbol| {
         let tokens = function.analysis.tokens_of(&region.data);
-        let (store, read) = loss(function, &Place::variable(symbol), &region.data, tokens)?;
+        let (store, read) = loss(function, &Path::variable(symbol), &region.data, tokens)?;
         let name = program.name(symbol);
         let help = match races::is_shared(program, store).then(|| races::cure(function, store)).flatten() {
             Some(Cure::Reduction(operator)) => format!("add `reduction({operator}: {name})`"),
@@ -33,29 +34,29 @@ pub fn scalars(function: Function, region: &Region) -> Vec<Diagnostic> {
             Some(Cure::Private) | None => format!("add `map(tofrom: {name})`"),
         };
         let title = format!("`{name}` is assigned on the device, but the host never sees the new value");
-        let warning = Diagnostic::warning(4, store.at, title).help(help);
+        let warning = Lint::LostScalar.at(store.at, title).help(help);
         Some(with_read(warning.label(function.name_of(&region.data), "scalars are firstprivate here"), read))
     };
     symbols.filter_map(warn).collect()
 }
 
-pub fn changes(function: Function, stay: &Stay) -> Option<Diagnostic> {
-    if stay.copies_out || !stay.is_undisturbed {
+pub fn changes(function: Function, residence: &Residence) -> Option<Diagnostic> {
+    if residence.copies_out || !residence.is_undisturbed {
         return None;
     }
-    let (store, read) = loss(function, &stay.place, stay.data, stay.tokens)?;
+    let (store, read) = loss(function, &residence.place, residence.data, residence.tokens)?;
     // `alloc` is for scratch space, whose last values nobody wants.
-    if stay.map.map_type == MapType::Alloc && read.is_none() {
+    if residence.map.map_type == MapType::Alloc && read.is_none() {
         return None;
     }
-    let name = stay.place.name(function.program);
-    let help = match stay.tokens == function.analysis.tokens_of(stay.data) {
-        true => format!("map it `{}`", if stay.copies_in { "tofrom" } else { "from" }),
+    let name = residence.place.name(function.program);
+    let help = match residence.tokens == function.analysis.tokens_of(residence.data) {
+        true => format!("map it `{}`", if residence.copies_in { "tofrom" } else { "from" }),
         false => "map it `from` at `target exit data`".into(),
     };
     let title = format!("`{name}` is changed on the device, but the changes are never copied back");
-    let label = format!("`{}` copies nothing back", stay.map.map_type.spelling());
-    Some(with_read(Diagnostic::warning(3, store.at, title).label(function.clause_of(stay), label).help(help), read))
+    let label = format!("`{}` copies nothing back", residence.map.map_type.spelling());
+    Some(with_read(Lint::LostChanges.at(store.at, title).label(function.clause_of(residence), label).help(help), read))
 }
 
 fn with_read(warning: Diagnostic, read: Option<TokenRange>) -> Diagnostic {
@@ -65,7 +66,7 @@ fn with_read(warning: Diagnostic, read: Option<TokenRange>) -> Diagnostic {
 /// The device's first store, if its value seems to be wanted later, and the read that wants it.
 fn loss<'a>(
     function: Function<'a>,
-    place: &Place,
+    place: &Path,
     data: &Data,
     tokens: TokenRange,
 ) -> Option<(&'a Access, Option<TokenRange>)> {
@@ -76,7 +77,7 @@ fn loss<'a>(
     let store = on_device.clone().find(|access| access.act.writes())?;
     // Scratch space is read for the sake of something else.
     let feeds_itself = |access: &Access| match access.assignment.and_then(|assignment| program.stored(assignment)) {
-        Some(target) => Place::of(program, target).is_some_and(|target| target.overlaps(place)),
+        Some(target) => Path::of(program, target).is_some_and(|target| target.overlaps(place)),
         None => access.lvalue.is_none() && !access.act.escapes(),
     };
     let is_result = on_device.clone().all(feeds_itself);

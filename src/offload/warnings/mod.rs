@@ -14,7 +14,7 @@ mod unwritten;
 pub mod versions;
 mod world;
 
-pub use catalogue::{WARNINGS, Warning, is_silenced};
+pub use catalogue::{Lint, WARNINGS, Warning, is_silenced};
 
 use super::{Analysis, Data, Region};
 use crate::diagnostic::Diagnostic;
@@ -25,7 +25,7 @@ use crate::syntax::ast::FunctionId;
 use crate::syntax::directive::DirectiveId;
 use accesses::Accesses;
 use indexmap::IndexMap;
-use presence::{Presence, Stay};
+use presence::{Presence, Residence};
 use world::World;
 
 pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
@@ -49,10 +49,10 @@ pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
             found.extend(lost);
             found.extend(pointers::check(function, region));
         }
-        for stay in presence.stays() {
-            found.extend(unwritten::check(function, stay));
-            found.extend(lost::changes(function, stay));
-            found.extend(extents::check(function, stay));
+        for residence in presence.residences() {
+            found.extend(unwritten::check(function, residence));
+            found.extend(lost::changes(function, residence));
+            found.extend(extents::check(function, residence));
         }
         found.extend(copies::check(function));
     }
@@ -74,14 +74,15 @@ impl Function<'_> {
     }
 
     /// The list item, or for an implicit map its directive.
-    fn clause_of(self, stay: &Stay) -> TokenRange {
-        if stay.map.implicit { self.name_of(stay.data) } else { stay.map.at }
+    fn clause_of(self, residence: &Residence) -> TokenRange {
+        if residence.map.implicit { self.name_of(residence.data) } else { residence.map.at }
     }
 }
 
 pub fn shared_counter(program: Program, counter: SymbolId, at: TokenRange, directive: DirectiveId) -> Diagnostic {
     let name = program.name(counter);
-    Diagnostic::warning(1, at, format!("the loop counter `{name}` is shared by all threads; it is made private"))
+    Lint::SharedCounter
+        .at(at, format!("the loop counter `{name}` is shared by all threads; it is made private"))
         .label(program.ast.directives[directive].name, format!("`{name}` is declared outside this construct"))
         .help(format!("add `private({name})`, or declare it in the loop"))
 }

@@ -7,7 +7,7 @@ use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use smol_str::SmolStr;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct Path {
     pub root: SymbolId,
     pub steps: Vec<Step>,
 }
@@ -18,7 +18,7 @@ pub enum Step {
     Follow,
 }
 
-impl Place {
+impl Path {
     pub fn variable(root: SymbolId) -> Self {
         Self { root, steps: Vec::new() }
     }

@@ -2,7 +2,8 @@
 
 use super::Function;
 use super::accesses::Access;
-use super::places::{Place, Step};
+use super::catalogue::Lint;
+use super::places::{Path, Step};
 use crate::diagnostic::Diagnostic;
 use crate::offload::maps::{Map, Storage};
 use crate::offload::{Passing, Region};
@@ -11,7 +12,7 @@ use indexmap::IndexMap;
 
 pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
     let (program, presence) = (function.program, function.presence);
-    let mut followed: IndexMap<Place, &Access> = IndexMap::new();
+    let mut followed: IndexMap<Path, &Access> = IndexMap::new();
     for capture in &region.captures {
         let root = capture.symbol;
         let is_translated = matches!(capture.passing, Passing::Mapped | Passing::MappedPointee | Passing::Lookup);
@@ -30,7 +31,7 @@ pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
             }
         }
     }
-    let mut warned: Vec<&Place> = Vec::new();
+    let mut warned: Vec<&Path> = Vec::new();
     let mut found = Vec::new();
     for (pointer, access) in &followed {
         if !warned.iter().any(|outer| outer.leads_to(pointer))
@@ -43,10 +44,10 @@ pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
     found
 }
 
-fn unmapped(function: Function, region: &Region, pointer: &Place, access: &Access) -> Option<Diagnostic> {
+fn unmapped(function: Function, region: &Region, pointer: &Path, access: &Access) -> Option<Diagnostic> {
     let (program, presence) = (function.program, function.presence);
     let maps = region.data.maps.iter().chain(presence.held_at(pointer.root, &region.data));
-    let maps: Vec<(&Map, Place)> = maps.filter_map(|map| Some((map, Place::mapped_by(program, map)?))).collect();
+    let maps: Vec<(&Map, Path)> = maps.filter_map(|map| Some((map, Path::mapped_by(program, map)?))).collect();
     let pointee = pointer.clone().then(Step::Follow);
     if maps.iter().any(|(_, place)| pointee.leads_to(place)) {
         return None;
@@ -71,11 +72,12 @@ fn unmapped(function: Function, region: &Region, pointer: &Place, access: &Acces
         Some((map, place))
             if place == pointer && !matches!(map.storage, Storage::Section { .. }) && !name.contains("[]") =>
         {
-            Diagnostic::warning(5, map.at, format!("this maps the pointer `{name}`, and not what it points to"))
+            Lint::PointerWithoutSection
+                .at(map.at, format!("this maps the pointer `{name}`, and not what it points to"))
                 .label(access.at, "the device follows it here")
         }
-        Some((map, _)) => Diagnostic::warning(6, access.at, unmapped).label(map.at, "this copies a host address"),
-        None => Diagnostic::warning(6, access.at, unmapped).label(function.name_of(&region.data), ""),
+        Some((map, _)) => Lint::UnmappedPointee.at(access.at, unmapped).label(map.at, "this copies a host address"),
+        None => Lint::UnmappedPointee.at(access.at, unmapped).label(function.name_of(&region.data), ""),
     };
     Some(warning.help(help))
 }

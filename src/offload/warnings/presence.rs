@@ -2,8 +2,8 @@
 //! copies nothing, so its type and its section say nothing about the program.
 
 use super::accesses::{Access, Accesses, Act, is_library};
-use super::places::Place;
-use super::world::World;
+use super::places::Path;
+use super::world::{World, kind};
 use crate::offload::mappers::Items;
 use crate::offload::maps::Map;
 use crate::offload::{Analysis, Data, Region};
@@ -15,19 +15,15 @@ use crate::syntax::directive::{DirectiveKind, MapType};
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn kind<'a>(program: Program<'a>, data: &Data) -> &'a DirectiveKind {
-    &program.ast.directives[data.directives[0]].kind
-}
-
 fn holds(program: Program, data: &Data) -> bool {
     matches!(kind(program, data), DirectiveKind::TargetData | DirectiveKind::TargetEnterData)
 }
 
 /// The time that a place spends on the device, from a map that is the first to ask for it.
-pub struct Stay<'a> {
+pub struct Residence<'a> {
     pub data: &'a Data,
     pub map: &'a Map,
-    pub place: Place,
+    pub place: Path,
     pub tokens: TokenRange,
     pub copies_in: bool,
     pub copies_out: bool,
@@ -55,7 +51,7 @@ pub struct Presence<'a> {
     /// The maps of the function's data constructs, by their root.
     standing: FxHashMap<SymbolId, Vec<(&'a Data, &'a Map)>>,
     reach: FxHashMap<SymbolId, Reach>,
-    stays: Vec<Stay<'a>>,
+    residences: Vec<Residence<'a>>,
 }
 
 impl<'a> Presence<'a> {
@@ -90,25 +86,25 @@ impl<'a> Presence<'a> {
         if reach.values().any(|each| each.aliased && each.foreign) {
             reach.values_mut().for_each(|each| each.foreign |= each.aliased);
         }
-        let mut this = Self { program, world, function, standing, reach, stays: Vec::new() };
+        let mut this = Self { program, world, function, standing, reach, residences: Vec::new() };
 
         let forced: FxHashSet<SymbolId> = all().filter(|(_, map)| map.always).map(|(_, map)| map.root).collect();
         let is_ours = |root| !analysis.declared.variables.contains_key(&root) && !world.mixes_addresses;
-        let mut stays: Vec<_> =
-            all().filter(|(_, map)| is_ours(map.root)).filter_map(|(data, map)| this.stay(data, map)).collect();
-        for stay in stays.iter_mut().filter(|stay| holds(program, stay.data)) {
-            let root = stay.map.root;
+        let mut residences: Vec<_> =
+            all().filter(|(_, map)| is_ours(map.root)).filter_map(|(data, map)| this.residence(data, map)).collect();
+        for residence in residences.iter_mut().filter(|residence| holds(program, residence.data)) {
+            let root = residence.map.root;
             let is_update = |data: &Data| matches!(kind(program, data), DirectiveKind::TargetUpdate);
             let updates = this.standing[&root].iter().any(|(data, _)| is_update(data));
-            let lent = this.reach(root).shared && accesses.calls_within(stay.tokens);
-            stay.is_undisturbed = !updates && !lent && !forced.contains(&root) && !this.reach(root).aliased;
+            let lent = this.reach(root).shared && accesses.calls_within(residence.tokens);
+            residence.is_undisturbed = !updates && !lent && !forced.contains(&root) && !this.reach(root).aliased;
         }
-        this.stays = stays;
+        this.residences = residences;
         this
     }
 
-    pub fn stays(&self) -> &[Stay<'a>] {
-        &self.stays
+    pub fn residences(&self) -> &[Residence<'a>] {
+        &self.residences
     }
 
     pub fn reach(&self, root: SymbolId) -> Reach {
@@ -140,20 +136,20 @@ impl<'a> Presence<'a> {
     }
 
     /// Whether it lasts beyond the function, so that a caller may use or map it.
-    pub fn outlives(&self, place: &Place) -> bool {
+    pub fn outlives(&self, place: &Path) -> bool {
         let symbol = self.program.symbol(place.root);
         self.program.is_static(place.root) || symbol.kind == SymbolKind::Parameter && place.is_indirect()
     }
 
     /// Whether a caller in another file may have mapped it.
-    pub fn may_be_callers(&self, place: &Place) -> bool {
+    pub fn may_be_callers(&self, place: &Path) -> bool {
         self.world.is_open && (self.outlives(place) || self.reach(place.root).borrowed && place.is_indirect())
     }
 
-    fn stay(&self, data: &'a Data, map: &'a Map) -> Option<Stay<'a>> {
+    fn residence(&self, data: &'a Data, map: &'a Map) -> Option<Residence<'a>> {
         let program = self.program;
-        let place = Place::mapped_by(program, map)?;
-        let touches = |other: &Map| Place::mapped_by(program, other).is_some_and(|other| other.overlaps(&place));
+        let place = Path::mapped_by(program, map)?;
+        let touches = |other: &Map| Path::mapped_by(program, other).is_some_and(|other| other.overlaps(&place));
         let is_repeated = data.maps.iter().filter(|other| touches(other)).count() > 1;
         // In a library, `alloc` is the usual way to say that the caller has mapped it.
         let is_callers = self.may_be_callers(&place) && map.map_type == MapType::Alloc;
@@ -178,7 +174,7 @@ impl<'a> Presence<'a> {
         }
         let copies_in = matches!(map.map_type, MapType::To | MapType::ToFrom);
         let copies_out = last.is_none_or(|last| matches!(last, MapType::From | MapType::ToFrom));
-        Some(Stay { data, map, place, tokens, copies_in, copies_out, is_undisturbed: true })
+        Some(Residence { data, map, place, tokens, copies_in, copies_out, is_undisturbed: true })
     }
 }
 

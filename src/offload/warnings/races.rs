@@ -2,6 +2,7 @@
 
 use super::Function;
 use super::accesses::{Access, Act};
+use super::catalogue::Lint;
 use crate::analysis::updates;
 use crate::diagnostic::Diagnostic;
 use crate::offload::library::Routine;
@@ -17,7 +18,7 @@ pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
     let warn = |root| {
         let all = function.accesses.with_copies(root, function.analysis.tokens_of(&region.data));
         let store = all.iter().find(|access| is_shared(program, access) && is_update(program, access))?;
-        let (target, crowd) = (store.lvalue?, store.context.crowd?);
+        let (target, concurrency) = (store.lvalue?, store.context.concurrency?);
         let name = program.spell(target);
         let help = match cure(function, store) {
             Some(Cure::Private) => format!("add `private({})`, or declare it inside the construct", program.name(root)),
@@ -25,8 +26,8 @@ pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
             Some(Cure::Capture) => "its running value is used, so update and read it in one `atomic capture`".into(),
             None => "make the update `atomic`, or reduce into a variable".into(),
         };
-        let warning = Diagnostic::warning(8, store.at, format!("threads update `{name}` at the same time"));
-        Some(warning.label(crowd.name, format!("`{name}` is shared here")).help(help))
+        let warning = Lint::MissingReduction.at(store.at, format!("threads update `{name}` at the same time"));
+        Some(warning.label(concurrency.name, format!("`{name}` is shared here")).help(help))
     };
     let mut roots = indexmap::IndexSet::new();
     program.any_expr(Node::Stmt(region.body), |expr| {
@@ -48,7 +49,7 @@ pub enum Cure {
 /// What ends the race on a shared store, if the way that its threads use the variable tells.
 pub fn cure(function: Function, store: &Access) -> Option<Cure> {
     let (program, root) = (function.program, store.place.root);
-    let (target, body) = (store.lvalue?, store.context.crowd?.body);
+    let (target, body) = (store.lvalue?, store.context.concurrency?.body);
     let uses = || function.accesses.with_copies(root, body).iter().filter(|other| other.place.overlaps(&store.place));
     let first = uses().next()?;
     let is_reset = matches!(first.act, Act::Write(_)) && !is_update(program, first);
@@ -72,15 +73,17 @@ fn takes_running_value(program: Program, access: &Access) -> bool {
 /// Whether several threads store into this very object.
 pub fn is_shared(program: Program, access: &Access) -> bool {
     let (context, root) = (&access.context, access.place.root);
-    let (Some(crowd), Some(target)) = (context.crowd, access.lvalue) else { return false };
+    let (Some(concurrency), Some(target)) = (context.concurrency, access.lvalue) else { return false };
     if program.ty(target).qualifiers.atomic {
         return false;
     }
-    let is_own = context.copies[crowd.first_copy..].contains(&root) || crowd.body.holds(program.symbol(root).token);
+    let is_own =
+        context.copies[concurrency.first_copy..].contains(&root) || concurrency.body.holds(program.symbol(root).token);
     let varies = |expr| {
         program.variable(expr).is_some_and(|other| other != root) || matches!(program.kind(expr), ExprKind::Call { .. })
     };
-    let inner_conditions = context.conditions.iter().filter(|&&condition| crowd.body.contains(program.at(condition)));
+    let inner_conditions =
+        context.conditions.iter().filter(|&&condition| concurrency.body.contains(program.at(condition)));
     access.act.writes()
         && !is_own
         && !program.any_expr(Node::Expr(target), varies)

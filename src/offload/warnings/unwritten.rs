@@ -2,28 +2,30 @@
 
 use super::Function;
 use super::accesses::Access;
-use super::presence::Stay;
+use super::catalogue::Lint;
+use super::presence::Residence;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 
-pub fn check(function: Function, stay: &Stay) -> Option<Diagnostic> {
-    if stay.copies_in || !stay.is_undisturbed {
+pub fn check(function: Function, residence: &Residence) -> Option<Diagnostic> {
+    if residence.copies_in || !residence.is_undisturbed {
         return None;
     }
     let program = function.program;
-    let all = function.accesses.within(stay.place.root, stay.tokens);
-    let mut on_device = all.filter(|access| access.context.region.is_some() && access.place.overlaps(&stay.place));
+    let all = function.accesses.within(residence.place.root, residence.tokens);
+    let mut on_device = all.filter(|access| access.context.region.is_some() && access.place.overlaps(&residence.place));
     let first = on_device.next().filter(|first| first.act.reads())?;
     // The pointers in a struct get their values when they are attached.
     let is_pointer = first.lvalue.is_some_and(|lvalue| program.ty(lvalue).is_pointer());
     if is_pointer || on_device.any(|later| !later.act.reads() && may_come_first(program, later, first)) {
         return None;
     }
-    let (name, given) = (stay.place.name(program), stay.map.map_type.spelling());
+    let (name, given) = (residence.place.name(program), residence.map.map_type.spelling());
     let wanted = if given == "from" { "tofrom" } else { "to" };
     let title = format!("`{name}` is read on the device before anything is written there");
-    let warning =
-        Diagnostic::warning(2, first.at, title).label(function.clause_of(stay), format!("`{given}` copies nothing in"));
+    let warning = Lint::ReadBeforeWrite
+        .at(first.at, title)
+        .label(function.clause_of(residence), format!("`{given}` copies nothing in"));
     Some(warning.help(format!("map it `{wanted}`")))
 }
 

@@ -4,6 +4,7 @@
 //! the text into gaps. A directive is hidden if only the later version has one in its gap, so a version test whose
 //! other branch offloads too is not reported.
 
+use super::catalogue::Lint;
 use super::is_silenced;
 use crate::OPENMP_VERSION;
 use crate::diagnostic::Diagnostic;
@@ -23,7 +24,7 @@ pub fn check(usual: &Source, later: &Source, option: &str) -> Option<Diagnostic>
     let title = format!("the preprocessor drops this directive, since `_OPENMP` is {OPENMP_VERSION}");
     let mut hidden = target_directives(later)
         .filter(|&at| !offloading.contains(&gap(later, &later_anchors, at)))
-        .map(|at| Diagnostic::warning(12, at, &title))
+        .map(|at| Lint::HiddenDirective.at(at, &title))
         .filter(|warning| !is_silenced(later, warning));
     let mut first = hidden.next()?;
     if let more @ 1.. = hidden.count() {

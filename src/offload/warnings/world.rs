@@ -1,8 +1,7 @@
 //! What the rest of the program may have done to the device when a function runs.
 
 use super::accesses::is_library;
-use super::presence::kind;
-use crate::offload::Analysis;
+use crate::offload::{Analysis, Data};
 use crate::program::Program;
 use crate::sema::model::{SymbolId, SymbolKind};
 use crate::syntax::ast::{ExprKind, FunctionId, StmtId};
@@ -101,4 +100,8 @@ fn reached(program: Program, mut pending: Vec<StmtId>) -> Option<FxHashSet<Funct
         }
     }
     Some(found)
+}
+
+pub fn kind<'a>(program: Program<'a>, data: &Data) -> &'a DirectiveKind {
+    &program.ast.directives[data.directives[0]].kind
 }

@@ -1,15 +1,13 @@
 //! Proves a loop's iterations independent, finds the arrays that it reduces, and chooses the loops to collapse.
 
-use super::sharing::{Reduction, Sharing};
-use super::vouched::Vouched;
+use super::sharing::Sharing;
+use super::vouched::{Reduction, Vouched};
 use crate::analysis::accesses::{Access, Part, Polynomial, Root, Summary};
-use crate::analysis::accumulations;
 use crate::analysis::dependence::{Obstacle, Question};
-use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::{CanonicalLoop, first_token};
-use crate::analysis::steps;
 use crate::analysis::updates::Operator;
+use crate::analysis::{accumulations, jumps, steps};
 use crate::diagnostic::Diagnostic;
 use crate::source::TriviaKind;
 use crate::suggest::context::Context;
@@ -125,18 +123,10 @@ struct Prover<'a> {
 type Failure = (Diagnostic, Option<Box<Access>>);
 
 impl Prover<'_> {
-    /// `collapse` evaluates the inner loop's head even if the loops around it are empty, so its loads must not fault.
-    /// `inner` has already turned away a division that may trap.
+    /// `collapse` evaluates the inner loop's head even if the loops around it are empty, so that must not fault.
     fn can_count_early(&self, inner: &CanonicalLoop) -> bool {
-        let program = self.context.program;
-        let is_followed = |pointer| {
-            self.nest.iter().flat_map(CanonicalLoop::expressions).any(|it| program.mentions(Node::Expr(it), pointer))
-        };
-        let may_fault = |expr| match *program.kind(expr) {
-            ExprKind::Index { index, .. } => program.model.constant(index).is_none(),
-            _ => program.ty(expr).is_pointer() && !program.variable(expr).is_some_and(is_followed),
-        };
-        !inner.expressions().any(|part| program.any_expr(Node::Expr(part), may_fault))
+        let guards = |part| self.nest.first().is_some_and(|outermost| outermost.guards(self.context.program, part));
+        !inner.expressions().any(guards)
     }
 
     /// The conditions under which the loop, inside those of the nest, is independent.

@@ -18,7 +18,8 @@ use crate::sema::types::TypeKind;
 use crate::source::TriviaKind;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::directive::DirectiveId;
-use sharing::{Reduction, Sharing};
+use sharing::Sharing;
+use vouched::Reduction;
 pub use vouched::{Vouched, loop_directives};
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,10 @@
 //! What a kernel does with each scalar that it assigns: `private`, `reduction`, or a copy back to the host.
 
-use super::vouched::Vouched;
+use super::vouched::{Reduction, Vouched};
 use crate::analysis::accumulations;
 use crate::analysis::later_uses::is_read_after;
 use crate::analysis::liveness::{always_sets, reads_first};
 use crate::analysis::loops::{CanonicalLoop, first_token};
-use crate::analysis::updates::Operator;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -20,22 +19,6 @@ use indexmap::IndexMap;
 
 /// Each thread gets a copy of a reduced array, so it has to be small.
 const MOST_REDUCED: i128 = 256;
-
-#[derive(Clone, Debug)]
-pub struct Reduction {
-    pub operator: Operator,
-    pub variable: SymbolId,
-    /// None for a whole variable.
-    pub span: Option<Span>,
-    pub at: ExprId,
-}
-
-impl Reduction {
-    /// Clang 19 cannot link a kernel that reduces a section of a static variable.
-    pub fn is_portable(&self, program: Program) -> bool {
-        self.span.is_none() || !program.is_static(self.variable)
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Sharing {

@@ -1,6 +1,5 @@
 //! A host `parallel for`, by which the user vouches for a loop, and the clauses that carry over from it.
 
-use super::sharing::Reduction;
 use crate::analysis::updates::Operator;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
@@ -157,4 +156,20 @@ fn reduction(context: Context, operator: Operator, item: ExprId) -> Option<Reduc
     let span = span.filter(|span| !span.low.is_zero() || span.length() != length);
     Some(Reduction { operator, variable, span, at: item })
         .filter(|reduction| (ty.is_integer() || ty.is_float()) && reduction.is_portable(program))
+}
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub operator: Operator,
+    pub variable: SymbolId,
+    /// None for a whole variable.
+    pub span: Option<Span>,
+    pub at: ExprId,
+}
+
+impl Reduction {
+    /// Clang 19 cannot link a kernel that reduces a section of a static variable.
+    pub fn is_portable(&self, program: Program) -> bool {
+        self.span.is_none() || !program.is_static(self.variable)
+    }
 }

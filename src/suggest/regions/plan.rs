@@ -242,8 +242,8 @@ impl Planner<'_> {
         let copies = region.updates.iter().map(moved).sum::<f64>() + OPERATIONS_OF_A_REPEATED_COPY * repeated;
         if copies > region.work && !context.ignores_cost {
             let at = region.updates.first().map_or(stmts[0], |update| update.stmt);
-            let title = format!("{}, which a host loop would repeat", cost::TOO_LITTLE_WORK);
-            return Err(Diagnostic::error(first_token(program, at), title).help(cost::HELP));
+            let title = format!("{}, which a host loop would repeat", crate::suggest::worth::TOO_LITTLE_WORK);
+            return Err(Diagnostic::error(first_token(program, at), title).help(crate::suggest::worth::HELP));
         }
         Ok(region)
     }

@@ -1,6 +1,6 @@
 //! The parts that clauses are made of: words, lists and C expressions.
 
-use super::{Parsed, fault, newer};
+use super::{Parsed, fault};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, TokenId, TokenKind, TokenRange};
 use crate::syntax::ast::{DeclarationId, ExprId};
@@ -89,8 +89,11 @@ pub fn lists(brackets: Node) -> Vec<List> {
 
 pub fn unknown_word(source: &Source, token: TokenId, what: &str, known: &[&str]) -> Diagnostic {
     let word = source[token].text.as_str();
-    if newer::is_unsupported(word) {
-        return newer::unsupported(TokenRange::single(token), &format!("`{word}` in this place"));
+    if crate::syntax::openmp::argument::is_unsupported(word) {
+        return crate::syntax::openmp::argument::unsupported(
+            TokenRange::single(token),
+            &format!("`{word}` in this place"),
+        );
     }
     let error = Diagnostic::error(TokenRange::single(token), format!("unknown {what} `{word}`"));
     let lower_case = word.to_ascii_lowercase();
@@ -255,4 +258,21 @@ impl<'s> Lowering<'s> {
             .map(|(word, phrase)| self.no_argument(phrase).map(|()| word))
             .collect()
     }
+}
+
+/// The directives, clauses and modifiers of OpenMP 6.0 that are not supported.
+const UNSUPPORTED: &str = "fuse split stripe task_iteration workdistribute declare_induction induction apply counts \
+    looprange threadset transparent memscope init_complete combiner collector inductor device_safesync \
+    no_openmp_constructs ref_ptr ref_ptee ref_ptr_ptee automap self original";
+
+pub fn among(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|known| known == word)
+}
+
+pub fn unsupported(at: TokenRange, what: &str) -> Diagnostic {
+    Diagnostic::error(at, format!("{what} comes from OpenMP 6.0, and is not supported"))
+}
+
+pub fn is_unsupported(word: &str) -> bool {
+    among(UNSUPPORTED, word)
 }

@@ -1,7 +1,7 @@
 //! The names of clauses, and the clauses that control execution.
 
 use super::argument::{Phrase, unknown_word};
-use super::{Parsed, fault, name, newer};
+use super::{Parsed, fault, name};
 use crate::source::TokenRange;
 use crate::syntax::directive::{
     AtomicClause, Binding, ClauseKind, DeviceType, DirectiveKind, Flag, ListClause, MapType, MemoryOrder, OtherClause,
@@ -173,9 +173,9 @@ impl Lowering<'_> {
         };
         let other = |which| ClauseKind::Other(which, inside(phrase));
         match form {
-            Form::Flag(_) if phrase.parentheses.is_some() => {
-                Err(Box::new(newer::unsupported(phrase.tokens, &format!("an argument of `{word}`"))))
-            }
+            Form::Flag(_) if phrase.parentheses.is_some() => Err(Box::new(
+                crate::syntax::openmp::argument::unsupported(phrase.tokens, &format!("an argument of `{word}`")),
+            )),
             Form::Conditional(_, which) if phrase.parentheses.is_some() => self.value_clause(phrase, which),
             Form::Flag(flag) | Form::Conditional(flag, _) => Ok(ClauseKind::Flag(flag)),
             Form::Atomic(which) => self.no_argument(phrase).map(|()| ClauseKind::Atomic(which)),
@@ -214,7 +214,10 @@ impl Lowering<'_> {
 
     fn value_clause(&mut self, phrase: Phrase, which: ValueClause) -> Parsed<ClauseKind> {
         if which == ValueClause::NumThreads && self.lists_of(phrase, 2)?.concat().len() > 1 {
-            return Err(Box::new(newer::unsupported(phrase.tokens, "`num_threads` with a modifier or a list")));
+            return Err(Box::new(crate::syntax::openmp::argument::unsupported(
+                phrase.tokens,
+                "`num_threads` with a modifier or a list",
+            )));
         }
         if !matches!(which, ValueClause::Grainsize | ValueClause::NumTasks) {
             return Ok(ClauseKind::Value(which, self.sole_expression(phrase)?));

@@ -1,33 +1,15 @@
-//! What OpenMP 6.0 adds to the form of clauses, and the words of it that are not supported.
+//! What OpenMP 6.0 adds to the form of clauses.
 
-use super::argument::{Phrase, lists};
+use super::argument::{Phrase, among, lists, unsupported};
 use super::{Parsed, fault, name};
-use crate::diagnostic::Diagnostic;
 use crate::source::TokenRange;
 use crate::syntax::directive::{ClauseKind, NameModifier};
 use crate::syntax::lower::Lowering;
-
-/// Directives, clauses and modifiers.
-const UNSUPPORTED: &str = "fuse split stripe task_iteration workdistribute declare_induction induction apply counts \
-    looprange threadset transparent memscope init_complete combiner collector inductor device_safesync \
-    no_openmp_constructs ref_ptr ref_ptee ref_ptr_ptee automap self original";
 
 /// The clauses that may have a directive's name among their modifiers. In the others a variable could stand there.
 const TAKE_NAMES: &str = "private firstprivate lastprivate shared reduction in_reduction induction map to from device \
     is_device_ptr has_device_addr use_device_ptr use_device_addr nowait thread_limit num_threads proc_bind schedule \
     dist_schedule safelen simdlen safesync";
-
-fn among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|known| known == word)
-}
-
-pub fn unsupported(at: TokenRange, what: &str) -> Diagnostic {
-    Diagnostic::error(at, format!("{what} comes from OpenMP 6.0, and is not supported"))
-}
-
-pub fn is_unsupported(word: &str) -> bool {
-    among(UNSUPPORTED, word)
-}
 
 impl Lowering<'_> {
     /// The modifier of a clause that is a word of its directive's name.

@@ -3,7 +3,8 @@
 use super::Skim;
 use crate::source::TokenRange;
 use crate::syntax::ast::Attribute;
-use crate::syntax::shadow::{ASM, ATTRIBUTE, HIDDEN};
+use crate::syntax::keyword::{ASM, ATTRIBUTE};
+use crate::syntax::shadow::HIDDEN;
 
 impl Skim<'_> {
     /// Attributes and `__extension__`, as they stand before a declaration.

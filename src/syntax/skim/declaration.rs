@@ -2,12 +2,11 @@
 
 use super::{END, Scope, Skim};
 use crate::source::TokenId;
-use crate::syntax::shadow::{
-    ATTRIBUTE, BASIC_TYPE, Goal, HIDDEN, NAME, OPAQUE_STATEMENT, QUALIFIER, STATIC_ASSERT, STORAGE, TYPEDEF_NAME,
-};
+use crate::syntax::keyword::{ATTRIBUTE, BASIC_TYPE, QUALIFIER, STATIC_ASSERT, STORAGE};
+use crate::syntax::shadow::{Goal, HIDDEN, NAME, OPAQUE_STATEMENT, TYPEDEF_NAME};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Position {
     File,
     Block,
     Member,
@@ -25,19 +24,19 @@ impl<'s> Skim<'s> {
         matches!(self.word_at(token), STORAGE | QUALIFIER | BASIC_TYPE | TYPEDEF_NAME | "struct" | "enum" | "typeof")
     }
 
-    pub(super) fn declaration(&mut self, place: Place) {
+    pub(super) fn declaration(&mut self, place: Position) {
         let start = self.at;
         let is_typedef = self.specifiers();
         loop {
             let Declarator { name, parameters } = self.declarator();
             self.declarator_suffix();
-            if let Some(name) = name.filter(|_| place != Place::Member) {
+            if let Some(name) = name.filter(|_| place != Position::Member) {
                 self.declare(name, is_typedef);
             }
-            if let Some(parameters) = parameters.filter(|_| place != Place::Member && self.at_function_body()) {
+            if let Some(parameters) = parameters.filter(|_| place != Position::Member && self.at_function_body()) {
                 let pieces = self.pieces.len();
                 self.in_scope(parameters, |skim| skim.deeper(Self::function_body));
-                if place == Place::Block {
+                if place == Position::Block {
                     self.pieces.truncate(pieces);
                     self.replace_since(start, OPAQUE_STATEMENT);
                 }
@@ -61,7 +60,7 @@ impl<'s> Skim<'s> {
 
     fn function_body(&mut self) {
         while self.starts_declaration(self.at) {
-            self.declaration(Place::Block);
+            self.declaration(Position::Block);
         }
         if self.word() == "{" {
             self.compound_statement();
@@ -151,7 +150,7 @@ impl<'s> Skim<'s> {
                 self.static_assertion(None);
                 self.replace_since(start, ";");
             } else {
-                self.declaration(Place::Member);
+                self.declaration(Position::Member);
             }
         }
     }

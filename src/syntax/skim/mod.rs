@@ -10,11 +10,11 @@ mod statement;
 
 use super::ast::Attribute;
 use super::brackets::Brackets;
-use super::keyword;
-use super::shadow::{self, ASM, Goal, Mark, NAME, STATIC_ASSERT, TYPEDEF_NAME};
+use super::keyword::{self, ASM, STATIC_ASSERT};
+use super::shadow::{self, Goal, Mark, NAME, TYPEDEF_NAME};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, TokenId, TokenKind, TokenRange};
-use declaration::Place;
+use declaration::Position;
 use rustc_hash::FxHashMap;
 
 pub struct Outline<'s> {
@@ -97,7 +97,7 @@ impl<'s> Skim<'s> {
             STATIC_ASSERT => self.static_assertion(Some(start)),
             ";" | ASM => self.finish_statement(),
             _ => {
-                self.declaration(Place::File);
+                self.declaration(Position::File);
                 return Sketch::Code { tokens: self.since(start), pieces: std::mem::take(&mut self.pieces) };
             }
         }

@@ -1,8 +1,9 @@
 //! Follows statements, for their scopes and their extents.
 
-use super::declaration::Place;
+use super::declaration::Position;
 use super::{END, Scope, Skim};
-use crate::syntax::shadow::{ASM, Goal, OPAQUE_STATEMENT, STATIC_ASSERT};
+use crate::syntax::keyword::{ASM, STATIC_ASSERT};
+use crate::syntax::shadow::{Goal, OPAQUE_STATEMENT};
 
 impl Skim<'_> {
     pub(super) fn compound_statement(&mut self) {
@@ -83,7 +84,7 @@ impl Skim<'_> {
 
     fn simple_statement(&mut self) {
         if self.starts_declaration(self.at) {
-            self.declaration(Place::Block);
+            self.declaration(Position::Block);
         } else {
             self.expression_until(&[";"]);
             self.finish_statement();
