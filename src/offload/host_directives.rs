@@ -51,7 +51,7 @@ fn older_form(program: Program, id: DirectiveId, body: Option<StmtId>) -> Result
             directive.clauses.iter().try_for_each(|clause| check_unevaluated(program, clause))?;
             host.words.extend((!directive.flag(Flag::Nogroup)).then_some("taskgroup"));
         }
-        (_, Some(body)) if transforms::reorders(directive) => {
+        (_, Some(body)) if crate::offload::loops::reorders(directive) => {
             host.tiles = transforms::tiles(program, directive, body, 0)?;
             // Under a loop directive, a counter from outside would no longer be private.
             let mut loops = host.tiles.iter().flat_map(|tiles| &tiles.loops);

@@ -1,6 +1,5 @@
 //! The nests of loops that directives apply to.
 
-use super::transforms::reorders;
 use crate::analysis::loops::{CanonicalLoop, canonical, first_token};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
@@ -65,4 +64,8 @@ pub fn stacked(program: Program<'_>, stmt: StmtId) -> (Vec<&Directive>, StmtId) 
         stmt = program.sole(body);
     }
     (all, stmt)
+}
+
+pub fn reorders(directive: &Directive) -> bool {
+    matches!(directive.leaves(), [Leaf::Interchange | Leaf::Reverse])
 }

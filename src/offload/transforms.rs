@@ -1,7 +1,7 @@
 //! `tile`, `unroll`, `interchange` and `reverse`, alone or under a directive that shares out the loops that they generate.
 
 use super::construct::Tiles;
-use super::loops::{self, is_transform, stacked};
+use super::loops::{self, is_transform, reorders, stacked};
 use crate::analysis::loops::CanonicalLoop;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
@@ -10,10 +10,6 @@ use crate::source::TokenRange;
 use crate::syntax::ast::{ExprId, StmtId};
 use crate::syntax::directive::{Directive, Leaf, ListClause, ValueClause};
 use rustc_hash::FxHashSet;
-
-pub fn reorders(directive: &Directive) -> bool {
-    matches!(directive.leaves(), [Leaf::Interchange | Leaf::Reverse])
-}
 
 /// The tiles of a directive's loops, of which it shares out `shared`. None if the program cannot
 /// tell them from the loops as written: one thread runs the tiles of a single loop in their old order.
