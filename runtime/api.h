@@ -440,7 +440,8 @@ enum {
   O2C_ARG_COPY,
   O2C_ARG_PER_TEAM,
   O2C_ARG_PER_THREAD,
-  O2C_ARG_PARTIALS
+  O2C_ARG_PARTIALS,
+  O2C_ARG_CLEARED
 };
 /* The variable's value. */
 #define O2C_VALUE(o2c_item) {O2C_ARG_VALUE, #o2c_item, &(o2c_item), sizeof(o2c_item), 0}
@@ -462,6 +463,8 @@ enum {
    Where no clause fixes the grid, it is just large enough to fill the device. */
 #define O2C_PARTIALS(o2c_text, o2c_length) {O2C_ARG_PARTIALS, o2c_text, 0, (o2c_size)(o2c_length), 0}
 #define O2C_PARTIALS_HEADER 64
+/* So many bytes of zeros, for this launch alone. */
+#define O2C_CLEARED(o2c_text, o2c_length) {O2C_ARG_CLEARED, o2c_text, 0, (o2c_size)(o2c_length), 0}
 #define O2C_NO_ARGS {O2C_ARG_END, 0, 0, 0, 0}
 
 /* An older library in the program may define `launch`, and would not know the newer grids and ambients. */

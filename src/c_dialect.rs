@@ -36,12 +36,14 @@ enum Setting {
     NoContraction,
     FastMath,
     ReorderedSums,
+    Blas,
     /// Types or constants differ from what the translator works out. Each name is a setting of its own.
     Foreign(&'static str),
 }
 
-/// Our own option. No compiler is given it.
+/// Our own options. No compiler is given them.
 pub const REORDER_SUMS: &str = "--reorder-sums";
+pub const USE_BLAS: &str = "--use-blas";
 
 /// Each setting, the options that turn it on, and those that turn it off. One that ends in `=` takes any value.
 const OPTIONS: &[(Setting, &[&str], &[&str])] = &[
@@ -55,6 +57,7 @@ const OPTIONS: &[(Setting, &[&str], &[&str])] = &[
         &[REORDER_SUMS, "-ffast-math", "-Ofast", "-fassociative-math", "-funsafe-math-optimizations"],
         &["-fno-fast-math", "-fno-associative-math"],
     ),
+    (Setting::Blas, &[USE_BLAS], &[]),
     (Setting::Foreign("the sizes of enums"), &["-fshort-enums"], &["-fno-short-enums"]),
     (Setting::Foreign("the size of `wchar_t`"), &["-fshort-wchar"], &["-fno-short-wchar"]),
     (Setting::Foreign("the layout of structs"), &["-fpack-struct", "-fpack-struct="], &["-fno-pack-struct"]),
@@ -121,6 +124,10 @@ impl CDialect {
 
     pub fn reorders_sums(&self) -> bool {
         self.state(Setting::ReorderedSums) == Some(true)
+    }
+
+    pub fn uses_blas(&self) -> bool {
+        self.state(Setting::Blas) == Some(true)
     }
 
     /// The first option that this compiler cannot honour.

@@ -138,6 +138,10 @@ static void o2c_pass_arguments(o2c_lane *lane, const o2c_plan *plan, const o2c_a
     case O2C_ARG_PER_THREAD:
       o2c_pass_scratch(lane, arg->o2c_name, 0, shape.teams * shape.threads, arg->o2c_bytes, parameter);
       break;
+    case O2C_ARG_CLEARED:
+      o2c_pass_scratch(lane, arg->o2c_name, 0, 1, arg->o2c_bytes, parameter);
+      o2c_zero(lane, arg->o2c_name, parameter->pointer, arg->o2c_bytes);
+      break;
     case O2C_ARG_PARTIALS: o2c_pass_partials(lane, arg, shape.teams, &lane_block_used, parameter); break;
     default: o2c_fail("in %s: `%s` is an argument of an unknown kind", lane->function, arg->o2c_name);
     }

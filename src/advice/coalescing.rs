@@ -78,7 +78,11 @@ impl Accesses {
         let is_staged = |access: &Access| match mapping {
             Some(Mapping::Tiles(tiling)) => tiling.operands.iter().any(|each| each.loads.contains(&access.expr)),
             Some(Mapping::Transposed(tiles)) => tiles.loads.iter().any(|(_, loads)| loads.contains(&access.expr)),
-            _ => false,
+            Some(Mapping::Windows(all)) => all.windows.iter().any(|window| window.loads.contains(&access.expr)),
+            _ => {
+                let mut members = subject.plan.grid.iter().flat_map(|grid| &grid.bundles).flat_map(|it| &it.members);
+                members.any(|member| member.0 == access.expr)
+            }
         };
         let verdicts = self.summary.accesses.iter().filter_map(|access| {
             let mut loops = access.loops.iter().filter(|id| self.across_threads.contains_key(id));
@@ -148,6 +152,7 @@ impl Accesses {
         let (summary, plan) = (&self.summary, subject.plan);
         let [.., row, column] = plan.axes() else { return None };
         plan.remarks.iter().find(|remark| remark.pass == Pass::Tile.name() && !remark.applied)?;
+        (!matches!(plan.grid.as_ref()?.mapping, Mapping::Windows(_))).then_some(())?;
         let is_inner = |id: &&LoopId| plan.axes().iter().all(|axis| axis.stmt != **id);
         let operand = |along: LoopId, across: LoopId| {
             summary.accesses.iter().find_map(|load| {

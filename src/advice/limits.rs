@@ -69,7 +69,8 @@ pub fn locks(subject: &Subject) -> Option<Limit> {
     if matches!(subject.launch.work, Work::OneThread) {
         return None;
     }
-    let mut reductions = plan.privates().filter_map(|private| private.reduction.as_ref());
+    let mut reductions =
+        plan.privates().filter(|it| !plan.folded.contains(&it.symbol)).filter_map(|it| it.reduction.as_ref());
     if reductions.any(|reduction| !matches!(reduction.combiner, Combiner::Builtin(_))) {
         return Some(Limit {
             at: subject.directive(),
@@ -116,7 +117,10 @@ pub fn fixed_schedule(subject: &Subject) -> Option<Limit> {
 /// A grid of one loop, which may be too small for the device, whose threads each run a long inner loop.
 pub fn unshared_loop(subject: &Subject, long_loops: &mut LongLoops) -> Option<Limit> {
     let (program, plan) = (subject.program, subject.plan);
-    let grid = plan.grid.as_ref().filter(|grid| !matches!(grid.mapping, Mapping::Lanes(_) | Mapping::Tiles(_)))?;
+    let grid = plan
+        .grid
+        .as_ref()
+        .filter(|grid| !matches!(grid.mapping, Mapping::Lanes(_) | Mapping::Tiles(_) | Mapping::Windows(_)))?;
     let [axis] = plan.axes() else { return None };
     if optimize::constant_count(program, axis).is_some_and(|count| count >= ENOUGH_THREADS) {
         return None;

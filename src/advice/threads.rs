@@ -3,7 +3,7 @@
 use super::Subject;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::launch::Work;
-use crate::ir::{Mapping, Transposition};
+use crate::ir::{Columns, Mapping, Transposition};
 use crate::offload::construct::Kind;
 use crate::optimize::constant_count;
 use crate::program::Program;
@@ -29,6 +29,11 @@ pub fn describe(subject: &Subject) -> String {
         (_, Some(Mapping::Transposed(_))) => shared_out(Transposition::SIDE.pow(2) / Mapping::THREADS),
         (_, Some(Mapping::Lanes(lanes))) => format!("{iterations} * {lanes} lanes"),
         (_, Some(Mapping::Batched(batching))) => shared_out(batching.size),
+        (_, Some(Mapping::Runs(runs))) => shared_out(runs.length),
+        (_, Some(Mapping::Columns(_))) => shared_out(Columns::HEIGHT),
+        (_, Some(Mapping::Scan(scan))) => shared_out(scan.turns),
+        (_, Some(Mapping::Windows(windows))) if windows.turns > 1 => shared_out(windows.turns),
+        (_, Some(Mapping::Windows(_))) => iterations,
         (Work::Teams(..), _) => format!("{iterations} teams"),
         _ => iterations,
     }

@@ -107,6 +107,22 @@ impl Dialect {
             Helper::ReduceTeam(operator) => with(operator, "reduce_team"),
             Helper::ReduceTeams(operator) => with(operator, "reduce_teams"),
             Helper::ReduceGrid(operator) => with(operator, "reduce_grid"),
+            Helper::ReduceTeamBy => "reduce_team",
+            Helper::ReduceAll | Helper::ReduceLeaders => {
+                let name = if helper == Helper::ReduceAll { "all" } else { "leaders" };
+                return format!("o2c_reduce_{name}(\n  {})", arguments.join(",\n  "));
+            }
+            Helper::Into(operator) => with(operator, "into"),
+            Helper::IntoDeclared => "into_declared",
+            Helper::TakeTile => "take_tile",
+            Helper::Scan { operator, is_inclusive: true } => with(operator, "scan<O2C_INCLUSIVE>"),
+            Helper::Scan { operator, is_inclusive: false } => with(operator, "scan<O2C_EXCLUSIVE>"),
+            Helper::AreAligned => "are_aligned",
+            Helper::LoadWide => "load_wide",
+            Helper::StoreWide => "store_wide",
+            Helper::LoadMembers([first, end]) => &format!("load_members<{first}, {end}>"),
+            Helper::StoreMembers([first, end]) => &format!("store_members<{first}, {end}>"),
+            Helper::RowLength => return format!("(sizeof {0}[0] / sizeof {0}[0][0])", arguments[0]),
             Helper::ReduceLanes(operator) => with(operator, "reduce_lanes"),
             Helper::ReduceNumbers(operator) => with(operator, "reduce_numbers"),
             Helper::FoldInOrder(operator) => with(operator, "fold_in_order"),
@@ -126,7 +142,7 @@ impl Dialect {
                 arguments.push(crate::source::string_literal(program.name(variable)));
                 "allocate"
             }
-            Helper::Cluster(_) | Helper::IsMapped => unreachable!("the printer spells these"),
+            Helper::Cluster(_) | Helper::IsMapped | Helper::Gemm => unreachable!("the printer spells these"),
             Helper::FreeAtEnd => return format!("O2C_FREE_AT_END({})", arguments.join(", ")),
             Helper::Free => return format!("free({})", arguments.join(", ")),
             Helper::Routine(routine) => &program.name(routine).replacen("omp", "device", 1),

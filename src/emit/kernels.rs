@@ -3,11 +3,11 @@
 use super::layout::{directive_text, line_comment, list};
 use super::printer::{Common, Printer};
 use super::writer::{Anchor, Piece, Writer, is_single};
-use crate::ir::Mapping;
 use crate::ir::code::Value;
 use crate::ir::device::{Argument, Device, Implicit, Kernel, Locking, Reserve};
 use crate::ir::launch::Work;
 use crate::ir::plan::Shape;
+use crate::ir::{Columns, Mapping};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -146,8 +146,16 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
             )
         }
         Some(Mapping::Batched(batching)) => format!("{plain} Each loads for {} of them at once.", batching.size),
+        Some(Mapping::Runs(runs)) => format!("{plain} In a long loop, each takes {} neighbours at once.", runs.length),
+        Some(Mapping::Columns(columns)) => {
+            format!("{plain} Each takes {} values of {} at once.", Columns::HEIGHT, names[columns.axis])
+        }
+        Some(Mapping::Windows(_)) => {
+            format!("A block takes a box of {counters}, and keeps the elements that it shares in shared memory.")
+        }
+        Some(Mapping::Scan(scan)) => format!("A block scans {} iterations of {counters} at a time.", scan.tile()),
         Some(Mapping::Exact) => format!("Each thread takes one iteration of {counters}."),
-        Some(Mapping::Flat | Mapping::Strided) | None => plain,
+        Some(Mapping::Flat | Mapping::Strided | Mapping::Totals(_)) | None => plain,
     });
     lines.iter().map(|line| line_comment(line)).collect()
 }

@@ -205,6 +205,11 @@ pub fn base_name(program: Program, name: Name) -> String {
     match name {
         Name::User(symbol) | Name::After(symbol, "") => program.name(symbol).into(),
         Name::After(symbol, suffix) => format!("{}_{suffix}", program.name(symbol).trim_end_matches('_')),
+        Name::Member(symbol, member) => format!(
+            "{}_{}",
+            program.name(symbol).trim_end_matches('_'),
+            program.source[member].text.trim_start_matches('_')
+        ),
         Name::Own(name) => name.into(),
     }
 }

@@ -59,6 +59,14 @@ impl Printer<'_> {
             Value::Index(base, index) => {
                 Text::atom(format!("{}[{}]", self.value(base).at(Postfix), self.argument(index)))
             }
+            Value::Member(whole, name) => {
+                Text::atom(format!("{}.{}", self.value(whole).at(Postfix), self.writer.member_name(name)))
+            }
+            Value::Combiner(parameters, combiner) => self.nested(|this| {
+                let [total, other] = parameters.map(|parameter| this.declare(parameter));
+                let (combiner, result) = (this.value(combiner).text, this.name(parameters[0]));
+                Text::atom(format!("[&]({total}, {other}) {{ {combiner}; return {result}; }}"))
+            }),
             Value::Cast(ty, operand) => {
                 let ty = self.writer.declare_at(Site::Value(value), ty, "");
                 Text::new(format!("({ty}){}", self.value(operand).at(Prefix)), Prefix)
@@ -68,6 +76,10 @@ impl Printer<'_> {
             Value::Call(Helper::Cluster(call), arguments) => Text::atom(self.cluster_call(*call, arguments)),
             Value::Call(Helper::IsMapped, pointer) => {
                 Text::atom(format!("o2c_is_mapped(&{}, {})", self.region.clone(), self.argument(&pointer[0])))
+            }
+            Value::Call(Helper::Gemm, arguments) => {
+                let arguments: Vec<String> = arguments.iter().map(|each| self.argument(each)).collect();
+                Text::atom(format!("o2c_gemm(&{}, {})", self.region, arguments.join(", ")))
             }
             Value::Call(helper, arguments) => {
                 let arguments = arguments.iter().map(|each| self.argument(each)).collect();

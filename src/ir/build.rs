@@ -1,7 +1,7 @@
 //! Small pieces of code that lowering writes often.
 
 use super::code::{Step, Value, VariableId};
-use crate::sema::types::{Type, TypeKind};
+use crate::sema::types::{Length, Type, TypeKind};
 use crate::syntax::ast::BinaryOp;
 
 /// `for (variable = start; variable < end; variable += stride)`
@@ -66,4 +66,9 @@ pub fn without_restrict(ty: &Type) -> Type {
 /// The number of the last of so many iterations.
 pub fn last(count: Value) -> Value {
     count.wide() - Value::Int(1)
+}
+
+/// With the outermost length first.
+pub fn array(element: &Type, lengths: &[i128]) -> Type {
+    lengths.iter().rfold(element.unqualified(), |ty, &length| ty.array_of(Length::Fixed(length as u64, None)))
 }

@@ -26,6 +26,8 @@ pub enum Name {
     User(SymbolId),
     /// A new name, made of the user's and a suffix.
     After(SymbolId, &'static str),
+    /// A new name, made of a struct's and that of the member at this token.
+    Member(SymbolId, TokenId),
     Own(&'static str),
 }
 
@@ -106,7 +108,10 @@ pub enum Value {
     Assign(Option<BinaryOp>, Box<Value>, Box<Value>),
     Choice(Box<[Value; 3]>),
     Index(Box<Value>, Box<Value>),
+    Member(Box<Value>, SmolStr),
     Cast(Type, Box<Value>),
+    /// A function of two variables, which evaluates this and returns the first.
+    Combiner([VariableId; 2], Box<Value>),
     /// Of a type with no variable length.
     SizeOf(Type),
     Length(Length),
@@ -157,6 +162,21 @@ pub enum Helper {
     ReduceTeams(Operator),
     /// `(target, value, partials)`: all threads of all teams.
     ReduceGrid(Operator),
+    /// `(target, value, combiner)`: as `ReduceTeam`, for a declared reduction.
+    ReduceTeamBy,
+    /// `(partials, items...)`: as `ReduceGrid` and `ReduceTeams`, for several items at once.
+    ReduceAll,
+    ReduceLeaders,
+    /// `(target, value)` and `(target, value, combiner)`: such an item.
+    Into(Operator),
+    IntoDeclared,
+    /// `(state)`: the number of the next tile of a scan.
+    TakeTile,
+    /// `(target, values, state, tile, tiles)`: turns the values into running totals.
+    Scan {
+        operator: Operator,
+        is_inclusive: bool,
+    },
     /// `(target, value, lanes)`: a team of a few lanes, into each one's target.
     ReduceLanes(Operator),
     /// As `ReduceLanes`, passing over NaN as `fmin` and `fmax` do.
@@ -167,6 +187,14 @@ pub enum Helper {
     AtLeastZero,
     /// `(array, address)`: fills an array of 16 bytes, with one load if the address is aligned.
     LoadRun,
+    /// `(length, addresses...)`: whether a run of so many elements may start at each.
+    AreAligned,
+    /// `(array, address)` and `(address, array)`, where it may.
+    LoadWide,
+    StoreWide,
+    /// `(to, from)`: copies this range of a struct's bytes, in as few accesses as the address allows.
+    LoadMembers([u16; 2]),
+    StoreMembers([u16; 2]),
     /// `(lanes)`: a barrier for such a team.
     MeetLanes,
     /// A barrier that tells whether any thread's argument is true.
@@ -194,6 +222,10 @@ pub enum Helper {
     Times,
     /// On the host, `(pointer)`: whether it leads to mapped data, which the host can then read too.
     IsMapped,
+    /// On the host, `(array)`: how many elements each of its rows has.
+    RowLength,
+    /// On the host, with the size of an element and CBLAS's arguments.
+    Gemm,
 }
 
 /// An atomic operation with a fence before it and one after it. The first argument is the address.

@@ -55,9 +55,11 @@ impl Kernel<'_> {
     pub fn only_reduces_into(&self, map: usize) -> bool {
         let mut captures = self.region.captures.iter().filter(|capture| capture.map == Some(map));
         captures.any(|capture| {
-            self.parameters
-                .iter()
-                .any(|each| matches!(each.argument, Argument::Partials(symbol, _) if symbol == capture.symbol))
+            self.parameters.iter().any(|each| match &each.argument {
+                Argument::Partials(symbol, _) => *symbol == capture.symbol,
+                Argument::JointPartials { results, .. } => results.contains(&capture.symbol),
+                _ => false,
+            })
         })
     }
 }
@@ -150,6 +152,13 @@ pub enum Argument {
     PerThread(SymbolId, Value),
     /// Room for each team's part of a reduction.
     Partials(SymbolId, Type),
+    /// The same for several reductions. The kernel does nothing else with those that are `results`.
+    JointPartials {
+        results: Vec<SymbolId>,
+        bytes: u64,
+    },
+    /// So many bytes of zeros, for a scan.
+    Cleared(SymbolId, Value),
 }
 
 /// What the runtime must set aside for each thread of a kernel.

@@ -3,14 +3,17 @@
 //! The nest's outer loops, its *axes*, are those of the plan's shared loop. A [`Grid`] holds what one iteration of
 //! them does, and a [`Mapping`] that says which threads run it.
 
-use super::mappings::{Element, Mapping};
+use super::mappings::{Element, Mapping, Occurrences};
+use crate::analysis::accesses::Part;
 use crate::analysis::accumulations::Form;
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::updates::Operator;
 use crate::offload::construct::{self, Private};
+use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
 use crate::source::TokenId;
-use crate::syntax::ast::StmtId;
+use crate::syntax::ast::{ExprId, StmtId};
 
 #[derive(Clone, Debug)]
 pub struct Grid {
@@ -20,6 +23,31 @@ pub struct Grid {
     /// The counters of loops that were fused into an axis, each with that axis's counter.
     pub aliases: Vec<(SymbolId, SymbolId)>,
     pub mapping: Mapping,
+    /// Values that no iteration changes, which a thread loads before its first.
+    pub preloads: Vec<Occurrences>,
+    pub bundles: Vec<Bundle>,
+}
+
+impl Grid {
+    pub fn new(body: Vec<Node>, mapping: Mapping) -> Self {
+        Self { body, is_rewritten: false, aliases: Vec::new(), mapping, preloads: Vec::new(), bundles: Vec::new() }
+    }
+}
+
+/// An element of an array of structs, of which an iteration has a copy.
+#[derive(Clone, Debug)]
+pub struct Bundle {
+    pub base: SymbolId,
+    pub ty: Type,
+    /// The element, or with `is_pointer` its address.
+    pub element: ExprId,
+    pub is_pointer: bool,
+    pub definitions: Vec<SymbolId>,
+    /// Each access, and the way to it from the element.
+    pub members: Vec<(ExprId, Vec<Part>)>,
+    /// The ranges of bytes that move.
+    pub loaded: Vec<[u16; 2]>,
+    pub stored: Vec<[u16; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +104,15 @@ pub struct Accumulator {
 pub enum Target {
     Variable(SymbolId),
     Element(Element),
+}
+
+impl Target {
+    pub fn ty<'a>(&self, program: Program<'a>) -> &'a Type {
+        match self {
+            Self::Variable(symbol) => &program.symbol(*symbol).ty,
+            Self::Element(element) => program.ty(element.places[0]),
+        }
+    }
 }
 
 impl Node {

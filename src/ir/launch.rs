@@ -12,6 +12,14 @@ pub struct Launch {
     pub thread_limit: Option<Value>,
     pub batch: Batch,
     pub checks: Vec<Check>,
+    pub library_call: Option<LibraryCall>,
+}
+
+/// What the host calls in place of all of a region's kernels, where its checks hold.
+#[derive(Clone)]
+pub struct LibraryCall {
+    pub checks: Vec<Check>,
+    pub call: Value,
 }
 
 /// How many iterations each thread should get, once the grid fills the device.

@@ -1,6 +1,9 @@
 //! Which threads run which iterations of a grid's axes.
 
+use super::code::Value;
+use super::iterations::Role;
 use crate::analysis::loops::CanonicalLoop;
+use crate::analysis::updates::Operator;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, StmtId};
 
@@ -17,6 +20,96 @@ pub enum Mapping {
     Lanes(i128),
     Tiles(Box<Tiling>),
     Transposed(Transposition),
+    Runs(Runs),
+    Columns(Columns),
+    Totals(Totals),
+    Windows(Box<Windows>),
+    Scan(Scan),
+}
+
+/// A thread takes a run of neighbouring iterations, and loads and stores each array's part of it at once.
+#[derive(Clone, Debug)]
+pub struct Runs {
+    pub length: i128,
+    pub streams: Vec<Stream>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stream {
+    pub element: Element,
+    pub is_written: bool,
+}
+
+/// A thread takes neighbouring iterations of an outer axis.
+#[derive(Clone, Debug)]
+pub struct Columns {
+    pub axis: usize,
+    /// The loads that share elements, each with how many iterations it is ahead of the first.
+    pub columns: Vec<Vec<(i128, Occurrences)>>,
+    pub definitions: Vec<SymbolId>,
+}
+
+/// A thread keeps elements of reduced arrays in registers, while it strides over the axes that do not choose them.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    pub elements: Vec<(Occurrences, Operator)>,
+    /// For each axis.
+    pub is_summed: Vec<bool>,
+    pub definitions: Vec<SymbolId>,
+}
+
+/// A block takes a box of iterations, whose inner loops load from shared memory.
+#[derive(Clone, Debug)]
+pub struct Windows {
+    /// Along each axis.
+    pub threads: Vec<i128>,
+    /// How many iterations of the first axis a thread takes.
+    pub turns: i128,
+    pub windows: Vec<Window>,
+    /// The guards of the exact windows. In most boxes they hold throughout.
+    pub conditions: Vec<Guard>,
+}
+
+/// A condition, and the truth that it must have.
+pub type Guard = (ExprId, bool);
+
+/// The elements that one load touches in a box of iterations.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub base: SymbolId,
+    pub loads: Vec<ExprId>,
+    pub sides: Vec<Side>,
+    /// The conditions and the inner loops around the load, outermost first.
+    pub guards: Vec<Guard>,
+    pub loops: Vec<CanonicalLoop>,
+    pub definitions: Vec<SymbolId>,
+    /// Iterations that load the same slot agree on the guards.
+    pub is_exact: bool,
+}
+
+/// A dimension of a window: an axis, one of its inner loops, or the sum of the two.
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub axis: Option<usize>,
+    pub inner: Option<usize>,
+    /// The inner counter is subtracted.
+    pub is_reversed: bool,
+    pub capacity: i128,
+}
+
+/// A block takes a tile of a loop that has a `scan` directive.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub items: Vec<(SymbolId, Operator)>,
+    pub is_inclusive: bool,
+    /// The statements of the input phase and of the scan phase, and the one between them.
+    pub input: Vec<StmtId>,
+    pub output: Vec<StmtId>,
+    pub directive: StmtId,
+    /// How many iterations of a tile a thread takes.
+    pub turns: i128,
+    /// The host's count of the tiles.
+    pub tiles: Value,
 }
 
 /// A thread takes several iterations at once, and makes some of their loads first.
@@ -57,6 +150,10 @@ pub struct Tiling {
     /// How many terms are fetched at once.
     pub terms: i128,
     pub unrolls_terms: bool,
+    /// In a triangular nest, the end of the columns' loop that moves with the row.
+    pub slant: Option<Role>,
+    /// `after` may touch the elements under another name, so they are stored before it.
+    pub stores_first: bool,
 }
 
 /// A load that is the same for a whole row or column of cells.
@@ -85,6 +182,23 @@ pub struct Element {
 impl Mapping {
     /// The size of a block, for the mappings whose code depends on it.
     pub const THREADS: i128 = 256;
+}
+
+impl Columns {
+    pub const HEIGHT: i128 = 4;
+}
+
+impl Windows {
+    /// Of a box, along an axis.
+    pub fn extent(&self, axis: usize) -> i128 {
+        self.threads[axis] * if axis == 0 { self.turns } else { 1 }
+    }
+}
+
+impl Scan {
+    pub fn tile(&self) -> i128 {
+        Mapping::THREADS * self.turns
+    }
 }
 
 impl Transposition {

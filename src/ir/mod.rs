@@ -17,5 +17,5 @@ pub mod plan;
 pub mod remark;
 pub mod simplify;
 
-pub use grid::{Accumulator, Grid, LaneLoop, Loop, Node, Target, descendants, statements};
-pub use mappings::{Batching, Element, Mapping, Occurrences, Operand, Tiling, Transposition, dimensions};
+pub use grid::{Accumulator, Bundle, Grid, LaneLoop, Loop, Node, Target, descendants, statements};
+pub use mappings::*;

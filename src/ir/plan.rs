@@ -1,7 +1,7 @@
 //! What is decided about a region before it is lowered.
 
 use super::code::Value;
-use super::launch::Check;
+use super::launch::{Check, LibraryCall};
 use super::remark::Remark;
 use super::{Grid, Mapping};
 use crate::offload::Region;
@@ -28,6 +28,13 @@ pub struct Plan<'a> {
     pub is_separated: bool,
     /// The captures through which alone the kernel reaches what they lead to.
     pub restricted: Vec<SymbolId>,
+    /// The number of threads in each team, if the checks make sure of it.
+    pub team_size: Option<i128>,
+    /// The reductions that take one fold together.
+    pub folded: Vec<SymbolId>,
+    /// Reduced arrays, each with a length that the checks show it not to exceed.
+    pub capacities: Vec<(SymbolId, u64)>,
+    pub library_call: Option<LibraryCall>,
     /// What it takes for granted. Where one fails, the next plan runs instead.
     pub checks: Vec<Check>,
     /// Sets a later version of a region's kernel apart from the first.
@@ -61,6 +68,10 @@ impl<'a> Plan<'a> {
             is_separated: false,
             suffix: "",
             restricted: Vec::new(),
+            team_size: None,
+            folded: Vec::new(),
+            capacities: Vec::new(),
+            library_call: None,
             checks: Vec::new(),
             remarks: Vec::new(),
         }
@@ -77,6 +88,31 @@ impl<'a> Plan<'a> {
     /// The spine's copies, outermost first.
     pub fn privates(&self) -> impl Iterator<Item = &Private> {
         self.spine.iter().flat_map(|construct| &construct.privates)
+    }
+
+    /// Whether the teams and then the threads, or the teams alone, reduce the variable in one way.
+    pub fn is_reduced_at_each_level(&self, variable: SymbolId) -> bool {
+        let combiner = |construct: &Construct| {
+            Some(construct.privates.iter().find(|private| private.symbol == variable)?.reduction.as_ref()?.combiner)
+        };
+        let teams = self.teams().and_then(combiner);
+        teams.is_some() && self.parallel().is_none_or(|parallel| combiner(parallel) == teams)
+    }
+
+    /// For a mapping that gives each thread of the grid its own work. A `parallel` that has copies of its own stays.
+    pub fn drop_parallel(&mut self) {
+        let is_idle =
+            |parallel: &Construct| parallel.privates.iter().all(|it| self.is_reduced_at_each_level(it.symbol));
+        if let [
+            ..,
+            Construct { kind: Kind::Teams { .. }, .. },
+            parallel @ Construct { kind: Kind::Parallel { .. }, .. },
+            _,
+        ] = &self.spine[..]
+            && is_idle(parallel)
+        {
+            self.spine.remove(self.spine.len() - 2);
+        }
     }
 
     /// The loops that the spine shares out, the fastest last.

@@ -12,8 +12,8 @@ use super::loops::Nest;
 use super::lowering::Lowering;
 use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::analysis::{jumps, updates};
-use crate::ir::build::{counted, unrolled};
-use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, constant, count_type};
+use crate::ir::build::{array, counted, unrolled};
+use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
 use crate::ir::{Batching, Grid, Mapping, dimensions};
@@ -21,7 +21,7 @@ use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Integer, Length, Type, TypeKind};
+use crate::sema::types::{Integer, Type, TypeKind};
 use crate::syntax::ast::{BinaryOp, StmtKind};
 
 /// The runtime gives a dimension at most 2^28 threads, and a thread takes at most 8 iterations at once. So an
@@ -65,12 +65,12 @@ fn plain_start(program: Program, each: &CanonicalLoop) -> Option<i128> {
 }
 
 /// The thread's number along a dimension of the grid, in 32 bits, added to `start`.
-fn position(start: Value, dimension: u8) -> Value {
+pub fn position(start: Value, dimension: u8) -> Value {
     let along = |coordinate| Value::from(Builtin::Along(dimension, coordinate));
     start + along(Coordinate::Block) * along(Coordinate::BlockSize) + along(Coordinate::Thread)
 }
 
-fn extent(dimension: u8) -> Value {
+pub fn extent(dimension: u8) -> Value {
     Value::from(Builtin::Along(dimension, Coordinate::GridSize))
         * Builtin::Along(dimension, Coordinate::BlockSize).into()
 }
@@ -85,11 +85,14 @@ impl Lowering<'_, '_> {
         heading: &mut Vec<Step>,
     ) -> Option<Axis> {
         match mapping {
-            Mapping::Flat | Mapping::Lanes(_) => Some(self.wide_axis(shared, &shared.nest, inside, heading)),
+            Mapping::Flat => Some(self.wide_axis(shared, &shared.nest, inside, heading)),
+            Mapping::Lanes(_) | Mapping::Runs(_) | Mapping::Scan(_) => {
+                Some(self.axis(shared, &shared.nest, inside, heading))
+            }
             Mapping::Strided | Mapping::Batched(_) => {
                 Some(self.axis(shared, dimensions(&shared.nest)[0].0, inside, heading))
             }
-            Mapping::Exact | Mapping::Tiles(_) | Mapping::Transposed(_) => None,
+            _ => None,
         }
     }
 
@@ -134,6 +137,21 @@ impl Lowering<'_, '_> {
         let index = self.variable(Name::Own(name), &axis.index_type);
         let body = self.with_values(axis.counters(index.into()), &[], body);
         counted(index, first, axis.count.clone(), stride, body)
+    }
+
+    /// Steps for the iteration with this number, if there is one.
+    pub fn if_in_range(
+        &mut self,
+        axis: &Axis,
+        number: Value,
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let mut steps = Vec::new();
+        let index = self.keep(Name::Own("index"), &axis.index_type, number, &mut steps);
+        let body = self.with_values(axis.counters(index.clone()), definitions, body);
+        steps.push(Step::If(index.less(axis.count.clone()), body));
+        steps
     }
 
     pub fn flat_loop(&mut self, shared: &Loop, grid: &Grid, axis: &Axis) -> Vec<Step> {
@@ -226,16 +244,16 @@ impl Lowering<'_, '_> {
             (self.variable(Name::Own("first"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
         let mut slots = Vec::new();
         for (base, places) in &batching.loads {
-            let ty = program.ty(places[0]).unqualified().array_of(Length::Fixed(batching.size as u64, None));
+            let ty = array(program.ty(places[0]), &[batching.size]);
             let ahead = self.variable(Name::After(*base, "ahead"), &ty);
             body.push(Step::Declare(ahead, Some(Value::Zeros)));
             slots.push((Value::from(ahead).at(turn.into()), places));
         }
-        let index = self.variable(Name::Own("index"), &constant(&axis.index_type));
-        let loads = self.with_values(axis.counters(index.into()), &[], |this| {
+        let number = Value::from(first) + Value::from(turn) * threads.clone();
+        let loads = self.if_in_range(axis, number.clone(), &[], |this| {
             slots.iter().map(|(slot, places)| slot.clone().set(this.place(places[0]))).collect()
         });
-        let work = self.with_values(axis.counters(index.into()), &[], |this| {
+        let work = self.if_in_range(axis, number, &[], |this| {
             let outer = this.env.evaluated.clone();
             this.env
                 .evaluated
@@ -255,15 +273,7 @@ impl Lowering<'_, '_> {
             this.env.evaluated = outer;
             work
         });
-        for part in [loads, work] {
-            let number = Value::from(first) + Value::from(turn) * threads.clone();
-            let is_real = Value::from(index).less(axis.count.clone());
-            body.extend(unrolled(
-                turn,
-                batching.size,
-                vec![Step::Declare(index, Some(number)), Step::If(is_real, part)],
-            ));
-        }
+        body.extend([loads, work].into_iter().flat_map(|part| unrolled(turn, batching.size, part)));
         let stride = Value::Int(batching.size) * threads;
         steps.extend([Step::KeepRolled, counted(first, position(Value::Int(0), 0), axis.count.clone(), stride, body)]);
         steps

@@ -83,6 +83,20 @@ impl Lowering<'_, '_> {
         vec![Step::Block(steps)]
     }
 
+    /// The combiner of a `declare reduction`, as a function of two values.
+    pub fn declared_combiner(&mut self, directive: DirectiveId, instance: usize, ty: &Type) -> Value {
+        let DirectiveKind::DeclareReduction(declared) = &self.program.ast.directives[directive].kind else {
+            unreachable!("only this directive declares a combiner")
+        };
+        let names = &self.program.model.directive_variables[directive][4 * instance..];
+        let [total, other] = [names[1], names[0]].map(|symbol| self.variable(Name::After(symbol, ""), ty));
+        let combiner = declared.instances[instance].combiner;
+        Value::Combiner(
+            [total, other],
+            Box::new(self.declared_value(directive, instance, combiner, other.into(), total.into())),
+        )
+    }
+
     /// An expression of a `declare reduction`, on a copy and its original.
     pub fn declared_value(
         &mut self,

@@ -21,6 +21,8 @@ pub(super) struct Copies {
     inductions: Vec<Induction>,
     /// The address and size of each copy that a reduction makes.
     pub reduced: Vec<(Value, Value)>,
+    /// The items of the fold across the grid, each with its size, and its variable if the kernel does nothing else with that.
+    pub folded: Vec<(Value, u64, Option<SymbolId>)>,
     bindings: usize,
     updated_in_place: usize,
 }
@@ -72,6 +74,7 @@ impl Lowering<'_, '_> {
             reads_what_is_written |= private.last != Last::No && (private.first || private.linear.is_some());
             self.open_copy(&private, &mut copies);
         }
+        self.close_fold(&mut copies);
         if reads_what_is_written && self.context.mode == Mode::Together {
             copies.before.push(Step::Barrier);
         }

@@ -7,7 +7,7 @@ use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TriviaKind};
-use crate::syntax::ast::{ExprKind, StmtId};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId};
 use crate::syntax::walk;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -15,7 +15,10 @@ use std::rc::Rc;
 impl Lowering<'_, '_> {
     /// None for a loop that runs as its directives say. No mapping has `lastprivate`.
     pub fn grid_loop(&mut self, construct: &Construct, shared: &Loop) -> Option<Vec<Step>> {
-        let grid = self.grid.take().filter(|grid| grid.is_rewritten || !matches!(grid.mapping, Mapping::Flat))?;
+        let grid = self
+            .grid
+            .take()
+            .filter(|grid| grid.is_rewritten || !grid.bundles.is_empty() || !matches!(grid.mapping, Mapping::Flat))?;
         let mut inside = self.analysis.uses(walk::Node::Stmt(shared.body));
         // An inner directive's copies have become the grid's.
         for private in construct.privates.iter().filter(|private| private.reduction.is_none() && !private.first) {
@@ -29,12 +32,26 @@ impl Lowering<'_, '_> {
         self.env.aliases.clone_from(&grid.aliases);
         // The outermost bounds name the originals of any copies.
         let mut heading = Vec::new();
+        for (base, places) in &grid.preloads {
+            let name = match *self.program.kind(places[0]) {
+                ExprKind::Member { name, .. } => Name::Member(*base, name),
+                _ => Name::After(*base, "value"),
+            };
+            let value = self.place(places[0]);
+            let value = self.keep(name, self.program.ty(places[0]), value, &mut heading);
+            self.env.evaluated.extend(places.iter().map(|&place| (place, value.clone())));
+        }
         let outer = self.alone(|this| this.outer_axis(shared, &grid.mapping, &inside, &mut heading));
         let copies = self.open_copies(construct, &inside, &counters, false);
         let in_spine = std::mem::take(&mut self.in_spine);
         let work = self.alone(|this| match (&grid.mapping, outer) {
             (Mapping::Tiles(tiling), _) => this.tiled_loop(shared, tiling),
             (Mapping::Transposed(transposition), _) => this.transposed_loop(shared, &grid, transposition),
+            (Mapping::Windows(windows), _) => this.loop_with_windows(shared, &grid, windows),
+            (Mapping::Columns(columns), _) => this.loops_over_columns(shared, &grid, columns, &inside),
+            (Mapping::Totals(totals), _) => this.loops_with_totals(shared, &grid, totals, &inside),
+            (Mapping::Scan(scan), Some(axis)) => this.scanning_loop(&axis, scan),
+            (Mapping::Runs(runs), Some(axis)) => this.loop_in_runs(shared, &axis, runs),
             (Mapping::Batched(batching), Some(axis)) => this.batched_loop(shared, &axis, batching),
             (&Mapping::Lanes(lanes), Some(axis)) => this.loop_of_lanes(shared, &grid, &axis, lanes),
             (Mapping::Strided, Some(axis)) => this.strided_loops(shared, &grid, axis, &inside),
@@ -79,7 +96,9 @@ impl Lowering<'_, '_> {
             shared.nest.iter().map(|each| each.stmt).filter(|&stmt| is_outer(stmt)).collect();
         headers.sort_by_key(|&stmt| self.program.ast.stmt(stmt).tokens.start);
         let comments = headers.iter().skip(1).filter_map(|&stmt| self.comments(stmt)).collect();
-        let body = if grid.is_rewritten { self.scoped_nodes(&grid.body) } else { self.contents(shared.body) };
+        let body = self.with_bundles(&grid.bundles, |this| {
+            if grid.is_rewritten { this.scoped_nodes(&grid.body) } else { this.contents(shared.body) }
+        });
         [comments, body].concat()
     }
 
@@ -132,6 +151,26 @@ impl Lowering<'_, '_> {
     /// A statement of a block, after its comments.
     pub fn item(&mut self, stmt: StmtId) -> Vec<Step> {
         [vec![self.gap(stmt)], self.statement(stmt)].concat()
+    }
+
+    /// Lowers code in which these expressions have been evaluated ahead.
+    pub fn replacing<T>(&mut self, values: Vec<(ExprId, Value)>, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.env.evaluated.clone();
+        self.env.evaluated.extend(values);
+        let result = lower(self);
+        self.env.evaluated = outer;
+        result
+    }
+
+    /// Lowers expressions with these values in the place of the counters.
+    pub fn substituting<T>(&mut self, counters: Vec<(SymbolId, Value)>, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.env.bindings.len();
+        self.env
+            .bindings
+            .extend(counters.into_iter().map(|(counter, value)| (counter, Binding::object(value, Home::Thread))));
+        let result = lower(self);
+        self.env.bindings.truncate(outer);
+        result
     }
 
     /// Lowers code in which counters have these values, and `definitions` those of their initializers.

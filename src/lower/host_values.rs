@@ -8,7 +8,7 @@ use crate::offload::construct::{CanonicalLoop, Construct, Kind, Loop};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::directive::{DirectiveId, Leaf};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
@@ -160,12 +160,7 @@ impl Host<'_> {
             }
             _ => None,
         };
-        let in_callees = program.any_expr(Node::Stmt(plan.body), |expr| {
-            program
-                .function(expr)
-                .and_then(|function| analysis.graph.functions.get(&function))
-                .is_some_and(|callee| callee.effects.forks)
-        });
+        let in_callees = forks_in_callees(analysis, plan.body);
         let all: Vec<_> = match plan.parallel() {
             Some(parallel) => clauses(parallel).into_iter().collect(),
             None => inner.iter().filter_map(|construct| clauses(construct)).collect(),
@@ -202,3 +197,8 @@ impl Host<'_> {
 
 /// The block for `parallel` constructs that differ in their thread counts, unless one asks for more.
 const ROOMY_BLOCK: i128 = 256;
+
+pub fn forks_in_callees(analysis: &Analysis, body: StmtId) -> bool {
+    let callee = |expr| analysis.program.function(expr).and_then(|function| analysis.graph.functions.get(&function));
+    analysis.program.any_expr(Node::Stmt(body), |expr| callee(expr).is_some_and(|callee| callee.effects.forks))
+}

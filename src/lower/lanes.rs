@@ -1,13 +1,13 @@
 //! Iterations that a few lanes of a warp run together. Every lane has its own copy of the iteration's variables and
 //! keeps it up to date, so the lanes need no shared memory and no barrier of the block.
 
-use super::axes::Axis;
+use super::axes::{Axis, extent, position};
 use super::bindings::{Binding, Home};
 use super::combiners::identity;
 use super::lowering::{Lanes, Lowering};
 use crate::analysis::accumulations::Form;
 use crate::ir::build::{counted, unrolled};
-use crate::ir::code::{Builtin, Helper, Name, Step, Value, constant};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value};
 use crate::ir::{Accumulator, Grid, LaneLoop, Node, Target};
 use crate::offload::construct::{Loop, Operator};
 use crate::sema::types::{Length, Type};
@@ -29,7 +29,7 @@ impl Lowering<'_, '_> {
         let mut steps = Vec::new();
         let own = Value::from(Builtin::Thread).cast(&Type::int()) % Value::Int(count);
         self.lanes = Some(Lanes { own: self.keep(Name::Own("lane"), &Type::int(), own, &mut steps), count });
-        let share = [Builtin::GridThread, Builtin::GridThreads].map(|threads| Value::from(threads) / Value::Int(count));
+        let share = [position(Value::Int(0), 0), extent(0)].map(|threads| threads / Value::Int(count));
         steps.extend([Step::KeepRolled, self.over(axis, "index", share, |this| this.grid_body(shared, grid))]);
         steps
     }
@@ -75,16 +75,10 @@ impl Lowering<'_, '_> {
                 }),
             );
         } else {
-            let (first, index) = (
-                self.variable(Name::Own("first"), &axis.index_type),
-                self.variable(Name::Own("index"), &constant(&axis.index_type)),
-            );
+            let first = self.variable(Name::Own("first"), &axis.index_type);
             let number = Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
-            let work = self.with_values(axis.counters(index.into()), &[], |this| this.contents(shared.body));
-            let each_turn = [
-                folding.in_each_turn,
-                vec![Step::Declare(index, Some(number)), Step::If(Value::from(index).less(axis.count.clone()), work)],
-            ];
+            let each_turn =
+                [folding.in_each_turn, self.if_in_range(&axis, number, &[], |this| this.contents(shared.body))];
             let body =
                 [folding.before_turns, unrolled(turn, inner.turns, each_turn.concat()), folding.after_turns].concat();
             steps.push(counted(first, Value::Int(0), axis.count.clone(), Value::Int(inner.turns * lanes.count), body));

@@ -5,7 +5,7 @@ use crate::ir::code::{Helper, Value};
 use crate::ir::context::{Context, League, Mode};
 use crate::ir::launch::{Batch, Launch, Work};
 use crate::ir::plan::{Plan, Shape};
-use crate::ir::{Mapping, Tiling, Transposition, dimensions};
+use crate::ir::{Batching, Mapping, Runs, Tiling, Transposition, dimensions};
 use crate::offload::Analysis;
 use crate::offload::calls::Effects;
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
@@ -58,7 +58,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         League::Blocks => (Some(Value::Int(1)), FxHashSet::default()),
         _ => (None, FxHashSet::default()),
     };
-    let num_threads = plan.block_size.map(Value::unchanged).or(num_threads);
+    let num_threads = plan.team_size.map(Value::Int).or(plan.block_size.map(Value::unchanged)).or(num_threads);
     let thread_limit = teams_limit
         .or(plan.thread_limit)
         .or(plan.block_limit)
@@ -71,6 +71,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         thread_limit,
         batch: Batch::One,
         checks: plan.checks.clone(),
+        library_call: plan.library_call.clone().filter(|_| plan.suffix.is_empty()),
     };
     let context = Context { league, mode: if forks { Mode::Leader } else { Mode::Alone }, ..Context::default() };
     mapped(host, plan, Choice { shape, launch, context, settled })
@@ -91,9 +92,12 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
     }
     match plan.grid.as_ref().map(|grid| &grid.mapping) {
         Some(Mapping::Tiles(tiling)) => {
-            let tiles = tile_counts(tiling, shared.nest.iter().filter_map(|each| host.estimate(each)));
+            let tiles = tile_counts(tiling, plan.extents.iter().cloned());
             (launch.work, launch.num_threads) =
                 (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), whole_block);
+        }
+        Some(Mapping::Windows(_) | Mapping::Scan(_)) => {
+            (launch.work, launch.num_threads) = (Work::Teams(plan.extents.first().cloned(), None), whole_block)
         }
         Some(Mapping::Transposed(_)) => {
             let mut threads = by_dimension(&plan.extents);
@@ -113,10 +117,15 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });
         }
         Some(Mapping::Exact) => launch.work = Work::Each(by_dimension(&plan.extents)),
-        Some(Mapping::Strided) if !plan.extents.is_empty() => launch.work = Work::Span(by_dimension(&plan.extents)),
-        Some(Mapping::Batched(batching)) if matches!(launch.batch, Batch::One) => {
-            launch.batch = Batch::Of(batching.size)
+        Some(Mapping::Strided | Mapping::Columns(_) | Mapping::Totals(_)) if !plan.extents.is_empty() => {
+            launch.work = Work::Span(by_dimension(&plan.extents))
         }
+        _ if !matches!(launch.batch, Batch::One) => {}
+        Some(&(Mapping::Batched(Batching { size, .. }) | Mapping::Runs(Runs { length: size, .. }))) => {
+            launch.batch = Batch::Of(size)
+        }
+        // Several iterations repay what a thread loads first.
+        Some(Mapping::Strided) if plan.grid.iter().any(|grid| !grid.preloads.is_empty()) => launch.batch = Batch::Of(4),
         _ => {}
     }
     choice
@@ -141,7 +150,7 @@ pub fn may_pack(analysis: &Analysis, plan: &Plan) -> bool {
         && reductions.all(|reduction| matches!(reduction.combiner, Combiner::Builtin(_)))
 }
 
-fn constructs_in<'a>(analysis: &'a Analysis, body: StmtId) -> Vec<&'a Construct> {
+pub fn constructs_in<'a>(analysis: &'a Analysis, body: StmtId) -> Vec<&'a Construct> {
     let mut all = Vec::new();
     analysis.program.ast.walk(Node::Stmt(body), &mut |node| {
         if let Node::Stmt(stmt) = node {
@@ -162,6 +171,7 @@ pub(super) fn sequential() -> Choice {
             num_threads: None,
             thread_limit: None,
             checks: Vec::new(),
+            library_call: None,
         },
         context: Context { spreads: true, ..Context::default() },
         settled: FxHashSet::default(),

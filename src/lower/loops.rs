@@ -111,6 +111,13 @@ impl Lowering<'_, '_> {
                         .reduce(Value::and);
                     let all = vec![counted(nest.index, Value::Int(0), nest.total.clone(), Value::Int(1), body)];
                     first.map_or(all.clone(), |first| vec![Step::If(first, all)])
+                } else if teams.is_none()
+                    && threads.as_ref().is_some_and(|it| self.has_thread_for_each(shared, &nest, it))
+                {
+                    let total = nest.loops.iter().filter_map(|each| each.1.fixed).product();
+                    let is_real = Value::from(nest.index).less(nest.total.clone());
+                    let body = if self.block.size == Some(total) { body } else { vec![Step::If(is_real, body)] };
+                    vec![Step::Block([vec![Step::Declare(nest.index, Some(Builtin::Thread.into()))], body].concat())]
                 } else {
                     self.deal(&nest, teams, threads, body)
                 };
@@ -123,6 +130,16 @@ impl Lowering<'_, '_> {
             steps.push(Step::Barrier);
         }
         steps
+    }
+
+    /// Whether each of the block's threads gets one iteration at most, which no `continue` ends.
+    fn has_thread_for_each(&self, shared: &Loop, nest: &Nest, threads: &Workers) -> bool {
+        let total =
+            nest.loops.iter().try_fold(1i128, |total, each| total.checked_mul(each.1.fixed.filter(|&it| it > 0)?));
+        total.is_some_and(|total| Some(total) <= self.block.size)
+            && shared.tiles.is_none()
+            && matches!((&threads.schedule, &threads.count), (Distribution::Cyclic, Value::Builtin(Builtin::Threads)))
+            && jumps::crossing(self.program, shared.body).is_empty()
     }
 
     /// A loop that one thread runs stays as it is.

@@ -34,6 +34,9 @@ pub(super) struct Lowering<'a, 'c> {
     pub block: BlockState,
     /// Of the spine's loop, until that is lowered.
     pub grid: Option<Grid>,
+    /// As the plan's.
+    pub folded: Vec<SymbolId>,
+    pub capacities: Vec<(SymbolId, u64)>,
     pub lanes: Option<super::lowering::Lanes>,
     /// Every thread of the grid runs the construct at hand exactly once.
     pub in_spine: bool,
@@ -54,6 +57,8 @@ pub(super) struct Lowering<'a, 'c> {
 pub(super) struct BlockState {
     /// The number of threads in a `ThreadTeam::Part`.
     pub width: Option<VariableId>,
+    /// The number of threads in the block, if the launch makes sure of it.
+    pub size: Option<i128>,
     /// What `omp_set_num_threads` has set, in a region that calls it.
     pub wanted_threads: Option<VariableId>,
     pub sharing: Sharing,
@@ -81,6 +86,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
             env: Environment::default(),
             block: BlockState { led: true, ..BlockState::default() },
             grid: None,
+            folded: Vec::new(),
+            capacities: Vec::new(),
             lanes: None,
             in_spine: false,
             shared_bytes: 0,

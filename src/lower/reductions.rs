@@ -1,12 +1,12 @@
 //! Reductions. A scalar folds in the warp, the block and the grid, in a fixed order. An array's
-//! elements are combined atomically. A declared reduction takes turns.
+//! elements are combined atomically, and a declared reduction takes turns, unless Fold has chosen them.
 
 use super::bindings::{Binding, Form, Home};
 use super::combiners::{apply, identity, reads_original};
 use super::copies::{Copies, flat};
 use super::lowering::Lowering;
 use crate::analysis::updates;
-use crate::ir::build::{counted, element_count, reference};
+use crate::ir::build::{array, counted, element_count, reference};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::context::{League, Mode, ThreadTeam};
 use crate::ir::device::{Argument, Implicit};
@@ -33,6 +33,8 @@ struct Item {
     /// Others may be combining into the original at the same time.
     contended: bool,
     copy_home: Home,
+    /// Fold has chosen it, and it is folded across the grid or else within the team.
+    is_folded: bool,
 }
 
 impl Lowering<'_, '_> {
@@ -46,22 +48,28 @@ impl Lowering<'_, '_> {
         let mut construct = construct.clone();
         if matches!(construct.kind, Kind::Teams { .. }) && self.context.mode == Mode::Leader {
             construct.privates.retain(|private| {
-                let Some(outer @ Reduction { combiner: Combiner::Builtin(operator), .. }) = &private.reduction else {
-                    return true;
-                };
+                let Some(outer) = &private.reduction else { return true };
                 let next = inner.iter().flat_map(|each| &each.privates).find(|other| other.symbol == private.symbol);
                 let is_repeated =
                     next.and_then(|next| next.reduction.as_ref()).is_some_and(|next| next.combiner == outer.combiner);
                 let reaches_threads = inner.iter().any(|each| each.kind.may_fork(self.program));
                 let ty = reduced_type(self.program, private.symbol, outer);
-                let is_direct = || {
-                    !self.fits_shared_memory(&ty)
-                        && body.is_some_and(|body| only_updates(self.program, body, private.symbol, *operator))
+                let is_direct = |operator| {
+                    !self.fits_shared_memory(&self.room(private.symbol, &ty))
+                        && body.is_some_and(|body| only_updates(self.program, body, private.symbol, operator))
                 };
-                !(is_repeated && reaches_threads && (!ty.is_array() || is_direct()))
+                let needs_no_copy = self.folded.contains(&private.symbol)
+                    || matches!(outer.combiner, Combiner::Builtin(operator) if !ty.is_array() || is_direct(operator));
+                !(is_repeated && reaches_threads && needs_no_copy)
             });
         }
         construct
+    }
+
+    /// The type of a team's copy. The launch may have checked that a variable length is within a capacity.
+    fn room(&self, symbol: SymbolId, ty: &Type) -> Type {
+        let capacity = self.capacities.iter().find(|it| it.0 == symbol && self.context.mode == Mode::Leader);
+        capacity.map_or(ty.clone(), |it| array(ty.innermost(), &[it.1.into()]))
     }
 
     pub fn open_reduction(
@@ -94,7 +102,7 @@ impl Lowering<'_, '_> {
         let copy = self.storage(
             symbol,
             if is_same_shape { name } else { Name::After(symbol, "room") },
-            &ty,
+            &self.room(symbol, &ty),
             home,
             &mut copies.before,
             &mut freeing,
@@ -105,7 +113,7 @@ impl Lowering<'_, '_> {
             original.home
         };
         let start = Binding { value: original.place() + lower.clone(), form: Form::Object, home: original_home };
-        let item = Item {
+        let mut item = Item {
             symbol,
             combiner: reduction.combiner,
             element: ty.innermost().clone(),
@@ -121,12 +129,17 @@ impl Lowering<'_, '_> {
                 Home::Thread => false,
             },
             copy_home: home,
+            is_folded: false,
         };
+        let is_whole_block = self.context.mode == Mode::Together && self.context.threads == ThreadTeam::Block;
+        let is_across_grid = item.contended && self.in_spine && (is_whole_block || is_teams);
+        let is_in_team = !item.contended && is_whole_block && matches!(item.combiner, Combiner::Declared(..));
+        item.is_folded = self.folded.contains(&symbol) && copy.form == Form::Object && (is_across_grid || is_in_team);
         let address = if ty.is_array() { copy.place() } else { copy.place().address() };
         copies.reduced.push((address, crate::ir::build::size_of(&ty)));
         let steps = self.initialize(&item);
         copies.before.extend(steps);
-        let steps = self.combine(&item, is_teams);
+        let steps = if item.is_folded { self.fold(&item, &ty, copies) } else { self.combine(&item, is_teams) };
         copies.after.extend([steps, freeing].concat());
         let binding = if is_same_shape {
             copy
@@ -193,18 +206,57 @@ impl Lowering<'_, '_> {
             }
         });
         // Another team may be combining its result into the original.
-        if item.contended && reads_original(self.program, item.combiner) {
+        if item.contended && !item.is_folded && reads_original(self.program, item.combiner) {
             steps = self.exclusively(Implicit::ReductionLock, steps);
         }
         match item.combiner {
             _ if self.is_spread(item) => [steps, vec![Step::Barrier]].concat(),
             // Threads that only follow fold their identities in with the rest.
             Combiner::Builtin(_) if item.copy_home == Home::Thread => steps,
-            Combiner::Declared(..) if self.context.mode == Mode::Together => {
+            Combiner::Declared(..) if self.context.mode == Mode::Together && !item.is_folded => {
                 [self.for_workers(steps), vec![Step::Barrier]].concat()
             }
             _ => self.for_workers(steps),
         }
+    }
+
+    /// Adds the item to the construct's one fold across the grid, or folds it within the team.
+    fn fold(&mut self, item: &Item, ty: &Type, copies: &mut Copies) -> Vec<Step> {
+        let (program, copy) = (self.program, item.copy.clone());
+        let original = if ty.is_array() { item.original.clone() } else { item.original.clone().address() };
+        let value = match item.combiner {
+            Combiner::Builtin(operator) => Helper::Into(operator).of([original, copy]),
+            Combiner::Declared(directive, instance) => {
+                let arguments = [original, copy, self.declared_combiner(directive, instance, ty)];
+                if !item.contended {
+                    return vec![Step::Do(Helper::ReduceTeamBy.of(arguments))];
+                }
+                Helper::IntoDeclared.of(arguments)
+            }
+        };
+        let is_result = !ty.is_array() && !reads_original(program, item.combiner);
+        copies.folded.extend(program.size_of(ty).map(|size| (value, size, is_result.then_some(item.symbol))));
+        Vec::new()
+    }
+
+    /// The fold across the grid of all that `fold` has added.
+    pub fn close_fold(&mut self, copies: &mut Copies) {
+        let items = std::mem::take(&mut copies.folded);
+        if items.is_empty() {
+            return;
+        }
+        // No item needs more padding.
+        let bytes = items.iter().map(|item| item.1.next_multiple_of(16)).sum();
+        let argument = Argument::JointPartials { results: items.iter().filter_map(|item| item.2).collect(), bytes };
+        let partials = self.parameter(Name::Own("partials"), &Type::void().pointer_to(), argument);
+        let per_thread = self.context.mode == Mode::Together || self.context.league == League::Threads;
+        let helper = if per_thread { Helper::ReduceAll } else { Helper::ReduceLeaders };
+        let call =
+            Value::Call(helper, [partials.into()].into_iter().chain(items.into_iter().map(|item| item.0)).collect());
+        copies.after.splice(
+            0..0,
+            (self.context.mode == Mode::Leader).then_some(Step::Barrier).into_iter().chain([Step::Do(call)]),
+        );
     }
 
     fn combine(&mut self, item: &Item, is_teams: bool) -> Vec<Step> {
@@ -294,8 +346,13 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// Whether each thread has a copy of an array of this type.
+pub fn is_short_array(ty: &Type) -> bool {
+    matches!(&ty.kind, TypeKind::Array(element, Length::Fixed(..=SHORT_ARRAY, _)) if element.is_integer() || element.is_float())
+}
+
 /// The type of a copy. A section that runs to the end of its array gets the whole array.
-fn reduced_type(program: Program, symbol: SymbolId, reduction: &Reduction) -> Type {
+pub fn reduced_type(program: Program, symbol: SymbolId, reduction: &Reduction) -> Type {
     let whole = &program.symbol(symbol).ty;
     let (Some(section), Some(element)) = (reduction.section, whole.pointee().or(whole.element())) else {
         return whole.unqualified();
@@ -313,7 +370,7 @@ fn reduced_type(program: Program, symbol: SymbolId, reduction: &Reduction) -> Ty
 }
 
 /// The array or pointer that an element is of.
-fn indexed(program: Program, element: ExprId) -> Option<SymbolId> {
+pub fn indexed(program: Program, element: ExprId) -> Option<SymbolId> {
     let ExprKind::Index { base, .. } = *program.bare(element) else { return None };
     program.variable(base).or_else(|| indexed(program, base).filter(|_| program.ty(base).is_array()))
 }

@@ -8,6 +8,7 @@ use crate::analysis::loops::CanonicalLoop;
 use crate::ir::Mapping;
 use crate::ir::code::Value;
 use crate::ir::plan::Plan;
+use crate::offload::construct::{Combiner, Private};
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::ExprKind;
 use crate::syntax::walk::Node;
@@ -37,21 +38,36 @@ pub fn can_add(nest: &Nest, plan: &Plan, each: &CanonicalLoop) -> bool {
         |expr| nest.program.any_expr(Node::Expr(expr), |it| matches!(nest.program.kind(it), ExprKind::Index { .. }));
     let is_steady = is_steady && !each.expressions().any(has_subscript);
     let all = [axes, std::slice::from_ref(each)].concat();
-    is_steady && (are_rectangular(nest, &all) || all.len() <= 3 && can_span(nest) && extents(nest, &all).is_some())
+    is_steady
+        && (are_rectangular(nest, &all) || all.len() <= 3 && can_span(nest, plan) && extents(nest, &all).is_some())
 }
 
 /// Whether the kernel's code is indifferent to the shape of its blocks.
-fn can_span(nest: &Nest) -> bool {
+fn can_span(nest: &Nest, plan: &Plan) -> bool {
     let effects = nest.analysis.effects(Node::Stmt(nest.body));
-    let is_builtin =
-        |variable| matches!(nest.reduction(variable), Some(crate::offload::construct::Combiner::Builtin(_)));
+    let is_folded = |private: &Private| match private.reduction.as_ref().map(|it| it.combiner) {
+        Some(Combiner::Builtin(_)) if nest.program.symbol(private.symbol).ty.is_arithmetic() => true,
+        Some(_) => plan.folded.contains(&private.symbol) && plan.is_reduced_at_each_level(private.symbol),
+        None => true,
+    };
     nest.settings.is_cuda_like
-        && !(effects.observes_threads || effects.observes_teams || effects.excludes || nest.reduces_aggregate())
-        && nest.reduced().all(is_builtin)
+        && !(effects.observes_threads || effects.observes_teams || effects.excludes)
+        && plan.privates().all(is_folded)
+}
+
+/// The extents of up to three axes, if each can have a dimension of the grid and its bounds can be evaluated first.
+pub fn steady_extents(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
+    let (program, axes) = (nest.program, plan.axes());
+    let outermost = axes.iter().min_by_key(|axis| nest.tokens(axis.stmt).start)?;
+    let is_steady = |expr| nest.depends_only_on(expr, &[]) && !outermost.guards(program, expr);
+    let suits = axes.len() <= 3
+        && are_rectangular(nest, axes)
+        && axes.iter().flat_map(|axis| axis.expressions()).all(is_steady);
+    extents(nest, axes).filter(|_| suits && can_span(nest, plan))
 }
 
 /// For each axis, the host's estimate of the most iterations that it has.
-fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
+pub fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
     let extent = |each: &CanonicalLoop| match is_slanted(nest, axes, each) {
         false => nest.host.estimate(each),
         true => {
@@ -100,7 +116,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
     let extents = extents(nest, axes);
     let mapping = match axes {
         _ if !nest.settings.is_cuda_like => Mapping::Flat,
-        _ if can_span(nest)
+        _ if can_span(nest, plan)
             && !has_epilogue
             && axes.iter().all(|each| loops::has_known_bounds(nest.host, each))
             && extents.is_some() =>
@@ -108,7 +124,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
             Mapping::Exact
         }
         [_] => Mapping::Strided,
-        [_, inner @ ..] if can_span(nest) && extents.is_some() && inner.iter().all(is_steady) => Mapping::Strided,
+        [_, inner @ ..] if can_span(nest, plan) && extents.is_some() && inner.iter().all(is_steady) => Mapping::Strided,
         _ => Mapping::Flat,
     };
     plan.extents = extents

@@ -149,8 +149,7 @@ impl<'c> Candidate<'c> {
                 .all(|access| !access.stores && self.is_in_header(access.expr));
         if !is_vouched {
             proof.separation = Some(restrict::find(nest)?);
-            let axes: Vec<LoopId> = self.plan.axes().iter().map(|axis| axis.stmt).collect();
-            match nest.independence(&proof.summary, &axes, ids[0], &proof.summary.accesses) {
+            match nest.independence(&proof.summary, &nest.axes, ids[0], &proof.summary.accesses) {
                 Ok(assumptions) => proof.assumptions = assumptions,
                 Err(reason) => Pass::Deepen.require(Some(reason))?,
             }
@@ -267,6 +266,7 @@ fn add_axis(nest: &mut Nest, plan: &mut Plan, loops: &[ir::Loop], proof: Proof) 
     proof.separation.iter().for_each(|separation| separation.assume(plan));
     nest.assume(plan, proof.assumptions);
     let axis = loops[0].header.clone();
+    nest.axes.push(axis.stmt);
     if let Some(grid) = &mut plan.grid {
         for counter in loops.iter().map(|each| each.header.counter).filter(|&counter| counter != axis.counter) {
             grid.aliases.extend((!grid.aliases.contains(&(counter, axis.counter))).then_some((counter, axis.counter)));

@@ -15,7 +15,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{by_place, occurrences};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, LoopId};
+use crate::analysis::accesses::Access;
 use crate::analysis::accumulations::{self, Accumulation, Form};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
@@ -34,6 +34,8 @@ use crate::syntax::walk;
 pub const WARP: i128 = 32;
 /// Each lane adds all terms of an ordered sum, so few lanes share one. Eight still cover a sector of memory.
 const ORDERED_LANES: i128 = 8;
+/// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
+const TERMS: i128 = 64;
 const SECTOR_BYTES: u64 = 32;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
@@ -96,9 +98,8 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Pl
     let stmts = ir::statements(&grid.body)
         .filter(|_| axes::are_rectangular(nest, plan.axes()))
         .ok_or("the inner loops have been rewritten")?;
-    let was_separated = plan.is_separated;
     let mut body = Vec::new();
-    for node in grid.body {
+    for node in grid.body.clone() {
         body.push(match node {
             Node::Loop(inner) if !is_short(nest, &inner) => {
                 let later = stmts.split(|&stmt| stmt == inner.whole).next_back().unwrap_or_default();
@@ -111,13 +112,10 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Pl
     let lanes = choose_sizes(nest, &mut plan, &mut body, direction)?;
     let body = divide_work(nest, body, Pass::Lanes)?;
     loops::require_threads(program, &mut plan, WARP, WARP)?;
-    if plan.is_separated && !was_separated {
-        plan.remarks.retain(|remark| remark.pass != Pass::Restrict.name());
-        restrict::run(nest, &mut plan);
-    }
+    plan.drop_parallel();
     let when = if direction == Direction::Rows { "" } else { ", if the grid's own iterations do not fill the device" };
     plan.remarks.push(Pass::Lanes.made(format!("{lanes} lanes of a warp share each inner loop{when}")));
-    plan.grid = Some(ir::Grid { body, is_rewritten: true, aliases: grid.aliases, mapping: Mapping::Lanes(lanes) });
+    plan.grid = Some(ir::Grid { body, is_rewritten: true, mapping: Mapping::Lanes(lanes), ..grid });
     Ok(plan)
 }
 
@@ -141,7 +139,11 @@ fn choose_sizes(nest: &Nest, plan: &mut Plan, body: &mut [Node], direction: Dire
             (WARP / i128::from((SECTOR_BYTES / size.clamp(4, 8)).next_power_of_two()), LEAST_COLUMN)
         }
     };
-    loops.iter_mut().for_each(|each| each.turns = if length.is_some() { WARP / lanes } else { 2 });
+    for each in &mut loops {
+        let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(TERMS).min(TERMS);
+        let is_wide = each.accumulators.iter().any(|it| program.size_of(it.target.ty(program)) > Some(4));
+        each.turns = if length.is_some() { ((count + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 }) } else { 4 };
+    }
     match (loops::constant_count(program, &first), length) {
         (Some(count), _) if count < least => return Err("the inner loops are short".into()),
         (None, Some(length)) => {
@@ -252,13 +254,11 @@ impl Sharing<'_> {
                 accesses.retain(|access| access.place != *place);
             }
         }
-        let separation = restrict::find(nest)?;
-        let axes: Vec<LoopId> = plan.axes().iter().map(|axis| axis.stmt).collect();
-        match nest.independence(&nest.summary, &axes, header.stmt, accesses) {
+        restrict::require(nest, plan)?;
+        match nest.independence(&nest.summary, &nest.axes, header.stmt, accesses) {
             Ok(assumptions) => nest.assume(plan, assumptions),
             Err(reason) => Pass::Lanes.require(Some(reason))?,
         }
-        separation.assume(plan);
         Ok(accumulators)
     }
 

@@ -11,6 +11,7 @@ use crate::lower::host_values::Host;
 use crate::offload::Analysis;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule};
 use crate::program::Program;
+use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
 
 /// The plan's loop, if the teams share it.
@@ -91,6 +92,29 @@ pub fn require_threads(program: Program, plan: &mut Plan, least: i128, unit: i12
     }
     plan.checks.push(Check::Fits(Mapping::THREADS));
     Ok(())
+}
+
+/// Whether each iteration's counter is one more than the last one's.
+pub fn counts_up(program: Program, each: &CanonicalLoop) -> bool {
+    let is_whole = matches!(program.symbol(each.counter).ty.kind, TypeKind::Integer(integer) if integer.size() >= 4);
+    is_whole
+        && !each.downward
+        && !each.wraps(program)
+        && each.step.is_none_or(|step| !each.subtracts && program.folded(step) == Some(1))
+}
+
+/// Whether two loops are written with the same range.
+pub fn are_alike(program: Program, each: &CanonicalLoop, other: &CanonicalLoop) -> bool {
+    (each.test, each.downward, each.step.is_some()) == (other.test, other.downward, other.step.is_some())
+        && program.symbol(each.counter).ty.same(&program.symbol(other.counter).ty)
+        && each.expressions().zip(other.expressions()).all(|(a, b)| program.alike(a, b))
+}
+
+/// As in "`a`, `b` and `c`".
+pub fn listed(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 pub fn names(program: Program, nest: &[CanonicalLoop]) -> String {

@@ -1,8 +1,13 @@
 //! Passes from plan to plan. Each has a legality test, and leaves a remark whether it applies or not.
 
 mod axes;
+mod blas;
+mod bundle;
 mod chain;
+mod coarsen;
 mod deepen;
+mod fit;
+mod fold;
 mod hoist;
 mod host_code;
 mod join;
@@ -13,8 +18,11 @@ mod nest;
 mod pack;
 mod pass;
 mod portable;
+mod preload;
+mod privatize;
 mod relax;
 mod restrict;
+mod scan;
 mod settings;
 mod stream;
 mod tile;
@@ -22,6 +30,7 @@ mod transpose;
 mod unnest;
 pub mod whole_region;
 mod widen;
+mod window;
 
 use crate::ir::Mapping;
 use crate::ir::host::HostPlan;
@@ -54,13 +63,19 @@ pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, settings: Set
 
 fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Settings) -> Vec<Plan<'a>> {
     let mut plan = written.clone();
+    if let Some(scan) = scan::run(analysis, &mut plan, settings) {
+        return vec![scan, Plan { suffix: "_general", remarks: Vec::new(), ..written }];
+    }
     relax::run(analysis, &mut plan, settings);
     spread(analysis, &mut plan);
+    fold::run(analysis, &mut plan, settings);
     let mut general = if plan.checks.is_empty() { plan.clone() } else { written };
+    fold::run(analysis, &mut general, settings);
     let mut versions = match Nest::of(analysis, &mut plan, settings) {
         Some(nest) => reshape(nest, plan),
         None => {
             pack::run(analysis, &mut plan, settings);
+            fit::run(analysis, &mut plan, settings);
             vec![plan]
         }
     };
@@ -83,13 +98,19 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>) -> Vec<Plan<'a>> {
     let is_deepened = deepen::run(&mut nest, &mut plan);
     axes::order(&nest, &mut plan);
     restrict::run(&nest, &mut plan);
+    if privatize::run(&nest, &mut plan) {
+        return vec![plan];
+    }
+    preload::run(&nest, &mut plan);
     let mut versions = tile::run(&nest, &mut plan);
     if versions.is_empty() {
-        versions.extend(lanes::run(&nest, &mut plan).or_else(|| transpose::run(&nest, &mut plan)));
+        versions.extend(
+            [window::run, lanes::run, transpose::run, coarsen::run].iter().find_map(|run| run(&nest, &mut plan)),
+        );
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {
-        if !stream::run(&nest, &mut plan) {
+        if bundle::run(&nest, &mut plan) || !stream::run(&nest, &mut plan) {
             axes::run(&nest, &mut plan);
         }
         versions.push(Plan { suffix: if versions.is_empty() { "" } else { "_small" }, ..plan });

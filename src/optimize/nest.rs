@@ -38,6 +38,8 @@ pub struct Nest<'a> {
     pub body: StmtId,
     pub uses: Uses,
     pub summary: Summary,
+    /// The loops that are axes of the grid.
+    pub axes: Vec<LoopId>,
     /// The spine's copies, outermost first.
     privates: Vec<Private>,
     /// The inner directives that the tree stands for.
@@ -61,7 +63,7 @@ impl<'a> Nest<'a> {
         nest.privates.extend(copies);
         nest.summarize(plan);
         let body = nest.nodes(nest.body, 0, 0);
-        plan.grid = Some(Grid { body, is_rewritten: false, aliases: Vec::new(), mapping: Mapping::Flat });
+        plan.grid = Some(Grid::new(body, Mapping::Flat));
         Some(nest)
     }
 
@@ -82,6 +84,7 @@ impl<'a> Nest<'a> {
             body,
             uses: analysis.uses(walk::Node::Stmt(body)),
             summary: Summary::default(),
+            axes: plan.axes().iter().map(|axis| axis.stmt).collect(),
             privates: plan.privates().cloned().collect(),
             transparent: FxHashSet::default(),
         })
@@ -237,6 +240,25 @@ impl<'a> Nest<'a> {
     pub fn accesses_in(&self, stmt: StmtId) -> impl Iterator<Item = &Access> + Clone {
         let tokens = self.tokens(stmt);
         self.summary.accesses.iter().filter(move |access| tokens.contains(self.program.at(access.expr)))
+    }
+
+    pub fn inner_loops<'s>(&'s self, access: &'s Access) -> impl Iterator<Item = LoopId> + 's {
+        access.loops.iter().copied().filter(|id| !self.axes.contains(id))
+    }
+
+    /// Whether every iteration of the grid makes the access.
+    pub fn is_sure(&self, access: &Access) -> bool {
+        !access.is_conditional && self.inner_loops(access).next().is_none()
+    }
+
+    /// Whether an iteration may make the first of two of the summary's accesses before the second.
+    pub fn may_precede(&self, first: &Access, second: &Access) -> bool {
+        let position = |access| self.summary.accesses.iter().position(|it| std::ptr::eq(it, access));
+        position(first) < position(second) || self.inner_loops(first).any(|id| second.loops.contains(&id))
+    }
+
+    pub fn follows_store(&self, access: &Access) -> bool {
+        self.summary.stores().any(|store| self.may_precede(store, access))
     }
 
     /// Why the analysis cannot tell all that the statement does.

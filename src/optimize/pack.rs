@@ -75,10 +75,7 @@ fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
     loops::require_threads(program, &mut plan, WARP, WARP)?;
     let what = format!("each team is {lanes} lanes of a warp, if there are teams enough to fill the device");
     plan.remarks.push(Pass::Pack.made(what));
-    Ok(Plan {
-        grid: Some(Grid { body, is_rewritten: true, aliases: Vec::new(), mapping: Mapping::Lanes(lanes) }),
-        ..plan
-    })
+    Ok(Plan { grid: Some(Grid { is_rewritten: true, ..Grid::new(body, Mapping::Lanes(lanes)) }), ..plan })
 }
 
 /// Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.

@@ -3,7 +3,8 @@
 use super::nest::Nest;
 use crate::analysis::accesses::Access;
 use crate::analysis::evaluation::{Storage, Surroundings};
-use crate::ir::Occurrences;
+use crate::ir::plan::Plan;
+use crate::ir::{self, Occurrences};
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
@@ -43,6 +44,13 @@ impl<'n> Portable<'n> {
             }
         }
         this
+    }
+
+    /// For the statements of a grid's body. None if one has been rewritten.
+    pub fn of_axes(nest: &'n Nest<'n>, plan: &Plan) -> Option<Self> {
+        let grid = plan.grid.as_ref()?;
+        let counters = plan.axes().iter().map(|axis| (axis.counter, axis.counter)).chain(grid.aliases.iter().copied());
+        Some(Self::new(nest, counters, &ir::statements(&grid.body)?))
     }
 
     /// It loads nothing that depends on a counter, and cannot trap.

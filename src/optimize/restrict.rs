@@ -4,7 +4,7 @@
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use crate::analysis::accesses::Root;
+use crate::analysis::accesses::{Access, Root};
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::launch::{Base, Check};
 use crate::ir::plan::Plan;
@@ -105,6 +105,26 @@ impl Separation {
     }
 }
 
+/// Makes the launch check the separation, and lets the kernel's pointers gain from it too.
+pub fn require(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
+    if !plan.is_separated {
+        find(nest)?.assume(plan);
+        plan.remarks.retain(|remark| remark.pass != Pass::Restrict.name());
+        run(nest, plan);
+    }
+    Ok(())
+}
+
+/// Lets the loads among these accesses move to the start of their iteration, and the stores to its end. The caller
+/// rules out other accesses to an array that is written.
+pub fn allow_moves(nest: &Nest, plan: &mut Plan, moved: &[&Access]) -> Result<(), Refusal> {
+    let others = nest.summary.accesses.iter().filter(|other| moved.iter().all(|it| !std::ptr::eq(*it, *other)));
+    let passes = |other: &Access| {
+        moved.iter().any(|it| other.stores && nest.may_precede(other, it) || it.stores && nest.may_precede(it, other))
+    };
+    if others.into_iter().any(passes) { require(nest, plan) } else { Ok(()) }
+}
+
 /// A check costs a second kernel, so it is made only if another pass needs it, or an inner loop updates an element.
 pub fn run(nest: &Nest, plan: &mut Plan) {
     let separation = match find(nest) {
@@ -115,7 +135,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
         Ok(separation) => separation,
         Err(reason) => return plan.remarks.push(Pass::Restrict.refused(reason)),
     };
-    let is_inner = |id: &&_| plan.axes().iter().all(|axis| axis.stmt != **id);
+    let is_inner = |id: &&_| !nest.axes.contains(id);
     let accumulates = nest.summary.stores().any(|store| {
         store.place.root.variable().is_some()
             && store.loops.last().filter(is_inner).is_some_and(|&id| !nest.summary.moves(&store.place, id))

@@ -9,6 +9,8 @@ pub struct Settings {
     pub is_cuda_like: bool,
     /// Floating-point sums may be made in any order.
     pub reorders_sums: bool,
+    /// Products of matrices may go to the device's library.
+    pub uses_blas: bool,
 }
 
 impl Settings {
@@ -16,6 +18,7 @@ impl Settings {
         Self {
             is_cuda_like: crate::target::Capabilities::of(options.backend).is_cuda_like,
             reorders_sums: CDialect::read(&options.build_options).reorders_sums(),
+            uses_blas: CDialect::read(&options.build_options).uses_blas(),
         }
     }
 }

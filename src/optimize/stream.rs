@@ -1,18 +1,21 @@
 //! Stream: a loop that loads only a few bytes in each iteration cannot keep a card's memory busy, so each
 //! thread starts the loads of several iterations before it uses any. The directive vouches that no
 //! iteration writes what another reads.
+//!
+//! Where the loop walks its arrays element by element, those iterations are neighbours, and move 16 bytes at a time.
 
-use super::loops;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
-use crate::analysis::accesses::Access;
+use super::{loops, restrict};
+use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
 use crate::analysis::{jumps, updates};
 use crate::ir::plan::Plan;
-use crate::ir::{Batching, Mapping};
+use crate::ir::{Batching, Element, Mapping, Runs, Stream};
 
 /// An iteration that loads more than this keeps enough on its way.
 const FEW_BYTES: u64 = 8;
+const WIDE_ACCESS: u64 = 16;
 /// Up to this many iterations, a large card has a thread for each.
 const SHORT_LOOP: i128 = 1 << 20;
 
@@ -26,15 +29,60 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     let verdict = match loops::fixed_count(program, shared) {
         Some(1..=SHORT_LOOP) => return false,
         _ if !nest.settings.is_cuda_like => Err("the device may be a CPU, which is fastest with the plain loop".into()),
-        _ => batching(nest, plan),
+        _ => match runs(nest, plan) {
+            Some(runs) => {
+                Ok((format!("takes {} iterations at once, with wide accesses", runs.length), Mapping::Runs(runs)))
+            }
+            None => batching(nest, plan)
+                .map(|it| (format!("loads for {} iterations at once", it.size), Mapping::Batched(it))),
+        },
     };
     plan.remarks.push(match &verdict {
-        Ok(batching) => {
-            Pass::Stream.made(format!("in a long loop, each thread loads for {} iterations at once", batching.size))
-        }
+        Ok((what, _)) => Pass::Stream.made(format!("in a long loop, each thread {what}")),
         Err(reason) => Pass::Stream.refused(reason),
     });
-    verdict.map(|batching| plan.set_mapping(Mapping::Batched(batching))).is_ok()
+    verdict.map(|(_, mapping)| plan.set_mapping(mapping)).is_ok()
+}
+
+/// None unless all that walks memory can move in runs. Any other such access would no longer be coalesced.
+fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
+    let (program, summary, axis) = (nest.program, &nest.summary, plan.axes()[0].clone());
+    let is_plain = nest.opacity(nest.body).is_none() && jumps::crossing(program, nest.body).is_empty();
+    let start = &summary.range(axis.stmt).filter(|_| is_plain && loops::counts_up(program, &axis))?.low;
+    let (portable, counter) = (Portable::new(nest, [(axis.counter, axis.counter)], &[]), Atom::Counter(axis.stmt));
+    let groups = by_place(summary.accesses.iter().filter(|access| access.place.atoms().any(|atom| atom == counter)));
+    let sizes: Vec<u64> = groups.iter().map(|same| program.size_of(program.ty(same[0].expr))).collect::<Option<_>>()?;
+    let loaded: u64 = groups.iter().zip(&sizes).filter(|it| it.0[0].loads).map(|it| it.1).sum();
+    let widest = *sizes.iter().max().filter(|&&widest| loaded > 0 && (widest <= 4 || loaded <= FEW_BYTES))?;
+    let (length, mut streams) = (i128::from(WIDE_ACCESS / widest), Vec::new());
+    for same in &groups {
+        let (place, (base, places)) = (&same[0].place, occurrences(nest, same)?);
+        let Some(Part::Index(index)) = place.path.last() else { return None };
+        let first =
+            index.value.substituted(|atom| if atom == counter { start.clone() } else { Polynomial::atom(atom) })?;
+        let is_dense = !index.wraps && place.step(axis.stmt) == Some(1) && summary.walks(place, axis.stmt);
+        let is_aligned = first.terms().all(|(atoms, offset)| !atoms.is_empty() || offset % length == 0);
+        let is_written = same.iter().any(|it| it.stores);
+        let is_sure = same.iter().any(|it| !it.is_conditional && it.stores == is_written);
+        let is_alone = !summary.written().contains(&place.root)
+            || summary.accesses.iter().all(|it| it.place.root != place.root || it.place == *place);
+        // The addresses are worked out before the run, and so must not depend on what it loads.
+        let mut parts = summary
+            .accesses
+            .iter()
+            .filter(|it| it.expr != places[0] && program.at(places[0]).contains(program.at(it.expr)));
+        let is_fixed = parts.all(|part| {
+            !summary.written().contains(&part.place.root) && (plan.is_separated || !nest.follows_store(part))
+        });
+        portable.counters(places[0]).filter(|_| is_dense && is_aligned)?;
+        Pass::Stream.require((!is_sure || !is_alone || !is_fixed).then(Refusal::new)).ok()?;
+        streams.push(Stream {
+            element: Element { base, places, is_read: same[0].loads || same[0].is_conditional },
+            is_written,
+        });
+    }
+    groups.iter().try_for_each(|same| restrict::allow_moves(nest, plan, same)).ok()?;
+    Some(Runs { length, streams })
 }
 
 fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {

@@ -15,16 +15,18 @@
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, declared_in, occurrences, outermost};
-use super::{loops, restrict};
-use crate::analysis::accesses::Access;
+use super::{axes, blas, loops, restrict};
+use crate::analysis::accesses::{Access, Atom, Polynomial};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::ir::code::{Helper, Value};
+use crate::ir::iterations::Role;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Element, Mapping, Node, Operand, Tiling};
+use crate::lower::launch::tile_counts;
 use crate::offload::calls::called;
-use crate::offload::construct::CanonicalLoop;
+use crate::offload::construct::{CanonicalLoop, Test};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprKind};
@@ -43,17 +45,21 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
     if !nodes.any(|stmt| nest.program.repeats(stmt)) {
         return Vec::new();
     }
-    versions(nest, plan.clone()).inspect_err(|reason| plan.remarks.push(Pass::Tile.refused(reason))).unwrap_or_default()
+    versions(nest, plan).inspect_err(|reason| plan.remarks.push(Pass::Tile.refused(reason))).unwrap_or_default()
 }
 
-fn versions<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
-    let program = nest.program;
+fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
+    let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
+    if nest.settings.uses_blas {
+        blas::run(nest, untiled, &tiling);
+        (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
+    }
     loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
     let (mut versions, mut refusal) = (Vec::new(), Refusal::new());
     for cells in cell_sides(nest, &tiling, plan.axes().len() > 2) {
-        let sized = with_sizes(nest, tiling.clone(), cells)
-            .and_then(|sized| Ok((size_checks(nest, plan.axes(), &sized)?, sized)));
+        let sized =
+            with_sizes(nest, tiling.clone(), cells).and_then(|sized| Ok((size_checks(nest, &plan, &sized)?, sized)));
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
         let [row, column] = tiling.axes.map(|position| program.name(plan.axes()[position].counter));
         let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
@@ -83,11 +89,14 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let (sum, before, inside, after) = shape.ok_or("the body is not one `for` loop with plain statements around it")?;
     loops::irregularity(program, &sum).or_else(|| nest.opacity(nest.body)).map_or(Ok(()), Err)?;
     let is_steady = |each: &CanonicalLoop| each.expressions().all(|expr| nest.depends_only_on(expr, &[]));
-    if let Some(each) = axes.iter().chain([&sum]).find(|each| !is_steady(each) || nest.host.estimate(each).is_none()) {
+    let slant = slant(nest, &axes);
+    let mut straight = axes[..axes.len() - usize::from(slant.is_some())].iter().chain([&sum]);
+    if let Some(each) = straight.find(|each| !is_steady(each) || nest.host.estimate(each).is_none()) {
         return Err(format!("the bounds of `{}` are not known at the launch", program.name(each.counter)));
     } else if nest.reduces_aggregate() {
         return Err("the loop reduces into an array or a struct".into());
     }
+    plan.extents = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
     let counters =
         axes.iter().chain([&sum]).map(|each| (each.counter, each.counter)).chain(grid.aliases.iter().copied());
     let portable = Portable::new(nest, counters, &[&before[..], &inside].concat());
@@ -110,11 +119,30 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         cells: 0,
         terms: 0,
         unrolls_terms: nest.settings.is_cuda_like,
+        slant,
+        stores_first: false,
     };
     cell.sort_variables(plan, &mut tiling)?;
     Pass::Tile.require(cell.obstacle(&tiling, &[&sums[..], &loads].concat()))?;
-    cell.separate(plan, &tiling)?;
+    cell.separate(plan, &mut tiling)?;
     Ok(tiling)
+}
+
+/// For two loops that span a triangle, the end of the inner one that grows with the outer counter.
+fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
+    let ([rows, columns], program) = (axes, nest.program) else { return None };
+    let range = nest.summary.range(columns.stmt)?;
+    let (role, fixed, end) = match nest.depends_only_on(columns.start, &[]) {
+        true => (Role::Bound, columns.start, &range.high),
+        false => (Role::Start, columns.bound, &range.low),
+    };
+    let rest = end.minus(&Polynomial::atom(Atom::Counter(rows.stmt)))?;
+    let is_signed = |ty| program.model.integer_of(ty).is_some_and(|it| it.is_signed());
+    let is_plain = axes.iter().all(|each| loops::counts_up(program, each) && each.test != Test::NotEqual)
+        && columns.expressions().all(|expr| is_signed(program.ty(expr)))
+        && is_signed(&program.symbol(columns.counter).ty);
+    (is_plain && loops::has_known_bounds(nest.host, rows) && nest.host.knows(fixed) && nest.host_value(&rest).is_some())
+        .then_some(role)
 }
 
 fn register_bytes(program: Program, ty: &crate::sema::types::Type) -> i128 {
@@ -154,36 +182,32 @@ fn with_sizes(nest: &Nest, mut tiling: Tiling, cells: i128) -> Result<Tiling, Re
     let turns = tiling.turns() as u64;
     for operand in &mut tiling.operands {
         let size = nest.program.size_of(nest.program.ty(operand.loads[0]));
+        // Some rows of a triangle may have no cell, and so no element.
+        operand.is_dense &= tiling.slant.is_none() || operand.axis == 1 || operand.runs_along_sum;
         operand.is_dense &= nest.settings.is_cuda_like && size.is_some_and(|size| size * turns == WIDE_LOAD);
     }
     Ok(tiling)
 }
 
 /// That the tiles are mostly full, and enough to occupy the device. Smaller tiles serve better otherwise, or none.
-fn size_checks(nest: &Nest, axes: &[CanonicalLoop], tiling: &Tiling) -> Result<Vec<Check>, Refusal> {
+fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<Vec<Check>, Refusal> {
     let (program, side) = (nest.program, tiling.side());
-    let sides =
-        tiling.axes.map(|position| (&axes[position], if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 }));
+    let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
+    let sides = tiling.axes.map(|position| (&plan.axes()[position], Some(plan.extents[position].clone()), least));
     let (mut checks, mut checked) = (Vec::new(), Vec::<&CanonicalLoop>::new());
-    for (each, least) in sides.into_iter().chain([(&tiling.sum, LEAST_TERMS)]) {
-        let is_alike = |other: &&CanonicalLoop| {
-            (each.test, each.downward, each.step.is_some()) == (other.test, other.downward, other.step.is_some())
-                && program.symbol(each.counter).ty.same(&program.symbol(other.counter).ty)
-                && each.expressions().zip(other.expressions()).all(|(a, b)| program.alike(a, b))
-        };
-        match (loops::constant_count(program, each), nest.host.estimate(each)) {
+    for (each, count, least) in sides.into_iter().chain([(&tiling.sum, nest.host.estimate(&tiling.sum), LEAST_TERMS)]) {
+        match (loops::constant_count(program, each), count) {
             (Some(count), _) if count < least => {
                 return Err(format!("the loop over `{}` is too short", program.name(each.counter)));
             }
-            (None, Some(count)) if !checked.iter().any(is_alike) => {
+            (None, Some(count)) if !checked.iter().any(|other| loops::are_alike(program, each, other)) => {
                 checks.push(Check::Holds(count.binary(BinaryOp::GreaterEqual, Value::Int(least))))
             }
             _ => {}
         }
         checked.push(each);
     }
-    let counts = axes.iter().filter_map(|each| nest.host.estimate(each));
-    let tiles = crate::lower::launch::tile_counts(tiling, counts).into_iter().reduce(|a, b| Helper::Times.of([a, b]));
+    let tiles = tile_counts(tiling, plan.extents.iter().cloned()).into_iter().reduce(|a, b| Helper::Times.of([a, b]));
     // A multiprocessor with one of the smaller tiles does the work of several that have none.
     let weight = if tiling.cells == 8 { 1 } else { 2 };
     checks
@@ -322,7 +346,7 @@ impl Cell<'_> {
 
     /// An element stays in a register, so nothing else in its cell may be another name for it. What a whole row or
     /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
-    fn separate(&self, plan: &mut Plan, tiling: &Tiling) -> Result<(), Refusal> {
+    fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
         let (nest, summary) = (self.nest, &self.nest.summary);
         let is_exact = self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
         let is_common = |access: &Access| {
@@ -336,16 +360,21 @@ impl Cell<'_> {
             is_element(store)
                 || !is_exact && tiling.before.iter().any(|&it| nest.tokens(it).contains(self.program.at(store.expr)))
         };
-        let mut needs_check = false;
+        let is_after =
+            |access: &Access| tiling.after.iter().any(|&it| nest.tokens(it).contains(self.program.at(access.expr)));
+        let (mut needs_check, mut stores_first) = (false, false);
         for store in summary.stores().filter(is_early) {
             for other in summary.accesses.iter().filter(|other| other.place != store.place && !is_common(other)) {
                 let is_same_array = other.place.root == store.place.root;
-                Pass::Tile.require(is_same_array.then(|| {
+                let can_wait = is_element(store) && is_after(other);
+                stores_first |= is_same_array && can_wait;
+                Pass::Tile.require((is_same_array && !can_wait).then(|| {
                     format!("`{}` is not the cell's one element of its array", self.program.spell(store.expr))
                 }))?;
                 needs_check = true;
             }
         }
+        tiling.stores_first = stores_first;
         if needs_check { restrict::find(nest).map(|separation| separation.assume(plan)) } else { Ok(()) }
     }
 }

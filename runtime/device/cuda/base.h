@@ -8,6 +8,12 @@
 
 #define O2C_ON_DEVICE static __device__ inline
 
+#ifdef O2C_EMULATOR
+#define O2C_UNROLL
+#else
+#define O2C_UNROLL _Pragma("unroll")
+#endif
+
 /* hipcc also parses device functions while it compiles for the host, where these are missing. */
 #if defined(O2C_HIP) && (defined(__HIP_DEVICE_COMPILE__) || defined(O2C_EMULATOR))
 #define O2C_AMD_BUILTINS
@@ -50,17 +56,6 @@ template <class o2c_t, class o2c_word> struct o2c_pieces {
     for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) ((volatile o2c_word *)o2c_address)[o2c_i] = o2c_at[o2c_i];
   }
 };
-
-/* Neighbouring elements that make up 16 bytes, in one load where their address allows it. */
-template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_run(o2c_t (&o2c_to)[o2c_length], const o2c_t *o2c_from) {
-  struct __attribute__((__aligned__(16))) o2c_run { o2c_t o2c_at[o2c_length]; };
-  if ((o2c_size)o2c_from % 16 == 0) {
-    const o2c_run o2c_all_of = *(const o2c_run *)o2c_from;
-    for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_to[o2c_i] = o2c_all_of.o2c_at[o2c_i];
-  } else {
-    for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_to[o2c_i] = o2c_from[o2c_i];
-  }
-}
 
 O2C_ON_DEVICE void o2c_fence() { __threadfence(); }
 

@@ -43,20 +43,17 @@ O2C_ON_DEVICE void o2c_reduce_numbers(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_va
   o2c_reduce_lanes(o2c_target, o2c_value, o2c_of_numbers<o2c_op>(), o2c_lanes);
 }
 
-/* Combines values with each lane's `*target` one by one: the first of every lane, then the second, and so on. */
+/* Combines values with each lane's `*target` one by one: the first of every lane, then the second, and so on. They
+   pass through shared memory, from which one load brings several. The padding spreads the teams over the banks. */
 template <class o2c_t, int o2c_turns, class o2c_op>
 O2C_ON_DEVICE void o2c_fold_in_order(o2c_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
-  typedef o2c_pieces<o2c_t, typename o2c_unsigned_of<sizeof(o2c_t) <= 4 ? 4 : 8>::o2c_type> o2c_bits;
-#ifndef O2C_EMULATOR
-#pragma unroll
-#endif
-  for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) {
-    for (int o2c_lane = 0; o2c_lane < o2c_lanes; o2c_lane++) {
-      o2c_bits o2c_term = o2c_bits::o2c_of(o2c_values[o2c_turn]);
-      for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++)
-        o2c_term.o2c_at[o2c_i] = O2C_SHUFFLE_IN_TEAM(__shfl, o2c_term.o2c_at[o2c_i], o2c_lane, o2c_lanes);
-      *o2c_target = o2c_combine(*o2c_target, o2c_term.o2c_get());
-    }
-  }
+  static_assert((o2c_turns + 1) * sizeof(o2c_t) <= O2C_STAGING_BYTES, "the terms are too many for shared memory");
+  o2c_t *o2c_terms = (o2c_t *)o2c_staging() + threadIdx.x / o2c_lanes * o2c_lanes * (O2C_STAGING_BYTES / sizeof(o2c_t));
+  o2c_meet_lanes(o2c_lanes);
+  O2C_UNROLL
+  for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) o2c_terms[o2c_turn * o2c_lanes + threadIdx.x % o2c_lanes] = o2c_values[o2c_turn];
+  o2c_meet_lanes(o2c_lanes);
+  O2C_UNROLL
+  for (int o2c_term = 0; o2c_term < o2c_turns * o2c_lanes; o2c_term++) *o2c_target = o2c_combine(*o2c_target, o2c_terms[o2c_term]);
 }
 #undef O2C_SHUFFLE_IN_TEAM

@@ -1,4 +1,4 @@
-/* What the threads of a team do together: votes, broadcasts and reductions. Every thread of the
+/* What the threads of a team do together: votes, broadcasts and folds. Every thread of the
    block makes each call. The order of a fold depends only on the sizes of warp, block and grid. */
 
 enum { O2C_SLOT_BYTES = 16 };
@@ -23,6 +23,20 @@ O2C_ON_DEVICE unsigned o2c_at_least_zero(long long o2c_number) { return o2c_numb
 O2C_ON_DEVICE void *o2c_team_slots() {
   __shared__ __attribute__((__aligned__(O2C_SLOT_BYTES))) unsigned char o2c_slots[32 * O2C_SLOT_BYTES];
   return o2c_slots;
+}
+
+/* As o2c_team_slots, for a type that may be too large for those. */
+template <class o2c_t> O2C_ON_DEVICE o2c_t *o2c_slots_for() {
+  if (sizeof(o2c_t) <= O2C_SLOT_BYTES) return (o2c_t *)o2c_team_slots();
+  __shared__ __attribute__((__aligned__(O2C_SLOT_BYTES))) unsigned char o2c_slots[sizeof(o2c_t) > O2C_SLOT_BYTES ? 32 * sizeof(o2c_t) : 1];
+  return (o2c_t *)o2c_slots;
+}
+
+/* Where the threads of a block of up to 256 pass values to each other: 64 bytes for each, and 8 of padding. */
+enum { O2C_STAGING_THREADS = 256, O2C_STAGING_BYTES = 72 };
+template <class = void> O2C_ON_DEVICE void *o2c_staging() {
+  __shared__ __attribute__((__aligned__(16))) unsigned char o2c_room[O2C_STAGING_THREADS * O2C_STAGING_BYTES];
+  return o2c_room;
 }
 
 /* A barrier that tells whether any thread voted true. */
@@ -78,10 +92,10 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, uns
   return o2c_parts.o2c_get();
 }
 
-/* Folds the values of the warp's first `count` lanes into lane 0's. */
+/* Folds the values of the warp's first `count` lanes into lane 0's. A lower lane's is always the left operand. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
   const unsigned o2c_width = O2C_WARP, o2c_lane = o2c_thread_in_team() % o2c_width;
-  for (unsigned o2c_distance = o2c_width / 2; o2c_distance; o2c_distance /= 2) {
+  for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
     if (o2c_distance >= o2c_count) continue;
     const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance);
     if (o2c_lane + o2c_distance < o2c_count) o2c_value = o2c_combine(o2c_value, o2c_other);
@@ -91,9 +105,8 @@ template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c
 
 /* Folds the values of the block's first `count` threads into thread 0's. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_block(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
-  static_assert(sizeof(o2c_t) <= O2C_SLOT_BYTES, "the type is too large for a team's reduction slots");
   const unsigned o2c_width = O2C_WARP, o2c_warps = (o2c_count + o2c_width - 1) / o2c_width;
-  o2c_t *o2c_slots = (o2c_t *)o2c_team_slots();
+  o2c_t *o2c_slots = o2c_slots_for<o2c_t>();
   o2c_value = o2c_fold_warp(o2c_value, o2c_lanes_below(o2c_count), o2c_combine);
   __syncthreads();
   if (o2c_thread_in_team() % o2c_width == 0) o2c_slots[o2c_thread_in_team() / o2c_width] = o2c_value;
@@ -108,41 +121,4 @@ template <class o2c_t, class o2c_op> O2C_ON_DEVICE void o2c_reduce_team(o2c_t *o
   o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_target;
   o2c_value = o2c_fold_block(o2c_value, o2c_team_size(), o2c_combine);
   if (o2c_thread_in_team() == 0) *o2c_place = o2c_combine(*o2c_place, o2c_value);
-}
-
-/* Combines thread 0's value of each block with `*target`. `partials` is from O2C_PARTIALS. The last
-   block to finish does it, with one atomic update, since other kernels may share the target. */
-template <class o2c_t, class o2c_op>
-O2C_ON_DEVICE void o2c_reduce_teams(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
-  typedef o2c_pieces<o2c_plain<o2c_t>, unsigned> o2c_slot;
-  o2c_slot *o2c_slots = (o2c_slot *)((char *)o2c_partials + O2C_PARTIALS_HEADER);
-  const unsigned o2c_blocks = gridDim.x * gridDim.y * gridDim.z;
-  if (o2c_blocks > 1) {
-    bool o2c_is_last = false;
-    if (o2c_thread_in_team() == 0) {
-      o2c_slot::o2c_of(o2c_value).o2c_store(o2c_slots + o2c_team_in_grid());
-      __threadfence();
-      /* The last increment wraps the counter round to zero. */
-      o2c_is_last = atomicInc((unsigned *)o2c_partials, o2c_blocks - 1) == o2c_blocks - 1;
-      __threadfence();
-    }
-    if (!o2c_team_any(o2c_is_last)) return;
-  }
-  /* The target may be in host memory, so the load starts now and the fold hides its delay. */
-  o2c_plain<o2c_t> *o2c_place = (o2c_plain<o2c_t> *)o2c_target;
-  o2c_plain<o2c_t> o2c_old = o2c_thread_in_team() == 0 ? o2c_atomic_load(o2c_place) : o2c_value;
-  if (o2c_blocks > 1) {
-    for (unsigned o2c_block = o2c_thread_in_team(); o2c_block < o2c_blocks; o2c_block += o2c_team_size()) {
-      const o2c_plain<o2c_t> o2c_partial = o2c_slot::o2c_load(o2c_slots + o2c_block).o2c_get();
-      o2c_value = o2c_block == o2c_thread_in_team() ? o2c_partial : o2c_combine(o2c_value, o2c_partial);
-    }
-    o2c_value = o2c_fold_block(o2c_value, o2c_blocks < o2c_team_size() ? o2c_blocks : o2c_team_size(), o2c_combine);
-  }
-  while (o2c_thread_in_team() == 0 && !o2c_compare_exchange(o2c_place, &o2c_old, o2c_combine(o2c_old, o2c_value))) {}
-}
-
-/* Combines the values of all threads of the grid with `*target`. */
-template <class o2c_t, class o2c_op>
-O2C_ON_DEVICE void o2c_reduce_grid(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_value, o2c_op o2c_combine, void *o2c_partials) {
-  o2c_reduce_teams(o2c_target, o2c_fold_block(o2c_value, o2c_team_size(), o2c_combine), o2c_combine, o2c_partials);
 }

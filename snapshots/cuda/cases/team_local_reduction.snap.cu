@@ -18,6 +18,36 @@ static __global__ void main_kernel(int *totals) {
     // #pragma omp for reduction(+: total)
     {
       int total_part = 0;
+      {
+        int index_2 = threadIdx.x;
+        if (index_2 < 37) {
+          const int i = 1 + index_2;
+          total_part += i;
+        }
+      }
+      o2c_reduce_team(&total, total_part, o2c_sum());
+    }
+    __syncthreads();
+    // #pragma omp single
+    if (threadIdx.x == 0) total += 1;
+    __syncthreads();
+    if (threadIdx.x == 0) totals[row] = total;
+  }
+}
+static O2C_HANDLE(main_kernel_handle, main_kernel)
+
+// #pragma omp target teams distribute map(from: totals)
+// Each block is a team.
+static __global__ void main_kernel_general(int *totals) {
+  for (long long index = blockIdx.x; index < 6; index += gridDim.x) {
+    const int row = (int)index;
+    __shared__ int total;
+    if (threadIdx.x == 0) total = 100 * row;
+    // #pragma omp parallel
+    __syncthreads();
+    // #pragma omp for reduction(+: total)
+    {
+      int total_part = 0;
       for (int index_2 = threadIdx.x; index_2 < 37; index_2 += blockDim.x) {
         const int i = 1 + index_2;
         total_part += i;
@@ -31,7 +61,7 @@ static __global__ void main_kernel(int *totals) {
     if (threadIdx.x == 0) totals[row] = total;
   }
 }
-static O2C_HANDLE(main_kernel_handle, main_kernel)
+static O2C_HANDLE(main_kernel_general_handle, main_kernel_general)
 
 int main(void) {
   int totals[6];
@@ -39,7 +69,13 @@ int main(void) {
     o2c_map maps[] = {O2C_OBJECT(O2C_FROM, totals)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, main_kernel_handle, o2c_teams(6, 37), O2C_DEVICE(totals, maps[0]));
+      if (o2c_fits(&region, main_kernel_handle(), 64)) {
+        o2c_launch(&region, main_kernel_handle, o2c_num_threads(o2c_teams(6, 37), 64),
+                   O2C_DEVICE(totals, maps[0]));
+      } else {
+        o2c_launch(&region, main_kernel_general_handle, o2c_teams(6, 37),
+                   O2C_DEVICE(totals, maps[0]));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for num_threads(1)

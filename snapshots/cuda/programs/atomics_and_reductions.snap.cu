@@ -216,12 +216,7 @@ static __global__ void operators_kernel(int *sum_result, int *all_result, int *a
                                         short *least_result, unsigned *mask_result,
                                         unsigned *flags_result, char *parity_result,
                                         long *product_result, double *greatest_result,
-                                        double *difference_result, void *sum_partials,
-                                        void *all_partials, void *any_partials,
-                                        void *least_partials, void *mask_partials,
-                                        void *flags_partials, void *parity_partials,
-                                        void *product_partials, void *greatest_partials,
-                                        void *difference_partials) {
+                                        double *difference_result, void *partials) {
   int sum = 0;
   int all = 1;
   int any = 0;
@@ -248,16 +243,18 @@ static __global__ void operators_kernel(int *sum_result, int *all_result, int *a
     if (-i - 2.5 > greatest) greatest = -i - 2.5;
     difference -= 1;
   }
-  o2c_reduce_grid(sum_result, sum, o2c_sum(), sum_partials);
-  o2c_reduce_grid(all_result, all, o2c_and(), all_partials);
-  o2c_reduce_grid(any_result, any, o2c_or(), any_partials);
-  o2c_reduce_grid(least_result, least, o2c_min(), least_partials);
-  o2c_reduce_grid(mask_result, mask, o2c_bit_and(), mask_partials);
-  o2c_reduce_grid(flags_result, flags, o2c_bit_or(), flags_partials);
-  o2c_reduce_grid(parity_result, parity, o2c_bit_xor(), parity_partials);
-  o2c_reduce_grid(product_result, product, o2c_product(), product_partials);
-  o2c_reduce_grid(greatest_result, greatest, o2c_max(), greatest_partials);
-  o2c_reduce_grid(difference_result, difference, o2c_sum(), difference_partials);
+  o2c_reduce_all(
+    partials,
+    o2c_into(sum_result, sum, o2c_sum()),
+    o2c_into(all_result, all, o2c_and()),
+    o2c_into(any_result, any, o2c_or()),
+    o2c_into(least_result, least, o2c_min()),
+    o2c_into(mask_result, mask, o2c_bit_and()),
+    o2c_into(flags_result, flags, o2c_bit_or()),
+    o2c_into(parity_result, parity, o2c_bit_xor()),
+    o2c_into(product_result, product, o2c_product()),
+    o2c_into(greatest_result, greatest, o2c_max()),
+    o2c_into(difference_result, difference, o2c_sum()));
 }
 static O2C_HANDLE(operators_kernel_handle, operators_kernel)
 
@@ -286,12 +283,7 @@ static void operators(void) {
                  O2C_DEVICE(&mask, maps[4]), O2C_DEVICE(&flags, maps[5]),
                  O2C_DEVICE(&parity, maps[6]), O2C_DEVICE(&product, maps[7]),
                  O2C_DEVICE(&greatest, maps[8]), O2C_DEVICE(&difference, maps[9]),
-                 O2C_PARTIALS("sum", sizeof sum), O2C_PARTIALS("all", sizeof all),
-                 O2C_PARTIALS("any", sizeof any), O2C_PARTIALS("least", sizeof least),
-                 O2C_PARTIALS("mask", sizeof mask), O2C_PARTIALS("flags", sizeof flags),
-                 O2C_PARTIALS("parity", sizeof parity), O2C_PARTIALS("product", sizeof product),
-                 O2C_PARTIALS("greatest", sizeof greatest),
-                 O2C_PARTIALS("difference", sizeof difference));
+                 O2C_PARTIALS("the reductions", 160));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(+: sum) reduction(&&: all) reduction(||: any) reduction(min: least) reduction(&: mask) reduction(|: flags) reduction(^: parity) reduction(*: product) reduction(max: greatest) reduction(-: difference)
@@ -316,6 +308,59 @@ static void operators(void) {
 // #pragma omp target teams distribute reduction(+: total) map(from: rows)
 // Each block is a team.
 static __global__ void levels_kernel(long *total_result, int *rows, void *total_partials) {
+  long total = 0;
+  for (long long index = blockIdx.x; index < 10; index += gridDim.x) {
+    const int r = (int)index;
+    __shared__ int row;
+    if (threadIdx.x == 0) row = 0;
+    __shared__ int top;
+    if (threadIdx.x == 0) top = 0;
+    // #pragma omp parallel
+    __syncthreads();
+    // #pragma omp for reduction(+: row)
+    {
+      int row_part = 0;
+      {
+        int index_2 = threadIdx.x;
+        if (index_2 < N) {
+          int cell = 0;
+          // #pragma omp simd reduction(+: cell)
+          {
+            int cell_part = 0;
+            for (int k = 0; k < 3; k++) cell_part += k;
+            cell = cell + cell_part;
+          }
+          row_part += cell;
+        }
+      }
+      o2c_reduce_team(&row, row_part, o2c_sum());
+    }
+    __syncthreads();
+    // #pragma omp for reduction(max: top)
+    {
+      int top_part = -2147483647 - 1;
+      {
+        int index_2 = threadIdx.x;
+        if (index_2 < N) {
+          const int c = index_2;
+          top_part = c + row > top_part ? c + row : top_part;
+        }
+      }
+      o2c_reduce_team(&top, top_part, o2c_max());
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      rows[r] = top;
+      total += row;
+    }
+  }
+  o2c_reduce_teams(total_result, total, o2c_sum(), total_partials);
+}
+static O2C_HANDLE(levels_kernel_handle, levels_kernel)
+
+// #pragma omp target teams distribute reduction(+: total) map(from: rows)
+// Each block is a team.
+static __global__ void levels_kernel_general(long *total_result, int *rows, void *total_partials) {
   long total = 0;
   for (long long index = blockIdx.x; index < 10; index += gridDim.x) {
     const int r = (int)index;
@@ -358,29 +403,22 @@ static __global__ void levels_kernel(long *total_result, int *rows, void *total_
   }
   o2c_reduce_teams(total_result, total, o2c_sum(), total_partials);
 }
-static O2C_HANDLE(levels_kernel_handle, levels_kernel)
+static O2C_HANDLE(levels_kernel_general_handle, levels_kernel_general)
 
 // #pragma omp target teams distribute parallel for reduction(+: bins[1:2]) reduction(max: table)
 // The grid's threads share the iterations of i.
-static __global__ void levels_kernel_2(int *bins_result, int (*table_result)[3]) {
-  const long long bins_lower = 1;
-  __shared__ __align__(16) int bins_room[2];
-  for (long long element = threadIdx.x; element < 2; element += blockDim.x) {
-    bins_room[element] = 0;
-  }
-  __syncthreads();
-  int *bins = bins_room - bins_lower;
+static __global__ void levels_kernel_2(int *bins_result, int (*table_result)[3], void *partials) {
   __shared__ __align__(16) int table[2][3];
   for (long long element = threadIdx.x; element < 2 * 3; element += blockDim.x) {
     ((int *)table)[element] = -2147483647 - 1;
   }
   __syncthreads();
-  const long long bins_lower_2 = 1;
-  int bins_room_2[2];
+  const long long bins_lower = 1;
+  int bins_room[2];
   for (long long element = 0; element < 2; element++) {
-    bins_room_2[element] = 0;
+    bins_room[element] = 0;
   }
-  int *bins_part = bins_room_2 - bins_lower_2;
+  int *bins = bins_room - bins_lower;
   int table_part[2][3];
   for (long long element = 0; element < 2 * 3; element++) {
     ((int *)table_part)[element] = -2147483647 - 1;
@@ -390,18 +428,14 @@ static __global__ void levels_kernel_2(int *bins_result, int (*table_result)[3])
   for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
        index += gridDim.x * blockDim.x) {
     const int i = index;
-    bins_part[1 + i % 2]++;
+    bins[1 + i % 2]++;
     if (i > table_part[i % 2][i % 3]) table_part[i % 2][i % 3] = i;
   }
-  for (long long element = 0; element < 2; element++) {
-    o2c_atomic_add(&(bins + bins_lower_2)[element], bins_room_2[element]);
-  }
+  o2c_reduce_all(
+    partials,
+    o2c_into(bins_result + bins_lower, bins_room, o2c_sum()));
   for (long long element = 0; element < 2 * 3; element++) {
     o2c_atomic_max(&((int *)table)[element], ((int *)table_part)[element]);
-  }
-  __syncthreads();
-  for (long long element = threadIdx.x; element < 2; element += blockDim.x) {
-    o2c_atomic_add(&(bins_result + bins_lower)[element], bins_room[element]);
   }
   __syncthreads();
   for (long long element = threadIdx.x; element < 2 * 3; element += blockDim.x) {
@@ -418,9 +452,15 @@ static void levels(void) {
                       O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, total)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, levels_kernel_handle, o2c_teams(10, O2C_UNKNOWN),
-                 O2C_DEVICE(&total, maps[1]), O2C_DEVICE(rows, maps[0]),
-                 O2C_PARTIALS("total", sizeof total));
+      if (o2c_fits(&region, levels_kernel_handle(), 224)) {
+        o2c_launch(&region, levels_kernel_handle, o2c_num_threads(o2c_teams(10, O2C_UNKNOWN), 224),
+                   O2C_DEVICE(&total, maps[1]), O2C_DEVICE(rows, maps[0]),
+                   O2C_PARTIALS("total", sizeof total));
+      } else {
+        o2c_launch(&region, levels_kernel_general_handle, o2c_teams(10, O2C_UNKNOWN),
+                   O2C_DEVICE(&total, maps[1]), O2C_DEVICE(rows, maps[0]),
+                   O2C_PARTIALS("total", sizeof total));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(+: total) num_threads(1)
@@ -450,7 +490,8 @@ static void levels(void) {
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
       o2c_launch(&region, levels_kernel_2_handle, o2c_batch(o2c_cover(N), O2C_ANY_NUMBER),
-                 O2C_DEVICE(bins, maps[0]), O2C_DEVICE(table, maps[1]));
+                 O2C_DEVICE(bins, maps[0]), O2C_DEVICE(table, maps[1]),
+                 O2C_PARTIALS("the reductions", 16));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(+: bins[1:2]) reduction(max: table)
@@ -473,50 +514,23 @@ typedef struct {
 // #pragma omp target teams distribute parallel for reduction(best: best) num_teams(4)
 //     thread_limit(16)
 // The grid's threads share the iterations of i.
-static __global__ void declared_kernel(Best *best_result, unsigned *reduction_lock) {
-  __shared__ Best best;
-  if (threadIdx.x == 0) {
-    for (int waiting = 1; o2c_any_lane(waiting);) {
-      if (waiting && o2c_try_lock(reduction_lock)) {
-        {
-          const Best identity = *best_result;
-          best = identity;
-        }
-        o2c_unlock(reduction_lock);
-        waiting = 0;
-      }
-    }
-  }
-  __syncthreads();
-  Best best_part;
+static __global__ void declared_kernel(Best *best_result, void *partials) {
+  Best best;
   {
-    const Best identity = best;
-    best_part = identity;
+    const Best identity = *best_result;
+    best = identity;
   }
-  __syncthreads();
   for (long long index = (long long)blockIdx.x * blockDim.x + threadIdx.x; index < N;
        index += (long long)gridDim.x * blockDim.x) {
     const int i = (int)index;
     Best own = {(float)((i - 60) * (i - 60)), i};
-    if (own.value < best_part.value) best_part = own;
+    if (own.value < best.value) best = own;
   }
-  for (unsigned turn = 0; turn < blockDim.x; turn++) {
-    if (turn == threadIdx.x) best = best_part.value < best.value ? best_part : best;
-    __syncthreads();
-  }
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    for (int waiting = 1; o2c_any_lane(waiting);) {
-      if (waiting && o2c_try_lock(reduction_lock)) {
-        *best_result = best.value < (*best_result).value ? best : *best_result;
-        o2c_unlock(reduction_lock);
-        waiting = 0;
-      }
-    }
-  }
+  o2c_reduce_all(
+    partials,
+    o2c_into_declared(best_result, best, [&](Best omp_out, Best omp_in) { omp_out = omp_in.value < omp_out.value ? omp_in : omp_out; return omp_out; }));
 }
-static O2C_HANDLE_WITH(declared_kernel_handle, declared_kernel,
-                       O2C_STATIC("declared reductions", sizeof(unsigned), 0))
+static O2C_HANDLE(declared_kernel_handle, declared_kernel)
 
 static void declared(void) {
   Best best = {1e9f, -1};
@@ -526,7 +540,7 @@ static void declared(void) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
       o2c_launch(&region, declared_kernel_handle,
                  o2c_thread_limit(o2c_num_teams(o2c_batch(o2c_cover(N), O2C_ANY_NUMBER), 4), 16),
-                 O2C_DEVICE(&best, maps[0]));
+                 O2C_DEVICE(&best, maps[0]), O2C_PARTIALS("the reductions", 16));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(best: best)

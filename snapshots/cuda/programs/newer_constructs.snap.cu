@@ -316,8 +316,7 @@ static void asynchronous_copies(void) {
 
 // #pragma omp target teams reduction(+: teams) reduction(max: limit)
 // Each block is a team.
-static __global__ void team_settings_kernel(int *teams_result, int *limit_result,
-                                            void *teams_partials, void *limit_partials) {
+static __global__ void team_settings_kernel(int *teams_result, int *limit_result, void *partials) {
   __shared__ int teams;
   if (threadIdx.x == 0) teams = 0;
   __shared__ int limit;
@@ -326,9 +325,10 @@ static __global__ void team_settings_kernel(int *teams_result, int *limit_result
   __syncthreads();
   if (threadIdx.x == 0) teams++, limit = (int)blockDim.x;
   __syncthreads();
-  o2c_reduce_teams(teams_result, teams, o2c_sum(), teams_partials);
-  __syncthreads();
-  o2c_reduce_teams(limit_result, limit, o2c_max(), limit_partials);
+  o2c_reduce_leaders(
+    partials,
+    o2c_into(teams_result, teams, o2c_sum()),
+    o2c_into(limit_result, limit, o2c_max()));
 }
 static O2C_HANDLE(team_settings_kernel_handle, team_settings_kernel)
 
@@ -344,7 +344,7 @@ static void team_settings(void) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
       o2c_launch(&region, team_settings_kernel_handle, o2c_teams(O2C_UNKNOWN, O2C_UNKNOWN),
                  O2C_DEVICE(&teams, maps[0]), O2C_DEVICE(&limit, maps[1]),
-                 O2C_PARTIALS("teams", sizeof teams), O2C_PARTIALS("limit", sizeof limit));
+                 O2C_PARTIALS("the reductions", 32));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel reduction(+: teams) reduction(max: limit) num_threads(1)

@@ -13,30 +13,27 @@ static const float factor = 3;
 #endif
 
 // #pragma omp target teams distribute parallel for map(values[:n])
-// The grid's threads share the iterations of i. Each loads for 4 of them at once.
+// The grid's threads share the iterations of i. In a long loop, each takes 4 neighbours at once.
 static __global__ void scale_kernel(float factor, float *values, int n) {
   const unsigned i_count = o2c_at_least_zero(n);
   const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(4, &values[0]) ? i_count / 4 : 0;
 #pragma unroll 1
-  for (unsigned first = blockIdx.x * blockDim.x + threadIdx.x; first < i_count;
-       first += 4 * threads) {
-    float values_ahead[4] = {};
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 4 * run;
+    float values_run[4];
+    o2c_load_wide(values_run, &values[i]);
 #pragma unroll
     for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        values_ahead[turn] = values[i];
-      }
+      values_run[turn] *= factor;
     }
-#pragma unroll
-    for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        values[i] = values_ahead[turn] * factor;
-      }
-    }
+    o2c_store_wide(&values[i], values_run);
+  }
+#pragma unroll 1
+  for (unsigned index = 4 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    values[i] *= factor;
   }
 }
 static O2C_HANDLE(scale_kernel_handle, scale_kernel)

@@ -13,9 +13,48 @@
 #define SWEEPS 20
 
 // #pragma omp target teams distribute parallel for collapse(2) reduction(max: change)
-// The grid's threads share the iterations of i and j.
+// The grid's threads share the iterations of i and j. Each takes 4 values of i at once.
 static __global__ void relax_kernel(int n, double *u, double *next, double *change_result,
                                     void *change_partials) {
+  double change = -INFINITY;
+  const unsigned i_count = o2c_at_least_zero((long long)n - 2);
+  const unsigned j_count = o2c_at_least_zero((long long)n - 2);
+#pragma unroll 1
+  for (unsigned first = 4 * (blockIdx.y * blockDim.y + threadIdx.y); first < i_count;
+       first += gridDim.y * blockDim.y * 4) {
+#pragma unroll 1
+    for (unsigned x = blockIdx.x * blockDim.x + threadIdx.x; x < j_count;
+         x += gridDim.x * blockDim.x) {
+      const int j = 1 + x;
+      double u_column[6] = {};
+#pragma unroll
+      for (int turn = 0; turn < 4; turn++) {
+        const unsigned index = first + turn;
+        if (index < i_count) {
+          const int i = 1 + index;
+          if (turn < 2) u_column[turn] = u[(i - 1) * n + j];
+          u_column[turn + 2] = u[(i + 1) * n + j];
+        }
+      }
+#pragma unroll
+      for (int turn = 0; turn < 4; turn++) {
+        const unsigned index = first + turn;
+        if (index < i_count) {
+          const int i = 1 + index;
+          next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u[i * n + j - 1] + u[i * n + j + 1]);
+          change = fmax(change, fabs(next[i * n + j] - u[i * n + j]));
+        }
+      }
+    }
+  }
+  o2c_reduce_grid(change_result, change, o2c_max(), change_partials);
+}
+static O2C_HANDLE(relax_kernel_handle, relax_kernel)
+
+// #pragma omp target teams distribute parallel for collapse(2) reduction(max: change)
+// The grid's threads share the iterations of i and j.
+static __global__ void relax_kernel_general(int n, double *u, double *next, double *change_result,
+                                            void *change_partials) {
   double change = -INFINITY;
   const unsigned i_count = o2c_at_least_zero((long long)n - 2);
 #pragma unroll 1
@@ -33,7 +72,7 @@ static __global__ void relax_kernel(int n, double *u, double *next, double *chan
   }
   o2c_reduce_grid(change_result, change, o2c_max(), change_partials);
 }
-static O2C_HANDLE(relax_kernel_handle, relax_kernel)
+static O2C_HANDLE(relax_kernel_general_handle, relax_kernel_general)
 
 static double relax(int n, double *u, double *next) {
   double change = 0;
@@ -43,9 +82,17 @@ static double relax(int n, double *u, double *next) {
       o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, change)};
       o2c_region region;
       if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-        o2c_launch(&region, relax_kernel_handle, o2c_cover_2d((long long)n - 2, (long long)n - 2),
-                   O2C_VALUE(n), O2C_LOOKUP(u), O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),
-                   O2C_PARTIALS("change", sizeof change));
+        if (o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 128)) {
+          o2c_launch(&region, relax_kernel_handle,
+                     o2c_cover_2d((long long)n - 2, ((long long)n - 2 + 3) / 4), O2C_VALUE(n),
+                     O2C_LOOKUP(u), O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),
+                     O2C_PARTIALS("change", sizeof change));
+        } else {
+          o2c_launch(&region, relax_kernel_general_handle,
+                     o2c_cover_2d((long long)n - 2, (long long)n - 2), O2C_VALUE(n), O2C_LOOKUP(u),
+                     O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),
+                     O2C_PARTIALS("change", sizeof change));
+        }
         o2c_end_queued(&region);
       } else { /* on the host */
 #pragma omp parallel for collapse(2) reduction(max: change)

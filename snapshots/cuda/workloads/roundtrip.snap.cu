@@ -10,32 +10,29 @@
 #include "workload.h"
 
 // #pragma omp target teams distribute parallel for map(to: x[:n]) map(tofrom: y[:n])
-// The grid's threads share the iterations of i. Each loads for 4 of them at once.
+// The grid's threads share the iterations of i. In a long loop, each takes 4 neighbours at once.
 static __global__ void saxpy_kernel(int n, float a, const float *x, float *y) {
   const unsigned i_count = o2c_at_least_zero(n);
   const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(4, &x[0], &y[0]) ? i_count / 4 : 0;
 #pragma unroll 1
-  for (unsigned first = blockIdx.x * blockDim.x + threadIdx.x; first < i_count;
-       first += 4 * threads) {
-    float x_ahead[4] = {};
-    float y_ahead[4] = {};
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 4 * run;
+    float x_run[4];
+    o2c_load_wide(x_run, &x[i]);
+    float y_run[4];
+    o2c_load_wide(y_run, &y[i]);
 #pragma unroll
     for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        x_ahead[turn] = x[i];
-        y_ahead[turn] = y[i];
-      }
+      y_run[turn] = a * x_run[turn] + y_run[turn];
     }
-#pragma unroll
-    for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        y[i] = a * x_ahead[turn] + y_ahead[turn];
-      }
-    }
+    o2c_store_wide(&y[i], y_run);
+  }
+#pragma unroll 1
+  for (unsigned index = 4 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    y[i] = a * x[i] + y[i];
   }
 }
 static O2C_HANDLE(saxpy_kernel_handle, saxpy_kernel)

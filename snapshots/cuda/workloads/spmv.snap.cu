@@ -13,11 +13,12 @@
 // 16 lanes of a warp take one value of row at a time.
 static __global__ void spmv_kernel(int rows, const int *start, const int *column,
                                    const float *value, const float *x, float *y) {
+  const unsigned row_count = o2c_at_least_zero(rows);
   const int lane = (int)threadIdx.x % 16;
 #pragma unroll 1
-  for (long long index = ((long long)blockIdx.x * blockDim.x + threadIdx.x) / 16; index < rows;
-       index += (long long)gridDim.x * blockDim.x / 16) {
-    const int row = (int)index;
+  for (unsigned index = (blockIdx.x * blockDim.x + threadIdx.x) / 16; index < row_count;
+       index += gridDim.x * blockDim.x / 16) {
+    const int row = index;
     float sum = 0;
     // #pragma omp parallel for reduction(+: sum)
     {

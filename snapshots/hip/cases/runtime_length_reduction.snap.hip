@@ -10,6 +10,31 @@
 //     counts[:length])
 // The grid's threads share the iterations of i.
 static __global__ void main_kernel(int length, int *counts_result) {
+  const long long counts_length = length;
+  __shared__ __align__(16) int counts_room[4096];
+  for (long long element = threadIdx.x; element < counts_length; element += blockDim.x) {
+    counts_room[element] = 0;
+  }
+  __syncthreads();
+  int *counts = counts_room;
+  const unsigned i_count = o2c_at_least_zero(100 * length);
+#pragma unroll 1
+  for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += gridDim.x * blockDim.x) {
+    const int i = index;
+    o2c_atomic_add(&counts[i % length], 1);
+  }
+  __syncthreads();
+  for (long long element = threadIdx.x; element < counts_length; element += blockDim.x) {
+    o2c_atomic_add(&counts_result[element], counts_room[element]);
+  }
+}
+static O2C_HANDLE(main_kernel_handle, main_kernel)
+
+// #pragma omp target teams distribute parallel for map(tofrom: counts[:length]) reduction(+:
+//     counts[:length])
+// The grid's threads share the iterations of i.
+static __global__ void main_kernel_general(int length, int *counts_result) {
   const unsigned i_count = o2c_at_least_zero(100 * length);
 #pragma unroll 1
   for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
@@ -18,7 +43,7 @@ static __global__ void main_kernel(int length, int *counts_result) {
     o2c_atomic_add(&counts_result[i % length], 1);
   }
 }
-static O2C_HANDLE(main_kernel_handle, main_kernel)
+static O2C_HANDLE(main_kernel_general_handle, main_kernel_general)
 
 int main(int argc, char **argv) {
   int length = 6 + argc;
@@ -28,8 +53,14 @@ int main(int argc, char **argv) {
     o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, counts, 0, length)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, main_kernel_handle, o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER),
-                 O2C_VALUE(length), O2C_DEVICE(counts, maps[0]));
+      if (length <= 4096) {
+        o2c_launch(&region, main_kernel_handle, o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER),
+                   O2C_VALUE(length), O2C_DEVICE(counts, maps[0]));
+      } else {
+        o2c_launch(&region, main_kernel_general_handle,
+                   o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER), O2C_VALUE(length),
+                   O2C_DEVICE(counts, maps[0]));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(+: counts[:length])

@@ -43,9 +43,7 @@ static O2C_HANDLE_WITH(main_kernel_handle, main_kernel, O2C_FIRST_X(unsigned))
 // The grid's threads share the iterations of i.
 static __global__ void main_kernel_2(signed char *least_result, long long *most_result,
                                      bool *all_result, o2c_complex<double> *sum_result,
-                                     o2c_complex<double> *turn_result, void *least_partials,
-                                     void *most_partials, void *all_partials, void *sum_partials,
-                                     void *turn_partials) {
+                                     o2c_complex<double> *turn_result, void *partials) {
   signed char least = 127;
   long long most = -9223372036854775807LL - 1;
   bool all = 1;
@@ -62,11 +60,13 @@ static __global__ void main_kernel_2(signed char *least_result, long long *most_
     sum += (o2c_complex<double>)(1 + 2 * o2c_complex<float>(0, 1.0F));
     if (i % 200 == 0) turn *= (o2c_complex<double>)o2c_complex<float>(0, 1.0F);
   }
-  o2c_reduce_grid(least_result, least, o2c_min(), least_partials);
-  o2c_reduce_grid(most_result, most, o2c_max(), most_partials);
-  o2c_reduce_grid(all_result, all, o2c_and(), all_partials);
-  o2c_reduce_grid(sum_result, sum, o2c_sum(), sum_partials);
-  o2c_reduce_grid(turn_result, turn, o2c_product(), turn_partials);
+  o2c_reduce_all(
+    partials,
+    o2c_into(least_result, least, o2c_min()),
+    o2c_into(most_result, most, o2c_max()),
+    o2c_into(all_result, all, o2c_and()),
+    o2c_into(sum_result, sum, o2c_sum()),
+    o2c_into(turn_result, turn, o2c_product()));
 }
 static O2C_HANDLE(main_kernel_2_handle, main_kernel_2)
 
@@ -148,9 +148,7 @@ int main(void) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 5)) {
       o2c_launch(&region, main_kernel_2_handle, o2c_cover(N), O2C_DEVICE(&least, maps[0]),
                  O2C_DEVICE(&most, maps[1]), O2C_DEVICE(&all, maps[2]), O2C_DEVICE(&sum, maps[3]),
-                 O2C_DEVICE(&turn, maps[4]), O2C_PARTIALS("least", sizeof least),
-                 O2C_PARTIALS("most", sizeof most), O2C_PARTIALS("all", sizeof all),
-                 O2C_PARTIALS("sum", sizeof sum), O2C_PARTIALS("turn", sizeof turn));
+                 O2C_DEVICE(&turn, maps[4]), O2C_PARTIALS("the reductions", 80));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(min: least) reduction(max: most) reduction(&&: all) reduction(+: sum) reduction(*: turn)

@@ -27,30 +27,29 @@ static Vector make(int length, double value) {
 }
 
 // #pragma omp target teams distribute parallel for
-// The grid's threads share the iterations of i. Each loads for 4 of them at once.
+// The grid's threads share the iterations of i. In a long loop, each takes 2 neighbours at once.
 static __global__ void main_kernel(Vector *one) {
+  double *const one_data = one->data;
   const unsigned i_count = o2c_at_least_zero(one->length);
   const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(2, &one_data[0]) ? i_count / 2 : 0;
 #pragma unroll 1
-  for (unsigned first = blockIdx.x * blockDim.x + threadIdx.x; first < i_count;
-       first += 4 * threads) {
-    double one_ahead[4] = {};
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 2 * run;
+    double one_run[2];
+    o2c_load_wide(one_run, &one_data[i]);
 #pragma unroll
-    for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        one_ahead[turn] = one->data[i];
-      }
+    for (int turn = 0; turn < 2; turn++) {
+      const int i = 2 * run + turn;
+      one_run[turn] += i;
     }
-#pragma unroll
-    for (int turn = 0; turn < 4; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        one->data[i] = one_ahead[turn] + i;
-      }
-    }
+    o2c_store_wide(&one_data[i], one_run);
+  }
+#pragma unroll 1
+  for (unsigned index = 2 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    one_data[i] += i;
   }
 }
 static O2C_HANDLE(main_kernel_handle, main_kernel)
@@ -96,7 +95,7 @@ int main(void) {
     }
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, all_maps.o2c_items, all_maps.o2c_length)) {
-      o2c_launch(&region, main_kernel_handle, o2c_batch(o2c_cover(one.length), 4),
+      o2c_launch(&region, main_kernel_handle, o2c_batch(o2c_cover(one.length), 2),
                  O2C_DEVICE(&one, all_maps.o2c_items[0]));
       o2c_end(&region);
     } else { /* on the host */

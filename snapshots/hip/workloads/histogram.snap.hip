@@ -13,7 +13,7 @@
 
 // #pragma omp target teams distribute parallel for map(to: bytes[:n]) map(tofrom: bins[:BINS])
 //     reduction(+: bins[:BINS])
-// The grid's threads share the iterations of i. Each loads for 8 of them at once.
+// The grid's threads share the iterations of i. In a long loop, each takes 16 neighbours at once.
 static __global__ void count_kernel(int n, const unsigned char *bytes, int *bins_result) {
   __shared__ __align__(16) int bins_room[BINS];
   for (long long element = threadIdx.x; element < 256; element += blockDim.x) {
@@ -23,23 +23,22 @@ static __global__ void count_kernel(int n, const unsigned char *bytes, int *bins
   int *bins = bins_room;
   const unsigned i_count = o2c_at_least_zero(n);
   const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(16, &bytes[0]) ? i_count / 16 : 0;
 #pragma unroll 1
-  for (unsigned first = blockIdx.x * blockDim.x + threadIdx.x; first < i_count;
-       first += 8 * threads) {
-    unsigned char bytes_ahead[8] = {};
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 16 * run;
+    unsigned char bytes_run[16];
+    o2c_load_wide(bytes_run, &bytes[i]);
 #pragma unroll
-    for (int turn = 0; turn < 8; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) {
-        const int i = index;
-        bytes_ahead[turn] = bytes[i];
-      }
+    for (int turn = 0; turn < 16; turn++) {
+      o2c_atomic_add(&bins[bytes_run[turn]], 1);
     }
-#pragma unroll
-    for (int turn = 0; turn < 8; turn++) {
-      const unsigned index = first + turn * threads;
-      if (index < i_count) o2c_atomic_add(&bins[bytes_ahead[turn]], 1);
-    }
+  }
+#pragma unroll 1
+  for (unsigned index = 16 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    o2c_atomic_add(&bins[bytes[i]], 1);
   }
   __syncthreads();
   for (long long element = threadIdx.x; element < 256; element += blockDim.x) {

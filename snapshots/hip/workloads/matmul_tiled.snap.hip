@@ -25,6 +25,60 @@ static __global__ void matmul_kernel(int n, const float *a, const float *b, floa
     __shared__ __align__(16) float c_tile[TILE][TILE];
     // #pragma omp parallel
     // #pragma omp for collapse(2)
+    {
+      int index_2 = threadIdx.x;
+      const int y = index_2 / TILE;
+      const int x = index_2 % TILE;
+      c_tile[y][x] = 0;
+    }
+    __syncthreads();
+    for (int step = 0; step < n; step += TILE) {
+      // #pragma omp for collapse(2)
+      {
+        int index_2 = threadIdx.x;
+        const int y = index_2 / TILE;
+        const int x = index_2 % TILE;
+        a_tile[y][x] = a[(tile_row * TILE + y) * n + step + x];
+        b_tile[y][x] = b[(step + y) * n + tile_col * TILE + x];
+      }
+      __syncthreads();
+      // #pragma omp for collapse(2)
+      {
+        int index_2 = threadIdx.x;
+        const int y = index_2 / TILE;
+        const int x = index_2 % TILE;
+        float sum = c_tile[y][x];
+        for (int k = 0; k < TILE; k++) sum += a_tile[y][k] * b_tile[k][x];
+        c_tile[y][x] = sum;
+      }
+      __syncthreads();
+    }
+    // #pragma omp for collapse(2)
+    {
+      int index_2 = threadIdx.x;
+      const int y = index_2 / TILE;
+      const int x = index_2 % TILE;
+      c[(tile_row * TILE + y) * n + tile_col * TILE + x] = c_tile[y][x];
+    }
+    __syncthreads();
+  }
+}
+static O2C_HANDLE(matmul_kernel_handle, matmul_kernel)
+
+// #pragma omp target teams distribute collapse(2) num_teams(tiles * tiles) thread_limit(TILE *
+//     TILE) map(to: a[:n*n], b[:n*n]) map(from: c[:n*n])
+// Each block is a team.
+static __global__ void matmul_kernel_general(int n, const float *a, const float *b, float *c,
+                                             int tiles) {
+  const long long count = tiles > 0 ? (long long)tiles * tiles : 0;
+  for (long long index = blockIdx.x; index < count; index += gridDim.x) {
+    const int tile_row = (int)(index / tiles);
+    const int tile_col = (int)(index % tiles);
+    __shared__ __align__(16) float a_tile[TILE][TILE];
+    __shared__ __align__(16) float b_tile[TILE][TILE];
+    __shared__ __align__(16) float c_tile[TILE][TILE];
+    // #pragma omp parallel
+    // #pragma omp for collapse(2)
     for (int index_2 = threadIdx.x; index_2 < TILE * TILE; index_2 += blockDim.x) {
       const int y = index_2 / TILE;
       const int x = index_2 % TILE;
@@ -59,7 +113,7 @@ static __global__ void matmul_kernel(int n, const float *a, const float *b, floa
     __syncthreads();
   }
 }
-static O2C_HANDLE(matmul_kernel_handle, matmul_kernel)
+static O2C_HANDLE(matmul_kernel_general_handle, matmul_kernel_general)
 
 static void matmul(int n, const float *a, const float *b, float *c) {
   int tiles = n / TILE;
@@ -68,10 +122,17 @@ static void matmul(int n, const float *a, const float *b, float *c) {
                       O2C_SECTION(O2C_FROM, c, 0, n*n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
-      o2c_launch(&region, matmul_kernel_handle,
-                 o2c_thread_limit(o2c_num_teams(o2c_teams(o2c_times(tiles, tiles), O2C_UNKNOWN), tiles * tiles), TILE * TILE),
-                 O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
-                 O2C_DEVICE(c, maps[2]), O2C_VALUE(tiles));
+      if (o2c_fits(&region, matmul_kernel_handle(), 256)) {
+        o2c_launch(&region, matmul_kernel_handle,
+                   o2c_thread_limit(o2c_num_threads(o2c_num_teams(o2c_teams(o2c_times(tiles, tiles), O2C_UNKNOWN), tiles * tiles), 256), TILE * TILE),
+                   O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
+                   O2C_DEVICE(c, maps[2]), O2C_VALUE(tiles));
+      } else {
+        o2c_launch(&region, matmul_kernel_general_handle,
+                   o2c_thread_limit(o2c_num_teams(o2c_teams(o2c_times(tiles, tiles), O2C_UNKNOWN), tiles * tiles), TILE * TILE),
+                   O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
+                   O2C_DEVICE(c, maps[2]), O2C_VALUE(tiles));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for collapse(2) num_threads(1)

@@ -11,7 +11,7 @@ use crate::emit::printer::{Printer, base_name};
 use crate::ir::code::Value;
 use crate::ir::device::{Argument, Kernel, Parameter};
 use crate::ir::host::HostPlan;
-use crate::ir::launch::{Base, Batch, Check, Launch, Work};
+use crate::ir::launch::{Base, Batch, Check, Launch, LibraryCall, Work};
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
@@ -85,6 +85,14 @@ impl Glue<'_> {
         while let Some((kernel, name)) = launcher.kernels.pop_front() {
             let mut printer = Printer::new(self.common, self.writer, scope.clone());
             (printer.host_edits, printer.region) = (Some(&self.edits), launcher.region.into());
+            if let Some(LibraryCall { checks, call }) = &kernel.launch.library_call {
+                let checks = checks.iter().map(|check| self.check(&mut printer, check, kernel, name, launcher.region));
+                let checks: Vec<String> = checks.collect();
+                let checks = if checks.is_empty() { vec!["1".into()] } else { checks };
+                lines.open(&joined("if (", &checks, " &&", ") {", lines.margin()));
+                lines.line(&(printer.value(call).text + ";"));
+                keyword = "} else ";
+            }
             let checks = kernel.launch.checks.iter();
             let checks: Vec<String> =
                 checks.map(|check| self.check(&mut printer, check, kernel, name, launcher.region)).collect();
@@ -173,6 +181,8 @@ impl Glue<'_> {
             Argument::Bound { length, .. } => format!("O2C_VALUE({})", printer.bounds[&length]),
             Argument::PerTeam(symbol, ref bytes) => room("O2C_PER_TEAM", symbol, printer.argument(bytes)),
             Argument::PerThread(symbol, ref bytes) => room("O2C_PER_THREAD", symbol, printer.argument(bytes)),
+            Argument::JointPartials { bytes, .. } => format!("O2C_PARTIALS(\"the reductions\", {bytes})"),
+            Argument::Cleared(symbol, ref bytes) => room("O2C_CLEARED", symbol, printer.argument(bytes)),
             Argument::Partials(symbol, _) => room("O2C_PARTIALS", symbol, format!("sizeof {}", self.name(symbol))),
         }
     }

@@ -117,8 +117,20 @@ impl Printer<'_> {
             | Helper::AtLeastZero
             | Helper::IsMapped
             | Helper::MeetLanes
+            | Helper::ReduceTeamBy
+            | Helper::ReduceAll
+            | Helper::ReduceLeaders
+            | Helper::Into(_)
+            | Helper::IntoDeclared
+            | Helper::TakeTile
+            | Helper::Scan { .. }
+            | Helper::AreAligned
+            | Helper::LoadWide
+            | Helper::StoreWide
+            | Helper::LoadMembers(_)
+            | Helper::StoreMembers(_)
             | Helper::LoadRun => String::new(),
-            Helper::Times => unreachable!("only the host multiplies counts so"),
+            Helper::Times | Helper::RowLength | Helper::Gemm => unreachable!("only the host has these"),
             // Inference has refused them.
             Helper::Allocate(_) | Helper::Free | Helper::FreeAtEnd | Helper::Cluster(_) => String::new(),
             Helper::Routine(function) if routine(self.program, function) == Some(Routine::Allocator) => {

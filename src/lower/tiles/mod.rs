@@ -20,13 +20,13 @@ use super::bindings::{Binding, Home};
 use super::launch::tile_counts;
 use super::lowering::Lowering;
 use crate::ir::Tiling;
-use crate::ir::build::{counted, digit, unrolled};
+use crate::ir::build::{array, counted, digit, last, unrolled};
 use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
-use crate::ir::iterations::Iterations;
-use crate::offload::construct::Loop;
+use crate::ir::iterations::{Iterations, Role};
+use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Length, Type};
-use crate::syntax::ast::StmtId;
+use crate::sema::types::Type;
+use crate::syntax::ast::{BinaryOp, StmtId};
 
 const THREADS_ACROSS: i128 = Tiling::THREADS_ACROSS;
 
@@ -46,14 +46,11 @@ struct Tile<'t> {
     tiling: &'t Tiling,
     axes: Vec<Axis>,
     sum: Iterations,
+    columns: &'t CanonicalLoop,
     /// For each carried variable, then for each element.
     cells: Vec<VariableId>,
     /// For each operand.
     shared: Vec<VariableId>,
-}
-
-fn array(element: &Type, lengths: &[i128]) -> Type {
-    lengths.iter().rfold(element.unqualified(), |ty, &length| ty.array_of(Length::Fixed(length as u64, None)))
 }
 
 impl Tile<'_> {
@@ -89,9 +86,17 @@ impl Lowering<'_, '_> {
                     self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run()), &mut steps)
                 });
 
-        let mut iterations = |each| Iterations::of(program, each, &mut |expr, _| self.value(expr));
-        let (nest, sum): (Vec<Iterations>, _) =
-            (shared.nest.iter().map(&mut iterations).collect(), iterations(&tiling.sum));
+        let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));
+        let sum = iterations(self, &tiling.sum);
+        let mut nest: Vec<Iterations> = Vec::new();
+        for each in &shared.nest {
+            // The columns of a triangle are those of its longest row.
+            let longest = tiling.slant.zip(nest.first()).map(|(end, rows)| {
+                let number = if end == Role::Start { Value::Int(0) } else { last(rows.count()) };
+                (shared.nest[0].counter, rows.counter(number, &count_type()))
+            });
+            nest.push(self.substituting(longest.into_iter().collect(), |this| iterations(this, each)));
+        }
         let mut counts = tile_counts(tiling, nest.iter().map(Iterations::count));
         for (count, each) in counts.iter_mut().zip(&shared.nest) {
             *count = self.keep(Name::After(each.counter, "tiles"), &count_type(), count.clone(), &mut steps);
@@ -116,13 +121,33 @@ impl Lowering<'_, '_> {
             cells.push(self.variable(Name::After(symbol, "cells"), &array(ty, &[tiling.cells; 2])));
         }
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
-        let tile = Tile { tiling, axes, sum, cells, shared: buffers };
-        body.extend(self.with_values(batches, &[], |this| {
+        let tile = Tile { tiling, axes, sum, cells, shared: buffers, columns: &shared.nest[tiling.axes[1]] };
+        let work = self.with_values(batches, &[], |this| {
             [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat()
-        }));
+        });
+        body.extend(match self.in_triangle(&tile, [None, None]) {
+            Some(has_cells) => vec![Step::If(has_cells, work)],
+            None => work,
+        });
         let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
         steps.push(counted(number, Builtin::Team.into(), total, Builtin::Teams.into(), body));
         steps
+    }
+
+    /// In a triangular nest, the test that the cell at these places is an iteration. None stands for the tile's row or
+    /// column that reaches furthest into the triangle.
+    fn in_triangle(&mut self, tile: &Tile, places: [Option<Value>; 2]) -> Option<Value> {
+        let (end, columns) = (tile.tiling.slant?, tile.columns);
+        let [row, (_, column)] = [0, 1].map(|axis| {
+            let is_first = (end == Role::Start) == (axis == 0);
+            let furthest = if is_first { Value::Int(0) } else { tile.axes[axis].length.clone() - Value::Int(1) };
+            tile.counter(axis, places[axis].clone().unwrap_or(furthest))
+        });
+        let (op, limit) = match end {
+            Role::Start => (BinaryOp::GreaterEqual, columns.start),
+            _ => (if columns.is_inclusive() { BinaryOp::LessEqual } else { BinaryOp::Less }, columns.bound),
+        };
+        Some(column.binary(op, self.substituting(vec![row], |this| this.value(limit))))
     }
 
     /// Loops over a thread's cells. `body` gets the cell's places in the tile, and its part of each of `tile.cells`.
@@ -149,6 +174,8 @@ impl Lowering<'_, '_> {
             let [y, x] =
                 [("y", y), ("x", x)].map(|(name, at)| this.keep(Name::Own(name), &Type::int(), at, &mut steps));
             let is_real = y.clone().less(tile.axes[0].length.clone()).and(x.clone().less(tile.axes[1].length.clone()));
+            let is_real =
+                this.in_triangle(tile, [Some(y.clone()), Some(x.clone())]).into_iter().fold(is_real, Value::and);
             let body =
                 this.with_values(vec![tile.counter(0, y), tile.counter(1, x)], definitions, |this| body(this, cells));
             steps.push(Step::If(is_real, body));
@@ -211,10 +238,13 @@ impl Lowering<'_, '_> {
     fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
         let tiling = tile.tiling;
         self.each_real_cell(tile, &tiling.definitions, |this, cells| {
-            let mut steps = this.on_cell(tile, &cells, &tiling.after);
-            let kept = tiling.elements.iter().zip(&cells[tiling.carried.len()..]);
-            steps.extend(kept.map(|(element, cell)| this.place(element.places[0]).set(cell.clone())));
-            steps
+            let (variables, elements) = cells.split_at(tiling.carried.len());
+            let kept = tiling.elements.iter().zip(elements);
+            let stores = kept.map(|(element, cell)| this.place(element.places[0]).set(cell.clone())).collect();
+            match tiling.stores_first {
+                true => [stores, this.on_cell(tile, variables, &tiling.after)].concat(),
+                false => [this.on_cell(tile, &cells, &tiling.after), stores].concat(),
+            }
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The inner loop of a tiled contraction: terms go from global memory through registers to shared memory.
 
-use super::{Tile, array};
-use crate::ir::build::{counted, unrolled};
+use super::Tile;
+use crate::ir::build::{array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::{Mapping, Operand, Tiling};
 use crate::lower::lowering::Lowering;
@@ -110,6 +110,8 @@ impl Lowering<'_, '_> {
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
         let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
+        let has_cells = (operand.axis == 0).then(|| self.in_triangle(tile, [Some(place.clone()), None])).flatten();
+        let is_real = has_cells.into_iter().fold(is_real, Value::and);
         let counters =
             vec![tile.counter(operand.axis, place), (tiling.sum.counter, tile.sum.counter(done + term, &count_type()))];
         let load = self.with_values(counters, &tiling.definitions, |this| match this.place(operand.loads[0]) {

@@ -265,7 +265,7 @@ impl Inference<'_, '_> {
             Value::Variable(variable) => self.known(Site::Variable(*variable)),
             Value::Symbol(symbol) | Value::Constant(symbol) => self.symbol(*symbol),
             Value::Function(_) => self.function_pointer(),
-            Value::Zeros => Typed::plain(&Type::unknown()),
+            Value::Zeros | Value::Member(..) | Value::Combiner(..) => Typed::plain(&Type::unknown()),
             Value::Int(_)
             | Value::Glue(_)
             | Value::Infinity

@@ -1,0 +1,176 @@
+//! The mappings in which a thread takes several iterations, and keeps what they share in registers.
+
+use super::axes::{Axis, extent, position};
+use super::combiners::identity;
+use super::lowering::Lowering;
+use crate::analysis::accesses::Part;
+use crate::ir::build::{array, counted, unrolled};
+use crate::ir::code::{Helper, Name, Step, Value};
+use crate::ir::{Bundle, Columns, Element, Grid, Runs, Stream, Totals, dimensions, simplify};
+use crate::offload::construct::Loop;
+use crate::offload::uses::Uses;
+use crate::sema::types::{Integer, Type};
+use crate::syntax::ast::{BinaryOp, ExprId};
+
+/// An axis, and the dimension of the grid along which threads stride over it.
+type Dimension = (Axis, u8);
+
+impl Lowering<'_, '_> {
+    /// For at most three loops whose bounds can be evaluated once for all.
+    fn dimensions(&mut self, shared: &Loop, inside: &Uses, steps: &mut Vec<Step>) -> Vec<Dimension> {
+        dimensions(&shared.nest)
+            .into_iter()
+            .map(|(loops, along)| (self.axis(shared, loops, inside, steps), along))
+            .collect()
+    }
+
+    fn strides(&mut self, dimensions: &[Dimension], body: &dyn Fn(&mut Self) -> Vec<Step>) -> Vec<Step> {
+        let Some((&(ref axis, along), inner)) = dimensions.split_first() else { return body(self) };
+        let share = [position(Value::Int(0), along), extent(along)];
+        vec![
+            Step::KeepRolled,
+            self.over(axis, ["x", "y", "z"][usize::from(along)], share, |this| this.strides(inner, body)),
+        ]
+    }
+
+    /// The axes that choose the element go outside, and those that sum into it inside.
+    pub fn loops_with_totals(&mut self, shared: &Loop, grid: &Grid, totals: &Totals, inside: &Uses) -> Vec<Step> {
+        let (program, mut steps) = (self.program, Vec::new());
+        let all = self.dimensions(shared, inside, &mut steps);
+        let (inner, outer): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| totals.is_summed[shared.nest.len() - 1 - usize::from(it.1)]);
+        steps.extend(self.strides(&outer, &|this| {
+            let (mut opening, mut closing, mut registers) = (Vec::new(), Vec::new(), Vec::new());
+            for &((base, ref places), operator) in &totals.elements {
+                let ty = program.ty(places[0]).unqualified();
+                let (total, neutral) =
+                    (this.variable(Name::After(base, "total"), &ty), identity(program, operator, &ty));
+                opening.push(Step::Declare(total, Some(neutral.clone())));
+                let update = this.with_values(Vec::new(), &totals.definitions, |this| {
+                    vec![Step::Do(Helper::AtomicUpdate(operator).of([this.place(places[0]).address(), total.into()]))]
+                });
+                // An element that no iteration has touched need not exist.
+                closing.push(Step::If(Value::from(total).binary(BinaryOp::NotEqual, neutral), update));
+                registers.extend(places.iter().map(|&place| (place, Value::from(total))));
+            }
+            let mut work = this.replacing(registers, |this| this.strides(&inner, &|this| this.grid_body(shared, grid)));
+            // A thread runs this loop many times, so the device compiler may unroll it.
+            work.remove(0);
+            [opening, work, closing].concat()
+        }));
+        steps
+    }
+
+    /// A load is made only in the turns in which no earlier turn has made it for a later load of its column.
+    pub fn loops_over_columns(&mut self, shared: &Loop, grid: &Grid, coarse: &Columns, inside: &Uses) -> Vec<Step> {
+        let (program, height, mut steps) = (self.program, Value::Int(Columns::HEIGHT), Vec::new());
+        let mut others = self.dimensions(shared, inside, &mut steps);
+        let (axis, along) = others.remove(coarse.axis);
+        let (first, turn) =
+            (self.variable(Name::Own("first"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
+        let body = self.strides(&others, &|this| {
+            let (mut steps, mut loads, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+            for column in &coarse.columns {
+                let Some((last, (base, places))) = column.last() else { continue };
+                let values = this
+                    .variable(Name::After(*base, "column"), &array(program.ty(places[0]), &[last + Columns::HEIGHT]));
+                steps.push(Step::Declare(values, Some(Value::Zeros)));
+                for (at, (by, (_, places))) in column.iter().enumerate() {
+                    let slot = Value::from(values).at(Value::from(turn) + Value::Int(*by));
+                    let gap = column.get(at + 1).map(|next| next.0 - by).filter(|&gap| gap < Columns::HEIGHT);
+                    loads.push((slot.clone(), places[0], gap));
+                    slots.extend(places.iter().map(|&place| (place, slot.clone())));
+                }
+            }
+            let number = Value::from(first) + turn.into();
+            let loads = this.if_in_range(&axis, number.clone(), &coarse.definitions, |this| {
+                let load = |(slot, place, gap): (Value, ExprId, Option<i128>)| match (gap, slot.set(this.place(place)))
+                {
+                    (Some(gap), load) => Step::If(Value::from(turn).less(Value::Int(gap)), vec![load]),
+                    (None, load) => load,
+                };
+                loads.into_iter().map(load).collect()
+            });
+            let work =
+                this.replacing(slots, |this| this.if_in_range(&axis, number, &[], |this| this.grid_body(shared, grid)));
+            [steps, unrolled(turn, Columns::HEIGHT, loads), unrolled(turn, Columns::HEIGHT, work)].concat()
+        });
+        let (start, stride) = (height.clone() * position(Value::Int(0), along), extent(along) * height);
+        steps.extend([Step::KeepRolled, counted(first, start, axis.count.clone(), stride, body)]);
+        steps
+    }
+
+    /// ```c
+    /// for (run = thread; run < runs; run += threads) {
+    ///   load 4 elements of x at once; for (each of 4 turns) y_run[turn] = 2 * x_run[turn]; store 4 of y at once;
+    /// }
+    /// for (index = 4 * runs + thread; index < n; index += threads) y[i] = 2 * x[i];
+    /// ```
+    pub fn loop_in_runs(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Step> {
+        let (program, length, mut steps) = (self.program, Value::Int(wide.length), Vec::new());
+        let threads = self.keep(Name::Own("threads"), &Type::integer(Integer::Unsigned), extent(0), &mut steps);
+        let firsts: Vec<_> = self.substituting(axis.counters(Value::Int(0)), |this| {
+            wide.streams.iter().map(|stream| this.place(stream.element.places[0]).address()).collect()
+        });
+        let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
+        let runs = threads
+            .clone()
+            .less(axis.count.clone())
+            .and(are_aligned)
+            .choose(axis.count.clone() / length.clone(), Value::Int(0));
+        let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
+        let (run, turn) =
+            (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
+        let first = length.clone() * run.into();
+        let body = self.with_values(axis.counters(first.clone()), &[], |this| {
+            let (mut opening, mut closing, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+            for Stream { element: Element { base, places, is_read }, is_written } in &wide.streams {
+                let values = this.variable(Name::After(*base, "run"), &array(program.ty(places[0]), &[wide.length]));
+                let address = this.place(places[0]).address();
+                opening.push(Step::Declare(values, None));
+                opening.extend(is_read.then(|| Step::Do(Helper::LoadWide.of([values.into(), address.clone()]))));
+                closing.extend(is_written.then(|| Step::Do(Helper::StoreWide.of([address, values.into()]))));
+                slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
+            }
+            let work = this.replacing(slots, |this| {
+                this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
+            });
+            [opening, unrolled(turn, wide.length, work), closing].concat()
+        });
+        let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
+        steps.extend([Step::KeepRolled, counted(run, own, runs, threads.clone(), body), Step::KeepRolled]);
+        steps.push(self.over(axis, "index", [rest, threads], |this| this.contents(shared.body)));
+        steps
+    }
+
+    /// An iteration that works on copies of structs.
+    pub fn with_bundles(&mut self, bundles: &[Bundle], body: impl FnOnce(&mut Self) -> Vec<Step>) -> Vec<Step> {
+        let (mut opening, mut closing, mut members) = (Vec::new(), Vec::new(), Vec::new());
+        for bundle in bundles {
+            let copy = self.variable(Name::After(bundle.base, "own"), &bundle.ty);
+            opening.push(Step::Declare(copy, Some(Value::Zeros)));
+            let mut moves = |ranges: &[[u16; 2]], call: &dyn Fn([u16; 2], Value, Value) -> Value| {
+                simplify::scoped(self.with_values(Vec::new(), &bundle.definitions, |this| {
+                    let mut address = || {
+                        if bundle.is_pointer {
+                            this.value(bundle.element)
+                        } else {
+                            this.place(bundle.element).address()
+                        }
+                    };
+                    ranges.iter().map(|&range| Step::Do(call(range, Value::from(copy).address(), address()))).collect()
+                }))
+            };
+            opening.extend(moves(&bundle.loaded, &|range, own, element| Helper::LoadMembers(range).of([own, element])));
+            closing
+                .extend(moves(&bundle.stored, &|range, own, element| Helper::StoreMembers(range).of([element, own])));
+            let select = |whole: Value, part: &Part| match part {
+                Part::Member(name) => Value::Member(Box::new(whole), name.clone()),
+                Part::Index(index) => whole.at(Value::Int(index.value.constant().unwrap_or(0))),
+                Part::Unknown(_) => whole,
+            };
+            members.extend(bundle.members.iter().map(|(expr, path)| (*expr, path.iter().fold(copy.into(), select))));
+        }
+        [opening, self.replacing(members, body), closing].concat()
+    }
+}

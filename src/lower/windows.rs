@@ -1,0 +1,275 @@
+//! A block takes a box of iterations. It fills the windows in shared memory, and then runs the iterations on them.
+
+use super::lowering::Lowering;
+use crate::analysis::jumps;
+use crate::analysis::loops::CanonicalLoop;
+use crate::ir::build::{array, counted, digit, unrolled};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::iterations::Iterations;
+use crate::ir::{Grid, Mapping, Side, Window, Windows};
+use crate::offload::construct::Loop;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::UnaryOp;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
+
+/// The part of a loop that a block covers.
+#[derive(Clone)]
+struct Span {
+    counter: SymbolId,
+    /// The counter's first value, and how many values it takes.
+    first: Value,
+    length: Value,
+}
+
+impl Span {
+    fn at(&self, offset: Value) -> (SymbolId, Value) {
+        (self.counter, self.first.clone() + offset)
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub fn loop_with_windows(&mut self, shared: &Loop, grid: &Grid, mapping: &Windows) -> Vec<Step> {
+        let (program, mut steps, mut body) = (self.program, Vec::new(), Vec::new());
+        let (mut rooms, mut inner) = (Vec::new(), FxHashMap::default());
+        for window in &mapping.windows {
+            let lengths: Vec<i128> = window.sides.iter().map(|side| side.capacity).collect();
+            rooms
+                .push(self.variable(Name::After(window.base, "window"), &array(program.ty(window.loads[0]), &lengths)));
+        }
+        steps.extend(rooms.iter().map(|&room| Step::Share(room)));
+        for each in mapping.windows.iter().flat_map(|window| &window.loops) {
+            if let Entry::Vacant(entry) = inner.entry(each.stmt) {
+                entry.insert(self.whole_span(each, &mut steps));
+            }
+        }
+        let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
+        let tile = self.variable(Name::Own("tile"), &count_type());
+        let (axes, tiles) = self.spans(shared, mapping, tile.into(), &mut steps, &mut body);
+        let spans = |window: &Window| window.loops.iter().map(|each| inner[&each.stmt].clone()).collect::<Vec<_>>();
+        let is_whole = (!mapping.conditions.is_empty()).then(|| self.variable(Name::Own("is_whole"), &Type::int()));
+        body.extend(is_whole.map(|is_whole| Step::Declare(is_whole, Some(Value::Int(1)))));
+        for (window, &room) in mapping.windows.iter().zip(&rooms) {
+            body.extend(self.fill(window, room.into(), [&axes, &spans(window)], &thread, is_whole));
+        }
+        let turn = self.variable(Name::Own("turn"), &Type::int());
+        let work = |this: &mut Self, is_whole: bool| {
+            let mut steps = Vec::new();
+            let offsets = this.offsets(mapping, &axes, &thread, turn.into(), &mut steps);
+            let known = mapping.conditions.iter().filter(|_| is_whole);
+            let mut slots: Vec<_> = known.map(|&(condition, holds)| (condition, Value::Int(holds.into()))).collect();
+            for (window, &room) in mapping.windows.iter().zip(&rooms).filter(|it| is_whole || it.0.is_exact) {
+                let slot = window
+                    .sides
+                    .iter()
+                    .fold(room.into(), |slot: Value, side| slot.at(this.subscript(side, &offsets, &spans(window))));
+                slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
+            }
+            let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
+            let iteration =
+                this.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid)));
+            let tests = axes
+                .iter()
+                .zip(offsets)
+                .enumerate()
+                .filter(|(at, it)| *at == 0 || !it.0.length.is(mapping.extent(*at)));
+            steps.push(Step::If(all(tests.map(|(_, (axis, offset))| offset.less(axis.length.clone()))), iteration));
+            // In a loop, `continue` ends the iteration.
+            if mapping.turns > 1 || !jumps::crossing(program, shared.body).is_empty() {
+                unrolled(turn, mapping.turns, steps)
+            } else {
+                steps
+            }
+        };
+        match is_whole {
+            Some(is_whole) => {
+                let are_whole = Helper::TeamAny.of([Value::from(is_whole).unary(UnaryOp::Not)]).unary(UnaryOp::Not);
+                body.push(Step::IfElse(are_whole, work(self, true), work(self, false)));
+            }
+            None => body.extend([vec![Step::Barrier], work(self, true)].concat()),
+        }
+        body.push(Step::Barrier);
+        steps.extend([Step::KeepRolled, counted(tile, Builtin::Team.into(), tiles, Builtin::Teams.into(), body)]);
+        steps
+    }
+
+    /// An inner loop, whose length the launch has checked.
+    fn whole_span(&mut self, each: &CanonicalLoop, steps: &mut Vec<Step>) -> Span {
+        let (program, counter) = (self.program, each.counter);
+        let iterations = Iterations::of(program, each, &mut |expr, _| self.value(expr));
+        let first = match program.folded(each.start).filter(|start| start.abs() < 1 << 30) {
+            Some(start) => Value::Int(start),
+            None => {
+                let start = self.value(each.start);
+                self.keep(Name::After(counter, "first"), &iterations.ty, start, steps)
+            }
+        };
+        let count = iterations.fixed.map(Value::Int);
+        let length =
+            count.unwrap_or_else(|| self.keep(Name::After(counter, "count"), &Type::int(), iterations.count(), steps));
+        Span { counter, first, length }
+    }
+
+    /// What the tile with this number covers of each axis, and how many tiles there are.
+    fn spans(
+        &mut self,
+        shared: &Loop,
+        mapping: &Windows,
+        tile: Value,
+        steps: &mut Vec<Step>,
+        body: &mut Vec<Step>,
+    ) -> (Vec<Span>, Value) {
+        let program = self.program;
+        let all: Vec<_> =
+            shared.nest.iter().map(|each| Iterations::of(program, each, &mut |expr, _| self.value(expr))).collect();
+        let mut counts = Vec::new();
+        for (at, (each, iterations)) in shared.nest.iter().zip(&all).enumerate() {
+            counts.push(
+                match iterations
+                    .fixed
+                    .map_or(iterations.count(), Value::Int)
+                    .wide()
+                    .divided_up(Value::Int(mapping.extent(at)))
+                {
+                    count @ Value::Int(..=1) => count,
+                    count => self.keep(Name::After(each.counter, "tiles"), &count_type(), count, steps),
+                },
+            );
+        }
+        let mut spans = Vec::new();
+        for (at, (each, iterations)) in shared.nest.iter().zip(&all).enumerate() {
+            let (counter, extent) = (each.counter, Value::Int(mapping.extent(at)));
+            if counts[at].is(1) {
+                spans.push(self.whole_span(each, steps));
+                continue;
+            }
+            let done = self.keep(
+                Name::After(counter, "done"),
+                &count_type(),
+                digit(tile.clone(), &counts, at) * extent.clone(),
+                body,
+            );
+            let first = self.keep(
+                Name::After(counter, "first"),
+                &iterations.ty,
+                iterations.counter(done.clone(), &count_type()),
+                body,
+            );
+            let length = self.keep(
+                Name::After(counter, "count"),
+                &Type::int(),
+                (iterations.count().wide() - done).least(extent),
+                body,
+            );
+            spans.push(Span { counter, first, length });
+        }
+        (spans, counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul))
+    }
+
+    /// Where the thread's iteration lies in the tile. Its turns are neighbours, unless threads lie along their axis.
+    fn offsets(
+        &mut self,
+        mapping: &Windows,
+        axes: &[Span],
+        thread: &Value,
+        turn: Value,
+        steps: &mut Vec<Step>,
+    ) -> Vec<Value> {
+        let threads: Vec<Value> = mapping.threads.iter().copied().map(Value::Int).collect();
+        let offset = |(at, axis): (usize, &Span)| {
+            let own = match digit(thread.clone(), &threads, at) {
+                own if at > 0 || mapping.turns == 1 => own,
+                _ if mapping.threads[1..].iter().product::<i128>() == Mapping::THREADS => turn.clone(),
+                own if axes.len() == 1 && threads[0].is(Mapping::THREADS) => own + turn.clone() * threads[0].clone(),
+                own => own * Value::Int(mapping.turns) + turn.clone(),
+            };
+            self.keep(Name::After(axis.counter, "offset"), &Type::int(), own, steps)
+        };
+        axes.iter().enumerate().map(offset).collect()
+    }
+
+    fn subscript(&mut self, side: &Side, offsets: &[Value], loops: &[Span]) -> Value {
+        let offset = side.axis.map_or(Value::Int(0), |at| offsets[at].clone());
+        let Some(Span { counter, first, length }) = side.inner.map(|at| loops[at].clone()) else { return offset };
+        let counter = self.binding(counter).place();
+        match (side.is_reversed, first) {
+            (true, first) => offset + (first + length - Value::Int(1) - counter),
+            (false, Value::Int(start @ ..0)) => offset + counter + Value::Int(-start),
+            (false, first) => offset + counter - first,
+        }
+    }
+
+    /// The threads share the slots. For each, they pick an iteration of the tile that would load it.
+    fn fill(
+        &mut self,
+        window: &Window,
+        room: Value,
+        [axes, loops]: [&[Span]; 2],
+        thread: &Value,
+        is_whole: Option<VariableId>,
+    ) -> Vec<Step> {
+        let (turn, mut steps) = (self.variable(Name::Own("turn"), &Type::int()), Vec::new());
+        let capacities: Vec<Value> = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
+        let turns =
+            (window.sides.iter().map(|side| side.capacity).product::<i128>() + Mapping::THREADS - 1) / Mapping::THREADS;
+        let number = match turns {
+            1 => thread.clone(),
+            _ => self.keep(
+                Name::Own("slot"),
+                &Type::int(),
+                thread.clone() + Value::from(turn) * Value::Int(Mapping::THREADS),
+                &mut steps,
+            ),
+        };
+        let mut counters: IndexMap<_, _> = axes.iter().chain(loops).map(|span| span.at(Value::Int(0))).collect();
+        let (mut slot, mut tests, mut splits) = (room, Vec::new(), Vec::new());
+        for (at, side) in window.sides.iter().enumerate() {
+            let spans: Vec<&Span> =
+                side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &loops[at])).collect();
+            let place = self.keep(
+                Name::After(spans[0].counter, "slot"),
+                &Type::int(),
+                digit(number.clone(), &capacities, at),
+                &mut steps,
+            );
+            let last = |span: &Span| span.length.clone() - Value::Int(1);
+            let length = spans[1..].iter().fold(spans[0].length.clone(), |length, span| length + last(span));
+            tests.extend((at == 0 || !length.is(side.capacity)).then(|| place.clone().less(length)));
+            if let [axis, inner] = spans[..] {
+                let offset = self.keep(
+                    Name::After(axis.counter, "offset"),
+                    &Type::int(),
+                    place.clone().least(last(axis)),
+                    &mut splits,
+                );
+                let rest = place.clone() - offset.clone();
+                counters.extend([axis.at(offset), inner.at(if side.is_reversed { last(inner) - rest } else { rest })]);
+            } else {
+                counters.extend([spans[0].at(place.clone())]);
+            }
+            slot = slot.at(place);
+        }
+        let load = self.with_values(counters.into_iter().collect(), &window.definitions, |this| {
+            let load = vec![slot.set(this.place(window.loads[0]))];
+            let guards = window
+                .guards
+                .iter()
+                .map(|&(it, holds)| if holds { this.value(it) } else { this.value(it).unary(UnaryOp::Not) });
+            match (guards.reduce(Value::and), is_whole.filter(|_| window.is_exact)) {
+                (Some(guards), Some(is_whole)) => {
+                    vec![Step::IfElse(guards, load, vec![Value::from(is_whole).set(Value::Int(0))])]
+                }
+                (Some(guards), None) => vec![Step::If(guards, load)],
+                (None, _) => load,
+            }
+        });
+        steps.push(Step::If(all(tests), [splits, load].concat()));
+        if turns == 1 { vec![Step::Block(steps)] } else { unrolled(turn, turns, steps) }
+    }
+}
+
+fn all(tests: impl IntoIterator<Item = Value>) -> Value {
+    tests.into_iter().reduce(Value::and).unwrap_or(Value::Int(1))
+}

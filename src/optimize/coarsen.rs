@@ -1,0 +1,120 @@
+//! Coarsen: a thread of a stencil takes a column of iterations, and loads each element of that column once.
+//!
+//! ```c
+//! v[i][j] = u[i - 1][j] + u[i + 1][j];        load u[i - 1][j] to u[i + 4][j] into u_column;
+//!                                             for (each of 4 turns) v[i][j] = u_column[turn] + u_column[turn + 2];
+//! ```
+//!
+//! The axes are independent, so no iteration writes what another loads.
+
+use super::lanes::WARP;
+use super::nest::Nest;
+use super::pass::{Pass, Refusal};
+use super::portable::{Portable, by_place, occurrences};
+use super::{axes, loops};
+use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial};
+use crate::analysis::loops::CanonicalLoop;
+use crate::ir::code::{Helper, Value};
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::{Columns, Mapping};
+
+/// Loads that are further apart share too little.
+const FARTHEST: i128 = 8;
+/// For all columns together, so that a thread keeps few enough registers.
+const MOST_BYTES: u64 = 256;
+
+pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
+    let extents = axes::steady_extents(nest, plan).filter(|_| !nest.reduces_aggregate())?;
+    let mut outer =
+        plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
+    let (position, chains) =
+        outer.find_map(|(at, axis)| Some((at, chains(nest, axis))).filter(|it| !it.1.is_empty()))?;
+    let version = coarsen(nest, plan.clone(), position, chains, extents);
+    version.inspect_err(|reason| plan.remarks.push(Pass::Coarsen.refused(reason))).ok()
+}
+
+/// Loads of which each touches, so many iterations earlier, what the first one does.
+type Chain<'n> = Vec<(i128, Vec<&'n Access>)>;
+
+fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
+    let (summary, written, counter) = (&nest.summary, nest.summary.written(), Atom::Counter(axis.stmt));
+    let is_candidate = |access: &&Access| {
+        !written.contains(&access.place.root)
+            && nest.inner_loops(access).next().is_none()
+            && access.place.atoms().any(|atom| atom == counter)
+            && access.place.atoms().all(|atom| atom == counter || !summary.varies(atom, axis.stmt))
+            && access.place.subscripts().all(|index| !index.wraps)
+    };
+    let mut chains: Vec<Chain> = Vec::new();
+    for same in by_place(summary.accesses.iter().filter(is_candidate)) {
+        let distance = |chain: &Chain| {
+            (-FARTHEST..=FARTHEST)
+                .find(|&by| shifted(&chain[0].1[0].place, counter, by).as_ref() == Some(&same[0].place))
+        };
+        match chains.iter_mut().find_map(|chain| Some((distance(chain)?, chain))) {
+            Some((by, chain)) => chain.push((by, same)),
+            None => chains.push(vec![(0, same)]),
+        }
+    }
+    chains.retain(|chain| chain.len() > 1);
+    chains
+}
+
+/// What an access touches so many iterations later.
+fn shifted(place: &Place, counter: Atom, by: i128) -> Option<Place> {
+    let (mut place, later) = (place.clone(), Polynomial::atom(counter).plus(&Polynomial::number(by))?);
+    for part in &mut place.path {
+        if let Part::Index(index) = part {
+            index.value =
+                index.value.substituted(|atom| if atom == counter { later.clone() } else { Polynomial::atom(atom) })?;
+        }
+    }
+    Some(place)
+}
+
+fn coarsen<'a>(
+    nest: &Nest,
+    mut plan: Plan<'a>,
+    position: usize,
+    chains: Vec<Chain>,
+    mut extents: Vec<Value>,
+) -> Result<Plan<'a>, Refusal> {
+    let program = nest.program;
+    nest.opacity(nest.body).map_or(Ok(()), Err)?;
+    let portable = Portable::of_axes(nest, &plan).ok_or("the body holds a rewritten loop")?;
+    let (mut columns, mut room) = (Vec::new(), MOST_BYTES);
+    for mut chain in chains {
+        chain.sort_by_key(|link| link.0);
+        let can_move = |same: &[&Access]| {
+            let is_late = same[0].is_conditional || !plan.is_separated && same.iter().any(|it| nest.follows_store(it));
+            portable.counters(same[0].expr).is_some() && Pass::Coarsen.require(is_late.then(Refusal::new)).is_ok()
+        };
+        let loads: Vec<_> = chain
+            .iter()
+            .filter(|link| can_move(&link.1))
+            .filter_map(|(by, same)| Some((*by, occurrences(nest, same)?)))
+            .collect();
+        let [(low, (_, places)), .., (high, _)] = &loads[..] else { continue };
+        let bytes = program.size_of(program.ty(places[0])).unwrap_or(8).max(4) * (high - low + Columns::HEIGHT) as u64;
+        if let Some(rest) = room.checked_sub(bytes) {
+            room = rest;
+            columns.push(loads.iter().map(|(by, load)| (by - low, load.clone())).collect());
+        }
+    }
+    if columns.is_empty() {
+        return Err("the loads are under a condition, or follow a store".into());
+    }
+    let iterations = extents.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
+    plan.checks.extend(iterations.map(|all| Check::Fills(all / Value::Int(WARP * Columns::HEIGHT))));
+    extents[position] = extents[position].clone().wide().divided_up(Value::Int(Columns::HEIGHT));
+    let name = program.name(plan.axes()[position].counter);
+    let what = format!(
+        "a thread takes {} values of `{name}` and loads their column once, if that leaves threads enough",
+        Columns::HEIGHT
+    );
+    plan.remarks.push(Pass::Coarsen.made(what));
+    plan.extents = extents;
+    plan.set_mapping(Mapping::Columns(Columns { axis: position, columns, definitions: portable.definitions }));
+    Ok(plan)
+}

@@ -1,0 +1,72 @@
+//! Preload: the members of structs and the globals that a loop only reads go into registers before it, as if they were
+//! passed by value. The kernel loads them, since the host's copies may have changed since they were mapped.
+//!
+//! ```c
+//! g->u[i] += g->dt * g->v[i];         const double g_dt = g->dt; ...
+//!                                     for (...) g_u[i] += g_dt * g_v[i];
+//! ```
+
+use super::loops::listed;
+use super::nest::Nest;
+use super::pass::Pass;
+use super::portable::by_place;
+use super::{loops, restrict};
+use crate::analysis::accesses::{Access, Place, Root};
+use crate::ir;
+use crate::ir::Node;
+use crate::ir::plan::Plan;
+use crate::offload::Passing;
+use crate::syntax::ast::ExprKind;
+
+pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
+    let (program, written) = (nest.program, nest.summary.written());
+    let outermost = plan.axes().iter().min_by_key(|axis| nest.tokens(axis.stmt).start)?.clone();
+    let nodes = ir::descendants(&plan.grid.as_ref()?.body).into_iter();
+    let plain_loops: Vec<_> =
+        nodes.filter_map(|node| if let Node::Loop(it) = node { Some(it.header.stmt) } else { None }).collect();
+    let has_loops = program.repeats(nest.body)
+        && ir::statements(&plan.grid.as_ref()?.body).is_none_or(|all| all.iter().any(|&it| program.repeats(it)));
+    // A thread that runs one plain iteration loads them once anyway.
+    let gains = has_loops || !plan.axes().iter().all(|axis| loops::has_known_bounds(nest.host, axis));
+    (gains && nest.settings.is_cuda_like && nest.opacity(nest.body).is_none()).then_some(())?;
+    let is_candidate = |access: &&Access| {
+        let (Place { root, path }, ty) = (&access.place, program.ty(access.expr));
+        // It has to exist even if the loop is empty.
+        let exists = match *root {
+            Root::Variable(global) if path.is_empty() => {
+                nest.analysis.declared.variables.get(&global).is_some_and(|it| !it.link)
+            }
+            Root::Variable(variable) => nest.host.region.passing(variable) == Some(Passing::Mapped),
+            Root::Pointee(_) => !outermost.guards(program, access.expr),
+            Root::Indirect(_) => false,
+        };
+        let is_named = matches!(program.kind(access.expr), ExprKind::Member { .. } | ExprKind::Name(_));
+        let is_fixed = is_named && access.place.atoms().next().is_none() && nest.depends_only_on(access.expr, &[]);
+        exists && is_fixed && ty.is_scalar() && !ty.is_variably_modified() && !written.contains(root)
+    };
+    let mut preloads = Vec::new();
+    for same in by_place(nest.summary.accesses.iter().filter(is_candidate)) {
+        let is_late = same.iter().any(|it| nest.follows_store(it));
+        // A check costs a second kernel, which only an inner loop repays.
+        let verdict = match () {
+            _ if same
+                .iter()
+                .all(|it| it.is_conditional || nest.inner_loops(it).any(|id| !plain_loops.contains(&id))) =>
+            {
+                continue;
+            }
+            _ if is_late && has_loops => restrict::allow_moves(nest, plan, &same),
+            _ => Pass::Preload.require(
+                (is_late && !plan.is_separated).then(|| format!("`{}` follows a store", program.spell(same[0].expr))),
+            ),
+        };
+        match verdict {
+            Ok(()) => preloads.push((nest.base(same[0])?, same.iter().map(|it| it.expr).collect::<Vec<_>>())),
+            Err(reason) => plan.remarks.push(Pass::Preload.refused(reason)),
+        }
+    }
+    let names = listed(preloads.iter().map(|(_, places)| program.spell(places[0])));
+    plan.remarks.extend((!preloads.is_empty()).then(|| Pass::Preload.made(format!("each thread loads {names} once"))));
+    plan.grid.as_mut()?.preloads = preloads;
+    Some(())
+}

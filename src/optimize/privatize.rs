@@ -1,0 +1,137 @@
+//! Privatize: a reduction into a long array does without an atomic update of device memory for each term.
+//!
+//! ```c
+//! for (i ...)                           for (j = thread ...) {
+//!   for (j ...) c[j] += a[i * m + j];     float c_total = 0;
+//!                                         for (i = thread ...) c_total += a[i * m + j];
+//!                                         o2c_atomic_add(&c[j], c_total);
+//!                                       }
+//! ```
+//!
+//! Where the element depends on every axis, or on data, each team sums in shared memory if the launch finds the array
+//! short enough. The clause lets the program have any number of copies.
+
+use super::lanes::WARP;
+use super::loops::listed;
+use super::nest::Nest;
+use super::pass::{Pass, Refusal};
+use super::portable::Portable;
+use super::{axes, fold};
+use crate::analysis::accumulations;
+use crate::analysis::updates::Operator;
+use crate::ir::code::Value;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::{Mapping, Totals};
+use crate::lower::reductions::{indexed, reduced_type};
+use crate::offload::construct::Combiner;
+use crate::sema::model::SymbolId;
+use crate::sema::types::{Length, Type, TypeKind};
+use crate::syntax::ast::{BinaryOp, ExprKind};
+use crate::syntax::walk::Node;
+use indexmap::{IndexMap, IndexSet};
+
+/// A thread takes about so many terms along each axis that it sums over.
+const TERMS: i128 = 32;
+/// For all arrays together. With more, shared memory would limit the teams of a multiprocessor.
+const SHARED_BYTES: u64 = 16 << 10;
+
+/// The reductions into arrays, with their operators and types.
+fn arrays(nest: &Nest, plan: &Plan) -> Option<IndexMap<SymbolId, (Operator, Type)>> {
+    let reductions = plan.privates().filter_map(|it| Some((it.symbol, it.reduction.as_ref()?)));
+    let mut arrays = IndexMap::new();
+    for (symbol, reduction) in reductions.filter(|it| !nest.program.symbol(it.0).ty.is_arithmetic()) {
+        let (Combiner::Builtin(operator), ty) = (reduction.combiner, reduced_type(nest.program, symbol, reduction))
+        else {
+            return None;
+        };
+        let is_plain = matches!(ty.innermost().kind, TypeKind::Integer(_) | TypeKind::Float(_));
+        (is_plain && arrays.insert(symbol, (operator, ty)).is_none_or(|outer| outer.0 == operator)).then_some(())?;
+    }
+    Some(arrays).filter(|all| !all.is_empty())
+}
+
+/// Returns whether it chose the plan's mapping.
+pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
+    let Some(arrays) = arrays(nest, plan) else { return false };
+    let names = listed(arrays.keys().map(|&symbol| nest.program.name(symbol)));
+    let mut without = plan.clone();
+    without.spine.iter_mut().for_each(|construct| construct.privates.retain(|it| !arrays.contains_key(&it.symbol)));
+    let Some((totals, extents)) = in_registers(nest, &without, &arrays) else {
+        in_shared_memory(nest, plan, &arrays);
+        return false;
+    };
+    *plan = without;
+    fold::run(nest.analysis, plan, nest.settings);
+    plan.remarks.push(Pass::Privatize.made(format!("a thread keeps its element of {names} in a register")));
+    // A warp keeps its whole width along x.
+    let shrink = |(at, extent): (usize, Value)| match totals.is_summed[at] {
+        true => extent / Value::Int(TERMS) + Value::Int(if at + 1 == totals.is_summed.len() { WARP } else { 1 }),
+        false => extent,
+    };
+    plan.extents = extents.into_iter().enumerate().map(shrink).collect();
+    plan.set_mapping(Mapping::Totals(totals));
+    true
+}
+
+fn in_registers(
+    nest: &Nest,
+    plan: &Plan,
+    arrays: &IndexMap<SymbolId, (Operator, Type)>,
+) -> Option<(Totals, Vec<Value>)> {
+    let (program, portable) = (nest.program, Portable::of_axes(nest, plan)?);
+    let extents = axes::steady_extents(nest, plan).filter(|_| nest.opacity(nest.body).is_none())?;
+    let (mut elements, mut moving) = (Vec::new(), None);
+    for (&base, &(operator, _)) in arrays {
+        let (mut places, mut mentions) = (Vec::new(), 0);
+        program.any_expr(Node::Stmt(nest.body), |expr| {
+            mentions += usize::from(program.model.referent(expr) == Some(base));
+            let is_element = matches!(program.kind(expr), ExprKind::Index { .. }) && !program.ty(expr).is_array();
+            places.extend((is_element && indexed(program, expr) == Some(base)).then_some(expr));
+            false
+        });
+        let found = accumulations::find(program, nest.body, &|expr| places.contains(&expr))?;
+        let is_one = mentions == places.len() && places.iter().all(|&place| program.alike(place, places[0]));
+        Pass::Privatize.require((!is_one || found.operator != operator).then(Refusal::new)).ok()?;
+        for &place in &places {
+            let (mut own, mut part) = (IndexSet::new(), place);
+            while let ExprKind::Index { base, index } = *program.bare(part) {
+                own.extend(portable.counters(index)?);
+                part = base;
+            }
+            (*moving.get_or_insert_with(|| own.clone()) == own).then_some(())?;
+        }
+        elements.push(((base, places), operator));
+    }
+    let is_summed: Vec<bool> =
+        plan.axes().iter().map(|axis| !moving.iter().flatten().any(|&it| it == axis.counter)).collect();
+    // An array of a few elements with constant subscripts is in registers already.
+    let gains = is_summed.contains(&true) && is_summed.contains(&false);
+    gains.then_some((Totals { elements, is_summed, definitions: portable.definitions }, extents))
+}
+
+/// For arrays whose length only the running program knows. Others are in shared memory already, if they fit.
+fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (Operator, Type)>) {
+    let program = nest.program;
+    let is_teams = |symbol| plan.teams().is_some_and(|teams| teams.privates.iter().any(|it| it.symbol == symbol));
+    let lengths = arrays.iter().filter_map(|(&symbol, (_, ty))| match &ty.kind {
+        &TypeKind::Array(ref element, Length::Variable(length))
+            if program.size_of(ty).is_none() && !element.is_array() =>
+        {
+            Some((symbol, length, program.size_of(element)?)).filter(|_| nest.host.knows(length) && is_teams(symbol))
+        }
+        _ => None,
+    });
+    let lengths: Vec<_> = lengths.filter(|_| plan.parallel().is_some() && nest.settings.is_cuda_like).collect();
+    for &(symbol, length, size) in &lengths {
+        let capacity = SHARED_BYTES / lengths.len() as u64 / size;
+        plan.checks
+            .push(Check::Holds(Value::unchanged(length).binary(BinaryOp::LessEqual, Value::Int(capacity.into()))));
+        plan.capacities.push((symbol, capacity));
+        let name = program.name(symbol);
+        plan.remarks.push(
+            Pass::Privatize
+                .made(format!("a team keeps `{name}` in shared memory, if it has at most {capacity} elements")),
+        );
+    }
+}

@@ -1,0 +1,236 @@
+//! What lies between a loop's body and one of its loads, and the window that the load therefore has.
+
+use crate::analysis::accesses::Access;
+use crate::analysis::loops::{CanonicalLoop, canonical};
+use crate::analysis::polynomial::Polynomial;
+use crate::analysis::{jumps, scopes};
+use crate::ir::{Guard, Side, Window};
+use crate::optimize::loops;
+use crate::optimize::nest::Nest;
+use crate::optimize::pass::Refusal;
+use crate::optimize::portable::{Portable, occurrences};
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::walk::Node;
+use indexmap::IndexSet;
+
+#[derive(Default)]
+struct Path {
+    guards: Vec<Guard>,
+    loops: Vec<CanonicalLoop>,
+    /// Those of the enclosing blocks that come before the load.
+    earlier: Vec<StmtId>,
+}
+
+/// None for a load that no window suits, and an error for one that is under a condition that cannot be repeated.
+pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<Option<Window>, Refusal> {
+    let program = nest.program;
+    let unclear =
+        || format!("`{}` is under a condition that another thread cannot evaluate", program.spell(same[0].expr));
+    let Some((base, places)) = occurrences(nest, same) else { return Ok(None) };
+    let Some(path) = Path::to(nest, axes, places[0]) else { return Ok(None) };
+    let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
+    let is_steady = |each: &CanonicalLoop| {
+        loops::counts_up(program, each)
+            && loops::has_known_bounds(nest.host, each)
+            && loops::constant_count(program, each).is_none_or(|count| count > 0)
+            && !shadowing.contains(&each.counter)
+    };
+    let portable =
+        Portable::new(nest, axes.iter().chain(&path.loops).map(|it| (it.counter, it.counter)), &path.earlier);
+    let written = nest.summary.written();
+    let counters = |expr| {
+        let mut loads = nest.summary.accesses.iter().filter(|it| program.at(expr).contains(program.at(it.expr)));
+        portable.counters(expr).filter(|_| loads.all(|load| !written.contains(&load.place.root)))
+    };
+    let Some(own) = counters(places[0]).filter(|_| path.loops.iter().all(is_steady)) else { return Ok(None) };
+    if path.loops.iter().any(|each| loops::irregularity(program, each).is_some()) {
+        return Err(unclear());
+    }
+    let mut sums = Sums { program, definitions: &portable.definitions, all: Vec::new() };
+    sums.note(places[0]);
+    let mut sides = sums.sides(axes, &path.loops, &own);
+    let mut is_exact = true;
+    for &(condition, _) in &path.guards {
+        is_exact &= counters(condition).ok_or_else(unclear)?.is_subset(&own);
+        sums.note(condition);
+    }
+    let slides = |side: &Side| {
+        side.axis
+            .zip(side.inner)
+            .is_none_or(|(axis, inner)| sums.keep(&axes[axis], &path.loops[inner], side.is_reversed))
+    };
+    is_exact &= sides.iter().all(slides);
+    // Neighbouring threads fill the last side, so that one has to walk memory.
+    sides.sort_by_key(|side| {
+        let loops = side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &path.loops[at]));
+        let is_last_axis = side.axis == Some(axes.len() - 1) && side.inner.is_some();
+        (loops.into_iter().any(|each| nest.summary.walks(&same[0].place, each.stmt)), is_last_axis)
+    });
+    let is_alike = |&place: &ExprId| {
+        program.alike(place, places[0])
+            && Path::to(nest, axes, place)
+                .is_some_and(|other| other.guards == path.guards && other.earlier.starts_with(&path.earlier))
+    };
+    let loads = places.iter().copied().filter(is_alike).collect();
+    Ok(Some(Window {
+        base,
+        loads,
+        sides,
+        guards: path.guards,
+        loops: path.loops,
+        definitions: portable.definitions,
+        is_exact,
+    }))
+}
+
+impl Path {
+    fn to(nest: &Nest, axes: &[CanonicalLoop], load: ExprId) -> Option<Self> {
+        let (program, mut path, mut node) = (nest.program, Self::default(), Node::Stmt(nest.body));
+        while node != Node::Expr(load) {
+            let child =
+                program.ast.children(node).into_iter().find(|&it| program.ast.tokens(it).contains(program.at(load)))?;
+            match node {
+                Node::Stmt(stmt) => path.enter(program, axes, stmt, child)?,
+                Node::Expr(expr) => path.guards.extend(match *program.kind(expr) {
+                    ExprKind::Conditional { condition, otherwise, .. } if child != Node::Expr(condition) => {
+                        Some((condition, child != Node::Expr(otherwise)))
+                    }
+                    ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, _) if child != Node::Expr(left) => {
+                        Some((left, op == BinaryOp::And))
+                    }
+                    _ => None,
+                }),
+                _ => {}
+            }
+            node = child;
+        }
+        Some(path)
+    }
+
+    fn enter(&mut self, program: Program, axes: &[CanonicalLoop], stmt: StmtId, child: Node) -> Option<()> {
+        match program.ast.stmt(stmt).kind {
+            StmtKind::Block(ref items) => {
+                for &item in items.iter().take_while(|&&item| Node::Stmt(item) != child) {
+                    match program.ast.stmt(item).kind {
+                        _ if jumps::crossing(program, item).is_empty() => self.earlier.push(item),
+                        StmtKind::If { condition, then, otherwise: None }
+                            if matches!(
+                                program.ast.stmt(program.sole(then)).kind,
+                                StmtKind::Continue | StmtKind::Break
+                            ) =>
+                        {
+                            self.guards.push((condition, false))
+                        }
+                        _ => return None,
+                    }
+                }
+            }
+            StmtKind::If { condition, then, .. } if child != Node::Expr(condition) => {
+                self.guards.push((condition, child == Node::Stmt(then)))
+            }
+            StmtKind::For { body, .. } if child == Node::Stmt(body) => {
+                let each = canonical(program, stmt).ok()?;
+                self.loops.extend(axes.iter().all(|axis| axis.stmt != stmt).then_some(each));
+            }
+            StmtKind::If { .. } | StmtKind::Expr(_) | StmtKind::Declaration(_) => {}
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+/// A variable, or an expression that is no polynomial.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Unknown {
+    Variable(SymbolId),
+    Other(ExprId),
+}
+
+/// The polynomials within some expressions. Those keep their values wherever the polynomials do.
+struct Sums<'s> {
+    program: Program<'s>,
+    definitions: &'s [SymbolId],
+    /// None for one that is too large.
+    all: Vec<Option<Polynomial<Unknown>>>,
+}
+
+impl Sums<'_> {
+    fn note(&mut self, expr: ExprId) {
+        let sum = self.sum(expr);
+        self.all.push(sum);
+    }
+
+    fn sum(&mut self, expr: ExprId) -> Option<Polynomial<Unknown>> {
+        let program = self.program;
+        let size = |expr| {
+            program
+                .model
+                .integer_of(program.ty(expr))
+                .filter(|it| it.size() >= 8 || it.size() == 4 && it.is_signed())
+                .map(|it| it.size())
+        };
+        match (program.kind(expr), program.variable(expr)) {
+            _ if size(expr).is_some() && program.folded(expr).is_some() => program.folded(expr).map(Polynomial::number),
+            (&ExprKind::Paren(inner), _) => self.sum(inner),
+            (_, Some(variable)) => match program.initializer(variable).filter(|_| self.definitions.contains(&variable))
+            {
+                Some(value) if size(value).is_some() && size(value) <= size(expr) => self.sum(value),
+                value => {
+                    value.into_iter().for_each(|value| self.note(value));
+                    Some(Polynomial::atom(Unknown::Variable(variable)))
+                }
+            },
+            (&ExprKind::Cast(_, inner), _) if size(inner).is_some() && size(inner) <= size(expr) => self.sum(inner),
+            (&ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply), left, right), _)
+                if size(expr).is_some() =>
+            {
+                let (left, right) = (self.sum(left)?, self.sum(right)?);
+                if op == BinaryOp::Multiply {
+                    left.times(&right)
+                } else {
+                    left.plus_times(&right, if op == BinaryOp::Add { 1 } else { -1 })
+                }
+            }
+            _ => {
+                for child in program.ast.children(Node::Expr(expr)) {
+                    let Node::Expr(child) = child else { continue };
+                    self.note(child);
+                }
+                Some(Polynomial::atom(Unknown::Other(expr)))
+            }
+        }
+    }
+
+    /// Whether all stay the same as the axis's counter grows and the inner one falls, or with `is_reversed` grows too.
+    fn keep(&self, axis: &CanonicalLoop, inner: &CanonicalLoop, is_reversed: bool) -> bool {
+        let step = |atom| {
+            let by = [(axis.counter, 1), (inner.counter, if is_reversed { 1 } else { -1 })]
+                .into_iter()
+                .find(|it| atom == Unknown::Variable(it.0));
+            Polynomial::atom(atom).plus(&Polynomial::number(by.map_or(0, |it| it.1))).unwrap_or(Polynomial::atom(atom))
+        };
+        self.all.iter().all(|sum| sum.as_ref().is_some_and(|sum| sum.substituted(step).as_ref() == Some(sum)))
+    }
+
+    fn sides(&self, axes: &[CanonicalLoop], loops: &[CanonicalLoop], counters: &IndexSet<SymbolId>) -> Vec<Side> {
+        let named = |all: &[CanonicalLoop]| {
+            (0..all.len()).filter(|&at| counters.contains(&all[at].counter)).collect::<Vec<_>>()
+        };
+        let (mut sides, mut inner) = (Vec::new(), named(loops));
+        for axis in named(axes) {
+            let mut pairs = inner.iter().flat_map(|&at| [(at, false), (at, true)]);
+            let pair = pairs.find(|&(at, is_reversed)| self.keep(&axes[axis], &loops[at], is_reversed));
+            inner.retain(|&at| pair.is_none_or(|pair| pair.0 != at));
+            sides.push(Side {
+                axis: Some(axis),
+                inner: pair.map(|it| it.0),
+                is_reversed: pair.is_some_and(|it| it.1),
+                capacity: 0,
+            });
+        }
+        sides.extend(inner.into_iter().map(|at| Side { axis: None, inner: Some(at), is_reversed: false, capacity: 0 }));
+        sides
+    }
+}

@@ -1,0 +1,136 @@
+#include "passes.h"
+
+#define SIZE 20000
+static float x[SIZE];
+static int key[SIZE], bins[6000];
+static double out[300];
+#define LOOP(...) PRAGMA(omp target teams distribute parallel for __VA_ARGS__)
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+
+typedef struct {
+  float value;
+  char mark;
+  long at;
+} Best;
+typedef struct {
+  int counts[100];
+} Large;
+
+static Best better(Best a, Best b) { return b.value > a.value || (b.value == a.value && b.at < a.at) ? b : a; }
+static void add(Large *to, const Large *from) {
+  for (int k = 0; k < 100; k++) to->counts[k] += from->counts[k];
+}
+#pragma omp declare reduction(best : Best : omp_out = better(omp_out, omp_in)) initializer(omp_priv = omp_orig)
+#pragma omp declare reduction(add : Large : add(&omp_out, &omp_in))
+
+static void several(int n) {
+  double sum = 1, moments[3] = {1, 2, 3};
+  float least = 5;
+  unsigned char bits = 16;
+  // Fold: yes, `sum`, `moments`, `least` and `bits` take one fold
+  LOOP(reduction(+: sum, moments) reduction(min: least) reduction(|: bits))
+  for (int i = 0; i < n; i++) {
+    sum += x[i], least = fminf(least, x[i]), bits |= key[i] & 6;
+    moments[i % 3] += x[i] * x[i];
+  }
+  out[0] = sum, out[1] = least, out[2] = bits, out[3] = moments[0], out[4] = moments[1], out[5] = moments[2];
+}
+
+static void section(int n, double *sums) {
+  // Fold: yes, `sums`
+  LOOP(reduction(+: sums[2:3]))
+  for (int i = 0; i < n; i++) sums[2] += x[i], sums[4] += 1;
+}
+
+static void declared(int n) {
+  Best best = {1, 'a', -1};
+  int count = 0;
+  // Fold: yes, `best` and `count`
+  LOOP(reduction(best: best) reduction(+: count) map(best))
+  for (int i = 0; i < n; i++) best = better(best, (Best){x[i] + i % 11, 'b', i}), count++;
+  out[0] = best.value, out[1] = best.mark, out[2] = best.at, out[3] = count;
+}
+
+static void in_teams(int n) {
+  Best best = {1, 'a', -1};
+  // Fold: yes, `best`
+#pragma omp target teams distribute reduction(best: best) map(best)
+  for (int i = 0; i < n / 100; i++) {
+    const int first = 100 * i;
+#pragma omp parallel for reduction(best: best)
+    for (int j = first; j < first + 100; j++) best = better(best, (Best){x[j] + j % 11, 'b', j});
+  }
+  out[0] = best.value, out[1] = best.mark, out[2] = best.at;
+}
+
+static void too_large(int n) {
+  Large all = {{7}};
+  // Fold: no, `all` is too large
+  LOOP(reduction(add: all) map(all) num_teams(2) thread_limit(32))
+  for (int i = 0; i < n; i++) all.counts[key[i] % 100]++;
+  for (int k = 0; k < 100; k++) out[k] = all.counts[k];
+}
+
+static void columns(int n, int m, double *sums) {
+  // Privatize: yes, `sums` in a register
+  LOOP(reduction(+: sums[:m]))
+  for (int i = 0; i < n / m; i++)
+    for (int j = 0; j < m; j++) sums[j] += x[i * m + j];
+}
+
+static void rows(int n, int m, double *sums) {
+  // Privatize: yes, `sums` in a register
+  LOOP(collapse(2) reduction(+: sums[:m]))
+  for (int i = 0; i < m; i++)
+    for (int j = 0; j < n / m; j++) sums[i] -= x[j * m] * i;
+}
+
+static void guarded(int n, int m, double *sums) {
+  // Privatize: yes, `sums` in a register
+  LOOP(collapse(2) reduction(+: sums[:m]))
+  for (int i = 0; i < n / m; i++)
+    for (int j = 0; j < 2 * m; j++)
+      if (j < m) sums[j] += x[i * m + j];
+}
+
+static void extremes(int n, int m, double *most, int *odd) {
+  // Privatize: yes, `most` and `odd` in a register
+  LOOP(collapse(2) reduction(max: most[:m]) reduction(+: odd[:m]))
+  for (int i = 0; i < n / m; i++)
+    for (int j = 0; j < m; j++) {
+      if (x[i * m + j] > most[j]) most[j] = x[i * m + j];
+      odd[j] += key[i * m + j] % 2;
+    }
+}
+
+static void histogram(int n, int length, int *counts) {
+  // Privatize: yes, `counts` in shared memory
+  LOOP(reduction(+: counts[1:length]))
+  for (int i = 0; i < n; i++) counts[1 + (key[i] * 31 + i) % length]++;
+}
+
+#define CASE(call)                                       \
+  FILL(out, 300, 2);                                     \
+  _Pragma("omp target data map(to: x, key)") call;       \
+  SHOW(#call, out, 300);                                 \
+  SHOW(#call, bins, 6000)
+
+// Checks fail: histogram 1
+int main(void) {
+  FILL(x, SIZE, 0);
+  FILL(key, SIZE, 1);
+  for (int n = 0; n <= SIZE; n = 19 * n + 50) {
+    CASE(several(n));
+    CASE(section(n, out));
+    CASE(declared(n));
+    CASE(in_teams(n));
+    CASE(too_large(n));
+    CASE(columns(n, 3, out));
+    CASE(columns(n, 170, out));
+    CASE(rows(n, 7, out));
+    CASE(guarded(n, 33, out));
+    CASE(extremes(n, 33, out, bins));
+    CASE(histogram(n, 77, bins));
+  }
+  CASE(histogram(SIZE, 5999, bins));
+}

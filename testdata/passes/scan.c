@@ -1,0 +1,88 @@
+#include "passes.h"
+
+#define SIZE 12000
+static int a[SIZE], b[SIZE];
+static double x[SIZE];
+
+static void inclusive(int n, const int *a, int *b) {
+  int sum = 5;
+  // Scan: yes
+#pragma omp target map(sum)
+#pragma omp parallel for reduction(inscan, +: sum)
+  for (int i = 0; i < n; i++) {
+    sum += a[i];
+#pragma omp scan inclusive(sum)
+    b[i] = sum;
+  }
+  printf("%d\n", sum);
+}
+
+/* Keeps the odd elements. */
+static void compact(int n, const int *a, int *b) {
+  long kept = 0;
+  // Scan: yes
+#pragma omp target parallel for reduction(inscan, +: kept) map(kept)
+  for (int i = n - 1; i >= 0; i--) {
+    if (a[i] % 2) b[kept] = i;
+#pragma omp scan exclusive(kept)
+    const int is_odd = a[i] % 2;
+    kept += is_odd;
+  }
+  printf("%ld\n", kept);
+}
+
+static void two_at_once(int n, const int *a, int *b) {
+  double sum = 0.5;
+  short most = -1;
+  int value;
+  // Scan: yes
+#pragma omp target map(sum, most)
+#pragma omp parallel for simd reduction(inscan, +: sum) reduction(inscan, max: most) private(value)
+  for (int i = 0; i < n; i++) {
+    value = a[i] + i / 50;
+    sum += value;
+    if (value > most) most = value;
+#pragma omp scan inclusive(sum, most)
+    x[i] = sum;
+    b[i] = most;
+  }
+  printf("%g %d\n", sum, most);
+}
+
+static void refused(int n, const int *a, int *b) {
+  int sum = 0, value;
+  // Scan: no, `value` passes from one phase
+#pragma omp target parallel for reduction(inscan, +: sum) private(value) map(sum)
+  for (int i = 0; i < n; i++) {
+    value = a[i];
+    sum += value;
+#pragma omp scan inclusive(sum)
+    b[i] = sum - value;
+  }
+  // Scan: no, the scan phase changes `sum`
+#pragma omp target parallel for reduction(inscan, +: sum) map(sum)
+  for (int i = 0; i < n; i++) {
+    sum += a[i];
+#pragma omp scan inclusive(sum)
+    b[i] += sum++;
+  }
+}
+
+#define CASE(call)                              \
+  FILL(a, SIZE, 0);                             \
+  FILL(b, SIZE, 1);                             \
+  _Pragma("omp target data map(a, b, x)") call; \
+  SHOW(#call, b, SIZE);                         \
+  SHOW(#call, x, SIZE)
+
+// Checks fail: compact 2, inclusive 4, two_at_once 2
+int main(void) {
+  static const int sizes[] = {0, 1, 300, 3840, 3841, SIZE - 1};
+  for (int k = 0; k < 6; k++) {
+    CASE(inclusive(sizes[k], a, b));
+    CASE(inclusive(sizes[k], b, b));
+    CASE(compact(sizes[k], a, b));
+    CASE(two_at_once(sizes[k], a, b));
+  }
+  CASE(refused(300, a, b));
+}

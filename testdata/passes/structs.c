@@ -1,0 +1,87 @@
+#include "passes.h"
+
+#define SIZE 3000
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+typedef struct {
+  float x, y, z, v[3], charge, mass;
+} Particle;
+typedef struct {
+  int n;
+  double factor, *from, *to;
+} Grid;
+/* The second array starts 4 bytes past a multiple of 16. */
+static struct {
+  Particle aligned[SIZE];
+  float gap;
+  Particle shifted[SIZE];
+} all;
+static double u[SIZE], v[SIZE];
+
+static void push(int n, Particle *p) {
+  // Bundle: yes, `p`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    Particle *own = &p[i];
+    own->v[0] += own->charge, own->v[1] += p[i].mass;
+    p[i].x += own->v[0], p[i].y += own->v[1];
+    if (own->z > 3) own->z = 0;
+  }
+}
+
+static void copy(int n, const Particle *from, Particle *to) {
+  // Bundle: yes, `from` and `to`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    Particle one = from[i];
+    one.mass += i % 3;
+    to[i] = one;
+  }
+}
+
+static void refused(int n, Particle *p) {
+  // Bundle: no, `p` is written, and has another subscript too
+  LOOP
+  for (int i = 0; i < n; i++) p[i].x = p[i].y + p[i].z + p[n - 1 - i].mass;
+  // Bundle: no, under a condition
+  LOOP
+  for (int i = 0; i < n + 9; i++)
+    if (i < n) p[i].x = p[i].y + p[i].z;
+}
+
+static void scale(Grid *g) {
+  // Preload: yes, `g->factor`, `g->from` and `g->to`
+  LOOP
+  for (int i = 0; i < g->n; i++) g->to[i] += g->factor * g->from[i];
+}
+
+/* The one iteration stores into the member that it then loads. */
+static void changes_its_struct(Grid *g, double *factor) {
+  // Preload: no, `g->factor` follows a store
+  LOOP
+  for (int i = g->n - 1; i < g->n; i++) {
+    *factor = 5;
+    v[i] = g->factor;
+  }
+}
+
+#define CASE(call)                                           \
+  FILL((float *)&all, sizeof all / sizeof(float), 0);        \
+  _Pragma("omp target data map(all)") call;                  \
+  SHOW(#call, (float *)&all, sizeof all / sizeof(float))
+
+int main(void) {
+  CASE(push(SIZE, all.aligned));
+  CASE(push(SIZE, all.shifted));
+  CASE(copy(SIZE, all.aligned, all.shifted));
+  CASE(copy(SIZE, all.aligned, all.aligned));
+  CASE(refused(SIZE, all.shifted));
+  Grid g = {SIZE, 3, u, v};
+  FILL(u, SIZE, 0);
+#pragma omp target data map(to: g, g.from[:SIZE]) map(g.to[:SIZE])
+  {
+    scale(&g);
+    changes_its_struct(&g, &g.factor);
+  }
+  SHOW("grid", v, SIZE);
+}

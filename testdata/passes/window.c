@@ -1,0 +1,128 @@
+/* The passes that let neighbouring iterations share their loads. */
+#include "passes.h"
+
+#define SIZE 24000
+static float a[SIZE], w[400], c[SIZE];
+#define LOOP(depth) PRAGMA(omp target teams distribute parallel for collapse(depth))
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define CLAMP(v, n) ((v) < 0 ? 0 : (v) >= (n) ? (n) - 1 : (v))
+
+static void guarded(int n, int m, int r, const float *a, const float *w, float *c) {
+  // Window: yes, `w` and `a`
+  LOOP(2)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++) {
+      float sum = 0;
+      for (int dy = -r; dy <= r; dy++) {
+        const int row = y + dy;
+        if (row < 0 || row >= n) continue;
+        for (int dx = -r; dx <= r; dx++)
+          if (x - dx >= 0 && x - dx < m) sum += w[(dy + r) * (2 * r + 1) + dx + r] * a[row * m + x - dx];
+      }
+      c[y * m + x] = sum;
+    }
+}
+
+static void clamped(int n, int m, const float *a, float *c) {
+  int dy, dx;
+  // Window: yes, `a`
+#pragma omp target teams distribute parallel for private(dy, dx)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++)
+      for (dy = -2; dy < 3; dy++)
+        for (dx = -1; dx < 3; dx++) c[y * m + x] += dx * a[CLAMP(y + dy, n) * m + CLAMP(x + dx, m)];
+}
+
+static void filter(int n, int taps, const float *a, const float *w, float *c) {
+  // Window: yes
+  LOOP(1)
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int k = 0; k < taps; k++) sum += w[k] * a[i + k];
+    c[i] = sum;
+  }
+}
+
+static void cube(int n, const float *a, float *c) {
+  // Window: yes
+  LOOP(3)
+  for (int i = 1; i < n - 1; i++)
+    for (int j = 1; j < n - 1; j++)
+      for (int k = 1; k < n - 1; k++) {
+        float most = 0;
+        for (int u = -1; u <= 1; u++)
+          for (int v = -1; v <= 1; v++) most = fmaxf(most, u + a[((size_t)(i + u) * n + j + v) * n + k]);
+        c[(i * n + j) * n + k] = most;
+      }
+}
+
+static void small_products(int count, const float *a, float *c) {
+  // Window: yes, 10 values of `e` by 5 of `i` by 5 of `j`
+  LOOP(3)
+  for (int e = 0; e < count; e++)
+    for (int i = 0; i < 5; i++)
+      for (int j = 0; j < 5; j++)
+        for (int k = 0; k < 5; k++) c[e * 25 + i * 5 + j] += a[e * 25 + i * 5 + k] * a[e * 25 + k * 5 + j];
+}
+
+static void no_window(int n, int m, const float *a, float *c) {
+  // Window: no, `a[(y + dy) * m + x]` is under a condition
+  LOOP(2)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++)
+      for (int dy = 0; dy < 3; dy++)
+        if (y + 2 * dy < n) c[y * m + x] += a[(y + dy) * m + x];
+  // Window: no, `a[(y + dy) * m + x]` is under a condition
+  LOOP(2)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++)
+      for (int dy = 0; dy < 3; dy++) {
+        if (y + dy >= n) break;
+        c[y * m + x] += a[(y + dy) * m + x];
+      }
+}
+
+static void stencil(int n, int m, const float *a, float *c) {
+  float most = 0;
+  // Coarsen: yes, 4 values of `i`
+#pragma omp target teams distribute parallel for collapse(2) reduction(max: most)
+  for (int i = 2; i < n - 1; i++)
+    for (int j = 1; j < m - 1; j++) {
+      const float *row = a + i * m;
+      c[i * m + j] = row[j - 2 * m] + 2 * row[j - m] + 3 * row[j + m] + row[j - 1] - row[j + 1];
+      most = fmaxf(most, c[i * m + j]);
+    }
+  printf("%g\n", most);
+}
+
+static void no_column(int n, int m, const float *a, float *c) {
+  // Coarsen: no, under a condition
+  LOOP(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[i * m + j] = i ? a[i * m + j] - a[(i - 1) * m + j] : 0;
+}
+
+#define CASE(call)                              \
+  FILL(a, SIZE, 0);                             \
+  FILL(w, 400, 1);                              \
+  FILL(c, SIZE, 2);                             \
+  _Pragma("omp target data map(a, w, c)") call; \
+  SHOW(#call, c, SIZE)
+
+// Checks fail: filter 2, guarded 2, stencil 1
+int main(void) {
+  CASE(guarded(101, 110, 2, a, w, c));
+  CASE(guarded(40, 33, 8, a, w, c));
+  CASE(guarded(40, 33, 9, a, w, c));
+  CASE(guarded(40, 33, -1, a, w, c));
+  CASE(clamped(67, 45, a, c));
+  CASE(filter(5000, 31, a, w, c));
+  CASE(filter(3000, 300, a, w, c));
+  CASE(filter(5000, 31, c + 6000, w, c));
+  CASE(cube(27, a, c));
+  CASE(small_products(93, a, c));
+  CASE(no_window(67, 45, a, c));
+  CASE(stencil(150, 131, a, c));
+  CASE(stencil(9, 9, a, c));
+  CASE(no_column(150, 131, a, c));
+}
