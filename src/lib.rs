@@ -116,13 +116,16 @@ fn pipeline(
     let choices = found.check(offload::choice::choose(source, &mut ast, &mut model, options))?;
     let program = Program { source, ast: &ast, model: &model };
     let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
-    found.0.extend(offload::warnings::check(&analysis));
-    let mut host_plans = lower::literal::host_plans(&analysis);
+    let (mut host_plans, mut schedule) = (lower::literal::host_plans(&analysis), ir::host::HostSchedule::default());
     let is_spark = !target::Capabilities::of(options.backend).has_threads;
     let optimizes = !options.literal && !is_spark;
     if optimizes {
-        optimize::host_plans(&analysis, &mut host_plans);
+        optimize::host_plans(&analysis, &mut host_plans, &mut schedule);
     }
+    if !is_spark {
+        optimize::streams::run(&analysis, &mut host_plans, &mut schedule);
+    }
+    found.0.extend(offload::warnings::check(&analysis, &schedule.keeps_data));
     let mut plans = lower::literal::plans(&host_plans);
     if optimizes {
         plans = passes(&analysis, plans, optimize::Settings::of(options));
@@ -131,7 +134,7 @@ fn pipeline(
     found.0.extend(advice::warnings(&analysis, on_a_gpu));
     let assessments = options.explain.then(|| advice::assess(&analysis, on_a_gpu));
     let lower = if is_spark { lower::spark::lower } else { lower::lower };
-    let device = found.check(lower(&analysis, &host_plans, plans))?;
+    let device = ir::device::Device { schedule, ..found.check(lower(&analysis, &host_plans, plans))? };
     let legal = found.check(target::legalize(&analysis, &device, options.backend))?;
     let mut output = found.check(emit::files(&analysis, &legal, tags, options))?;
     if let Some(assessments) = assessments {

@@ -186,6 +186,14 @@ fn chain() {
 }
 
 #[test]
+fn overlap() {
+    let program = Program::check("overlap");
+    program.is_right_on_pocl();
+    program.compiles_with_hipcc();
+    program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_RACES", "1")]);
+}
+
+#[test]
 fn hoist() {
     let program = Program::check("hoist");
     program.is_right_on_pocl();
@@ -196,6 +204,7 @@ fn hoist() {
     // Seven turns copy one array in and two back, and a loop with no turn copies nothing.
     let ran = program.is_right(&built, &[]);
     assert_eq!([copies(&ran, "in relax"), copies(&ran, "in swaps")], [1, 2], "{ran}");
+    assert_eq!([copies(&ran, "in reads_now_and_then"), copies(&ran, "in neighbours")], [6, 6], "{ran}");
 }
 
 #[test]

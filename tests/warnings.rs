@@ -36,7 +36,13 @@ impl Mistake {
 
     /// The advice on serial loops is left out of the tests of other warnings.
     fn translate(code: &str, source: &str) -> Ran {
-        translate(source, if code == "W013" { &[] } else { &["--allow", "W013"] }).exits(0)
+        let options: &[&str] = match code {
+            "W013" => &[],
+            // Hoist would remove most of the copies.
+            "W009" => &["--literal", "--allow", "W013"],
+            _ => &["--allow", "W013"],
+        };
+        translate(source, options).exits(0)
     }
 
     #[track_caller]
@@ -339,6 +345,8 @@ fn repeated_copy() {
     for (int i = 0; i < n; i++) a[i] += b[i];
   }
 }";
+    assert!(codes(&translate(source, &[])).is_empty());
+    assert_eq!(codes(&translate(&source.replace("b[i];", "b[i];\nmalloc(1);"), &[])), ["W009"]);
     Mistake::new("W009", "time-steps", source)
         .also("for (int step = 0; step < 100; step++)", "for (;;)")
         .also("b[i];", "b[i];\nprintf(\"%d\", a[0]);")

@@ -45,14 +45,20 @@ static __inline__ int o2c_get_initial_device(void) { return o2c_get_num_devices(
 static __inline__ int o2c_get_device_num(void) { return o2c_get_num_devices(); }
 static __inline__ int o2c_is_initial_device(void) { return 1; }
 
-/* An asynchronous copy is a task that may run at once, when the sibling tasks that it could depend
-   on are done. */
-static __inline__ void o2c_await_dependences(int o2c_dependences) {
+/* Depend objects are opaque, so a copy that has any follows all the sibling tasks that it could depend on. */
+static __inline__ void o2c_await_host_tasks(int o2c_dependences) {
   if (o2c_dependences > 0) {
 #ifdef _OPENMP
 #pragma omp taskwait
 #endif
   }
+}
+
+/* An asynchronous copy is a task that may run at once. */
+static __inline__ void o2c_await_dependences(int o2c_dependences) {
+  const o2c_dependence o2c_all_memory = O2C_ALL_MEMORY;
+  o2c_await_host_tasks(o2c_dependences);
+  o2c_await_in("omp_target_memcpy_async", &o2c_all_memory, o2c_dependences > 0);
 }
 
 static __inline__ int o2c_target_memcpy_async(void *o2c_to, const void *o2c_from, o2c_size o2c_bytes,
@@ -83,7 +89,7 @@ static __inline__ int o2c_queue_memcpy(void *o2c_to, const void *o2c_from, o2c_s
                                        o2c_size o2c_from_offset, int o2c_to_device, int o2c_from_device,
                                        int o2c_dependences, omp_depend_t *o2c_objects) {
   (void)o2c_objects;
-  o2c_await_dependences(o2c_dependences);
+  o2c_await_host_tasks(o2c_dependences);
   o2c_begin_copy_task(o2c_to_device, o2c_from_device, o2c_dependences);
   return o2c_end_copy_task(o2c_target_memcpy(o2c_to, o2c_from, o2c_bytes, o2c_to_offset, o2c_from_offset, o2c_to_device,
                                              o2c_from_device));
@@ -95,7 +101,7 @@ static __inline__ int o2c_queue_memcpy_rect(
     const o2c_size *o2c_from_shape, int o2c_to_device, int o2c_from_device, int o2c_dependences,
     omp_depend_t *o2c_objects) {
   (void)o2c_objects;
-  o2c_await_dependences(o2c_dependences);
+  o2c_await_host_tasks(o2c_dependences);
   o2c_begin_copy_task(o2c_to_device, o2c_from_device, o2c_dependences);
   return o2c_end_copy_task(o2c_target_memcpy_rect(o2c_to, o2c_from, o2c_element, o2c_rank, o2c_volume, o2c_to_offsets,
                                                   o2c_from_offsets, o2c_to_shape, o2c_from_shape, o2c_to_device, o2c_from_device));

@@ -70,7 +70,7 @@ fn directive_words(line: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
     words.by_ref().take(2).eq([&b"pragma"[..], b"omp"]).then_some(words)
 }
 
-fn is_in_word(byte: &u8) -> bool {
+pub fn is_in_word(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_'
 }
 

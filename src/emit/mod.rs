@@ -55,7 +55,7 @@ pub fn files(analysis: &Analysis, legal: &Legal, tags: &[&str], options: &Option
 
     let mut contents = Contents {
         kernel_count: device.kernels.len(),
-        uses_runtime: analysis.uses_runtime(),
+        uses_runtime: analysis.uses_runtime() || !device.schedule.calls.is_empty(),
         needs_host_openmp: analysis.needs_host_openmp(),
         kernels_wait: analysis.graph.incomplete,
         host_epilogue: host::registrations(analysis, &host, tags),

@@ -2,7 +2,7 @@
 
 use super::code::{InstanceId, Step, Value, Variable, VariableId};
 use super::context::Context;
-use super::host::HostPlan;
+use super::host::{HostPlan, HostSchedule};
 use super::launch::Launch;
 use super::plan::Shape;
 use super::remark::Remark;
@@ -23,6 +23,7 @@ pub struct Device<'a> {
     pub variables: Arena<Variable>,
     /// One for each region.
     pub host_plans: &'a [HostPlan<'a>],
+    pub schedule: HostSchedule,
     /// Those of each host plan in turn. A kernel whose launch has checks is followed by the one that runs if they fail.
     pub kernels: Vec<Kernel<'a>>,
     pub functions: Vec<Function>,

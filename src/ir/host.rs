@@ -1,22 +1,60 @@
-//! What the host does between a region's maps and its end.
+//! What the host does between a region's maps and its end, and between regions.
 
 use super::remark::Remark;
 use crate::offload::Region;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
-use crate::syntax::ast::StmtId;
+use crate::syntax::ast::{ExprId, StmtId};
+use rustc_hash::FxHashMap;
 
 pub struct HostPlan<'a> {
     pub region: &'a Region,
     /// None for a region that is one launch.
     pub unnested: Option<Unnested>,
-    /// The region does not wait for its kernels. A later region does, or a statement among some host plan's `waits`.
+    /// The region does not wait for its kernels. A later region does, or a call of the [`HostSchedule`].
     pub is_queued: bool,
-    /// The host statements after which the host waits for this region, and for all others that are queued.
-    pub waits: Vec<StmtId>,
-    /// The host loops in which the data of this region, and of all others in them, stays on the device.
-    pub keeps_data_in: Vec<StmtId>,
     pub remarks: Vec<Remark>,
+}
+
+/// What the host does between constructs.
+#[derive(Default)]
+pub struct HostSchedule {
+    pub calls: Vec<(Point, HostCall)>,
+    /// The code through which data stays on the device.
+    pub keeps_data: Vec<TokenRange>,
+    /// The constructs with `nowait` that go to streams.
+    pub streamed: FxHashMap<StmtId, Vec<Dependence>>,
+    /// Expression statements whose callees leave the wait for their regions to the caller.
+    pub queued_calls: Vec<ExprId>,
+    /// The same for their tasks.
+    pub nowait_calls: Vec<ExprId>,
+    /// The calls of `omp_target_memcpy_async` and its kin that return before their copy is done.
+    pub queued_copies: Vec<ExprId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Point {
+    Before(StmtId),
+    After(StmtId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostCall {
+    /// Waits for the regions that are queued.
+    Wait,
+    /// Completes all tasks in streams.
+    Taskwait,
+    /// Completes those that the dependences ask for.
+    Await(Vec<Dependence>),
+    KeepData,
+    ReturnData,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dependence {
+    In(ExprId),
+    Out(ExprId),
+    AllMemory,
 }
 
 /// A region whose sequential control flow runs on the host.

@@ -10,8 +10,6 @@ pub fn host_plans<'a>(analysis: &'a Analysis<'a>) -> Vec<HostPlan<'a>> {
         region,
         unnested: crate::lower::reverse::split(analysis, region),
         is_queued: false,
-        waits: Vec::new(),
-        keeps_data_in: Vec::new(),
         remarks: Vec::new(),
     };
     analysis.regions.iter().map(host).collect()

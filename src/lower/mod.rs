@@ -76,7 +76,15 @@ fn lower_with<'a>(
     }
     let (loops, dropped_restricts) =
         (std::mem::take(&mut common.loops), std::mem::take(&mut common.unrestricted.keywords));
-    let mut device = Device { variables: Arena::default(), host_plans, kernels, functions, loops, dropped_restricts };
+    let mut device = Device {
+        variables: Arena::default(),
+        host_plans,
+        schedule: Default::default(),
+        kernels,
+        functions,
+        loops,
+        dropped_restricts,
+    };
     if !common.is_for_cluster {
         common.frames.reserve(analysis, &mut device);
     }

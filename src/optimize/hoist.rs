@@ -1,9 +1,11 @@
-//! Hoist: the arrays that the regions of a host loop map stay on the device until the loop ends.
+//! Hoist: the arrays that the regions of a host loop map stay on the device until the loop ends. So do those that
+//! neighbouring regions share.
 //!
 //! ```c
 //!                                          o2c_keep_data();
 //! for (t ...) {                            for (t ...) {
 //!   #pragma omp target map(u[:n])            ...           // `u` is copied in on the first turn
+//!   if (t % 100 == 0) save(u);               if (t % 100 == 0) { o2c_return_data(); save(u); o2c_keep_data(); }
 //! }                                        }
 //!                                          o2c_return_data();    // and back here
 //! ```
@@ -12,22 +14,24 @@
 //! may swap its pointers, and its regions may be in other functions.
 
 use super::host_code::{HostCode, Rules, is_loop};
-use super::launchers::Launcher;
+use super::launchers::Launchers;
 use super::pass::{Pass, Refusal};
 use super::whole_region;
 use crate::analysis::accesses::Root;
-use crate::ir::host::HostPlan;
+use crate::analysis::jumps;
+use crate::ir::host::{HostCall, HostPlan, HostSchedule, Point};
 use crate::ir::remark::Remark;
 use crate::offload::maps::{Dimension, Map, Storage};
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, UnaryOp};
+use crate::source::TokenRange;
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::directive::MapType;
 use crate::syntax::walk::Node;
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 /// The runtime keeps no smaller range, so the host may touch any smaller variable.
 const LEAST_KEPT: u64 = 64;
@@ -35,69 +39,163 @@ const LEAST_KEPT: u64 = 64;
 const RULES: Rules = Rules {
     region: |code, at| own_obstacle(code, &code.analysis.regions[at]).is_some(),
     data: |_, _| true,
+    directive: |_, _, _| true,
     node: touches_array,
     call: |analysis, function, arguments| !only_reports(analysis.program, function, arguments),
 };
 
 /// `host_plans` has an entry for each of the analysis's regions.
-pub fn run(analysis: &Analysis, launchers: &IndexMap<SymbolId, Launcher>, host_plans: &mut [HostPlan]) {
-    let (program, code) = (analysis.program, HostCode::new(analysis, RULES));
-    let mut verdicts: IndexMap<usize, Remark> = IndexMap::new();
-    let bodies = launchers.values().map(|launcher| program.ast.functions[launcher.definition].body);
-    // Each statement, with the variables that a `target data` around it holds on the device anyway.
-    let mut pending: Vec<(StmtId, Vec<SymbolId>)> = bodies.map(|body| (body, Vec::new())).collect();
-    while let Some((stmt, mut held)) = pending.pop() {
-        held.extend(code.data.get(&stmt).into_iter().flat_map(|data| &data.maps).map(|map| map.root));
-        let copies = |&at: &usize| {
-            let data = &analysis.regions[at].data;
-            // A callee has other names for the data, which is most likely what the `target data` is for.
-            (held.is_empty() || program.ast.stmt(stmt).tokens.contains(program.ast.stmt(data.stmt).tokens))
-                && data.maps.iter().any(|map| !held.contains(&map.root) && copies_array(program, map))
+pub fn run(analysis: &Analysis, launchers: &Launchers, host_plans: &mut [HostPlan], schedule: &mut HostSchedule) {
+    let code = HostCode::new(analysis, RULES);
+    let mut search = Search { program: analysis.program, code: &code, launchers, schedule, verdicts: IndexMap::new() };
+    launchers.own().for_each(|function| search.within(analysis.program.ast.functions[function].body, &[]));
+    search.verdicts.into_iter().for_each(|(region, remark)| host_plans[region].remarks.push(remark));
+}
+
+struct Search<'a> {
+    program: Program<'a>,
+    code: &'a HostCode<'a>,
+    launchers: &'a Launchers<'a>,
+    schedule: &'a mut HostSchedule,
+    verdicts: IndexMap<usize, Remark>,
+}
+
+impl Search<'_> {
+    /// A `target data` around the statement holds the variables `held` on the device anyway.
+    fn within(&mut self, stmt: StmtId, held: &[SymbolId]) {
+        let (code, ast) = (self.code, self.program.ast);
+        let own = code.data.get(&stmt).into_iter().flat_map(|data| &data.maps).map(|map| map.root);
+        let held: Vec<SymbolId> = held.iter().copied().chain(own).collect();
+        let is_block = matches!(ast.stmt(stmt).kind, StmtKind::Block(_));
+        let is_clear = |&item: &StmtId| {
+            Pass::Hoist.require(code.objection(Node::Stmt(item)).map(|_| Refusal::new())).is_ok()
+                && jumps::crossing(self.program, item).is_empty()
         };
-        let reached = is_loop(&program.ast.stmt(stmt).kind).then(|| regions_reached(&code, launchers, stmt));
-        let regions: Vec<usize> = reached.into_iter().flatten().filter(copies).collect();
-        if let Some(&first) = regions.first() {
-            let at = code.obstacle(stmt);
-            if !follows_pragma(program, stmt) && Pass::Hoist.require(at.map(|_| Refusal::new())).is_ok() {
-                host_plans[first].keeps_data_in.push(stmt);
-                let made =
-                    Pass::Hoist.made("its arrays stay on the device from one turn of the host's loop to the next");
-                verdicts.extend(regions.into_iter().map(|region| (region, made.clone())));
-                continue;
-            }
-            for region in regions {
-                let reason = own_obstacle(&code, &analysis.regions[region]);
-                let reason = reason.unwrap_or_else(|| "the host's loop may use the arrays between two regions".into());
-                verdicts.entry(region).or_insert(Remark { at, ..Pass::Hoist.refused(reason) });
+        let parts: Vec<_> = code.parts(stmt).into_iter().map(|item| (item, is_block && is_clear(&item))).collect();
+        for run in parts.chunk_by(|a, b| a.1 && b.1) {
+            let run: Vec<StmtId> = run.iter().map(|&(item, _)| item).collect();
+            if run.len() < 2 || !self.keep_in_run(&run, &held) {
+                for item in run {
+                    if !is_loop(&ast.stmt(item).kind) || !self.keep_in_loop(item, &held) {
+                        self.within(item, &held);
+                    }
+                }
             }
         }
-        pending.extend(code.parts(stmt).into_iter().map(|part| (part, held.clone())));
     }
-    verdicts.into_iter().for_each(|(region, remark)| host_plans[region].remarks.push(remark));
-}
 
-fn regions_reached(code: &HostCode, launchers: &IndexMap<SymbolId, Launcher>, root: StmtId) -> IndexSet<usize> {
-    let program = code.analysis.program;
-    let (mut regions, mut seen, mut pending) = (IndexSet::new(), FxHashSet::default(), vec![root]);
-    while let Some(stmt) = pending.pop() {
-        program.ast.walk(Node::Stmt(stmt), &mut |node| match node {
-            Node::Stmt(stmt) => code.regions.get(&stmt).inspect(|&&region| _ = regions.insert(region)).is_none(),
-            Node::Expr(expr) => {
-                let callee = program.function(expr).and_then(|function| launchers.get(&function));
-                let callee = callee.map(|launcher| launcher.definition).filter(|&id| seen.insert(id));
-                pending.extend(callee.map(|id| program.ast.functions[id].body));
-                true
+    /// The regions that the statement reaches, with each array that they may copy.
+    fn copies(&self, stmt: StmtId, held: &[SymbolId]) -> Vec<(usize, SymbolId)> {
+        let (program, mut found) = (self.program, Vec::new());
+        for at in self.launchers.reached(&self.code.regions, &[stmt]) {
+            let data = &self.code.analysis.regions[at].data;
+            // A callee has other names for the data, which is most likely what the `target data` is for.
+            if held.is_empty() || program.ast.stmt(stmt).tokens.contains(program.ast.stmt(data.stmt).tokens) {
+                let maps = data.maps.iter().filter(|map| !held.contains(&map.root) && copies_array(program, map));
+                found.extend(maps.map(|map| (at, map.root)));
             }
-            _ => true,
-        });
+        }
+        found
     }
-    regions
+
+    /// Takes the shortest stretch of the statements that holds all which copy one array, by its name.
+    fn keep_in_run(&mut self, items: &[StmtId], held: &[SymbolId]) -> bool {
+        let copies: Vec<_> = items.iter().map(|&item| self.copies(item, held)).collect();
+        let (mut users, mut shared) = (FxHashMap::default(), Vec::new());
+        for (at, own) in copies.iter().enumerate() {
+            let earlier = own.iter().map(|&(_, array)| *users.entry(self.program.name(array)).or_insert(at));
+            shared.extend(earlier.filter(|&first| first < at).map(|first| (first, at)));
+        }
+        let Some((first, last)) = shared.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else { return false };
+        for &item in items[..first].iter().chain(&items[last + 1..]) {
+            if !is_loop(&self.program.ast.stmt(item).kind) || !self.keep_in_loop(item, held) {
+                self.within(item, held);
+            }
+        }
+        let made = Pass::Hoist.made("its arrays stay on the device for the regions around it");
+        self.keep(items[first], items[last], Vec::new(), copies[first..=last].concat(), &made);
+        true
+    }
+
+    fn keep_in_loop(&mut self, stmt: StmtId, held: &[SymbolId]) -> bool {
+        let (copies, mut calls) = (self.copies(stmt, held), Vec::new());
+        if copies.is_empty() {
+            return false;
+        }
+        let jumps = jumps::crossing(self.program, stmt);
+        let case =
+            jumps.iter().map(|&jump| self.program.ast.stmt(jump)).find(|it| matches!(it.kind, StmtKind::Case { .. }));
+        let at = self.find_pauses(stmt, &mut calls).err().or(case.map(|case| case.tokens));
+        if Pass::Hoist.require(at.map(|_| Refusal::new())).is_err() {
+            for (region, _) in copies {
+                let reason = own_obstacle(self.code, &self.code.analysis.regions[region]);
+                let reason = reason.unwrap_or_else(|| "the host's loop may use the arrays between two regions".into());
+                self.verdicts.entry(region).or_insert(Remark { at, ..Pass::Hoist.refused(reason) });
+            }
+            return false;
+        }
+        calls.extend(jumps.into_iter().map(|jump| (Point::Before(jump), HostCall::ReturnData)));
+        let made = Pass::Hoist.made("its arrays stay on the device from one turn of the host's loop to the next");
+        self.keep(stmt, stmt, calls, copies, &made);
+        true
+    }
+
+    fn keep(
+        &mut self,
+        first: StmtId,
+        last: StmtId,
+        inner: Vec<(Point, HostCall)>,
+        copies: Vec<(usize, SymbolId)>,
+        made: &Remark,
+    ) {
+        let ends = [(Point::Before(first), HostCall::KeepData), (Point::After(last), HostCall::ReturnData)];
+        let [first, last] = [first, last].map(|stmt| self.program.ast.stmt(stmt).tokens);
+        self.schedule.calls.extend(ends.into_iter().chain(inner));
+        self.schedule.keeps_data.push(TokenRange::new(first.start, last.end));
+        self.verdicts.extend(copies.into_iter().map(|(region, _)| (region, made.clone())));
+    }
+
+    /// The data goes back for each branch of an `if` that may use it. Any other such code is an obstacle.
+    fn find_pauses(&self, stmt: StmtId, calls: &mut Vec<(Point, HostCall)>) -> Result<(), TokenRange> {
+        let (code, kind) = (self.code, &self.program.ast.stmt(stmt).kind);
+        let Some(objection) = code.objection(Node::Stmt(stmt)) else { return Ok(()) };
+        let parts = code.parts(stmt);
+        let mut header = self.program.ast.children(Node::Stmt(stmt));
+        header.retain(|child| !matches!(child, Node::Stmt(part) if parts.contains(part)));
+        if parts.is_empty() || matches!(kind, StmtKind::Directive { .. }) {
+            return Err(objection);
+        }
+        header.into_iter().find_map(|node| code.objection(node)).map_or(Ok(()), Err)?;
+        for part in parts {
+            let is_pause = matches!(kind, StmtKind::If { .. })
+                && code.objection(Node::Stmt(part)).is_some()
+                && self.launchers.reached(&code.regions, &[part]).is_empty()
+                && !has_label(self.program, part);
+            if !is_pause {
+                self.find_pauses(part, calls)?;
+                continue;
+            }
+            let items = self.program.statements(part);
+            calls.extend(items.first().map(|&first| (Point::Before(first), HostCall::ReturnData)));
+            let is_jump = |last| {
+                matches!(self.program.ast.stmt(last).kind, StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Break)
+            };
+            calls.extend(
+                items.last().filter(|&&last| !is_jump(last)).map(|&last| (Point::After(last), HostCall::KeepData)),
+            );
+        }
+        Ok(())
+    }
 }
 
-/// No statement may come between a pragma such as `GCC unroll` and its loop.
-fn follows_pragma(program: Program, stmt: StmtId) -> bool {
-    let (source, start) = (program.source, program.ast.stmt(stmt).tokens.start);
-    source.trivia_before(start).iter().any(|trivia| source.text(trivia.span).contains("pragma"))
+/// Whether control may enter the statement other than at its start.
+fn has_label(program: Program, root: StmtId) -> bool {
+    let mut found = false;
+    program.ast.walk(Node::Stmt(root), &mut |node| {
+        found |= matches!(node, Node::Stmt(stmt) if matches!(program.ast.stmt(stmt).kind, StmtKind::Label { .. } | StmtKind::Case { .. }));
+        !found
+    });
+    found
 }
 
 fn is_large(program: Program, ty: &Type) -> bool {

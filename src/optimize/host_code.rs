@@ -1,21 +1,23 @@
 //! Searches host code, and the functions that it calls, for something that a pass cannot accept.
 
-use crate::analysis::jumps;
 use crate::offload::calls::only_computes;
 use crate::offload::{Analysis, Data};
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 
 /// What one pass objects to. No pass accepts what might synchronize, or code that it cannot see.
 pub struct Rules {
     /// For a region, by its position among the analysis's.
     pub region: fn(&HostCode, usize) -> bool,
-    /// For a data directive that stands alone.
-    pub data: fn(&Analysis, &Data) -> bool,
+    /// For a data directive, without its body.
+    pub data: fn(&HostCode, &Data) -> bool,
+    /// For any other directive, with its body. Those of other units are among them.
+    pub directive: fn(&HostCode, DirectiveId, Option<StmtId>) -> bool,
     /// For an expression or a declaration, without its parts.
     pub node: fn(&Analysis, Node) -> bool,
     /// For a call of a function with no definition, other than those that only compute.
@@ -27,6 +29,8 @@ pub struct HostCode<'a> {
     /// Positions among the analysis's regions.
     pub regions: FxHashMap<StmtId, usize>,
     pub data: FxHashMap<StmtId, &'a Data>,
+    /// The statements of metadirectives that choose at run time.
+    chosen_late: FxHashSet<StmtId>,
     rules: Rules,
     functions: RefCell<FxHashMap<SymbolId, bool>>,
 }
@@ -37,6 +41,13 @@ impl<'a> HostCode<'a> {
             analysis,
             regions: analysis.regions.iter().enumerate().map(|(at, region)| (region.data.stmt, at)).collect(),
             data: analysis.data.iter().map(|data| (data.stmt, data)).collect(),
+            chosen_late: analysis
+                .choices
+                .metadirectives
+                .iter()
+                .filter(|it| it.chain.len() > 1)
+                .map(|it| it.stmt)
+                .collect(),
             rules,
             functions: RefCell::default(),
         }
@@ -46,6 +57,7 @@ impl<'a> HostCode<'a> {
     pub fn parts(&self, stmt: StmtId) -> Vec<StmtId> {
         let ast = self.analysis.program.ast;
         match ast.stmt(stmt).kind {
+            _ if self.is_chosen_late(stmt) => Vec::new(),
             StmtKind::Directive { .. } if !self.data.contains_key(&stmt) => Vec::new(),
             StmtKind::For { body, .. } => vec![body],
             _ => {
@@ -55,11 +67,13 @@ impl<'a> HostCode<'a> {
         }
     }
 
-    /// The first thing in a statement that the rules object to, or that could skip code after it.
-    pub fn obstacle(&self, root: StmtId) -> Option<TokenRange> {
-        let program = self.analysis.program;
-        let jump = || jumps::crossing(program, root).first().map(|&jump| program.ast.stmt(jump).tokens);
-        self.objection(Node::Stmt(root)).or_else(jump)
+    /// The region or the data directive that the statement is.
+    pub fn construct(&self, stmt: StmtId) -> Option<&'a Data> {
+        self.regions.get(&stmt).map(|&at| &self.analysis.regions[at].data).or(self.data.get(&stmt).copied())
+    }
+
+    pub fn is_chosen_late(&self, stmt: StmtId) -> bool {
+        self.chosen_late.contains(&stmt)
     }
 
     /// Whether the function is defined here, and the rules object to nothing in it or in its callees.
@@ -81,6 +95,7 @@ impl<'a> HostCode<'a> {
         accepts
     }
 
+    /// The first thing that the rules object to.
     pub fn objection(&self, root: Node) -> Option<TokenRange> {
         let (analysis, ast, rules) = (self.analysis, self.analysis.program.ast, &self.rules);
         let mut found = None;
@@ -89,11 +104,13 @@ impl<'a> HostCode<'a> {
                 _ if found.is_some() => return false,
                 Node::Stmt(stmt) => {
                     let (objects, goes_in) = match (self.regions.get(&stmt), &ast.stmt(stmt).kind) {
+                        _ if self.is_chosen_late(stmt) => (true, false),
                         (Some(&at), _) => ((rules.region)(self, at), false),
-                        (_, StmtKind::Directive { body: None, .. }) if self.data.contains_key(&stmt) => {
-                            ((rules.data)(analysis, self.data[&stmt]), false)
+                        _ if self.data.contains_key(&stmt) => ((rules.data)(self, self.data[&stmt]), true),
+                        (_, &StmtKind::Directive { directive, body }) => {
+                            ((rules.directive)(self, directive, body), false)
                         }
-                        (_, StmtKind::Directive { .. } | StmtKind::Opaque) => (true, false),
+                        (_, StmtKind::Opaque) => (true, false),
                         _ => (false, true),
                     };
                     (ast.stmt(stmt).tokens, objects, goes_in)
@@ -118,6 +135,7 @@ impl<'a> HostCode<'a> {
         let program = self.analysis.program;
         let qualifiers = program.ty(expr).qualifiers;
         match *program.kind(expr) {
+            ExprKind::Call { .. } if self.analysis.choices.calls.contains_key(&expr) => true,
             ExprKind::Call { callee, ref arguments } => {
                 let computes = program.function(callee).is_some_and(|function| only_computes(program, function))
                     && arguments.iter().all(|&argument| program.ty(argument).is_arithmetic());

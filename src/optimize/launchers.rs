@@ -1,53 +1,73 @@
-//! The host functions that launch kernels, directly or through calls, and who calls them.
+//! The host functions that reach some kind of construct, directly or through calls.
 
-use crate::offload::Analysis;
+use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::source::{TokenId, TokenKind};
-use crate::syntax::ast::{ExprId, ExprKind, FunctionId, Storage};
+use crate::syntax::ast::{ExprId, ExprKind, FunctionId, StmtId};
 use crate::syntax::walk::Node;
-use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub struct Launcher {
-    pub definition: FunctionId,
-    /// One of the regions that it reaches.
-    pub region: usize,
-    /// Each call of it and the function that makes it. None unless those are all the ways into it.
-    pub calls: Option<Vec<(ExprId, SymbolId)>>,
+pub struct Launchers<'a> {
+    program: Program<'a>,
+    /// Those of other units too.
+    functions: IndexMap<SymbolId, FunctionId>,
 }
 
-pub fn launchers(analysis: &Analysis) -> IndexMap<SymbolId, Launcher> {
-    let program = analysis.program;
-    let (ast, source) = (program.ast, program.source);
-    let mut calls: FxHashMap<SymbolId, Vec<(ExprId, SymbolId)>> = FxHashMap::default();
-    for (id, function) in ast.functions.iter().filter(|(_, each)| source.is_in_first_unit(each.tokens.start)) {
-        let Some(caller) = program.function_symbol(id) else { continue };
-        program.any_expr(Node::Stmt(function.body), |expr| {
-            if let ExprKind::Call { callee, .. } = *program.kind(expr) {
-                program.function(callee).into_iter().for_each(|it| calls.entry(it).or_default().push((expr, caller)));
-            }
-            false
-        });
+impl<'a> Launchers<'a> {
+    pub fn of(program: Program<'a>, launches: impl Fn(Node) -> bool) -> Self {
+        let (mut callers, mut pending) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for (id, function) in program.ast.functions.iter() {
+            let Some(caller) = program.function_symbol(id) else { continue };
+            program.ast.walk(Node::Stmt(function.body), &mut |node| {
+                if let Node::Expr(expr) = node {
+                    callee(program, expr).into_iter().for_each(|it| callers.entry(it).or_default().push((caller, id)));
+                }
+                pending.extend(launches(node).then_some((caller, id)));
+                true
+            });
+        }
+        let mut functions = IndexMap::new();
+        while let Some((function, id)) = pending.pop() {
+            functions.insert(function, id);
+            pending.extend(callers.remove(&function).unwrap_or_default());
+        }
+        functions.sort_by_key(|_, &id| program.ast.functions[id].tokens.start);
+        Self { program, functions }
     }
-    // Counting words also finds a name in an attribute, or in code that does not parse.
-    let mut mentions: FxHashMap<&str, usize> = FxHashMap::default();
-    let is_word = |&token: &TokenId| source[token].kind == TokenKind::Word;
-    source.units[0].ids().filter(is_word).for_each(|token| *mentions.entry(&source[token].text).or_default() += 1);
 
-    let own = analysis.regions.iter().enumerate();
-    let mut pending: Vec<_> =
-        own.filter_map(|(at, region)| Some((program.function_symbol(region.data.function)?, at))).rev().collect();
-    let mut found = IndexMap::new();
-    while let Some((function, region)) = pending.pop() {
-        let Some(definition) = program.definition(function).filter(|_| !found.contains_key(&function)) else {
-            continue;
-        };
-        let (calls, declarators) = (calls.remove(&function).unwrap_or_default(), &program.symbol(function).declarators);
-        pending.extend(calls.iter().map(|&(_, caller)| (caller, region)));
-        let is_static =
-            declarators.iter().any(|&(id, _)| matches!(ast.declarations[id].storage, Some((Storage::Static, _))));
-        let is_closed = is_static && mentions.get(program.name(function)) == Some(&(calls.len() + declarators.len()));
-        found.insert(function, Launcher { definition, region, calls: is_closed.then_some(calls) });
+    /// Those of the unit that is translated.
+    pub fn own(&self) -> impl Iterator<Item = FunctionId> {
+        let Program { source, ast, .. } = self.program;
+        let is_own = move |token| source.is_in_first_unit(token) && !source[token].in_system_header;
+        self.functions.values().copied().filter(move |&id| is_own(ast.functions[id].tokens.start))
     }
-    found
+
+    pub fn is_called_in(&self, node: Node) -> bool {
+        self.program
+            .any_expr(node, |expr| callee(self.program, expr).is_some_and(|it| self.functions.contains_key(&it)))
+    }
+
+    /// The positions of the `regions` that the statements reach.
+    pub fn reached(&self, regions: &FxHashMap<StmtId, usize>, roots: &[StmtId]) -> IndexSet<usize> {
+        let program = self.program;
+        let (mut found, mut seen, mut pending) = (IndexSet::new(), FxHashSet::default(), roots.to_vec());
+        while let Some(stmt) = pending.pop() {
+            program.ast.walk(Node::Stmt(stmt), &mut |node| match node {
+                Node::Stmt(stmt) => regions.get(&stmt).inspect(|&&region| _ = found.insert(region)).is_none(),
+                Node::Expr(expr) => {
+                    let called = callee(program, expr).and_then(|function| self.functions.get(&function));
+                    pending.extend(called.filter(|&&id| seen.insert(id)).map(|&id| program.ast.functions[id].body));
+                    true
+                }
+                _ => true,
+            });
+        }
+        found
+    }
+}
+
+/// The function that the expression calls by name.
+pub fn callee(program: Program, expr: ExprId) -> Option<SymbolId> {
+    let ExprKind::Call { callee, .. } = *program.kind(expr) else { return None };
+    program.function(callee)
 }

@@ -7,6 +7,7 @@ mod chain;
 mod coarsen;
 mod deepen;
 mod fit;
+mod flow;
 mod fold;
 mod hoist;
 mod host_code;
@@ -25,6 +26,7 @@ mod restrict;
 mod scan;
 mod settings;
 mod stream;
+pub mod streams;
 mod tile;
 mod transpose;
 mod unnest;
@@ -33,11 +35,12 @@ mod widen;
 mod window;
 
 use crate::ir::Mapping;
-use crate::ir::host::HostPlan;
+use crate::ir::host::{HostPlan, HostSchedule};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::remark::Remark;
 use crate::offload::Analysis;
+use crate::syntax::{directive::Leaf, walk::Node};
 pub use loops::{constant_count, fixed_schedule};
 use nest::Nest;
 pub use pass::Pass;
@@ -46,14 +49,16 @@ pub use settings::Settings;
 pub type Passes = for<'a> fn(&'a Analysis<'a>, Vec<Plan<'a>>, Settings) -> Vec<Plan<'a>>;
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
-pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan]) {
+pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule) {
     for host in host_plans.iter_mut() {
         unnest::run(analysis, host);
         host.remarks.extend(staging(host));
     }
-    let launchers = launchers::launchers(analysis);
-    hoist::run(analysis, &launchers, host_plans);
-    chain::run(analysis, &launchers, host_plans);
+    let program = analysis.program;
+    let is_region = |node| matches!(node, Node::Directive(id) if program.ast.directives[id].has(Leaf::Target));
+    let launchers = launchers::Launchers::of(program, is_region);
+    hoist::run(analysis, &launchers, host_plans, schedule);
+    chain::run(analysis, &launchers, host_plans, schedule);
 }
 
 /// The passes on kernels. Each plan becomes a list of versions, of which a launch takes the first whose checks hold.

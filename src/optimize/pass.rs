@@ -25,6 +25,7 @@ pub enum Pass {
     Blas,
     Hoist,
     Chain,
+    Overlap,
     Stage,
 }
 
@@ -55,6 +56,7 @@ impl Pass {
             Self::Blas => "Blas",
             Self::Hoist => "Hoist",
             Self::Chain => "Chain",
+            Self::Overlap => "Overlap",
             Self::Stage => "Stage",
         }
     }

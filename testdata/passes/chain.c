@@ -42,9 +42,32 @@ static void around_a_call(void) {
 static void with_a_return(int steps) {
   for (int t = 0;; t++) {
     if (t == steps) return;
-    // Chain: no, the host may do something else
+    // Chain: yes
 #pragma omp target teams distribute parallel for
     for (int i = 0; i < N; i++) u[i] += 1;
+  }
+}
+
+static int is_done(int t) { return puts("asked") && t == 2; }
+
+static void with_observers_on_some_paths(void) {
+  for (int t = 0; t < 9; t++) {
+    // Chain: yes
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < N; i++) u[i] += t;
+    if (t % 4 == 3) printf("step %d\n", t);
+    switch (t) {
+    case 5: puts("five");
+    case 6: continue;
+    case 7: goto out;
+    }
+  }
+out:
+  for (int t = 0; !is_done(t); t++) {
+    // Chain: no, the host may do something else
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < N; i++) u[i] += t;
+    if (t) continue;
   }
 }
 
@@ -79,7 +102,7 @@ static void around_quiet_calls(void) {
   }
 }
 
-/* Its callers wait for it. */
+/* Some of its callers wait for it. */
 static void add(int amount) {
   if (!amount) return;
   // Chain: yes
@@ -97,27 +120,27 @@ static int total_after_adding(int amount) {
 }
 
 static void called_through_a_pointer(void) {
-  // Chain: no
+  // Chain: yes, a caller
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < N; i++) v[i] += 2;
 }
 
 static int called_among_arguments(void) {
-  // Chain: no
+  // Chain: yes, a caller
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < N; i++) v[i] += 3;
   return 1;
 }
 
 static int called_in_a_header(void) {
-  // Chain: no
+  // Chain: yes, a caller
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < N; i++) v[i] += 4;
   return 0;
 }
 
 void called_from_other_files(void) {
-  // Chain: no
+  // Chain: yes, a caller
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < N; i++) v[i] += 5;
 }
@@ -143,6 +166,7 @@ int main(void) {
     in_a_row(&sum);
     around_a_call();
     with_a_return(2);
+    with_observers_on_some_paths();
     fflush(stdout);
     that_prints();
     with_a_condition();

@@ -76,11 +76,36 @@ static void callee_writes(int *u) {
 
 static void leaves_early(int *u) {
   for (int t = 0;; t++) {
-    // Hoist: no, may use the arrays
+    // Hoist: yes
 #pragma omp target teams distribute parallel for map(u[:N])
     for (int i = 0; i < N; i++) u[i] += t;
     if (t == 2) return;
   }
+}
+
+static void reads_now_and_then(int *u) {
+  for (int t = 0; t < 12; t++) {
+    // Hoist: yes
+#pragma omp target teams distribute parallel for map(u[:N])
+    for (int i = 0; i < N; i++) u[i] += t;
+    if (t % 4 == 1) {
+      printf("seen %d\n", u[t]++);
+      if (t == 9) goto out;
+    }
+  }
+out:
+  u[0]++;
+}
+
+static void neighbours(int *u, int *v) {
+  // Hoist: yes, for the regions around it
+#pragma omp target teams distribute parallel for map(to: u[:N]) map(from: v[:N])
+  for (int i = 0; i < N; i++) v[i] = u[N - 1 - i];
+#pragma omp target teams distribute parallel for map(to: v[:N]) map(u[:N])
+  for (int i = 0; i < N; i++) u[i] += v[i / 2];
+  v[1] = u[2];
+#pragma omp target map(to: v[:N]) map(u[:N])
+  u[3] = v[1];
 }
 
 static void has_a_new_array_in_each_turn(int *u) {
@@ -144,6 +169,8 @@ int main(void) {
   CASE(host_reads(u));
   CASE(callee_writes(u));
   CASE(leaves_early(u));
+  CASE(reads_now_and_then(u));
+  CASE(neighbours(u, v));
   CASE(has_a_new_array_in_each_turn(u));
   CASE(clauses(u));
   CASE(discards_a_store(u));

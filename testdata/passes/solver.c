@@ -5,7 +5,6 @@
 
 static double dot(const double *x, const double *y) {
   double sum = 0;
-  // Chain: yes
 #pragma omp target teams distribute parallel for reduction(+: sum)
   for (int i = 0; i < N; i++) sum += x[i] * y[i];
   return sum;

@@ -24,8 +24,9 @@ int main(void) {
 
   for (int step = 0; step < 100; step++) {
     const double change = relax(n, u);
+    const double heat = u[centre];
     if (step % 50 == 49) {
-      printf("step %d: centre %.3f, change %.3f\n", step, u[centre], change);
+      printf("step %d: centre %.3f, change %.3f\n", step, heat, change);
     }
   }
   free(u);

@@ -79,6 +79,7 @@ static O2C_HANDLE(loops_kernel_4_handle, loops_kernel_4)
 
 static void loops(void) {
   int grid[N][N] = {{0}}, cells = 0, i, j;
+  o2c_keep_data();
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, grid)};
     o2c_region region;
@@ -127,6 +128,7 @@ static void loops(void) {
         for (j = 0; j <= i; j++) cells += grid[i][j];
     }
   }
+  o2c_return_data();
   EXPECT(cells == 3 * N * (N + 1) / 2);
 
   {
@@ -290,17 +292,25 @@ static void asynchronous_copies(void) {
   EXPECT((queue != omp_interop_none) == (device < omp_get_num_devices()));
   EXPECT(omp_target_memcpy_async(room, from, sizeof from, 0, 0, device, host, 1, &copied) == 0);
   {
-#pragma omp task default(shared) firstprivate(room) depend(depobj: copied)
+#pragma omp task default(shared) firstprivate(room) depend(depobj: copied) if(!o2c_has_streams())
     {
       o2c_region region;
+      const o2c_dependence dependences[] = {O2C_ALL_MEMORY};
+      o2c_begin_task(O2C_DEFAULT_DEVICE, dependences, 1);
       if (o2c_begin(&region, O2C_DEFAULT_DEVICE, 0, 0)) {
         o2c_launch(&region, asynchronous_copies_kernel_handle, o2c_one_thread(), O2C_AS_IS(room));
         o2c_end(&region);
       } else { /* on the host */
         room[0]++;
       }
+      o2c_end_task();
     }
   }
+  {
+    const o2c_dependence dependences[] = {O2C_ALL_MEMORY};
+    o2c_await(dependences, 1);
+  }
+  o2c_taskwait();
   {
 #pragma omp task default(shared) if(0) depend(depobj: copied)
     {}

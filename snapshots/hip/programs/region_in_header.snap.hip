@@ -46,7 +46,7 @@ static inline void scale(float *values, int n) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
       o2c_launch(&region, scale_kernel_handle, o2c_batch(o2c_cover(n), 4), O2C_VALUE(factor),
                  O2C_DEVICE(values, maps[0]), O2C_VALUE(n));
-      o2c_end_queued(&region);
+      o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
       for (int i = 0; i < n; i++) values[i] *= factor;
@@ -55,8 +55,11 @@ static inline void scale(float *values, int n) {
 }
 
 static inline void scale_twice(float *values, int n) {
+  o2c_keep_data();
+  O2C_QUEUED(scale(values, n));
   scale(values, n);
-  scale(values, n);
+  o2c_return_data();
+  o2c_wait();
 }
 #include "../cases/expect.h"
 
@@ -84,7 +87,7 @@ static void fill_whole(fill_whole_item *items, int n) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
       o2c_launch(&region, fill_whole_kernel_handle, o2c_each((long long)n - 0),
                  O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
-      o2c_end_queued(&region);
+      o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
       for (int i = 0; i < n; i++) items[i] = (int)i / 2;
@@ -109,7 +112,7 @@ static void fill_halves(fill_halves_item *items, int n) {
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
       o2c_launch(&region, fill_halves_kernel_handle, o2c_each((long long)n - 0),
                  O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
-      o2c_end_queued(&region);
+      o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
       for (int i = 0; i < n; i++) items[i] = (float)i / 2;
@@ -121,10 +124,12 @@ int main(void) {
   int whole[COUNT];
   float halves[COUNT];
   char text[8];
-  fill_whole(whole, COUNT);
-  fill_halves(halves, COUNT);
-  scale(halves, COUNT);
+  o2c_keep_data();
+  O2C_QUEUED(fill_whole(whole, COUNT));
+  O2C_QUEUED(fill_halves(halves, COUNT));
+  O2C_QUEUED(scale(halves, COUNT));
   scale_twice(halves, COUNT);
+  o2c_return_data();
   o2c_wait();
   for (int i = 0; i < 1; i++) { {
     int64_t i = whole[3];

@@ -44,6 +44,8 @@ pub struct Source<'a> {
     /// The input's path, or that of a copy if it can be read only once.
     path: PathBuf,
     pub unit: Unit,
+    /// The sources of the same link that it calls into.
+    pub callees: Vec<Unit>,
     hidden_directive: Option<Message>,
     /// None if the host compiler gives the source the right meaning.
     pub output: Option<Output>,
@@ -70,11 +72,12 @@ impl<'a> Source<'a> {
         if survey::mentions_openmp(&unit.preprocessed) {
             unit::check_size(&input.path, size)?;
         }
-        Ok(Self { input, path, unit, hidden_directive, output: None })
+        Ok(Self { input, path, unit, callees: Vec::new(), hidden_directive, output: None })
     }
 
     pub fn translate(&mut self, builder: &Builder, others: &[Unit], linking: Linking) -> Result<()> {
-        if !survey::mentions_openmp(&self.unit.preprocessed) && self.hidden_directive.is_none() {
+        let is_plain = !survey::mentions_openmp(&self.unit.preprocessed) && self.hidden_directive.is_none();
+        if is_plain && (self.callees.is_empty() || linking == Linking::Now) {
             return Ok(());
         }
         let (invocation, flags) = (builder.invocation, builder.invocation.device_flags());
@@ -83,7 +86,16 @@ impl<'a> Source<'a> {
             (options.layout, options.separate_runtime) = (Layout::Single, false);
         }
         options.explain = invocation.explain;
-        let mut translation = omp2cuda::translate(&self.unit, others, &options);
+        // The callees only save waits, so a fault that comes with them is no reason to fail.
+        let with_callees = (others.is_empty() && !self.callees.is_empty())
+            .then(|| omp2cuda::translate(&self.unit, &self.callees, &options));
+        let mut translation = match with_callees.filter(|translation| translation.output.is_some()) {
+            translation if is_plain => {
+                self.output = translation.and_then(|it| it.output).filter(|output| output.uses_runtime);
+                return Ok(());
+            }
+            translation => translation.unwrap_or_else(|| omp2cuda::translate(&self.unit, others, &options)),
+        };
         translation.messages.extend(self.hidden_directive.clone());
         report::sift(&mut translation, &invocation.warnings);
         // A source that waits for this command's own link is translated again there.

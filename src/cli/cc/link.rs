@@ -104,8 +104,12 @@ fn prepare<'a>(builder: &Builder<'a>) -> Result<BTreeMap<usize, Source<'a>>> {
     let linking = builder.first_linking();
     let lenders = sources.values().filter(|_| linking == Linking::Now).map(|source| source.unit.clone());
     let mut units = Units(lenders.collect());
+    let all: Vec<&Unit> = sources.values().map(|source| &source.unit).filter(|_| !builder.invocation.literal).collect();
+    let copies = |found: Vec<usize>| found.into_iter().map(|at| all[at].clone()).collect();
+    let mut callees = super::callees::find(&all).into_iter().map(copies).collect::<Vec<Vec<Unit>>>().into_iter();
     let mut result = Ok(());
     for source in sources.values_mut() {
+        source.callees = callees.next().unwrap_or_default();
         match source.translate(builder, units.without(&source.unit.tag), linking) {
             Err(Failure::Reported) => result = Err(Failure::Reported),
             other => other?,

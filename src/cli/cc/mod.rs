@@ -3,6 +3,7 @@
 //! Each source becomes one object, which also holds a record of the source. A link reads the
 //! records, finishes the kernels that call into other files, and adds the runtime.
 
+mod callees;
 mod compile;
 pub mod cxx;
 mod invocation;

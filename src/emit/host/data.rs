@@ -47,11 +47,13 @@ impl Glue<'_> {
             });
             lines.open("{");
         }
+        self.begin_task(data, &device, &mut scope, &mut lines);
         if maps.name.is_some() {
             lines.line(&format!("{routine}({device}, {});", maps.arguments()));
         }
         maps.release().iter().for_each(|release| lines.line(release));
         scattered.into_iter().for_each(|map| self.update_in_pieces(map, &device, scope.clone(), &mut lines));
+        self.end_task(data, &mut lines);
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }
 

@@ -8,6 +8,7 @@ mod lists;
 mod maps;
 mod region;
 mod reverse;
+mod schedule;
 mod steps;
 mod variables;
 
@@ -50,6 +51,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         .for_each(|name| glue.edits.replace(name, glue.program.source.spell(name).replace('_', " ")));
     glue.spell_shapes();
     glue.choose();
+    glue.leave_waits_to_callers();
     glue.respell_host_directives();
     let dynamic = || analysis.choices.metadirectives.iter().filter(|meta| meta.chain.len() > 1);
     let on_host = dynamic().filter(|meta| meta.chain.iter().all(|&(_, arm)| arm != Arm::Offloaded));
@@ -82,12 +84,8 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         }
     }
     analysis.blas_calls.iter().for_each(|call| glue.blas_call(call));
-    let host_plans = common.device.host_plans;
-    for &stmt in host_plans.iter().flat_map(|host| &host.keeps_data_in) {
-        glue.surround("o2c_keep_data();\n", stmt, "\no2c_return_data();");
-    }
-    host_plans.iter().flat_map(|host| &host.waits).for_each(|&stmt| glue.surround("", stmt, "\no2c_wait();"));
     chosen.into_iter().for_each(|(tokens, parts)| glue.edits.restructure(tokens, parts));
+    glue.schedule();
     glue.edits
 }
 
@@ -236,8 +234,10 @@ impl<'a> Glue<'a> {
 
     /// As `task`, for a construct with `nowait`.
     fn deferred_task(&self, data: &Data, taken: &[String]) -> String {
-        let condition =
-            self.analysis.defers_if(data).map(|condition| self.expression(condition, Precedence::Assignment));
+        let condition = match self.analysis.defers_if(data) {
+            _ if self.common.device.schedule.streamed.contains_key(&data.stmt) => Some("!o2c_has_streams()".into()),
+            condition => condition.map(|condition| self.expression(condition, Precedence::Assignment)),
+        };
         self.task(&data.dependences, taken, true) + &condition.map(|text| format!(" if({text})")).unwrap_or_default()
     }
 

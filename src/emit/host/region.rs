@@ -60,6 +60,7 @@ impl Glue<'_> {
         }
         let region = scope.fresh("region");
         lines.line(&format!("o2c_region {region};"));
+        self.begin_task(data, &device, &mut scope, &mut lines);
         lines.open(&format!("if (o2c_begin(&{region}, {device}, {})) {{", maps.arguments()));
         let (mut launcher, mut inner) =
             (Launcher { region: &region, maps: &maps, whole: data.stmt, kernels }, scope.clone());
@@ -75,6 +76,7 @@ impl Glue<'_> {
         lines.open("} else { /* on the host */");
         self.fallback(host.region, scope, &mut lines);
         lines.close();
+        self.end_task(data, &mut lines);
         maps.release().iter().for_each(|release| lines.line(release));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }

@@ -1,12 +1,11 @@
-//! The host's part of a region that is several kernels, and the wait after a chain of regions.
+//! The host's part of a region that is several kernels.
 
 use super::lists::List;
 use super::region::Launcher;
 use super::{Glue, Lines};
 use crate::emit::names::Scope;
 use crate::ir::host::HostStep;
-use crate::source::Part;
-use crate::syntax::ast::{StmtId, StmtKind};
+use crate::syntax::ast::StmtKind;
 
 impl Glue<'_> {
     pub(super) fn steps(&self, steps: &[HostStep], launcher: &mut Launcher, scope: &mut Scope, lines: &mut Lines) {
@@ -55,16 +54,5 @@ impl Glue<'_> {
             }
         }
         lines.close_to(outer);
-    }
-
-    /// Puts statements before and after one of the user's.
-    pub(super) fn surround(&mut self, before: &str, stmt: StmtId, after: &str) {
-        let (source, tokens) = (self.program.source, self.program.ast.stmt(stmt).tokens);
-        let is_in_block = ["{", "}", ";"].iter().any(|end| source[tokens.start - 1].is(end));
-        let (open, close) = if is_in_block { ("", "") } else { ("{ ", " }") };
-        self.edits.restructure(
-            tokens,
-            vec![format!("{open}{before}").into(), Part::Tokens(tokens), format!("{after}{close}").into()],
-        );
     }
 }

@@ -10,7 +10,7 @@ use crate::syntax::ast::StmtId;
 use indexmap::IndexMap;
 
 /// One warning for each loop.
-pub fn check(function: Function) -> impl Iterator<Item = Diagnostic> {
+pub fn check(function: Function, keeps_data: &[TokenRange]) -> impl Iterator<Item = Diagnostic> {
     let program = function.program;
     let mut loops: IndexMap<StmtId, IndexMap<String, &Residence>> = IndexMap::new();
     for residence in function.presence.residences() {
@@ -21,6 +21,7 @@ pub fn check(function: Function) -> impl Iterator<Item = Diagnostic> {
             loops.entry(stmt).or_default().entry(format!("`{}`", residence.place.name(program))).or_insert(residence);
         }
     }
+    loops.retain(|&stmt, _| !keeps_data.iter().any(|kept| kept.contains(program.ast.stmt(stmt).tokens)));
     loops.into_iter().map(move |(stmt, residences)| {
         let names = residences.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         let (verb, them) = if residences.len() == 1 { ("is", "it") } else { ("are", "them") };

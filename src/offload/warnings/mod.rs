@@ -28,7 +28,8 @@ use indexmap::IndexMap;
 use presence::{Presence, Residence};
 use world::World;
 
-pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
+/// In the code that `keeps_data` lists, arrays stay on the device whatever the maps say.
+pub fn check(analysis: &Analysis, keeps_data: &[TokenRange]) -> Vec<Diagnostic> {
     let mut functions: IndexMap<FunctionId, (Vec<&Region>, Vec<&Data>)> = IndexMap::new();
     analysis.regions.iter().for_each(|region| functions.entry(region.data.function).or_default().0.push(region));
     analysis.data.iter().for_each(|data| functions.entry(data.function).or_default().1.push(data));
@@ -54,7 +55,7 @@ pub fn check(analysis: &Analysis) -> Vec<Diagnostic> {
             found.extend(lost::changes(function, residence));
             found.extend(extents::check(function, residence));
         }
-        found.extend(copies::check(function));
+        found.extend(copies::check(function, keeps_data));
     }
     found
 }
