@@ -1,5 +1,5 @@
 /* A column solver with a private work array and coefficients in `declare target` variables, and a triangular nest.
-   The size is the number of columns, each of 64 levels. */
+   The size is the number of columns, each of 64 levels. The covariance takes its samples from their start. */
 #include "parts.h"
 
 #pragma omp declare target
@@ -32,18 +32,18 @@ static void covariance(int m, int n, const double *x, double *s) {
 }
 
 static void run(int n) {
-  int m = 64;
+  int m = 8 * (int)cbrt(n + 0.5), terms = n < 8 ? m : 2 * m;
   double *x = sample_doubles(n * 64, 0), *s = sample_doubles(m * m, 0), t = 0;
 #pragma omp target data map(tofrom: x[:n*64]) map(from: s[:m*m])
   {
     PART("thomas", thomas(n, x));
-    PART("covariance", covariance(m, n, x, s));
+    PART("covariance", covariance(m, terms, x, s));
   }
   for (int i = n; i < 63 * n; i++) expect(1 + x[i - n] + 4 * x[i] + x[i + n], 1 + sample(i));
-  for (int k = 0; k < n; k++) t += x[k * m + 3] * x[k * m + 7];
+  for (int k = 0; k < terms; k++) t += x[k * m + 3] * x[k * m + 7];
   expect(s[7 * m + 3], t);
 }
 
 int main(int argc, char **argv) {
-  return run_parts("private_array_and_globals", run, argc, argv, 128, 2048, 1 << 20);
+  return run_parts("private_array_and_globals", run, argc, argv, 128, 4096, 1 << 20);
 }

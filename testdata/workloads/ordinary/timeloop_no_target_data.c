@@ -27,5 +27,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("timeloop_no_target_data", run, argc, argv, 40, 128, 4096);
+  return run_parts("timeloop_no_target_data", run, argc, argv, 40, 96, 4096);
 }
