@@ -74,7 +74,7 @@ pub enum Subcommand {
     /// Build and run every self-checking C program under some folders
     #[command(after_help = SUITE_HELP)]
     Suite(Suite),
-    /// Time a folder's workloads beside --literal, its reference.cu and other offloading compilers
+    /// Time or count a folder's workloads beside --literal, hand-written CUDA and other offloading compilers
     Bench(Bench),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -295,10 +295,28 @@ pub struct Bench {
     /// Run the generated CUDA or HIP on the CPU, which only rehearses the command
     #[arg(long)]
     pub emulate: bool,
-    /// The argument that each program gets
-    #[arg(long, default_value = "full")]
-    pub size: String,
-    /// Time only the workloads with these names
+    /// Count sectors, launches, copies and machine code, which needs no card
+    #[arg(long, conflicts_with_all = ["backend", "compiler", "rounds"])]
+    pub count: bool,
+    /// With --count, also run each program under this command, and read the cycles that GPGPU-Sim prints
+    #[arg(long, value_name = "COMMAND", requires = "count")]
+    pub simulator: Option<String>,
+    /// With --count, the card to compile for
+    #[arg(long, value_name = "ARCH", default_value = "sm_90", requires = "count")]
+    pub offload_arch: String,
+    /// Let omp2cuda reorder floating-point sums, and admit the references that do
+    #[arg(long)]
+    pub reorder_sums: bool,
+    /// Leave out the builds with --literal
+    #[arg(long)]
+    pub no_literal: bool,
+    /// Options for every compiler of a workload, such as "-Icommon -DN=512"
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+    /// The argument that each program gets [default: full, or none with --count]
+    #[arg(long)]
+    pub size: Option<String>,
+    /// Measure only the workloads with these names
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub only: Vec<String>,
     /// A further compiler, as a command with its options for offloading
@@ -307,7 +325,7 @@ pub struct Bench {
     /// How many times each program runs
     #[arg(long, default_value = "3")]
     pub rounds: std::num::NonZeroU32,
-    /// The time limit for each run; a build and the reference get ten times as long
+    /// The time limit for each run; a build, the reference and a simulation get ten times as long
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     pub timeout: u32,
 }

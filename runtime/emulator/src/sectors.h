@@ -30,8 +30,9 @@ public:
 
   void print_launch(const Launch &launch) const {
     const auto volume = [](dim3 size) { return (Bits)size.x * size.y * size.z; };
-    fprintf(stderr, "omp2cuda: counted launch threads=%llu sectors=%llu %s\n", volume(launch.grid) * volume(launch.block),
-            total->sectors - earlier_sectors, total->name.text);
+    fprintf(stderr, "omp2cuda: counted launch threads=%llu sectors=%llu at=%zu %s\n",
+            volume(launch.grid) * volume(launch.block), total->sectors - earlier_sectors,
+            (size_t)((Address)launch.kernel->o2c_function - module_of(launch.kernel).base), total->name.text);
   }
 
   void print() const {

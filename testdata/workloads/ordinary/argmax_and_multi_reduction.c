@@ -43,5 +43,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("argmax_and_multi_reduction", run, argc, argv, 16384, 1 << 17, 1 << 26);
+  return run_parts("argmax_and_multi_reduction", run, argc, argv, 16384, 1 << 16, 1 << 26);
 }

@@ -58,5 +58,5 @@ static void run(int m) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("cg_csr", run, argc, argv, 8, 16, 128);
+  return run_parts("cg_csr", run, argc, argv, 8, 12, 128);
 }

@@ -32,5 +32,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("elementwise_chain", run, argc, argv, 16384, 1 << 17, 1 << 26);
+  return run_parts("elementwise_chain", run, argc, argv, 16384, 1 << 16, 1 << 26);
 }

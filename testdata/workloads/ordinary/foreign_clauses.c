@@ -59,5 +59,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("foreign_clauses", run, argc, argv, 72, 256, 4096);
+  return run_parts("foreign_clauses", run, argc, argv, 72, 192, 4096);
 }

@@ -57,5 +57,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("gemv_and_transposed", run, argc, argv, 128, 512, 8192);
+  return run_parts("gemv_and_transposed", run, argc, argv, 128, 256, 8192);
 }

@@ -82,5 +82,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("matmul_spellings", run, argc, argv, 72, 256, 4096);
+  return run_parts("matmul_spellings", run, argc, argv, 72, 128, 4096);
 }

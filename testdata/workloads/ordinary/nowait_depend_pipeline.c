@@ -28,5 +28,5 @@ static void run(int size) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("nowait_depend_pipeline", run, argc, argv, 16384, 1 << 17, 1 << 26);
+  return run_parts("nowait_depend_pipeline", run, argc, argv, 16384, 1 << 16, 1 << 26);
 }

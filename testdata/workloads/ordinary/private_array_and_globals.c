@@ -45,5 +45,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("private_array_and_globals", run, argc, argv, 128, 4096, 1 << 20);
+  return run_parts("private_array_and_globals", run, argc, argv, 128, 2048, 1 << 20);
 }

@@ -42,5 +42,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("row_and_column_sums", run, argc, argv, 128, 512, 8192);
+  return run_parts("row_and_column_sums", run, argc, argv, 128, 256, 8192);
 }

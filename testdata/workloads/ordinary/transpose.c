@@ -17,5 +17,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("transpose", run, argc, argv, 128, 512, 8192);
+  return run_parts("transpose", run, argc, argv, 128, 256, 8192);
 }

@@ -86,14 +86,14 @@ static void array_reductions(int n) {
 
 // One pass with decoupled look-back. A tile's state is 0, or a sum and whether that takes in all earlier tiles.
 typedef unsigned long long TileState;
-constexpr TileState OWN_SUM = 1ull << 32, PREFIX = 2ull << 32;
+enum : TileState { OWN_SUM = 1ull << 32, PREFIX = 2ull << 32 };
 
 __device__ __forceinline__ int look_back(volatile TileState *states, int tile, int own, int lane) {
   if (lane == 0) states[tile] = OWN_SUM | (unsigned)own;
   int before = 0;
   for (int other = tile - 1 - lane;; other -= 32) {
     TileState state;
-    do state = other < 0 ? PREFIX : states[other];
+    do state = other < 0 ? (TileState)PREFIX : states[other];
     while (__any_sync(~0u, !state));
     const unsigned complete = __ballot_sync(~0u, state >= PREFIX);
     before += warp_reduce(complete & ((1u << lane) - 1) ? 0 : (int)state, Sum());

@@ -1,21 +1,14 @@
-//! `omp2cuda bench`: times a folder's workloads as each compiler at hand builds them.
-//!
-//! A workload takes its size as its argument, times itself, and prints `NAME 1.5 ms ok`, or `WRONG`
-//! in place of `ok`. The folder's `reference.cu` prints such a line for each `NAME/VARIANT`.
+//! Times the workloads on a device, as each compiler at hand builds them.
 
-use super::arguments::{Bench, backend_name};
-use super::{paths, report, run};
+use super::results::{Key, ResultLine, show_ratio, summary, workload_of};
+use super::{Compiler, LITERAL, OURS, REFERENCE, Runner};
+use crate::cli::{paths, report, run};
 use crate::toolchain::process::{self, Logged};
-use crate::toolchain::{Context, DeviceToolchain, Failure, Host, Result, Scratch, Target};
+use crate::toolchain::{DeviceToolchain, Failure, Host, Result, Target};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
-
-const OURS: &str = "omp2cuda";
-const LITERAL: &str = "omp2cuda --literal";
-const REFERENCE: &str = "reference";
 
 /// Exits with 0 only if its region ran on a device.
 const PROBE: &str = "#include <omp.h>
@@ -27,13 +20,8 @@ int main(void) {
 }
 ";
 
-struct Compiler {
-    name: String,
-    words: Vec<OsString>,
-}
-
 struct Program {
-    /// None for the reference, which runs them all.
+    /// None for the reference that runs them all.
     workload: Option<String>,
     compiler: String,
     path: PathBuf,
@@ -45,10 +33,10 @@ struct Row {
     fault: Option<&'static str>,
 }
 
-/// By workload, then by who built it.
-type Table = BTreeMap<(String, String), Row>;
+type Table = BTreeMap<Key, Row>;
 
-pub fn main(bench: &Bench) -> Result<u8> {
+pub fn main(runner: &Runner) -> Result<u8> {
+    let bench = runner.bench;
     let host = Host::c()?;
     let target = match bench.backend {
         Some(name) => Target::new(name.backend(), bench.emulate)?,
@@ -56,8 +44,7 @@ pub fn main(bench: &Bench) -> Result<u8> {
         None => run::target_with_device(&host)?,
     };
     let toolchain = DeviceToolchain::find(target, &host)?;
-    let workloads = workloads(bench)?;
-    let runner = Runner { bench, scratch: Scratch::new()? };
+    let workloads = runner.workloads()?;
     let (mut table, mut programs) = (Table::new(), Vec::new());
     for compiler in runner.compilers(target)? {
         for (workload, source) in &workloads {
@@ -69,13 +56,13 @@ pub fn main(bench: &Bench) -> Result<u8> {
             }
         }
     }
-    let source = bench.folder.join("reference.cu");
-    if let DeviceToolchain::Cuda(cuda) = &toolchain
-        && source.is_file()
-    {
-        let path = runner.scratch.join(REFERENCE);
-        process::run(cuda.program_command().arg(paths::operand(&source)).arg("-o").arg(&path))?;
-        programs.push(Program { workload: None, compiler: REFERENCE.into(), path });
+    if let DeviceToolchain::Cuda(cuda) = &toolchain {
+        for workload in workloads.keys().cloned().map(Some).chain([None]) {
+            let Some(source) = runner.reference(workload.as_deref().unwrap_or(REFERENCE)) else { continue };
+            let path = runner.scratch.join(format!("program-{}", programs.len()));
+            process::run(cuda.program_command().arg(paths::operand(&source)).arg("-o").arg(&path))?;
+            programs.push(Program { workload, compiler: REFERENCE.into(), path });
+        }
     }
     // Rounds take turns, so that a change in the machine's speed falls on all programs alike.
     for _ in 0..bench.rounds.get() {
@@ -87,44 +74,20 @@ pub fn main(bench: &Bench) -> Result<u8> {
         }
         programs = sound;
     }
-    table.retain(|(workload, _), _| workload == REFERENCE || workloads.contains_key(workload));
-    report::print(format!("{target}, at the {} size\n\n{}", bench.size, render(&table)))?;
+    table.retain(|(name, _), _| name == REFERENCE || workloads.contains_key(workload_of(name)));
+    report::print(format!("{target}, at the {} size\n\n{}", runner.size(), render(&table)))?;
     // Another compiler's fault is in the table, and is not ours to fail on.
     let is_ours = |compiler: &str| [OURS, LITERAL].contains(&compiler) || compiler.starts_with(REFERENCE);
     Ok(table.iter().any(|((_, compiler), row)| is_ours(compiler) && row.fault.is_some()).into())
 }
 
-/// Each source, by its name.
-fn workloads(bench: &Bench) -> Result<BTreeMap<String, PathBuf>> {
-    let mut all = BTreeMap::new();
-    for entry in bench.folder.read_dir().cannot("read", &bench.folder)? {
-        let path = entry.cannot("read", &bench.folder)?.path();
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        if path.extension().is_some_and(|extension| extension == "c")
-            && (bench.only.is_empty() || bench.only.contains(&name))
-        {
-            all.insert(name, path);
-        }
-    }
-    match bench.only.iter().find(|name| !all.contains_key(*name)) {
-        Some(name) => Err(Failure::Usage(format!("`{}` holds no `{name}.c`", bench.folder.display()))),
-        None if all.is_empty() => Err(Failure::Usage(format!("`{}` holds no C file", bench.folder.display()))),
-        None => Ok(all),
-    }
-}
-
-struct Runner<'a> {
-    bench: &'a Bench,
-    scratch: Scratch,
-}
-
 impl Runner<'_> {
+    fn size(&self) -> &str {
+        self.bench.size.as_deref().unwrap_or("full")
+    }
+
     fn compilers(&self, target: Target) -> Result<Vec<Compiler>> {
-        let mut words = vec![std::env::current_exe().cannot("find", "omp2cuda")?.into(), "cc".into()];
-        words.extend(["--backend", backend_name(target.backend())].map(OsString::from));
-        words.extend(target.is_emulated().then(|| "--emulate".into()));
-        let literal = Compiler { name: LITERAL.into(), words: [&words[..], &["--literal".into()]].concat() };
-        let mut all = vec![Compiler { name: OURS.into(), words }, literal];
+        let mut all = self.own_compilers(target)?;
         let (source, probe) = (self.scratch.write("probe.c", PROBE)?, self.scratch.join("probe"));
         let named = self.bench.compiler.iter().map(|line| (line.clone(), true));
         for (line, is_named) in named.chain(rivals(target).into_iter().map(|line| (line, false))) {
@@ -149,37 +112,21 @@ impl Runner<'_> {
     }
 
     fn build(&self, compiler: &Compiler, source: &Path, output: &Path) -> Result<Logged> {
-        let mut command = Command::new(&compiler.words[0]);
-        self.run(
-            command.args(&compiler.words[1..]).arg("-O3").arg(paths::operand(source)).args(["-lm", "-o"]).arg(output),
-            10,
-        )
-    }
-
-    fn run(&self, command: &mut Command, patience: u64) -> Result<Logged> {
-        command.env("TMPDIR", self.scratch.path()).env("OMP_TARGET_OFFLOAD", "MANDATORY");
-        process::logged(command, Duration::from_secs(u64::from(self.bench.timeout) * patience))
+        self.run(&mut self.build_command(compiler, source, output), 10)
     }
 
     /// Returns whether the program is worth running again.
     fn measure(&self, program: &Program, table: &mut Table) -> Result<bool> {
         let patience = if program.workload.is_some() { 1 } else { 10 };
-        let ran = self.run(Command::new(&program.path).arg(&self.bench.size), patience)?;
+        let ran = self.run(Command::new(&program.path).arg(self.size()), patience)?;
         let (mut lines, mut wrong) = (0, 0);
-        for line in ran.log.lines() {
-            let [name, time, "ms", verdict @ ("ok" | "WRONG")] = line.split(' ').collect::<Vec<_>>()[..] else {
-                continue;
-            };
-            let key = match (&program.workload, name.split_once('/')) {
-                (Some(workload), _) => (workload.clone(), program.compiler.clone()),
-                (None, Some((workload, variant))) => (workload.into(), format!("{REFERENCE}/{variant}")),
-                (None, None) => continue,
-            };
-            let Ok(milliseconds) = time.parse() else { continue };
-            let row = table.entry(key).or_default();
-            row.milliseconds.push(milliseconds);
-            row.fault = row.fault.or((verdict != "ok").then_some("wrong"));
-            (lines, wrong) = (lines + 1, wrong + usize::from(verdict != "ok"));
+        for result in ran.log.lines().filter_map(ResultLine::read) {
+            for key in result.keys(program.workload.as_deref(), &program.compiler, self.bench.reorder_sums) {
+                let row = table.entry(key).or_default();
+                row.milliseconds.push(result.milliseconds);
+                row.fault = row.fault.or((!result.is_right).then_some("wrong"));
+                (lines, wrong) = (lines + 1, wrong + usize::from(!result.is_right));
+            }
         }
         match ran.status {
             None => program.fail(table, "out of time"),
@@ -225,20 +172,22 @@ impl Row {
 
 fn render(table: &Table) -> String {
     let width = table.keys().map(|key| key.1.len()).max().unwrap_or(0);
+    let name_width = table.keys().map(|key| key.0.len()).fold(16, usize::max);
     let line = |[workload, compiler, time, ours, reference]: [&str; 5]| {
-        format!("{workload:16} {compiler:width$} {time:>13} {ours:>14} {reference:>20}\n")
+        format!("{workload:name_width$} {compiler:width$} {time:>13} {ours:>14} {reference:>20}\n")
     };
     let mut text = line(["workload", "built by", "median ms", "over omp2cuda", "over best reference"]);
+    let mut ratios = Vec::new();
     for ((workload, compiler), row) in table {
         let best = |chosen: &dyn Fn(&str) -> bool| {
             let rows = table.iter().filter(|(key, _)| key.0 == *workload && chosen(&key.1));
             rows.filter_map(|(_, row)| row.median()).reduce(f64::min)
         };
-        let ratio =
-            |base: Option<f64>| row.median().zip(base).map_or("-".into(), |(time, base)| format!("{:.2}", time / base));
+        let ratio = |base: Option<f64>| row.median().zip(base).map(|(time, base)| time / base);
         let time = row.median().map_or_else(|| row.fault.unwrap_or_default().into(), |time| format!("{time:.4}"));
         let (ours, reference) = (best(&|name| name == OURS), best(&|name| name.starts_with(REFERENCE)));
-        text += &line([workload, compiler, &time, &ratio(ours), &ratio(reference)]);
+        text += &line([workload, compiler, &time, &show_ratio(ratio(ours)), &show_ratio(ratio(reference))]);
+        ratios.extend(ratio(reference).filter(|_| compiler == OURS).map(|ratio| (workload.as_str(), ratio)));
     }
-    text
+    text + &summary("\ntime over the best reference", ratios.into_iter())
 }
