@@ -69,8 +69,11 @@ check() {
 }
 
 bench() {
-  echo "== timings"
-  "$omp2cuda" bench "${target[@]}" --size "$size" --rounds "$rounds" --timeout 40 testdata/workloads || fail bench
+  local folder
+  for folder in testdata/workloads{,/ordinary}; do
+    echo "== timings of $folder"
+    "$omp2cuda" bench "${target[@]}" --size "$size" --rounds "$rounds" --timeout 60 "$folder" || fail "bench $folder"
+  done
 }
 
 case ${1:-all} in

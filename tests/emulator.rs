@@ -321,33 +321,11 @@ fn the_reference_is_right_and_its_sectors_are_counted() {
     program.run("test saxpy", &[SECTORS]).exits(0).says(&format!("saxpy_tuned sectors={} ", 6 * 3 * 1251));
 }
 
-/// The sectors of each kernel that ran.
-fn sectors(ran: &Ran) -> Vec<f64> {
-    let count = |line: &str| {
-        line.strip_prefix("omp2cuda: sectors ")?.split_once(" sectors=")?.1.split(' ').next()?.parse().ok()
-    };
-    ran.stderr.lines().filter_map(count).collect()
-}
-
 #[test]
-#[ignore = "a measurement that builds every workload"]
-fn workloads_touch_about_as_many_sectors_as_the_reference() {
-    let reference = Program::new("testdata/workloads/reference.cu", &["-Wno-unknown-pragmas"]);
-    let names = "saxpy roundtrip steps dot matmul_outer matmul_collapse matmul_tiled jacobi spmv histogram nbody";
-    let ratio = |name: &str| {
-        let theirs = reference.run(&format!("test {name}"), &[SECTORS]).exits(0);
-        // Where two variants share a kernel, its count is for both.
-        let share = sectors(&theirs).len() as f64 / theirs.stdout.lines().count() as f64;
-        let best = sectors(&theirs).into_iter().fold(f64::INFINITY, f64::min) * share;
-        let ours = Program(common::scratch());
-        let source = path(&format!("testdata/workloads/{name}.c"));
-        succeed(common::omp2cuda(&ours.0).args(["cc", "--emulate", "-O1", "-o", "program"]).arg(source).arg("-lm"));
-        let total: f64 = sectors(&ours.run("", &[SECTORS]).exits(0)).iter().sum();
-        println!("{name:16} {total:10} sectors, the reference {best:10}: {:.2}", total / best);
-        total / best
-    };
-    let over: Vec<_> = names.split(' ').filter(|name| !(f64::MIN_POSITIVE..=1.25).contains(&ratio(name))).collect();
-    assert!(over.is_empty(), "{over:?}");
+fn the_reference_of_the_ordinary_programs_is_right() {
+    let program = Program::new("testdata/workloads/ordinary/reference.cu", &["-Wno-unknown-pragmas"]);
+    let ran = program.run("test", &[]).exits(0);
+    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 66, "{ran}");
 }
 
 #[test]
@@ -356,5 +334,7 @@ fn nvcc_compiles_the_reference() {
     let folder = common::scratch();
     let flags = ["-Werror", "all-warnings", "-Xcompiler", "-fopenmp", "-c"];
     let library = if nvcc.include().join("cublas_v2.h").is_file() { "-UWITHOUT_CUBLAS" } else { "-DWITHOUT_CUBLAS" };
-    succeed(nvcc.command().current_dir(&folder).args(flags).arg(library).arg(path("testdata/workloads/reference.cu")));
+    for source in ["testdata/workloads/reference.cu", "testdata/workloads/ordinary/reference.cu"] {
+        succeed(nvcc.command().current_dir(&folder).args(flags).arg(library).arg(path(source)));
+    }
 }

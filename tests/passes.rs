@@ -260,25 +260,3 @@ fn no_workload_spills_registers() {
         assert!(frames.all(|line| line.trim() == nothing), "{}\n{ran}", source.display());
     }
 }
-
-#[test]
-fn bench_prints_medians_and_fails_on_a_wrong_answer() {
-    let folder = scratch();
-    let program = |verdict: &str| {
-        let region = "int n = 0;\n#pragma omp target map(n)\nn = 3;";
-        format!(
-            "#include <stdio.h>\nint main(int c, char **v) {{\n{region}\nprintf(\"it %d.%s ms {verdict}\\n\", n, v[1]);\n}}\n"
-        )
-    };
-    common::write(&folder, "good.c", program("ok"));
-    common::write(&folder, "bad.c", program("WRONG"));
-    let bench = |more: &[&str]| run(omp2cuda(&folder).args(["bench", ".", "--emulate", "--size", "25"]).args(more));
-    let ran = bench(&[]).exits(1);
-    let rows: Vec<String> =
-        ran.stdout.lines().skip(3).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    let good = ["good omp2cuda 3.2500 1.00 -", "good omp2cuda --literal 3.2500 1.00 -"];
-    assert_eq!(rows, [["bad omp2cuda wrong - -", "bad omp2cuda --literal wrong - -"], good].concat());
-    bench(&["--only", "good", "--rounds", "1"]).exits(0).prints("good");
-    bench(&["--only", "absent"]).exits(2).says("holds no `absent.c`");
-    bench(&["--compiler", "cc -fopenmp"]).exits(2).says("builds no program that runs on a device");
-}

@@ -37,6 +37,8 @@ const SUGGEST_HELP: &str = "\
 -I, -D, -U, -include, -std= and -fopenmp-version= are as for translating; -l and -L are for --verify.
 The diff goes to standard output, and the reason for each loop to standard error.";
 
+const BENCH_HELP: &str = "-I, -D, -U, -include, -std= and -ffast-math go to every compiler of a workload.";
+
 const SUITE_HELP: &str = "\
 -I, -D, -U, -include, -std=, -fopenmp-version=, -l and -L apply to every program.
 Exit status: 0 if every program passed, else 1.";
@@ -75,6 +77,7 @@ pub enum Subcommand {
     #[command(after_help = SUITE_HELP)]
     Suite(Suite),
     /// Time or count a folder's workloads beside --literal, hand-written CUDA and other offloading compilers
+    #[command(after_help = BENCH_HELP)]
     Bench(Bench),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -310,9 +313,6 @@ pub struct Bench {
     /// Leave out the builds with --literal
     #[arg(long)]
     pub no_literal: bool,
-    /// Options for every compiler of a workload, such as "-Icommon -DN=512"
-    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
-    pub flags: Vec<String>,
     /// The argument that each program gets [default: full, or none with --count]
     #[arg(long)]
     pub size: Option<String>,

@@ -54,7 +54,7 @@ fn dispatch(words: Vec<OsString>) -> Result<u8> {
         Some(Subcommand::Suggest(suggest)) => suggest::main(&suggest, &flags),
         Some(Subcommand::Doctor) => doctor::main(),
         Some(Subcommand::Suite(suite)) => suite::main(&suite, &flags),
-        Some(Subcommand::Bench(bench)) => bench::main(&bench),
+        Some(Subcommand::Bench(bench)) => bench::main(&bench, &flags),
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "omp2cuda", &mut script);

@@ -6,10 +6,10 @@
 use super::counts::{self, Counted, Row, Simulated, Table};
 use super::machine_code::{self, Kernel};
 use super::results::{Key, ResultLine, workload_of};
-use super::{Compiler, REFERENCE, Runner, chevrons, words};
+use super::{Compiler, REFERENCE, Runner, chevrons};
 use crate::cli::report;
 use crate::toolchain::process::Logged;
-use crate::toolchain::{Context, DeviceFlags, DeviceJob, DeviceToolchain, Host, Result, Target, joined};
+use crate::toolchain::{Context, DeviceFlags, DeviceJob, DeviceToolchain, Failure, Host, Result, Target, joined};
 use omp2cuda::c_dialect::KernelCompiler;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -36,7 +36,7 @@ struct Counter<'a> {
     host: Host,
     emulator: DeviceToolchain,
     nvcc: Option<DeviceToolchain>,
-    simulator: Option<Vec<OsString>>,
+    simulator: Option<Vec<String>>,
 }
 
 pub fn main(runner: &Runner) -> Result<u8> {
@@ -70,7 +70,11 @@ pub fn main(runner: &Runner) -> Result<u8> {
 impl<'a> Counter<'a> {
     fn new(runner: &'a Runner) -> Result<Self> {
         let host = Host::c()?;
-        let simulator = runner.bench.simulator.as_deref().map(words).transpose()?.filter(|words| !words.is_empty());
+        let words = |line: &str| match shell_words::split(line) {
+            Ok(words) if !words.is_empty() => Ok(words),
+            _ => Err(Failure::Usage(format!("`{line}` is no command"))),
+        };
+        let simulator = runner.bench.simulator.as_deref().map(words).transpose()?;
         let nvcc = match DeviceToolchain::find(Target::Cuda, &host) {
             Err(failure) if simulator.is_some() => return Err(failure),
             found => found.ok().filter(|toolchain| toolchain.kernel_compiler() == KernelCompiler::Nvcc),

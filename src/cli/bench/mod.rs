@@ -8,6 +8,7 @@ mod results;
 mod time;
 
 use super::arguments::{Bench, backend_name};
+use super::flags::{self, Flag};
 use super::paths;
 use crate::toolchain::process::{self, Logged};
 use crate::toolchain::{Context, Failure, Result, Scratch, Target};
@@ -21,15 +22,10 @@ const OURS: &str = "omp2cuda";
 const LITERAL: &str = "omp2cuda --literal";
 const REFERENCE: &str = "reference";
 
-pub fn main(bench: &Bench) -> Result<u8> {
-    let flags = bench.flags.iter().map(|line| words(line)).collect::<Result<Vec<_>>>()?.concat();
+pub fn main(bench: &Bench, flags: &[Flag]) -> Result<u8> {
+    let flags = flags::words(flags, &flags::SOURCE_ROLES);
     let runner = Runner { bench, flags, scratch: Scratch::new()? };
     if bench.count { count::main(&runner) } else { time::main(&runner) }
-}
-
-fn words(line: &str) -> Result<Vec<OsString>> {
-    let words = shell_words::split(line).map_err(|_| Failure::Usage(format!("`{line}` has an open quote")))?;
-    Ok(words.into_iter().map(OsString::from).collect())
 }
 
 struct Compiler {
