@@ -40,6 +40,8 @@ struct Program {
     source: PathBuf,
     /// What it prints without OpenMP.
     expected: String,
+    /// Those that a line `// Options:` asks for.
+    options: Vec<String>,
 }
 
 impl Program {
@@ -48,16 +50,21 @@ impl Program {
         let (source, folder) = (root().join(format!("testdata/passes/{name}.c")), scratch());
         succeed(command_in(&folder, "cc").arg("-w").arg(&source).args(["-lm", "-o", "sequential"]));
         let expected = succeed(&mut command_in(&folder, folder.path().join("sequential"))).stdout;
-        let program = Self { source, expected };
+        let text = read(&source);
+        let [options, fails] = ["// Options: ", "// Checks fail: "]
+            .map(|label| text.lines().find_map(|line| line.strip_prefix(label)).unwrap_or_default());
+        let program = Self { source, expected, options: options.split_whitespace().map(String::from).collect() };
         program.has_its_remarks();
-        let text = read(&program.source);
-        let fails = text.lines().find_map(|line| line.strip_prefix("// Checks fail: ")).unwrap_or_default();
         for (backend, order) in [("cuda", "forward"), ("hip", "reverse")] {
-            let built = build(&program.source, &["--emulate", "--backend", backend]);
-            assert_eq!(failed_checks(&program.is_right(&built, &[("OMP2CUDA_EMULATOR_ORDER", order)])), fails);
+            let built = program.built(&["--emulate", "--backend", backend]);
+            let settings = [
+                ("OMP2CUDA_EMULATOR_ORDER", order),
+                ("OMP2CUDA_EMULATOR_RACES", if backend == "cuda" { "1" } else { "0" }),
+            ];
+            assert_eq!(failed_checks(&program.is_right(&built, &settings)), fails);
         }
         if let Some(nvcc) = common::nvcc() {
-            succeed(omp2cuda(&folder).arg(&program.source).args(["-o", "program.cu"]));
+            succeed(omp2cuda(&folder).arg(&program.source).args(&program.options).args(["-o", "program.cu"]));
             let mut command = nvcc.command();
             command.arg("-I").arg(program.source.parent().unwrap()).args([
                 "-Xcompiler",
@@ -70,6 +77,15 @@ impl Program {
         program
     }
 
+    fn built(&self, options: &[&str]) -> TempDir {
+        build(&self.source, &options.iter().copied().chain(self.options.iter().map(String::as_str)).collect::<Vec<_>>())
+    }
+
+    /// With fewer teams than the launches ask for, and with AMD's warps.
+    fn is_right_on_any_grid(&self) {
+        self.is_right(&self.built(&EMULATED), &[("OMP2CUDA_EMULATOR_WARP", "64"), ("OMP_NUM_TEAMS", "2")]);
+    }
+
     fn is_right(&self, built: &TempDir, settings: &[(&str, &str)]) -> Ran {
         let ran = start(built, settings).launches();
         for (got, expected) in ran.stdout.lines().zip(self.expected.lines()) {
@@ -80,8 +96,10 @@ impl Program {
     }
 
     fn has_its_remarks(&self) {
-        let report: Value =
-            serde_json::from_str(&succeed(omp2cuda(root()).arg("--explain=json").arg(&self.source)).stdout).unwrap();
+        let report: Value = serde_json::from_str(
+            &succeed(omp2cuda(root()).arg("--explain=json").args(&self.options).arg(&self.source)).stdout,
+        )
+        .unwrap();
         let regions = report["constructs"].as_array().unwrap().iter().filter(|each| each["kernels"][0].is_object());
         let (text, mut seen, mut unmet) = (read(&self.source), 0, Vec::new());
         for (number, line) in (1..).zip(text.lines()) {
@@ -106,7 +124,7 @@ impl Program {
 
     fn is_right_on_pocl(&self) {
         let Some(pocl) = common::pocl() else { return };
-        let built = build(&self.source, &["--backend", "opencl"]);
+        let built = self.built(&["--backend", "opencl"]);
         self.is_right(&built, &[("OCL_ICD_VENDORS", pocl.to_str().unwrap())]);
     }
 
@@ -139,7 +157,7 @@ fn tile() {
 #[test]
 fn pack() {
     let program = Program::check("pack");
-    program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_WARP", "64"), ("OMP_NUM_TEAMS", "2")]);
+    program.is_right_on_any_grid();
     program.compiles_with_hipcc();
 }
 
@@ -151,6 +169,56 @@ fn lanes() {
         succeed(omp2cuda(root()).arg("--explain").args(options).arg(&program.source)).stdout.contains(": 8 lanes")
     };
     assert!(keeps_order(&[]) && !keeps_order(&["--reorder-sums"]) && !keeps_order(&["-ffast-math"]));
+    // Only a root that is rounded to a `float` at once may be taken in single precision.
+    let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
+    assert!(code.contains("(float)sqrtf(sum) * 1000") && !code.contains("= sqrtf(sum) * 1000"));
+}
+
+#[test]
+fn fold_and_privatize() {
+    let program = Program::check("fold");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
+fn scan() {
+    let program = Program::check("scan");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
+fn window_and_coarsen() {
+    let program = Program::check("window");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
+fn bundle_and_preload() {
+    let program = Program::check("structs");
+    program.compiles_with_hipcc();
+    program.is_right_on_pocl();
+}
+
+#[test]
+fn triangles() {
+    Program::check("triangles").is_right_on_any_grid();
+}
+
+#[test]
+fn fit() {
+    let program = Program::check("fit");
+    let limited = program.is_right(&program.built(&EMULATED), &[("OMP_TEAMS_THREAD_LIMIT", "40")]);
+    assert_eq!(failed_checks(&limited), "reverse 1, with_clauses 1");
+}
+
+#[test]
+fn products_call_the_library_only_if_asked() {
+    let program = Program::check("blas");
+    let calls = |built: TempDir| program.is_right(&built, &[]).traced("call");
+    assert_eq!([calls(program.built(&EMULATED)), calls(build(&program.source, &EMULATED))], [3, 0]);
 }
 
 #[test]
@@ -169,7 +237,7 @@ fn relax() {
 #[test]
 #[ignore = "PoCL takes minutes to compile these kernels; the workloads cover a deepened and a tiled one"]
 fn the_larger_programs_are_right_on_pocl() {
-    ["deepen", "tile", "pack", "chain", "lanes", "layout"]
+    ["deepen", "tile", "pack", "chain", "lanes", "layout", "fold", "triangles", "blas"]
         .map(Program::check)
         .iter()
         .for_each(Program::is_right_on_pocl);

@@ -29,7 +29,16 @@ pub enum Form {
 
 /// `is_target` recognizes the location. None if the body names it in any other way, or not at all.
 pub fn find(program: Program, body: StmtId, is_target: &dyn Fn(ExprId) -> bool) -> Option<Accumulation> {
-    let search = Search { program, is_target };
+    find_with(&Search { program, is_target, rounds: false }, body)
+}
+
+/// As `find`, for a `float` to which `double` terms are added, so that each sum is rounded.
+pub fn find_rounded(program: Program, body: StmtId, is_target: &dyn Fn(ExprId) -> bool) -> Option<Accumulation> {
+    find_with(&Search { program, is_target, rounds: true }, body).filter(|found| found.is_single)
+}
+
+fn find_with(search: &Search, body: StmtId) -> Option<Accumulation> {
+    let Search { program, is_target, .. } = *search;
     let (mut found, mut is_plain, mut loop_end) = (None::<Accumulation>, true, 0);
     program.ast.walk(Node::Stmt(body), &mut |node| {
         let Node::Stmt(stmt) = node else {
@@ -59,6 +68,7 @@ pub fn find(program: Program, body: StmtId, is_target: &dyn Fn(ExprId) -> bool) 
 struct Search<'a> {
     program: Program<'a>,
     is_target: &'a dyn Fn(ExprId) -> bool,
+    rounds: bool,
 }
 
 impl Search<'_> {
@@ -114,7 +124,10 @@ impl Search<'_> {
         let program = self.program;
         if let Some(update) = updates::update(program, expr).filter(|update| self.is_target(update.target)) {
             let operator = Operator::of(update.op)?;
+            let size = |expr| program.size_of(program.ty(expr)).filter(|_| program.ty(expr).is_float());
+            let is_rounded = size(update.target) == Some(4) && update.operand.and_then(size) == Some(8);
             let is_exact = updates::is_exact(program, &update)
+                || self.rounds && is_rounded && operator == Operator::Sum
                 || operator == Operator::Product && update.operand.is_some_and(|it| self.fits(update.target, it));
             return (is_exact && update.operand.is_none_or(|it| self.is_free(it)))
                 .then_some((operator, Form::Operator));

@@ -130,12 +130,25 @@ impl Pair<'_> {
 
     /// Adds the equations of one dimension. Returns whether they settle the question.
     fn separates(&mut self, first: &Integer, second: &Integer) -> Option<bool> {
-        let difference = self.in_iteration(&first.value, false)?.minus(&self.in_iteration(&second.value, true)?)?;
+        let parts = [self.in_iteration(&first.value, false)?, self.in_iteration(&second.value, true)?.scaled(-1)?];
+        let difference = parts[0].plus(&parts[1])?;
         if first.wraps || second.wraps {
             let distance = self.distance()?;
             return Some(self.question.is_narrow && (difference == distance || difference == distance.scaled(-1)?));
         }
-        let digits = self.digits(difference)?;
+        // In `i * 100 + j - (j' * 100 + i)`, only the subscripts themselves still show the stride.
+        let mut other = Self { equations: self.equations.clone(), assumptions: self.assumptions.clone(), ..*self };
+        let verdict = self.settles(&[difference]);
+        if verdict != Some(true) && other.settles(&parts) == Some(true) {
+            *self = other;
+            return Some(true);
+        }
+        verdict
+    }
+
+    /// As `separates`, for the difference that is the sum of these parts.
+    fn settles(&mut self, parts: &[Difference]) -> Option<bool> {
+        let digits = self.digits(parts)?;
         for (position, (stride, digit)) in digits.iter().enumerate() {
             let lower = &digits[position + 1..];
             let extreme = |sign| {
@@ -153,20 +166,25 @@ impl Pair<'_> {
     }
 
     /// The difference as a sum of strides times digits, the largest stride first.
-    fn digits(&self, difference: Difference) -> Option<Vec<(Difference, Difference)>> {
+    fn digits(&self, parts: &[Difference]) -> Option<Vec<(Difference, Difference)>> {
         let varies = |(atom, _): Unknown| matches!(atom, Atom::Counter(_)) || !self.is_common(atom);
         let mut strides = vec![Difference::number(1)];
-        for unknown in difference.atoms().filter(|&unknown| varies(unknown)).collect::<BTreeSet<_>>() {
-            let stride = difference.stride(unknown).filter(|stride| !stride.atoms().any(varies))?;
-            let stride = stride.scaled(stride.leading()?.1.signum())?;
-            strides.extend((!strides.contains(&stride)).then_some(stride));
+        for part in parts {
+            for unknown in part.atoms().filter(|&unknown| varies(unknown)).collect::<BTreeSet<_>>() {
+                let stride = part.stride(unknown).filter(|stride| !stride.atoms().any(varies))?;
+                let stride = stride.scaled(stride.leading()?.1.signum())?;
+                strides.extend((!strides.contains(&stride)).then_some(stride));
+            }
         }
         strides
             .sort_by_key(|stride| stride.leading().map(|(monomial, size)| std::cmp::Reverse((monomial.len(), size))));
-        let (mut digits, mut rest) = (Vec::new(), difference);
+        let (mut digits, mut rests) = (Vec::new(), parts.to_vec());
         for stride in strides {
-            let digit;
-            (digit, rest) = rest.divided(&stride)?;
+            let mut digit = Difference::number(0);
+            for rest in &mut rests {
+                let (quotient, remainder) = rest.divided(&stride)?;
+                (digit, *rest) = (digit.plus(&quotient)?, remainder);
+            }
             digits.extend((!digit.is_zero()).then_some((stride, digit)));
         }
         Some(digits)

@@ -114,6 +114,9 @@ pub struct Translation {
     /// Let kernels add floating-point numbers in any order, as -ffast-math does
     #[arg(long)]
     pub reorder_sums: bool,
+    /// Send products of matrices to cuBLAS, hipBLAS or CLBlast
+    #[arg(long)]
+    pub use_blas: bool,
     /// Write nothing; exit 1 with a diff if the files on disk are not what would be generated
     #[arg(long, requires = "output")]
     pub check: bool,
@@ -185,6 +188,9 @@ pub struct Compiler {
     /// Let kernels add floating-point numbers in any order, as -ffast-math does
     #[arg(long)]
     pub reorder_sums: bool,
+    /// Send products of matrices to cuBLAS, hipBLAS or CLBlast
+    #[arg(long)]
+    pub use_blas: bool,
     /// Build what plain translation writes: host code and kernels in one C++ file
     #[arg(long)]
     pub single_file: bool,

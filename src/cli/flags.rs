@@ -2,7 +2,7 @@
 
 use crate::toolchain::{Failure, Result};
 use omp2cuda::Backend;
-use omp2cuda::c_dialect::{CDialect, REORDER_SUMS};
+use omp2cuda::c_dialect::{CDialect, REORDER_SUMS, USE_BLAS};
 use omp2cuda::device_options::{FORCE_UNIFIED_MEMORY, backend_of};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -105,8 +105,8 @@ pub struct Flag {
 impl Flag {
     /// Reads the option that starts with `word`, and its value from `rest` if that is where it is.
     pub fn read(word: OsString, rest: &mut impl Iterator<Item = OsString>) -> Result<Self> {
-        // No C compiler knows our own option.
-        if CDialect::knows(word.as_bytes()) && word != REORDER_SUMS {
+        // No C compiler knows our own options.
+        if CDialect::knows(word.as_bytes()) && word != REORDER_SUMS && word != USE_BLAS {
             return Ok(Self { role: Role::Dialect, ..Self::general(word) });
         }
         if word.as_bytes().starts_with(OPENMP_VERSION_OPTION.as_bytes()) && openmp_date(&word).is_none() {

@@ -6,8 +6,8 @@ use super::flags::{self, Flag, Role};
 use super::outputs::{self, OutputFile};
 use super::{paths, report, sarif, unit, versions};
 use crate::toolchain::{Context, Failure, Host, Result, Scratch, joined};
-use omp2cuda::c_dialect::REORDER_SUMS;
 use omp2cuda::c_dialect::{CDialect, KernelCompiler};
+use omp2cuda::c_dialect::{REORDER_SUMS, USE_BLAS};
 use omp2cuda::device_options::ARCHITECTURE;
 use omp2cuda::diagnostic::Message;
 use omp2cuda::{Backend, Layout, Options, Output, Unit};
@@ -48,8 +48,8 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
 
     arguments.offload_arch.iter().try_for_each(|name| flags::architecture(name).map(drop))?;
     let architectures = arguments.offload_arch.iter().map(|name| format!("{ARCHITECTURE}{name}"));
-    let own =
-        architectures.chain(arguments.reorder_sums.then(|| REORDER_SUMS.into())).map(String::into_bytes).collect();
+    let freedoms = [arguments.reorder_sums.then_some(REORDER_SUMS), arguments.use_blas.then_some(USE_BLAS)];
+    let own = architectures.chain(freedoms.into_iter().flatten().map(String::from)).map(String::into_bytes).collect();
 
     let mut reader = Reader::new(arguments, flags, output)?;
     let units = inputs.iter().map(|input| reader.load(input, backend)).collect::<Result<Vec<_>>>()?;

@@ -118,6 +118,8 @@ impl Dialect {
             Helper::Scan { operator, is_inclusive: true } => with(operator, "scan<O2C_INCLUSIVE>"),
             Helper::Scan { operator, is_inclusive: false } => with(operator, "scan<O2C_EXCLUSIVE>"),
             Helper::AreAligned => "are_aligned",
+            Helper::Between => "between",
+            Helper::AreApart => "are_apart",
             Helper::LoadWide => "load_wide",
             Helper::StoreWide => "store_wide",
             Helper::LoadMembers([first, end]) => &format!("load_members<{first}, {end}>"),

@@ -79,6 +79,7 @@ impl Printer<'_> {
             Step::Return(value) => format!("return {};", self.value(value).text),
             Step::Barrier => self.common.dialect.barrier.into(),
             Step::Unroll => "#pragma unroll".into(),
+            Step::UnrollBy(count) => format!("#pragma unroll {count}"),
             Step::KeepRolled => "#pragma unroll 1".into(),
             Step::Leave => "return;".into(),
             Step::Gap(_) | Step::Bound(..) => String::new(),

@@ -82,6 +82,8 @@ pub enum Step {
     Barrier,
     /// The device compiler is to unroll the loop that follows.
     Unroll,
+    /// It is to, so many iterations at a time.
+    UnrollBy(i128),
     /// It is not to.
     KeepRolled,
 }
@@ -195,6 +197,10 @@ pub enum Helper {
     /// `(to, from)`: copies this range of a struct's bytes, in as few accesses as the address allows.
     LoadMembers([u16; 2]),
     StoreMembers([u16; 2]),
+    /// `(address, address)`: the bytes from one element to the other.
+    Between,
+    /// `(bytes, others...)`: whether the first such interval overlaps none of the others.
+    AreApart,
     /// `(lanes)`: a barrier for such a team.
     MeetLanes,
     /// A barrier that tells whether any thread's argument is true.

@@ -26,11 +26,21 @@ pub struct Grid {
     /// Values that no iteration changes, which a thread loads before its first.
     pub preloads: Vec<Occurrences>,
     pub bundles: Vec<Bundle>,
+    /// Statements that have left the body, with the axes around them. They share no memory with the rest.
+    pub peeled: Vec<(Vec<CanonicalLoop>, Vec<StmtId>)>,
 }
 
 impl Grid {
     pub fn new(body: Vec<Node>, mapping: Mapping) -> Self {
-        Self { body, is_rewritten: false, aliases: Vec::new(), mapping, preloads: Vec::new(), bundles: Vec::new() }
+        Self {
+            body,
+            is_rewritten: false,
+            aliases: Vec::new(),
+            mapping,
+            preloads: Vec::new(),
+            bundles: Vec::new(),
+            peeled: Vec::new(),
+        }
     }
 }
 
@@ -88,6 +98,8 @@ pub struct LaneLoop {
     pub accumulators: Vec<Accumulator>,
     /// How many iterations a lane runs before their terms are folded in order.
     pub turns: i128,
+    /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
+    pub apart: Vec<(ExprId, Vec<ExprId>)>,
 }
 
 /// A location into which the iterations of a lane loop combine values.
@@ -98,6 +110,8 @@ pub struct Accumulator {
     pub form: Form,
     /// The values are combined in the order of the iterations, as floating-point sums must be.
     pub keeps_order: bool,
+    /// Of a `float`, to which `double` terms are added.
+    pub has_wide_terms: bool,
 }
 
 #[derive(Clone, Debug)]

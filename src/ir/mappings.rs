@@ -61,6 +61,7 @@ pub struct Totals {
 /// A block takes a box of iterations, whose inner loops load from shared memory.
 #[derive(Clone, Debug)]
 pub struct Windows {
+    pub block: i128,
     /// Along each axis.
     pub threads: Vec<i128>,
     /// How many iterations of the first axis a thread takes.
@@ -68,6 +69,17 @@ pub struct Windows {
     pub windows: Vec<Window>,
     /// The guards of the exact windows. In most boxes they hold throughout.
     pub conditions: Vec<Guard>,
+    pub strips: Option<Strips>,
+    /// The blocks stride over the boxes. Otherwise each takes one.
+    pub strides: bool,
+}
+
+/// The first loop of each window is long, and the window holds only a strip of it.
+#[derive(Clone, Debug)]
+pub struct Strips {
+    pub length: i128,
+    /// Those of the body's declarations that a thread with no iteration must not evaluate.
+    pub initializers: Vec<ExprId>,
 }
 
 /// A condition, and the truth that it must have.
@@ -85,6 +97,8 @@ pub struct Window {
     pub definitions: Vec<SymbolId>,
     /// Iterations that load the same slot agree on the guards.
     pub is_exact: bool,
+    /// Its one guard is that the counters of the axis and of the first loop differ.
+    pub skips_diagonal: bool,
 }
 
 /// A dimension of a window: an axis, one of its inner loops, or the sum of the two.
@@ -192,6 +206,17 @@ impl Windows {
     /// Of a box, along an axis.
     pub fn extent(&self, axis: usize) -> i128 {
         self.threads[axis] * if axis == 0 { self.turns } else { 1 }
+    }
+}
+
+impl Window {
+    /// Of its array, in a grid of so many axes. Where neighbouring threads read different rows, an odd length spreads
+    /// those over the banks.
+    pub fn lengths(&self, axes: usize) -> Vec<i128> {
+        let mut lengths: Vec<i128> = self.sides.iter().map(|side| side.capacity).collect();
+        let has_rows = self.sides.iter().rev().skip(1).any(|side| side.axis == Some(axes - 1));
+        lengths.last_mut().into_iter().for_each(|last| *last |= i128::from(has_rows));
+        lengths
     }
 }
 

@@ -22,7 +22,7 @@ use crate::offload::uses::Uses;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type, TypeKind};
-use crate::syntax::ast::{BinaryOp, StmtKind};
+use crate::syntax::ast::{BinaryOp, ExprId, StmtId, StmtKind};
 
 /// The runtime gives a dimension at most 2^28 threads, and a thread takes at most 8 iterations at once. So an
 /// `unsigned` has room for a step past this many iterations.
@@ -159,6 +159,25 @@ impl Lowering<'_, '_> {
         vec![self.over(axis, "index", share, |this| this.grid_body(shared, grid))]
     }
 
+    /// Statements that have left the grid's body, in a loop of their own over all of the grid's threads.
+    pub fn peeled_loop(
+        &mut self,
+        shared: &Loop,
+        mapping: &Mapping,
+        axes: &[CanonicalLoop],
+        stmts: &[StmtId],
+        inside: &Uses,
+    ) -> Vec<Step> {
+        let mut steps = Vec::new();
+        let axis = self.wide_axis(shared, axes, inside, &mut steps);
+        let share = match mapping {
+            Mapping::Flat | Mapping::Tiles(_) => [Builtin::GridThread.into(), Builtin::GridThreads.into()],
+            _ => [Builtin::ThreadInGrid.into(), Value::from(Builtin::GridThreads) * extent(1) * extent(2)],
+        };
+        steps.push(self.over(&axis, "index", share, |this| stmts.iter().flat_map(|&stmt| this.item(stmt)).collect()));
+        steps
+    }
+
     /// A loop for each dimension. Threads seldom repeat them, so unrolling would only cost a division.
     pub fn strided_loops(&mut self, shared: &Loop, grid: &Grid, outer: Axis, inside: &Uses) -> Vec<Step> {
         self.strided_from(shared, grid, outer, &dimensions(&shared.nest)[1..], inside)
@@ -230,6 +249,32 @@ impl Lowering<'_, '_> {
         steps
     }
 
+    /// Lowers statements whose loads have been made. One that updates such an element then only stores it.
+    pub fn after_loads(
+        &mut self,
+        mut slots: Vec<(ExprId, Value)>,
+        stmts: &[StmtId],
+        lower: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let (program, mut updates) = (self.program, Vec::new());
+        for &stmt in stmts {
+            if let (&StmtKind::Expr(expr), Some((op, target, operand))) =
+                (&program.ast.stmt(stmt).kind, updates::compound(program, stmt))
+                && let Some(at) = slots.iter().position(|slot| slot.0 == target)
+            {
+                updates.push((expr, target, slots.remove(at).1, op, operand));
+            }
+        }
+        self.replacing(slots, |this| {
+            for (expr, target, old, op, operand) in updates {
+                let update =
+                    Value::Assign(None, Box::new(this.value(target)), Box::new(old.binary(op, this.value(operand))));
+                this.env.evaluated.insert(expr, update);
+            }
+            lower(this)
+        })
+    }
+
     /// ```c
     /// for (first = thread; first < n; first += 4 * threads) {
     ///   for (each of 4 turns) x_ahead[turn] = x[i];
@@ -253,26 +298,10 @@ impl Lowering<'_, '_> {
         let loads = self.if_in_range(axis, number.clone(), &[], |this| {
             slots.iter().map(|(slot, places)| slot.clone().set(this.place(places[0]))).collect()
         });
-        let work = self.if_in_range(axis, number, &[], |this| {
-            let outer = this.env.evaluated.clone();
-            this.env
-                .evaluated
-                .extend(slots.iter().flat_map(|(slot, places)| places.iter().map(|&place| (place, slot.clone()))));
-            for item in program.statements(shared.body) {
-                let (StmtKind::Expr(expr), Some((op, target, operand))) =
-                    (&program.ast.stmt(item).kind, updates::compound(program, item))
-                else {
-                    continue;
-                };
-                let Some(old) = this.env.evaluated.remove(&target) else { continue };
-                let new = old.binary(op, this.value(operand));
-                let update = Value::Assign(None, Box::new(this.value(target)), Box::new(new));
-                this.env.evaluated.insert(*expr, update);
-            }
-            let work = this.contents(shared.body);
-            this.env.evaluated = outer;
-            work
-        });
+        let slots = slots.iter().flat_map(|(slot, places)| places.iter().map(|&place| (place, slot.clone()))).collect();
+        let stmts = program.statements(shared.body);
+        let work = self
+            .if_in_range(axis, number, &[], |this| this.after_loads(slots, &stmts, |this| this.contents(shared.body)));
         body.extend([loads, work].into_iter().flat_map(|part| unrolled(turn, batching.size, part)));
         let stride = Value::Int(batching.size) * threads;
         steps.extend([Step::KeepRolled, counted(first, position(Value::Int(0), 0), axis.count.clone(), stride, body)]);

@@ -4,7 +4,7 @@ use crate::ir::code::{Value, VariableId};
 use crate::offload::construct::Operator;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::ExprId;
+use crate::syntax::ast::{ExprId, StmtId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What the user's names and expressions stand for at the point that lowering has reached.
@@ -16,6 +16,8 @@ pub struct Environment {
     pub bindings: Vec<(SymbolId, Binding)>,
     /// Expressions that have been evaluated ahead, and where their values are.
     pub evaluated: FxHashMap<ExprId, Value>,
+    /// Declarations whose variables only those expressions name.
+    pub dropped: Vec<StmtId>,
     /// The counters of loops that were fused into the grid's axes, each with its axis's.
     pub aliases: Vec<(SymbolId, SymbolId)>,
     /// Reduced arrays with no copies, whose updates are atomic instead.

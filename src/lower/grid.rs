@@ -6,8 +6,8 @@ use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
 use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
 use crate::sema::model::SymbolId;
-use crate::source::{TokenId, TriviaKind};
-use crate::syntax::ast::{ExprId, ExprKind, StmtId};
+use crate::source::{TokenId, TokenRange, TriviaKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -15,10 +15,12 @@ use std::rc::Rc;
 impl Lowering<'_, '_> {
     /// None for a loop that runs as its directives say. No mapping has `lastprivate`.
     pub fn grid_loop(&mut self, construct: &Construct, shared: &Loop) -> Option<Vec<Step>> {
-        let grid = self
-            .grid
-            .take()
-            .filter(|grid| grid.is_rewritten || !grid.bundles.is_empty() || !matches!(grid.mapping, Mapping::Flat))?;
+        let grid = self.grid.take().filter(|grid| {
+            grid.is_rewritten
+                || !grid.bundles.is_empty()
+                || !grid.preloads.is_empty()
+                || !matches!(grid.mapping, Mapping::Flat)
+        })?;
         let mut inside = self.analysis.uses(walk::Node::Stmt(shared.body));
         // An inner directive's copies have become the grid's.
         for private in construct.privates.iter().filter(|private| private.reduction.is_none() && !private.first) {
@@ -44,6 +46,9 @@ impl Lowering<'_, '_> {
         let outer = self.alone(|this| this.outer_axis(shared, &grid.mapping, &inside, &mut heading));
         let copies = self.open_copies(construct, &inside, &counters, false);
         let in_spine = std::mem::take(&mut self.in_spine);
+        for (axes, stmts) in &grid.peeled {
+            heading.push(Step::Block(self.alone(|this| this.peeled_loop(shared, &grid.mapping, axes, stmts, &inside))));
+        }
         let work = self.alone(|this| match (&grid.mapping, outer) {
             (Mapping::Tiles(tiling), _) => this.tiled_loop(shared, tiling),
             (Mapping::Transposed(transposition), _) => this.transposed_loop(shared, &grid, transposition),
@@ -116,7 +121,7 @@ impl Lowering<'_, '_> {
         steps
     }
 
-    fn node(&mut self, node: &Node) -> Vec<Step> {
+    pub fn node(&mut self, node: &Node) -> Vec<Step> {
         match node {
             &Node::Statement(stmt) => self.item(stmt),
             &Node::Comments(token) => self.comments_before(token).into_iter().collect(),
@@ -155,11 +160,46 @@ impl Lowering<'_, '_> {
 
     /// Lowers code in which these expressions have been evaluated ahead.
     pub fn replacing<T>(&mut self, values: Vec<(ExprId, Value)>, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.env.evaluated.clone();
+        let mut gone: Vec<TokenRange> = values.iter().map(|it| self.program.at(it.0)).collect();
+        let outer = (self.env.evaluated.clone(), self.env.dropped.len());
         self.env.evaluated.extend(values);
+        let mut declarations = Vec::new();
+        if let Some(region) = self.region.filter(|_| !gone.is_empty()) {
+            self.program.ast.walk(walk::Node::Stmt(region.body), &mut |node| {
+                let walk::Node::Stmt(stmt) = node else { return false };
+                let StmtKind::Block(items) = &self.program.ast.stmt(stmt).kind else { return true };
+                declarations.extend(items.iter().map(|&item| (item, self.program.ast.stmt(stmt).tokens)));
+                true
+            });
+        }
+        declarations.sort_by_key(|&(stmt, _)| std::cmp::Reverse(self.program.ast.stmt(stmt).tokens.start));
+        for (stmt, scope) in declarations {
+            if self.is_needed_only_in(stmt, scope, &gone) {
+                gone.push(self.program.ast.stmt(stmt).tokens);
+                self.env.dropped.push(stmt);
+            }
+        }
         let result = lower(self);
-        self.env.evaluated = outer;
+        self.env.evaluated = outer.0;
+        self.env.dropped.truncate(outer.1);
         result
+    }
+
+    /// Whether a statement only declares scalars, with no effects, which no code but that in `ranges` names.
+    fn is_needed_only_in(&self, stmt: StmtId, scope: TokenRange, ranges: &[TokenRange]) -> bool {
+        let (program, own) = (self.program, self.program.ast.stmt(stmt).tokens);
+        let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind else { return false };
+        let is_unused = |symbol: SymbolId| {
+            let uses = || (own.end..scope.end).filter(|token| program.model.symbol_at.get(token) == Some(&symbol));
+            program.is_variable(symbol)
+                && program.symbol(symbol).ty.is_scalar()
+                && program.initializer(symbol).is_some_and(|value| program.is_pure(value))
+                && uses().next().is_some()
+                && uses().all(|token| ranges.iter().any(|range| range.holds(token)))
+        };
+        own.ids().all(|token| !program.source[token].is("{"))
+            && program.declared_by(declaration).next().is_some()
+            && program.declared_by(declaration).all(|(symbol, _)| is_unused(symbol))
     }
 
     /// Lowers expressions with these values in the place of the counters.

@@ -6,12 +6,12 @@ use super::bindings::{Binding, Home};
 use super::combiners::identity;
 use super::lowering::{Lanes, Lowering};
 use crate::analysis::accumulations::Form;
-use crate::ir::build::{counted, unrolled};
+use crate::ir::build::{array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
 use crate::ir::{Accumulator, Grid, LaneLoop, Node, Target};
 use crate::offload::construct::{Loop, Operator};
-use crate::sema::types::{Length, Type};
-use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::sema::types::{Float, Type};
+use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
 use crate::syntax::walk;
 
 /// The steps around the iterations of a lane loop.
@@ -69,11 +69,16 @@ impl Lowering<'_, '_> {
         }
         steps.append(&mut folding.before_loop);
         if folding.after_turns.is_empty() {
-            steps.push(
-                self.over(&axis, "index", [lanes.own.clone(), Value::Int(lanes.count)], |this| {
-                    this.contents(shared.body)
-                }),
-            );
+            let mut each = |first: Value, stride| {
+                self.over(&axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
+            };
+            let mut work = Vec::from_iter((inner.turns > 4).then_some(Step::UnrollBy(inner.turns)));
+            work.push(each(lanes.own.clone(), lanes.count));
+            if !inner.apart.is_empty() {
+                let alone = Step::If(lanes.is_first(), vec![each(Value::Int(0), 1)]);
+                work = vec![Step::IfElse(self.are_apart(&axis, &inner.apart), work, vec![alone])];
+            }
+            steps.extend(work);
         } else {
             let first = self.variable(Name::Own("first"), &axis.index_type);
             let number = Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
@@ -88,6 +93,18 @@ impl Lowering<'_, '_> {
         self.close_copies(copies, steps)
     }
 
+    /// The test that no store of the loop overlaps the accesses that go with it.
+    fn are_apart(&mut self, axis: &Axis, tests: &[(ExprId, Vec<ExprId>)]) -> Value {
+        let ends = [Value::Int(0), axis.count.clone() - Value::Int(1)].map(|index| axis.counters(index));
+        let mut span = |&place: &ExprId| {
+            Helper::Between.of(ends.clone().map(|end| self.substituting(end, |this| this.place(place).address())))
+        };
+        let tests = tests.iter().map(|(store, others)| {
+            Value::Call(Helper::AreApart, [store].into_iter().chain(others).map(&mut span).collect())
+        });
+        tests.fold(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)), Value::and)
+    }
+
     /// Makes the loop's body accumulate into a variable of the lane's own, which `folding` combines with the others.
     fn open_accumulator(
         &mut self,
@@ -97,7 +114,8 @@ impl Lowering<'_, '_> {
         (turn, turns): (Value, i128),
         folding: &mut Folding,
     ) {
-        let (program, Accumulator { target, operator, form, keeps_order }) = (self.program, accumulator);
+        let (program, Accumulator { target, operator, form, keeps_order, has_wide_terms }) =
+            (self.program, accumulator);
         let (symbol, ty) = match target {
             Target::Variable(symbol) => (*symbol, program.symbol(*symbol).ty.unqualified()),
             Target::Element(element) => (element.base, program.ty(element.places[0]).unqualified()),
@@ -126,7 +144,8 @@ impl Lowering<'_, '_> {
             Step::Do(helper.of([whole.clone().address(), values, Value::Int(lanes.count)]))
         };
         let own = if *keeps_order {
-            let terms = self.variable(Name::After(symbol, "terms"), &ty.array_of(Length::Fixed(turns as u64, None)));
+            let ty = if *has_wide_terms { Type::float(Float::Double) } else { ty };
+            let terms = self.variable(Name::After(symbol, "terms"), &array(&ty, &[turns]));
             folding.before_turns.push(Step::Declare(terms, None));
             folding.in_each_turn.push(Value::from(terms).at(turn.clone()).set(neutral));
             folding.after_turns.push(fold(Helper::FoldInOrder(*operator), terms.into()));

@@ -96,7 +96,16 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             (launch.work, launch.num_threads) =
                 (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), whole_block);
         }
-        Some(Mapping::Windows(_) | Mapping::Scan(_)) => {
+        Some(Mapping::Windows(windows)) => {
+            let (boxes, threads) = (plan.extents[0].clone(), Value::Int(windows.block));
+            launch.work = if windows.strides {
+                Work::Teams(Some(boxes), None)
+            } else {
+                Work::Each(vec![boxes.wide() * threads.clone()])
+            };
+            launch.num_threads = Some(threads);
+        }
+        Some(Mapping::Scan(_)) => {
             (launch.work, launch.num_threads) = (Work::Teams(plan.extents.first().cloned(), None), whole_block)
         }
         Some(Mapping::Transposed(_)) => {

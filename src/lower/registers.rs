@@ -6,7 +6,7 @@ use super::lowering::Lowering;
 use crate::analysis::accesses::Part;
 use crate::ir::build::{array, counted, unrolled};
 use crate::ir::code::{Helper, Name, Step, Value};
-use crate::ir::{Bundle, Columns, Element, Grid, Runs, Stream, Totals, dimensions, simplify};
+use crate::ir::{Bundle, Columns, Element, Grid, Node, Runs, Stream, Totals, dimensions, simplify};
 use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
 use crate::sema::types::{Integer, Type};
@@ -72,8 +72,10 @@ impl Lowering<'_, '_> {
             let (mut steps, mut loads, mut slots) = (Vec::new(), Vec::new(), Vec::new());
             for column in &coarse.columns {
                 let Some((last, (base, places))) = column.last() else { continue };
-                let values = this
-                    .variable(Name::After(*base, "column"), &array(program.ty(places[0]), &[last + Columns::HEIGHT]));
+                let values = this.variable(
+                    Name::After(*base, if column.len() > 1 { "column" } else { "ahead" }),
+                    &array(program.ty(places[0]), &[last + Columns::HEIGHT]),
+                );
                 steps.push(Step::Declare(values, Some(Value::Zeros)));
                 for (at, (by, (_, places))) in column.iter().enumerate() {
                     let slot = Value::from(values).at(Value::from(turn) + Value::Int(*by));
@@ -91,8 +93,10 @@ impl Lowering<'_, '_> {
                 };
                 loads.into_iter().map(load).collect()
             });
-            let work =
-                this.replacing(slots, |this| this.if_in_range(&axis, number, &[], |this| this.grid_body(shared, grid)));
+            let stmts: Vec<_> = grid.body.iter().filter_map(Node::stmt).collect();
+            let work = this.if_in_range(&axis, number, &[], |this| {
+                this.after_loads(slots, &stmts, |this| this.grid_body(shared, grid))
+            });
             [steps, unrolled(turn, Columns::HEIGHT, loads), unrolled(turn, Columns::HEIGHT, work)].concat()
         });
         let (start, stride) = (height.clone() * position(Value::Int(0), along), extent(along) * height);

@@ -123,6 +123,7 @@ impl Lowering<'_, '_> {
     /// What stands for a statement that cannot stay as it is.
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
+            _ if self.env.dropped.contains(&stmt) => Some(Vec::new()),
             StmtKind::Directive { .. } => Some(self.directive(stmt)),
             StmtKind::Declaration(declaration) if self.region.is_some_and(|region| region.data.stmt == stmt) => {
                 Some(self.initializers(declaration))

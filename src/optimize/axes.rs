@@ -118,6 +118,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
         _ if !nest.settings.is_cuda_like => Mapping::Flat,
         _ if can_span(nest, plan)
             && !has_epilogue
+            && plan.grid.iter().all(|grid| grid.peeled.is_empty())
             && axes.iter().all(|each| loops::has_known_bounds(nest.host, each))
             && extents.is_some() =>
         {

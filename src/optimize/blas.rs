@@ -120,14 +120,14 @@ impl Matrix {
             }
             _ => Polynomial::atom(atom),
         };
-        let offset = |index: &Integer| nest.host_value(&index.value.substituted(at_start)?);
+        let offset = |index: &Integer| plain(nest.host_value(&index.value.substituted(at_start)?));
         let stride = |index: &Integer| index.value.stride(Atom::Counter(slow));
         match place.subscripts().collect::<Vec<_>>()[..] {
             [only] => {
                 let flat = stride(only)?;
                 Some(Self {
                     first: base + offset(only)?,
-                    stride: nest.host_value(&flat)?,
+                    stride: plain(nest.host_value(&flat))?,
                     flat_stride: Some(flat),
                     is_transposed,
                 })
@@ -140,6 +140,11 @@ impl Matrix {
             _ => None,
         }
     }
+}
+
+/// A lone variable needs no wider type.
+fn plain(value: Option<Value>) -> Option<Value> {
+    value.map(|value| if let Value::Cast(_, inner) = value { *inner } else { value })
 }
 
 struct Cell<'c> {
@@ -233,6 +238,7 @@ impl Cell<'_> {
         match *program.kind(expr) {
             _ if !program.ty(expr).is_float() && !program.ty(expr).is_integer() => None,
             ExprKind::Number(_) if literal().is_some() => literal().map(|number| Formula::number(number as i128)),
+            _ if program.folded(expr).is_some_and(|it| it.abs() < 1 << 20) => program.folded(expr).map(Formula::number),
             _ if self.nest.host.knows(expr) => Some(Formula::atom(Factor::Known(expr))),
             ExprKind::Binary(op, left, right) if program.ty(expr).is_float() => {
                 combined(op, &self.formula(left)?, &self.formula(right)?)

@@ -5,19 +5,22 @@
 //!                                             for (each of 4 turns) v[i][j] = u_column[turn] + u_column[turn + 2];
 //! ```
 //!
-//! The axes are independent, so no iteration writes what another loads.
+//! A loop that loads only a few bytes gains too, since the four loads are on their way together. The axes are
+//! independent, so no iteration writes what another loads.
 
 use super::lanes::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
+use super::stream;
 use super::{axes, loops};
 use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial};
 use crate::analysis::loops::CanonicalLoop;
+use crate::analysis::updates;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Columns, Mapping};
+use crate::ir::{Columns, Mapping, Node};
 
 /// Loads that are further apart share too little.
 const FARTHEST: i128 = 8;
@@ -26,10 +29,21 @@ const MOST_BYTES: u64 = 256;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let extents = axes::steady_extents(nest, plan).filter(|_| !nest.reduces_aggregate())?;
-    let mut outer =
-        plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
+    let outer = plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
+    let all: Vec<_> = outer.map(|(at, axis)| (at, chains(nest, axis))).collect();
+    let fastest = plan.axes().last()?.stmt;
+    let is_stencil = |chains: &[Chain]| chains.iter().any(|chain| chain.len() > 1);
+    let loads_little = |chains: &[Chain]| {
+        let streams = chains.iter().map(|chain| chain[0].1[0]).filter(|it| nest.summary.moves(&it.place, fastest));
+        let bytes: u64 = streams
+            .filter(|it| !it.is_conditional)
+            .filter_map(|it| nest.program.size_of(nest.program.ty(it.expr)))
+            .sum();
+        (1..=stream::FEW_BYTES).contains(&bytes)
+            && nest.summary.accesses.iter().all(|it| nest.inner_loops(it).next().is_none())
+    };
     let (position, chains) =
-        outer.find_map(|(at, axis)| Some((at, chains(nest, axis))).filter(|it| !it.1.is_empty()))?;
+        all.iter().find(|it| is_stencil(&it.1)).or(all.last().filter(|it| loads_little(&it.1)))?.clone();
     let version = coarsen(nest, plan.clone(), position, chains, extents);
     version.inspect_err(|reason| plan.remarks.push(Pass::Coarsen.refused(reason))).ok()
 }
@@ -40,7 +54,7 @@ type Chain<'n> = Vec<(i128, Vec<&'n Access>)>;
 fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     let (summary, written, counter) = (&nest.summary, nest.summary.written(), Atom::Counter(axis.stmt));
     let is_candidate = |access: &&Access| {
-        !written.contains(&access.place.root)
+        access.loads
             && nest.inner_loops(access).next().is_none()
             && access.place.atoms().any(|atom| atom == counter)
             && access.place.atoms().all(|atom| atom == counter || !summary.varies(atom, axis.stmt))
@@ -52,12 +66,16 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
             (-FARTHEST..=FARTHEST)
                 .find(|&by| shifted(&chain[0].1[0].place, counter, by).as_ref() == Some(&same[0].place))
         };
-        match chains.iter_mut().find_map(|chain| Some((distance(chain)?, chain))) {
+        let mut others = chains.iter_mut().filter(|_| !written.contains(&same[0].place.root));
+        match others.find_map(|chain| Some((distance(chain)?, chain))) {
             Some((by, chain)) => chain.push((by, same)),
             None => chains.push(vec![(0, same)]),
         }
     }
-    chains.retain(|chain| chain.len() > 1);
+    // The neighbours of a column are in the cache by the time that they are needed.
+    let roots: Vec<_> = chains.iter().filter(|chain| chain.len() > 1).map(|chain| chain[0].1[0].place.root).collect();
+    chains.retain(|chain| chain.len() > 1 || !roots.contains(&chain[0].1[0].place.root));
+    chains.sort_by_key(|chain| chain.len() == 1);
     chains
 }
 
@@ -83,19 +101,26 @@ fn coarsen<'a>(
     let program = nest.program;
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
     let portable = Portable::of_axes(nest, &plan).ok_or("the body holds a rewritten loop")?;
-    let (mut columns, mut room) = (Vec::new(), MOST_BYTES);
+    let stmts: Vec<_> = plan.grid.iter().flat_map(|grid| &grid.body).filter_map(Node::stmt).collect();
+    let (written, mut columns, mut room) = (nest.summary.written(), Vec::new(), MOST_BYTES);
     for mut chain in chains {
         chain.sort_by_key(|link| link.0);
-        let can_move = |same: &[&Access]| {
-            let is_late = same[0].is_conditional || !plan.is_separated && same.iter().any(|it| nest.follows_store(it));
-            portable.counters(same[0].expr).is_some() && Pass::Coarsen.require(is_late.then(Refusal::new)).is_ok()
+        let can_move = |access: &&Access| {
+            let is_late = nest.follows_store(access) && (!plan.is_separated || written.contains(&access.place.root));
+            let is_split =
+                || stmts.iter().any(|&it| updates::compound(program, it).is_some_and(|update| update.1 == access.expr));
+            let is_fixed = nest
+                .accesses_in_expr(access.expr)
+                .all(|part| part.expr == access.expr || !written.contains(&part.place.root));
+            is_fixed && Pass::Coarsen.require((is_late || access.stores && !is_split()).then(Refusal::new)).is_ok()
         };
-        let loads: Vec<_> = chain
-            .iter()
-            .filter(|link| can_move(&link.1))
-            .filter_map(|(by, same)| Some((*by, occurrences(nest, same)?)))
-            .collect();
-        let [(low, (_, places)), .., (high, _)] = &loads[..] else { continue };
+        let link = |(by, same): &(i128, Vec<&Access>)| {
+            let same: Vec<&Access> = same.iter().copied().filter(can_move).collect();
+            Pass::Coarsen.require(same.first()?.is_conditional.then(Refusal::new)).ok()?;
+            Some((*by, portable.counters(same[0].expr).and(occurrences(nest, &same))?))
+        };
+        let loads: Vec<_> = chain.iter().filter_map(link).collect();
+        let (Some((low, (_, places))), Some((high, _))) = (loads.first(), loads.last()) else { continue };
         let bytes = program.size_of(program.ty(places[0])).unwrap_or(8).max(4) * (high - low + Columns::HEIGHT) as u64;
         if let Some(rest) = room.checked_sub(bytes) {
             room = rest;
@@ -110,7 +135,7 @@ fn coarsen<'a>(
     extents[position] = extents[position].clone().wide().divided_up(Value::Int(Columns::HEIGHT));
     let name = program.name(plan.axes()[position].counter);
     let what = format!(
-        "a thread takes {} values of `{name}` and loads their column once, if that leaves threads enough",
+        "a thread takes {} values of `{name}` and loads for all of them first, if that leaves threads enough",
         Columns::HEIGHT
     );
     plan.remarks.push(Pass::Coarsen.made(what));

@@ -11,12 +11,14 @@
 //!
 //! One rewrite covers sinking, fusion and interchange: loops of one range lose their headers, and every thread of the
 //! new axis repeats the code around them. The directive vouches only for its own loop, so an inner one needs a
-//! `loop` directive or a proof.
+//! `loop` directive or a proof. A store beside the loops, such as one to the edge of a row, gets a loop of its own if
+//! it shares no memory with them.
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{LoopId, Polynomial, Summary};
+use crate::analysis::accesses::{Access, LoopId, Polynomial, Summary};
+use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::analysis::liveness::reads_first;
 use crate::analysis::{accumulations, jumps};
 use crate::ir::plan::Plan;
@@ -75,6 +77,7 @@ struct Proof {
     summary: Summary,
     separation: Option<restrict::Separation>,
     assumptions: Vec<Polynomial>,
+    peeled: Vec<StmtId>,
 }
 
 /// Loops of one range that might become an axis.
@@ -86,12 +89,36 @@ struct Candidate<'c> {
     /// The statements and the loops around them, which each thread of the axis would repeat.
     statements: Vec<StmtId>,
     enclosing: Vec<&'c ir::Loop>,
+    /// The statements with stores that could leave the body instead.
+    peeled: Vec<StmtId>,
 }
 
 impl<'c> Candidate<'c> {
     fn of(nest: &'c Nest<'c>, plan: &'c Plan<'c>, grid: &'c Grid, seed: &ir::Loop) -> Self {
-        let mut this = Self { nest, plan, grid, loops: Vec::new(), statements: Vec::new(), enclosing: Vec::new() };
+        let mut this = Self {
+            nest,
+            plan,
+            grid,
+            loops: Vec::new(),
+            statements: Vec::new(),
+            enclosing: Vec::new(),
+            peeled: Vec::new(),
+        };
         this.sort(&grid.body, seed);
+        let counters: Vec<_> = plan.axes().iter().map(|axis| axis.counter).collect();
+        let can_leave = |&stmt: &StmtId| {
+            let is_own = |it: SymbolId| {
+                nest.declares(nest.body, it)
+                    || nest.program.is_variable(it) && !matches!(nest.storage(it), Storage::Shared | Storage::Invariant)
+            };
+            let mut symbols = nest.tokens(stmt).ids().filter_map(|token| nest.program.model.symbol_at.get(&token));
+            matches!(nest.program.ast.stmt(stmt).kind, StmtKind::Expr(_))
+                && grid.body.iter().any(|node| node.stmt() == Some(stmt))
+                && nest.accesses_in(stmt).any(|access| access.stores)
+                && symbols.all(|&it| counters.contains(&it) || !is_own(it))
+                && axes::are_rectangular(nest, plan.axes())
+        };
+        (this.peeled, this.statements) = this.statements.iter().partition(|stmt| can_leave(stmt));
         this
     }
 
@@ -133,13 +160,12 @@ impl<'c> Candidate<'c> {
         Pass::Deepen.require(self.carried_variable())?;
         let ids: Vec<LoopId> = self.loops.iter().map(|each| each.header.stmt).collect();
         let summary = nest.summary.fused(&ids).ok_or("the subscripts are too large to analyse")?;
-        let mut proof = Proof { summary, separation: None, assumptions: Vec::new() };
+        let mut proof = Proof { summary, separation: None, assumptions: Vec::new(), peeled: self.peeled.clone() };
         let header = &self.loops[0].header;
-        let is_outside = |access: &&crate::analysis::accesses::Access| {
-            !nest.tokens(header.body).contains(nest.program.at(access.expr))
-        };
+        let is_outside = |access: &&Access| !nest.tokens(header.body).contains(nest.program.at(access.expr));
         let is_vouched = matches!(self.loops[..], [only] if only.is_concurrent)
             && self.enclosing.is_empty()
+            && self.peeled.is_empty()
             && self.statements.iter().all(|&stmt| nest.opacity(stmt).is_none())
             && nest
                 .summary
@@ -149,7 +175,18 @@ impl<'c> Candidate<'c> {
                 .all(|access| !access.stores && self.is_in_header(access.expr));
         if !is_vouched {
             proof.separation = Some(restrict::find(nest)?);
-            match nest.independence(&proof.summary, &nest.axes, ids[0], &proof.summary.accesses) {
+            // The peeled accesses must meet no other, so they count as loads, and all others to their arrays as stores.
+            let is_peeled =
+                |access: &Access| self.peeled.iter().any(|&it| nest.tokens(it).contains(nest.program.at(access.expr)));
+            let roots: Vec<_> = proof.summary.stores().filter(|it| is_peeled(it)).map(|it| it.place.root).collect();
+            let marked = |it: &Access| Access {
+                stores: !is_peeled(it) && (it.stores || roots.contains(&it.place.root)),
+                ..it.clone()
+            };
+            let accesses: Vec<Access> = proof.summary.accesses.iter().map(marked).collect();
+            let verdict = nest.independence(&proof.summary, &nest.axes, ids[0], &accesses);
+            proof.summary.accesses.retain(|access| !is_peeled(access));
+            match verdict {
                 Ok(assumptions) => proof.assumptions = assumptions,
                 Err(reason) => Pass::Deepen.require(Some(reason))?,
             }
@@ -184,7 +221,7 @@ impl<'c> Candidate<'c> {
                 format!("the loop over `{name}` does not hold all of the outer loop's work")
             }
             _ if self.statements.iter().any(|&stmt| jumps(stmt))
-                || !is_last && self.loops.iter().any(|each| jumps(each.header.body)) =>
+                || (!is_last || !self.peeled.is_empty()) && self.loops.iter().any(|each| jumps(each.header.body)) =>
             {
                 format!("a jump leaves the loop over `{name}`, or passes it")
             }
@@ -267,7 +304,10 @@ fn add_axis(nest: &mut Nest, plan: &mut Plan, loops: &[ir::Loop], proof: Proof) 
     nest.assume(plan, proof.assumptions);
     let axis = loops[0].header.clone();
     nest.axes.push(axis.stmt);
+    let outer = plan.axes().to_vec();
     if let Some(grid) = &mut plan.grid {
+        grid.body.retain(|node| node.stmt().is_none_or(|stmt| !proof.peeled.contains(&stmt)));
+        grid.peeled.extend((!proof.peeled.is_empty()).then_some((outer, proof.peeled)));
         for counter in loops.iter().map(|each| each.header.counter).filter(|&counter| counter != axis.counter) {
             grid.aliases.extend((!grid.aliases.contains(&(counter, axis.counter))).then_some((counter, axis.counter)));
         }

@@ -44,23 +44,30 @@ pub fn run(analysis: &Analysis, plan: &mut Plan, settings: Settings) -> Option<(
             _ => {}
         }
     }
-    let longest = lengths.iter().flatten().copied().max().filter(|&count| count > 1)?;
+    let (shortest, longest) =
+        (*lengths.iter().flatten().min()?, *lengths.iter().flatten().max().filter(|&&it| it > 1)?);
+    let is_plain = !lengths.contains(&None) && !analysis.effects_of(&plan.spine, Some(plan.body)).observes_threads;
+    let enough = Some((longest + WARP - 1) / WARP * WARP).filter(|_| is_plain);
     let limit = thread_limit.or(plan.thread_limit).or(plan.block_limit).map(|limit| program.folded(limit));
     let size = match (Vec::from_iter(sizes).as_slice(), limit) {
-        (&[Some(Some(count))], None) | (&[None], Some(Some(count))) => Some(count),
-        (&[Some(Some(count))], Some(Some(limit))) => Some(count.min(limit)),
-        (&[None], None) if !lengths.contains(&None) => {
-            Some((longest + WARP - 1) / WARP * WARP).filter(|&size| size <= Mapping::THREADS)
+        _ if forks_in_callees(analysis, plan.body)
+            || sets_thread_count(program, plan.body)
+            || plan.block_size.is_some() =>
+        {
+            None
         }
+        (&[Some(count)], limit) => count.zip(limit.unwrap_or(count)).map(|(count, limit)| count.min(limit)),
+        (&[None], Some(limit)) => limit.map(|limit| limit.min(enough.unwrap_or(limit))),
+        (&[None], None) => Some(enough.filter(|&size| size <= Mapping::THREADS)?),
         _ => None,
     };
-    let in_callees = forks_in_callees(analysis, plan.body) || sets_thread_count(program, plan.body);
-    let size =
-        size.filter(|size| (longest..=MOST_THREADS).contains(size) && !in_callees && plan.block_size.is_none())?;
-    plan.team_size = Some(size);
+    let Some(size) = size else {
+        plan.remarks.push(Pass::Fit.refused("the number of threads is not a constant"));
+        return None;
+    };
+    plan.team_size = Some(Some(size).filter(|size| (shortest.max(2)..=MOST_THREADS).contains(size))?);
     plan.checks.push(Check::Fits(size));
-    plan.remarks.push(
-        Pass::Fit.made(format!("a team has {size} threads, one for each iteration of its loops of constant length")),
-    );
+    plan.remarks
+        .push(Pass::Fit.made(format!("a team has {size} threads, so a loop of up to that length needs no header")));
     Some(())
 }

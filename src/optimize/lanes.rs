@@ -15,7 +15,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{by_place, occurrences};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::Access;
+use crate::analysis::accesses::{Access, Atom, Part};
 use crate::analysis::accumulations::{self, Accumulation, Form};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
@@ -26,8 +26,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Accumulator, Element, LaneLoop, Mapping, Node, Target};
 use crate::offload::construct::{self, Combiner, Schedule};
 use crate::sema::model::SymbolId;
-use crate::sema::types::Type;
-use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
+use crate::syntax::ast::{BinaryOp, ExprId, StmtId, StmtKind};
 use crate::syntax::walk;
 
 /// Every device's warp has this many lanes, or a multiple.
@@ -36,6 +35,8 @@ pub const WARP: i128 = 32;
 const ORDERED_LANES: i128 = 8;
 /// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
 const TERMS: i128 = 64;
+/// The most ranges of memory that a kernel compares for one loop.
+const MOST_SPANS: usize = 16;
 const SECTOR_BYTES: u64 = 32;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
@@ -141,7 +142,8 @@ fn choose_sizes(nest: &Nest, plan: &mut Plan, body: &mut [Node], direction: Dire
     };
     for each in &mut loops {
         let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(TERMS).min(TERMS);
-        let is_wide = each.accumulators.iter().any(|it| program.size_of(it.target.ty(program)) > Some(4));
+        let is_wide =
+            each.accumulators.iter().any(|it| it.has_wide_terms || program.size_of(it.target.ty(program)) > Some(4));
         each.turns = if length.is_some() { ((count + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 }) } else { 4 };
     }
     match (loops::constant_count(program, &first), length) {
@@ -175,8 +177,9 @@ impl Sharing<'_> {
         for variable in nest.changed(self.inner.whole).into_iter().filter(|&it| !nest.declares(self.inner.whole, it)) {
             accumulators.extend(self.accumulator(variable)?);
         }
+        let mut apart = Vec::new();
         if !self.inner.is_concurrent {
-            accumulators.extend(self.prove(plan)?);
+            accumulators.extend(self.prove(plan, accumulators.iter().all(|it| !it.keeps_order).then_some(&mut apart))?);
         }
         let shared = construct::Loop {
             nest: vec![header.clone()],
@@ -188,14 +191,15 @@ impl Sharing<'_> {
             sequential: false,
             hides_threads: false,
         };
-        Ok(LaneLoop { whole: self.inner.whole, shared, privates: Vec::new(), accumulators, turns: 1 })
+        Ok(LaneLoop { whole: self.inner.whole, shared, privates: Vec::new(), accumulators, turns: 1, apart })
     }
 
     /// None for a variable that needs no folding: each iteration has its own value, or the grid reduces it.
     fn accumulator(&self, variable: SymbolId) -> Result<Option<Accumulator>, Refusal> {
         let (nest, program, header) = (self.nest, self.nest.program, &self.inner.header);
         let (target, ty) = (Target::Variable(variable), &program.symbol(variable).ty);
-        let found = accumulations::find(program, header.body, &|expr| program.variable(expr) == Some(variable));
+        let is_target = |expr| program.variable(expr) == Some(variable);
+        let found = accumulations::find(program, header.body, &is_target);
         let declared =
             self.inner.reductions.iter().find(|&&(reduced, _)| reduced == variable).map(|&(_, operator)| operator);
         let is_temporary = !reads_first(program, self.later, variable)
@@ -206,10 +210,10 @@ impl Sharing<'_> {
             }
             _ if !nest.is_local(variable) => None,
             (_, Some(operator)) if ty.is_integer() || ty.is_float() => {
-                Some(Accumulator { target, operator, form: Form::Operator, keeps_order: false })
+                Some(Accumulator { target, operator, form: Form::Operator, keeps_order: false, has_wide_terms: false })
             }
             _ if is_temporary => return Ok(None),
-            _ => found.and_then(|found| self.accumulating(target, ty, found)),
+            _ => self.accumulating(target, &is_target),
         };
         let carried = || {
             format!("`{}` may carry a value from one iteration of the inner loop to the next", program.name(variable))
@@ -218,19 +222,27 @@ impl Sharing<'_> {
     }
 
     /// None if the lanes could not give the value that one thread gives.
-    fn accumulating(&self, target: Target, ty: &Type, found: Accumulation) -> Option<Accumulator> {
-        let Accumulation { operator, form, is_single } = found;
+    fn accumulating(&self, target: Target, is_target: &dyn Fn(ExprId) -> bool) -> Option<Accumulator> {
+        let (program, body) = (self.nest.program, self.inner.header.body);
+        let (ty, exact) = (target.ty(program), accumulations::find(program, body, is_target));
+        let Accumulation { operator, form, is_single } =
+            exact.or_else(|| accumulations::find_rounded(program, body, is_target))?;
         let keeps_order = ty.is_float() && form != Form::Library && !self.nest.settings.reorders_sums;
         let is_plain = matches!(ty.kind, crate::sema::types::TypeKind::Integer(_)) || ty.is_float();
         let is_right = is_plain
             && !matches!(operator, Operator::And | Operator::Or)
             && (!keeps_order || is_single && form == Form::Operator);
-        is_right.then_some(Accumulator { target, operator, form, keeps_order })
+        is_right.then_some(Accumulator { target, operator, form, keeps_order, has_wide_terms: exact.is_none() })
     }
 
-    /// Proves that the iterations meet in memory only to accumulate, and gives the elements in which they do.
-    fn prove(&self, plan: &mut Plan) -> Result<Vec<Accumulator>, Refusal> {
-        let (nest, program, header) = (self.nest, self.nest.program, &self.inner.header);
+    /// Proves that the iterations meet in memory only to accumulate, and gives the elements in which they do. Where the
+    /// launch cannot tell arrays apart, as with a table of rows, `apart` may get tests for the kernel to make.
+    fn prove(
+        &self,
+        plan: &mut Plan,
+        apart: Option<&mut Vec<(ExprId, Vec<ExprId>)>>,
+    ) -> Result<Vec<Accumulator>, Refusal> {
+        let (nest, header) = (self.nest, &self.inner.header);
         nest.opacity(self.inner.whole).map_or(Ok(()), Err)?;
         let mut accesses: Vec<&Access> = nest.accesses_in(self.inner.whole).collect();
         if accesses.iter().all(|access| !access.stores) {
@@ -242,19 +254,21 @@ impl Sharing<'_> {
             let is_alone = accesses.iter().all(|other| other.place.root != place.root || other.place == *place);
             // The first lane loads and stores the element around the loop, so it has to be sure to exist.
             let is_sure = same.iter().any(|it| !it.is_conditional && it.loops.last() == Some(&header.stmt));
-            let is_fixed = !nest.summary.moves(place, header.stmt) && self.is_named_outside(same[0]);
+            let is_fixed = !nest.summary.moves(place, header.stmt) && self.is_named_outside(same[0], None);
             let Some((base, places)) = occurrences(nest, &same).filter(|_| is_alone && is_sure && is_fixed) else {
                 continue;
             };
-            let found = accumulations::find(program, header.body, &|expr| places.contains(&expr));
-            let (ty, target) =
-                (program.ty(places[0]), Target::Element(Element { base, places: places.clone(), is_read: true }));
-            if let Some(accumulator) = found.and_then(|found| self.accumulating(target, ty, found)) {
+            let target = Target::Element(Element { base, places: places.clone(), is_read: true });
+            if let Some(accumulator) = self.accumulating(target, &|expr| places.contains(&expr)) {
                 accumulators.push(accumulator);
                 accesses.retain(|access| access.place != *place);
             }
         }
-        restrict::require(nest, plan)?;
+        if let Err(reason) = restrict::require(nest, plan) {
+            let (apart, tests) =
+                apart.zip(self.overlap_tests(&accesses)).filter(|_| accumulators.is_empty()).ok_or(reason)?;
+            *apart = tests;
+        }
         match nest.independence(&nest.summary, &nest.axes, header.stmt, accesses) {
             Ok(assumptions) => nest.assume(plan, assumptions),
             Err(reason) => Pass::Lanes.require(Some(reason))?,
@@ -262,11 +276,37 @@ impl Sharing<'_> {
         Ok(accumulators)
     }
 
-    /// Whether the lvalue means the same just outside the loop.
-    fn is_named_outside(&self, access: &Access) -> bool {
+    /// None unless all that each access touches lies between what it does in the first and in the last iteration.
+    fn overlap_tests(&self, accesses: &[&Access]) -> Option<Vec<(ExprId, Vec<ExprId>)>> {
+        let (nest, header) = (self.nest, &self.inner.header);
+        let counter = Atom::Counter(header.stmt);
+        let is_linear = |access: &Access| {
+            access.place.atoms().all(|atom| atom == counter || !nest.summary.varies(atom, header.stmt))
+                && access.place.path.iter().all(|part| !matches!(part, Part::Unknown(_)))
+                && access.place.subscripts().all(|index| !index.wraps && index.value.stride(counter).is_some())
+        };
+        let is_plain = |it: &&Access| {
+            !it.in_callee
+                && !it.is_conditional
+                && nest.inner_loops(it).eq([header.stmt])
+                && is_linear(it)
+                && self.is_named_outside(it, Some(header.counter))
+        };
+        let places = by_place(accesses.iter().copied());
+        Pass::Lanes.require((!accesses.iter().all(is_plain) || places.len() > MOST_SPANS).then(Refusal::new)).ok()?;
+        let test = |store: &Vec<&Access>| {
+            let others = places.iter().filter(|other| other[0].place.root != store[0].place.root);
+            (store[0].expr, others.map(|other| other[0].expr).collect())
+        };
+        Some(places.iter().filter(|same| same.iter().any(|it| it.stores)).map(test).collect())
+    }
+
+    /// Whether the lvalue means the same just outside the loop, given a value for the counter.
+    fn is_named_outside(&self, access: &Access, counter: Option<SymbolId>) -> bool {
         let (nest, program) = (self.nest, self.nest.program);
         let changed = nest.changed(self.inner.whole);
-        let is_inner = |symbol| nest.declares(self.inner.whole, symbol) || changed.contains(&symbol);
+        let is_inner =
+            |symbol| Some(symbol) != counter && (nest.declares(self.inner.whole, symbol) || changed.contains(&symbol));
         program.is_pure(access.expr)
             && !program.any_expr(walk::Node::Expr(access.expr), |it| program.model.referent(it).is_some_and(is_inner))
     }

@@ -110,7 +110,9 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>) -> Vec<Plan<'a>> {
     let mut versions = tile::run(&nest, &mut plan);
     if versions.is_empty() {
         versions.extend(
-            [window::run, lanes::run, transpose::run, coarsen::run].iter().find_map(|run| run(&nest, &mut plan)),
+            [window::run, lanes::run, transpose::run, coarsen::run, window::strips::run]
+                .iter()
+                .find_map(|run| run(&nest, &mut plan)),
         );
     }
     // With no gain of its own, the last version would only repeat the general one.

@@ -242,6 +242,11 @@ impl<'a> Nest<'a> {
         self.summary.accesses.iter().filter(move |access| tokens.contains(self.program.at(access.expr)))
     }
 
+    pub fn accesses_in_expr(&self, expr: ExprId) -> impl Iterator<Item = &Access> {
+        let tokens = self.program.at(expr);
+        self.summary.accesses.iter().filter(move |access| tokens.contains(self.program.at(access.expr)))
+    }
+
     pub fn inner_loops<'s>(&'s self, access: &'s Access) -> impl Iterator<Item = LoopId> + 's {
         access.loops.iter().copied().filter(|id| !self.axes.contains(id))
     }

@@ -111,10 +111,11 @@ fn lane_loop(
                 operator,
                 form: Form::Operator,
                 keeps_order: false,
+                has_wide_terms: false,
             });
         }
     }
-    Ok(LaneLoop { whole, shared: shared.clone(), privates, accumulators, turns: 1 })
+    Ok(LaneLoop { whole, shared: shared.clone(), privates, accumulators, turns: 1, apart: Vec::new() })
 }
 
 /// What would show that each lane has its own copy of the team's variables.

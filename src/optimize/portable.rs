@@ -5,6 +5,7 @@ use crate::analysis::accesses::Access;
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Occurrences};
+use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
@@ -65,7 +66,8 @@ impl<'n> Portable<'n> {
                 && !written.contains(&load.place.root)
                 && load.place.root.variable().is_some()
         }) && !program.any_expr(Node::Expr(expr), |inner| {
-            program.may_trap(inner) || matches!(program.kind(inner), ExprKind::Call { .. })
+            program.may_trap(inner)
+                || matches!(*program.kind(inner), ExprKind::Call { callee, .. } if !is_total(program, callee))
         })
     }
 
@@ -91,6 +93,20 @@ impl<'n> Portable<'n> {
             nest.summary.stores().any(|store| store.in_callee && program.at(expr).contains(program.at(store.expr)));
         (!varies && !stores).then_some(counters)
     }
+}
+
+/// Whether the function is plain arithmetic on its parameters, which gives a result for any of their values.
+fn is_total(program: Program, callee: ExprId) -> bool {
+    let definition = program.function(callee).and_then(|function| program.definition(function));
+    let is_risky = |expr| {
+        program.may_trap(expr)
+            || program.dereferences(expr)
+            || matches!(program.kind(expr), ExprKind::Call { .. } | ExprKind::Index { .. })
+            || program.variable(expr).is_some_and(|variable| program.is_static(variable))
+    };
+    definition
+        .map(|id| program.ast.functions[id].body)
+        .is_some_and(|body| !program.repeats(body) && !program.any_expr(Node::Stmt(body), is_risky))
 }
 
 pub fn declared_in(nest: &Nest, stmts: &[StmtId]) -> Vec<SymbolId> {

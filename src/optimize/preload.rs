@@ -28,7 +28,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
         && ir::statements(&plan.grid.as_ref()?.body).is_none_or(|all| all.iter().any(|&it| program.repeats(it)));
     // A thread that runs one plain iteration loads them once anyway.
     let gains = has_loops || !plan.axes().iter().all(|axis| loops::has_known_bounds(nest.host, axis));
-    (gains && nest.settings.is_cuda_like && nest.opacity(nest.body).is_none()).then_some(())?;
+    (gains && nest.opacity(nest.body).is_none()).then_some(())?;
     let is_candidate = |access: &&Access| {
         let (Place { root, path }, ty) = (&access.place, program.ty(access.expr));
         // It has to exist even if the loop is empty.

@@ -122,7 +122,7 @@ fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (O
         }
         _ => None,
     });
-    let lengths: Vec<_> = lengths.filter(|_| plan.parallel().is_some() && nest.settings.is_cuda_like).collect();
+    let lengths: Vec<_> = lengths.filter(|_| plan.parallel().is_some()).collect();
     for &(symbol, length, size) in &lengths {
         let capacity = SHARED_BYTES / lengths.len() as u64 / size;
         plan.checks

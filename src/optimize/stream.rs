@@ -14,7 +14,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{Batching, Element, Mapping, Runs, Stream};
 
 /// An iteration that loads more than this keeps enough on its way.
-const FEW_BYTES: u64 = 8;
+pub const FEW_BYTES: u64 = 8;
 const WIDE_ACCESS: u64 = 16;
 /// Up to this many iterations, a large card has a thread for each.
 const SHORT_LOOP: i128 = 1 << 20;

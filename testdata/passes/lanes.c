@@ -15,6 +15,34 @@ static void row_sums(int n, int m, const float *a, const float *x, float *y) {
   }
 }
 
+static void double_terms(int n, int m, const float *a, float *y) {
+  // Lanes: yes, 8 lanes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += 1e6 / (a[i * m + j] + 3);
+    y[i] = sqrt(sum) * 1000;
+    y[n + i] = (float)sqrt(sum) * 1000;
+  }
+}
+
+/* Only the kernel can tell whether rows overlap. Where they do, each iteration reads what the last one wrote. */
+static void rows_in_a_table(int n, int m, float *a, float *y) {
+  static float *from[40], *to[40];
+#pragma omp target enter data map(alloc: from, to)
+  LOOP
+  for (int i = 0; i < n; i++) from[i] = (i % 3 ? a : y) + i * (m + 1), to[i] = y + i * (m + 1) + 1;
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) to[i][j] += from[i][j];
+  // Lanes: no, may lead anywhere
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) to[i][j] += from[i][j * j % m] > from[i][j];
+#pragma omp target exit data map(release: from, to)
+}
+
 static void sums_in_memory(int n, int m, const float *a, float *y) {
   // Lanes: yes
   LOOP
@@ -69,6 +97,8 @@ int main(void) {
   CASE(row_sums(37, 5, a, x, y));
   CASE(sums_in_memory(37, 203, a, y));
   CASE(sums_in_memory(37, 203, y + 100, y));
+  CASE(double_terms(37, 203, a, y));
+  CASE(rows_in_a_table(37, 70, a, y));
   CASE(column_sums(203, 13, a, y));
   CASE(several_loops(37, 203, a, y));
   CASE(carried(37, 203, a, y));

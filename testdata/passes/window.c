@@ -5,7 +5,8 @@
 static float a[SIZE], w[400], c[SIZE];
 #define LOOP(depth) PRAGMA(omp target teams distribute parallel for collapse(depth))
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
-#define CLAMP(v, n) ((v) < 0 ? 0 : (v) >= (n) ? (n) - 1 : (v))
+
+static int clamp(int value, int length) { return value < 0 ? 0 : value >= length ? length - 1 : value; }
 
 static void guarded(int n, int m, int r, const float *a, const float *w, float *c) {
   // Window: yes, `w` and `a`
@@ -30,7 +31,10 @@ static void clamped(int n, int m, const float *a, float *c) {
   for (int y = 0; y < n; y++)
     for (int x = 0; x < m; x++)
       for (dy = -2; dy < 3; dy++)
-        for (dx = -1; dx < 3; dx++) c[y * m + x] += dx * a[CLAMP(y + dy, n) * m + CLAMP(x + dx, m)];
+        for (dx = -1; dx < 3; dx++) {
+          const int row = clamp(y + dy, n);
+          c[y * m + x] += dx * a[row * m + clamp(x + dx, m)];
+        }
 }
 
 static void filter(int n, int taps, const float *a, const float *w, float *c) {
@@ -65,6 +69,46 @@ static void small_products(int count, const float *a, float *c) {
         for (int k = 0; k < 5; k++) c[e * 25 + i * 5 + j] += a[e * 25 + i * 5 + k] * a[e * 25 + k * 5 + j];
 }
 
+static void all_pairs(int n, const float *a, float *c) {
+  int pairs = 0;
+  // Window: yes, in strips of 128
+#pragma omp target teams distribute parallel for reduction(+: pairs)
+  for (int i = 0; i < n; i++) {
+    const float own = a[3 * i];
+    float force = 0;
+    for (int j = 0; j < n; j++) {
+      if (i == j) continue;
+      for (int d = 0; d < 3; d++) force += a[3 * j + d] - own;
+      pairs++;
+    }
+    c[i] = force;
+  }
+  printf("%d\n", pairs);
+}
+
+static void row_argmax(int n, int m, const float *a, float *c) {
+  // Window: yes, in strips of 32
+  LOOP(1)
+  for (int i = 0; i < n; i++) {
+    float best = a[i * m];
+    int at = 0;
+    for (int j = 1; j < m; j++)
+      if (a[i * m + j] + j % 9 > best) best = a[i * m + j] + j % 9, at = j;
+    c[i] = at;
+  }
+}
+
+static void no_strips(int n, int m, const float *a, float *c) {
+  int j;
+  // Window: no, an inner counter is read after its loop
+#pragma omp target teams distribute parallel for private(j)
+  for (int i = 0; i < n; i++) {
+    float last = 0;
+    for (j = 0; j < m; j++) last = a[i * m + j] - last;
+    c[i] = last + j;
+  }
+}
+
 static void no_window(int n, int m, const float *a, float *c) {
   // Window: no, `a[(y + dy) * m + x]` is under a condition
   LOOP(2)
@@ -95,6 +139,16 @@ static void stencil(int n, int m, const float *a, float *c) {
   printf("%g\n", most);
 }
 
+static void few_bytes(int n, int m, const float *a, float *c) {
+  // Coarsen: yes
+  LOOP(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      c[i * m + j] += a[i * m + j];
+      c[i * m + j] *= a[i * m + j];
+    }
+}
+
 static void no_column(int n, int m, const float *a, float *c) {
   // Coarsen: no, under a condition
   LOOP(2)
@@ -109,7 +163,7 @@ static void no_column(int n, int m, const float *a, float *c) {
   _Pragma("omp target data map(a, w, c)") call; \
   SHOW(#call, c, SIZE)
 
-// Checks fail: filter 2, guarded 2, stencil 1
+// Checks fail: filter 1, guarded 2, stencil 1
 int main(void) {
   CASE(guarded(101, 110, 2, a, w, c));
   CASE(guarded(40, 33, 8, a, w, c));
@@ -121,6 +175,11 @@ int main(void) {
   CASE(filter(5000, 31, c + 6000, w, c));
   CASE(cube(27, a, c));
   CASE(small_products(93, a, c));
+  CASE(all_pairs(257, a, c));
+  CASE(row_argmax(150, 77, a, c));
+  CASE(no_strips(150, 77, a, c));
+  CASE(few_bytes(150, 131, a, c));
+  CASE(few_bytes(150, 131, c, c));
   CASE(no_window(67, 45, a, c));
   CASE(stencil(150, 131, a, c));
   CASE(stencil(9, 9, a, c));

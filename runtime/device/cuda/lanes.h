@@ -45,8 +45,8 @@ O2C_ON_DEVICE void o2c_reduce_numbers(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_va
 
 /* Combines values with each lane's `*target` one by one: the first of every lane, then the second, and so on. They
    pass through shared memory, from which one load brings several. The padding spreads the teams over the banks. */
-template <class o2c_t, int o2c_turns, class o2c_op>
-O2C_ON_DEVICE void o2c_fold_in_order(o2c_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
+template <class o2c_sum_t, class o2c_t, int o2c_turns, class o2c_op>
+O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
   static_assert((o2c_turns + 1) * sizeof(o2c_t) <= O2C_STAGING_BYTES, "the terms are too many for shared memory");
   o2c_t *o2c_terms = (o2c_t *)o2c_staging() + threadIdx.x / o2c_lanes * o2c_lanes * (O2C_STAGING_BYTES / sizeof(o2c_t));
   o2c_meet_lanes(o2c_lanes);
@@ -54,6 +54,20 @@ O2C_ON_DEVICE void o2c_fold_in_order(o2c_t *o2c_target, const o2c_t (&o2c_values
   for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) o2c_terms[o2c_turn * o2c_lanes + threadIdx.x % o2c_lanes] = o2c_values[o2c_turn];
   o2c_meet_lanes(o2c_lanes);
   O2C_UNROLL
-  for (int o2c_term = 0; o2c_term < o2c_turns * o2c_lanes; o2c_term++) *o2c_target = o2c_combine(*o2c_target, o2c_terms[o2c_term]);
+  for (int o2c_term = 0; o2c_term < o2c_turns * o2c_lanes; o2c_term++)
+    *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_term]);
+}
+
+/* The bytes from one element to another, in either order. */
+struct o2c_interval { o2c_size o2c_low, o2c_high; };
+template <class o2c_t> O2C_ON_DEVICE o2c_interval o2c_between(const o2c_t *o2c_one, const o2c_t *o2c_other) {
+  const o2c_size o2c_a = (o2c_size)o2c_one, o2c_b = (o2c_size)o2c_other;
+  return {o2c_a < o2c_b ? o2c_a : o2c_b, (o2c_a < o2c_b ? o2c_b : o2c_a) + sizeof(o2c_t)};
+}
+
+/* Whether the first range overlaps none of the others. */
+O2C_ON_DEVICE bool o2c_are_apart(o2c_interval) { return true; }
+template <class... o2c_intervals> O2C_ON_DEVICE bool o2c_are_apart(o2c_interval o2c_own, o2c_interval o2c_other, o2c_intervals... o2c_rest) {
+  return (o2c_own.o2c_high <= o2c_other.o2c_low || o2c_other.o2c_high <= o2c_own.o2c_low) && o2c_are_apart(o2c_own, o2c_rest...);
 }
 #undef O2C_SHUFFLE_IN_TEAM

@@ -4,6 +4,7 @@
 #include "omp2cuda_runtime.h"
 
 o2c_kernel *main_kernel_of_runtime_length_reduction(void);
+o2c_kernel *main_kernel_general_of_runtime_length_reduction(void);
 
 /* An array section whose length is known only at run time, with starting values that count once. */
 #include "expect.h"
@@ -16,9 +17,15 @@ int main(int argc, char **argv) {
     o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, counts, 0, length)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, main_kernel_of_runtime_length_reduction,
-                 o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER), O2C_VALUE(length),
-                 O2C_DEVICE(counts, maps[0]));
+      if (length <= 4096) {
+        o2c_launch(&region, main_kernel_of_runtime_length_reduction,
+                   o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER), O2C_VALUE(length),
+                   O2C_DEVICE(counts, maps[0]));
+      } else {
+        o2c_launch(&region, main_kernel_general_of_runtime_length_reduction,
+                   o2c_batch(o2c_cover(100 * length), O2C_ANY_NUMBER), O2C_VALUE(length),
+                   O2C_DEVICE(counts, maps[0]));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for reduction(+: counts[:length])
@@ -39,6 +46,8 @@ static const char *const o2c_program_text[] = {
   "long o2c_end(long count) { return get_local_size(0) > 1 ? count : min(count, o2c_first(count) + o2c_run(count)); }\n",
   "long o2c_stride(void) { return get_local_size(0) > 1 ? get_global_size(0) : 1; }\n",
   "\n",
+  "#define o2c_atomic_sum_local_int(address, value) atomic_add(address, (int)(value))\n",
+  "\n",
   "#define o2c_atomic_sum_global_int(address, value) atomic_add(address, (int)(value))\n",
   "\n",
   "_Static_assert(sizeof(size_t) == 8, \"the host has 64-bit addresses, and this device has not\");\n",
@@ -49,6 +58,31 @@ static const char *const o2c_program_text[] = {
   "__kernel void main_kernel(int length,\n",
   "                          __global char *counts_result_buffer, long counts_result_offset) {\n",
   "  __global int *counts_result = (__global int *)(counts_result_buffer + counts_result_offset);\n",
+  "  __local int counts_room[4096];\n",
+  "  const long counts_length = length;\n",
+  "  for (long element = (uint)get_local_id(0); element < counts_length;\n",
+  "       element += (uint)get_local_size(0)) {\n",
+  "    counts_room[element] = 0;\n",
+  "  }\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  __local int *counts = counts_room;\n",
+  "  for (long index = o2c_first(100 * length), end = o2c_end(100 * length); index < end; index += o2c_stride()) {\n",
+  "    const int i = (int)index;\n",
+  "    o2c_atomic_sum_local_int(&counts[i % length], 1);\n",
+  "  }\n",
+  "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
+  "  for (long element = (uint)get_local_id(0); element < counts_length;\n",
+  "       element += (uint)get_local_size(0)) {\n",
+  "    o2c_atomic_sum_global_int(&counts_result[element], counts_room[element]);\n",
+  "  }\n",
+  "}\n",
+  "\n",
+  "// #pragma omp target teams distribute parallel for map(tofrom: counts[:length]) reduction(+:\n",
+  "//     counts[:length])\n",
+  "// The grid's threads share the iterations of i.\n",
+  "__kernel void main_kernel_general(int length,\n",
+  "                                  __global char *counts_result_buffer, long counts_result_offset) {\n",
+  "  __global int *counts_result = (__global int *)(counts_result_buffer + counts_result_offset);\n",
   "  for (long index = o2c_first(100 * length), end = o2c_end(100 * length); index < end; index += o2c_stride()) {\n",
   "    const int i = (int)index;\n",
   "    o2c_atomic_sum_global_int(&counts_result[i % length], 1);\n",
@@ -57,3 +91,4 @@ static const char *const o2c_program_text[] = {
   0};
 static o2c_program o2c_this_program = {o2c_program_text, 0, 0, 0, 0};
 O2C_EXTERN O2C_HANDLE(main_kernel_of_runtime_length_reduction, main_kernel)
+O2C_EXTERN O2C_HANDLE(main_kernel_general_of_runtime_length_reduction, main_kernel_general)

@@ -7,6 +7,8 @@ long o2c_first(long count) { return get_global_id(0) * (get_local_size(0) > 1 ? 
 long o2c_end(long count) { return get_local_size(0) > 1 ? count : min(count, o2c_first(count) + o2c_run(count)); }
 long o2c_stride(void) { return get_local_size(0) > 1 ? get_global_size(0) : 1; }
 
+#define o2c_atomic_sum_local_int(address, value) atomic_add(address, (int)(value))
+
 #define o2c_atomic_sum_global_int(address, value) atomic_add(address, (int)(value))
 
 _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this device has not");
@@ -16,6 +18,31 @@ _Static_assert(sizeof(size_t) == 8, "the host has 64-bit addresses, and this dev
 // The grid's threads share the iterations of i.
 __kernel void main_kernel(int length,
                           __global char *counts_result_buffer, long counts_result_offset) {
+  __global int *counts_result = (__global int *)(counts_result_buffer + counts_result_offset);
+  __local int counts_room[4096];
+  const long counts_length = length;
+  for (long element = (uint)get_local_id(0); element < counts_length;
+       element += (uint)get_local_size(0)) {
+    counts_room[element] = 0;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  __local int *counts = counts_room;
+  for (long index = o2c_first(100 * length), end = o2c_end(100 * length); index < end; index += o2c_stride()) {
+    const int i = (int)index;
+    o2c_atomic_sum_local_int(&counts[i % length], 1);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (long element = (uint)get_local_id(0); element < counts_length;
+       element += (uint)get_local_size(0)) {
+    o2c_atomic_sum_global_int(&counts_result[element], counts_room[element]);
+  }
+}
+
+// #pragma omp target teams distribute parallel for map(tofrom: counts[:length]) reduction(+:
+//     counts[:length])
+// The grid's threads share the iterations of i.
+__kernel void main_kernel_general(int length,
+                                  __global char *counts_result_buffer, long counts_result_offset) {
   __global int *counts_result = (__global int *)(counts_result_buffer + counts_result_offset);
   for (long index = o2c_first(100 * length), end = o2c_end(100 * length); index < end; index += o2c_stride()) {
     const int i = (int)index;

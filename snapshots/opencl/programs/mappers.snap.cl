@@ -27,10 +27,11 @@ _Static_assert(sizeof(Pair) == 40, "the host has another layout");
 // The grid's threads share the iterations of i.
 __kernel void main_kernel(__global char *one_buffer, long one_offset) {
   __global Vector *one = (__global Vector *)(one_buffer + one_offset);
+  __global double *const one_data = one->data;
   const int i_end = one->length;
   for (long index = o2c_first(i_end), end = o2c_end(i_end); index < end; index += o2c_stride()) {
     const int i = (int)index;
-    one->data[i] += i;
+    one_data[i] += i;
   }
 }
 

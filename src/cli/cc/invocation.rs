@@ -7,7 +7,7 @@ use crate::cli::flags::{self, Flag, Role};
 use crate::cli::{outputs, paths, survey, unit};
 use crate::toolchain::{Context, DeviceFlags, Failure, Result, Tuning};
 use clap::{CommandFactory, Parser};
-use omp2cuda::c_dialect::REORDER_SUMS;
+use omp2cuda::c_dialect::{REORDER_SUMS, USE_BLAS};
 use omp2cuda::device_options::{ARCHITECTURE, FORCE_UNIFIED_MEMORY};
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -196,6 +196,7 @@ impl Invocation {
         let mut dialect: Vec<_> = self.words(&[Role::Dialect]).iter().map(|word| word.display().to_string()).collect();
         dialect.extend(offload.no_contraction.then(|| "-ffp-contract=off".into()));
         dialect.extend(offload.reorders_sums.then(|| REORDER_SUMS.into()));
+        dialect.extend(offload.uses_blas.then(|| USE_BLAS.into()));
         dialect.extend(offload.unified_memory.then(|| FORCE_UNIFIED_MEMORY.into()));
         dialect.extend(offload.architectures.iter().map(|name| format!("{ARCHITECTURE}{name}")));
         DeviceFlags {

@@ -23,6 +23,7 @@ pub struct Offload {
     pub tuning: Vec<(Tuning, String)>,
     pub unified_memory: bool,
     pub reorders_sums: bool,
+    pub uses_blas: bool,
     /// Kernels must not fuse a multiplication with an addition.
     pub no_contraction: bool,
     /// clang's offloading to the CPU, for which the emulator stands.
@@ -106,6 +107,7 @@ impl Offload {
         self.is_disabled &= self.backend.is_none() && !own.emulate;
         self.emulate = own.emulate || self.targets_host && self.backend.is_none() && self.implied.is_empty();
         self.reorders_sums = own.reorder_sums || self.tuning.iter().any(|(tuning, _)| *tuning == Tuning::FastMath);
+        self.uses_blas = own.use_blas;
         self.device_options.clone_from(&own.device_option);
         Ok(())
     }

@@ -125,6 +125,8 @@ impl Printer<'_> {
             | Helper::TakeTile
             | Helper::Scan { .. }
             | Helper::AreAligned
+            | Helper::Between
+            | Helper::AreApart
             | Helper::LoadWide
             | Helper::StoreWide
             | Helper::LoadMembers(_)

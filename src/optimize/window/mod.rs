@@ -13,13 +13,14 @@
 //! So nothing is loaded that the program does not load.
 
 mod paths;
+pub mod strips;
 
 use crate::analysis::accesses::Access;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Guard, Mapping, Window, Windows};
+use crate::ir::{Mapping, Window, Windows};
 use crate::optimize::lanes::WARP;
 use crate::optimize::loops::listed;
 use crate::optimize::nest::Nest;
@@ -37,135 +38,153 @@ const CAPACITIES: [i128; 4] = [257, 17, 9, 5];
 const MOST_LOADS: usize = 16;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let (summary, axes) = (&nest.summary, plan.axes());
-    let written = summary.written();
-    let loads: Vec<&Access> = summary
-        .accesses
-        .iter()
-        .filter(|it| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id)))
-        .collect();
+    let (program, (mut windows, mut refusal)) = (nest.program, candidates(nest, plan)?);
+    let slides = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_some());
+    let is_short =
+        |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
+    // Where a box meets the conditions of all exact windows, other loads under those are under none.
+    let conditions =
+        |all: &[Window]| all.iter().filter(|it| it.is_exact).flat_map(|it| it.guards.clone()).collect::<Vec<_>>();
+    let (any_slides, threads) = (windows.iter().any(slides), threads(program, plan.axes()));
+    windows.retain(|window| {
+        let is_shared =
+            |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
+        let is_strided = window.sides.last().is_some_and(|side| side.axis.is_none());
+        let is_shared = threads.iter().enumerate().any(is_shared);
+        slides(window) || any_slides && is_shared || (is_shared || is_strided) && window.loops.iter().all(is_short)
+    });
+    let known = conditions(&windows);
+    windows.retain(|window| {
+        let unknown =
+            || format!("`{}` is under a condition on more than its subscripts", program.spell(window.loads[0]));
+        let verdict = Pass::Window.require(window.guards.iter().any(|guard| !known.contains(guard)).then(unknown));
+        verdict.inspect_err(|reason| refusal = Some(reason.clone())).is_ok()
+    });
+    let version = if windows.iter().flat_map(|it| &it.sides).any(|side| side.axis.is_some()) {
+        let turns = if !any_slides {
+            1
+        } else if threads[0] == 1 {
+            8
+        } else {
+            4
+        };
+        in_boxes(
+            nest,
+            plan.clone(),
+            Windows {
+                block: Mapping::THREADS,
+                threads,
+                turns,
+                windows,
+                conditions: known,
+                strips: None,
+                strides: false,
+            },
+        )
+    } else {
+        Err(refusal?)
+    };
+    version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
+}
+
+/// The windows that the loads of inner loops could have, and why some other load could not.
+fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)> {
+    let (summary, axes, written) = (&nest.summary, plan.axes(), nest.summary.written());
+    let is_candidate =
+        |it: &&Access| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id));
+    let loads: Vec<&Access> = summary.accesses.iter().filter(is_candidate).collect();
     let is_plain =
         axes.iter().all(|axis| loops::counts_up(nest.program, axis) && loops::has_known_bounds(nest.host, axis))
             && plan.grid.as_ref()?.aliases.is_empty()
             && nest.opacity(nest.body).is_none()
             && !nest.reduces_aggregate();
     axes::steady_extents(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;
-    let (mut windows, mut refusal) = (Vec::<Window>::new(), None);
+    let (mut windows, mut refusal) = (Vec::new(), None);
     for same in by_place(outermost(nest, &loads)) {
         match paths::window(nest, axes, &same) {
             Ok(window) => windows.extend(window),
             Err(reason) => refusal = Some(reason),
         }
     }
-    // Where a tile meets the conditions of all exact windows, other loads under those are under none.
-    let conditions: Vec<Guard> = windows.iter().filter(|it| it.is_exact).flat_map(|it| it.guards.clone()).collect();
-    windows.retain(|window| {
-        let is_known = window.guards.iter().all(|guard| conditions.contains(guard));
-        let reason = (!is_known).then(|| {
-            format!("`{}` is under a condition on more than its subscripts", nest.program.spell(window.loads[0]))
-        });
-        Pass::Window.require(reason).inspect_err(|reason| _ = refusal.replace(reason.clone())).is_ok()
-    });
-    let version =
-        in_windows(nest, plan.clone(), windows, conditions).or_else(|reason| refusal.or(reason).map_or(Ok(None), Err));
-    version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()?
+    Some((windows, refusal))
 }
 
-/// The error is None where there is nothing to gain.
-fn in_windows<'a>(
-    nest: &Nest,
-    mut plan: Plan<'a>,
-    mut windows: Vec<Window>,
-    conditions: Vec<Guard>,
-) -> Result<Option<Plan<'a>>, Option<Refusal>> {
-    let (program, axes) = (nest.program, plan.axes().to_vec());
-    let slides = windows.iter().flat_map(|it| &it.sides).any(|side| side.axis.is_some() && side.inner.is_some());
-    let (threads, mut turns) = block(program, &axes, slides);
-    // Without a window that slides, only short loops of constant length leave a load to several threads of a block.
-    windows.retain(|window| {
-        let is_shared =
-            |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
-        let is_short = |each| loops::constant_count(program, each).is_some_and(|count| (4..=WARP).contains(&count));
-        window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_some())
-            || threads.iter().enumerate().any(is_shared)
-                && (slides || axes.len() > 1 && window.loops.iter().all(is_short))
-    });
-    if windows.iter().flat_map(|it| &it.sides).all(|side| side.axis.is_none()) {
-        return Err(None);
-    }
-    let mut sizes = CAPACITIES.into_iter().flat_map(|capacity| [(capacity, turns), (capacity, turns.min(4))]);
-    let capacity;
-    (capacity, turns) = sizes
-        .find(|&(capacity, turns)| set_capacities(program, &mut windows, &threads, turns, capacity))
-        .ok_or(Some("the windows are too large for shared memory".into()))?;
-    let loads: Vec<&Access> = nest
-        .summary
-        .accesses
-        .iter()
-        .filter(|it| windows.iter().any(|window| window.loads.contains(&it.expr)))
-        .collect();
-    restrict::allow_moves(nest, &mut plan, &loads)?;
-    loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
-    let mut checked = Vec::new();
-    for each in windows.iter().flat_map(|it| &it.loops).filter(|each| loops::constant_count(program, each).is_none()) {
-        if !checked.iter().any(|other| loops::are_alike(program, each, other)) {
-            let count = loops::count(program, each);
-            plan.checks.push(Check::Holds(count.clone().binary(BinaryOp::Greater, Value::Int(0))));
-            plan.checks.push(Check::Holds(count.binary(BinaryOp::LessEqual, Value::Int(capacity))));
-            checked.push(each.clone());
-        }
-    }
-    let mapping = Windows { threads, turns, windows, conditions };
-    let tiles = axes
-        .iter()
-        .enumerate()
-        .map(|(at, axis)| loops::count(program, axis).wide().divided_up(Value::Int(mapping.extent(at))));
-    let tiles = tiles
-        .filter(|count| !count.is(1))
-        .reduce(|outer, inner| Helper::Times.of([outer, inner]))
-        .unwrap_or(Value::Int(1));
-    plan.checks.push(Check::Occupies(tiles.clone()));
-    let extents = axes.iter().enumerate().map(|(at, axis)| {
-        format!("{}{} of `{}`", mapping.extent(at), if at == 0 { " values" } else { "" }, program.name(axis.counter))
-    });
-    let names = listed(mapping.windows.iter().map(|window| program.name(window.base)).collect::<IndexSet<_>>());
-    let what = format!(
-        "a team takes {}, and keeps what they load of {names} in shared memory",
-        extents.collect::<Vec<_>>().join(" by ")
-    );
-    plan.remarks.push(Pass::Window.made(what));
-    plan.extents = vec![tiles];
-    plan.set_mapping(Mapping::Windows(Box::new(mapping)));
-    Ok(Some(plan))
-}
-
-/// The threads along each axis, and how many iterations of the first axis each takes. A short axis fits in whole.
-fn block(program: Program, axes: &[CanonicalLoop], slides: bool) -> (Vec<i128>, i128) {
+/// The threads along each axis. A short axis fits in whole.
+fn threads(program: Program, axes: &[CanonicalLoop]) -> Vec<i128> {
     let (mut threads, mut room) = (vec![1; axes.len()], Mapping::THREADS);
     for (at, axis) in axes.iter().enumerate().rev() {
         let most = if at + 1 == axes.len() && at > 0 { WARP } else { room };
         threads[at] = loops::constant_count(program, axis).map_or(most, |count| count.clamp(1, most));
         room /= threads[at];
     }
-    let turns = if !slides {
-        1
-    } else if threads[0] == 1 {
-        8
-    } else {
-        4
-    };
-    (threads, turns)
+    threads
 }
 
-/// Returns whether the windows then fit.
-fn set_capacities(program: Program, windows: &mut [Window], threads: &[i128], turns: i128, capacity: i128) -> bool {
-    let bytes = windows.iter_mut().try_fold(0i128, |total, window| {
+/// For windows that hold their inner loops in whole.
+fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<Plan<'a>, Refusal> {
+    let (program, most) = (nest.program, mapping.turns);
+    let mut sizes = CAPACITIES.into_iter().flat_map(|capacity| [(capacity, most), (capacity, most.min(4))]);
+    let fitting = sizes.find(|&(capacity, turns)| {
+        mapping.turns = turns;
+        set_capacities(program, &mut mapping, capacity)
+    });
+    let (capacity, _) = fitting.ok_or("the windows are too large for shared memory")?;
+    let mut checked = Vec::new();
+    for each in
+        mapping.windows.iter().flat_map(|it| &it.loops).filter(|each| loops::constant_count(program, each).is_none())
+    {
+        if !checked.iter().any(|other| loops::are_alike(program, each, other)) {
+            let limits = [(BinaryOp::Greater, 0), (BinaryOp::LessEqual, capacity)];
+            plan.checks.extend(
+                limits.map(|(op, limit)| Check::Holds(loops::count(program, each).binary(op, Value::Int(limit)))),
+            );
+            checked.push(each.clone());
+        }
+    }
+    finish(nest, plan, mapping)
+}
+
+fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<Plan<'a>, Refusal> {
+    let (program, axes) = (nest.program, plan.axes().to_vec());
+    let is_staged = |access: &&Access| mapping.windows.iter().any(|window| window.loads.contains(&access.expr));
+    restrict::allow_moves(nest, &mut plan, &nest.summary.accesses.iter().filter(is_staged).collect::<Vec<_>>())?;
+    loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
+    let along = |(at, axis)| loops::count(program, axis).wide().divided_up(Value::Int(mapping.extent(at)));
+    let boxes = axes.iter().enumerate().map(along).filter(|count| !count.is(1));
+    let boxes = boxes.reduce(|outer, inner| Helper::Times.of([outer, inner])).unwrap_or(Value::Int(1));
+    // Rows are slow without their windows, however few they are.
+    plan.checks.push(match mapping.block > 2 * WARP {
+        true => Check::Occupies(boxes.clone()),
+        false => Check::Holds(loops::count(program, &axes[0]).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
+    });
+    mapping.strides = nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
+    let extent = |(at, axis): (usize, &CanonicalLoop)| {
+        format!("{}{} of `{}`", mapping.extent(at), if at == 0 { " values" } else { "" }, program.name(axis.counter))
+    };
+    let extents = axes.iter().enumerate().map(extent).collect::<Vec<_>>().join(" by ");
+    let names = listed(mapping.windows.iter().map(|window| program.name(window.base)).collect::<IndexSet<_>>());
+    let strips = mapping.strips.as_ref().map_or(String::new(), |strips| format!(", in strips of {}", strips.length));
+    plan.remarks.push(
+        Pass::Window
+            .made(format!("a team takes {extents}, and keeps what they load of {names} in shared memory{strips}")),
+    );
+    plan.extents = vec![boxes];
+    plan.set_mapping(Mapping::Windows(Box::new(mapping)));
+    Ok(plan)
+}
+
+/// For a strip of this length, or else for inner loops of at most this length. Returns whether the windows then fit.
+fn set_capacities(program: Program, mapping: &mut Windows, length: i128) -> bool {
+    let extents: Vec<i128> = (0..mapping.threads.len()).map(|at| mapping.extent(at)).collect();
+    let has_strips = mapping.strips.is_some();
+    let bytes = mapping.windows.iter_mut().try_fold(0i128, |total, window| {
         for side in &mut window.sides {
-            let taps = side.inner.map_or(1, |at| loops::constant_count(program, &window.loops[at]).unwrap_or(capacity));
-            side.capacity = side.axis.map_or(1, |at| threads[at] * if at == 0 { turns } else { 1 }) + taps - 1;
+            let count = |at: usize| loops::constant_count(program, &window.loops[at]).filter(|_| at > 0 || !has_strips);
+            side.capacity =
+                side.axis.map_or(1, |at| extents[at]) + side.inner.map_or(1, |at| count(at).unwrap_or(length)) - 1;
         }
         let element = i128::from(program.size_of(program.ty(window.loads[0]))?);
-        total.checked_add(window.sides.iter().try_fold(element, |bytes, side| bytes.checked_mul(side.capacity))?)
+        total.checked_add(window.lengths(extents.len()).into_iter().try_fold(element, i128::checked_mul)?)
     });
     bytes.is_some_and(|bytes| bytes <= SHARED_BYTES)
 }

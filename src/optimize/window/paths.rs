@@ -82,6 +82,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         loops: path.loops,
         definitions: portable.definitions,
         is_exact,
+        skips_diagonal: false,
     }))
 }
 
@@ -133,6 +134,11 @@ impl Path {
             StmtKind::For { body, .. } if child == Node::Stmt(body) => {
                 let each = canonical(program, stmt).ok()?;
                 self.loops.extend(axes.iter().all(|axis| axis.stmt != stmt).then_some(each));
+            }
+            // Otherwise the directive makes a copy of the counter.
+            StmtKind::Directive { body: Some(body), .. } => {
+                let counter = program.symbol(canonical(program, body).ok()?.counter);
+                program.ast.stmt(body).tokens.holds(counter.token).then_some(())?
             }
             StmtKind::If { .. } | StmtKind::Expr(_) | StmtKind::Declaration(_) => {}
             _ => return None,

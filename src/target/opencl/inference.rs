@@ -229,7 +229,13 @@ impl Inference<'_, '_> {
                 this.steps(body);
             }),
             Step::Return(value) => self.store(&self.known(Site::Result), value),
-            Step::Gap(_) | Step::Bound(..) | Step::Barrier | Step::Unroll | Step::KeepRolled | Step::Leave => {}
+            Step::Gap(_)
+            | Step::Bound(..)
+            | Step::Barrier
+            | Step::Unroll
+            | Step::UnrollBy(_)
+            | Step::KeepRolled
+            | Step::Leave => {}
         }
     }
 

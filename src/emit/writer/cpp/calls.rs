@@ -147,6 +147,7 @@ impl Writer<'_> {
         let full = self.program.name(function);
         let (name, is_chosen) = (plain_name(full), self.program.model.selections.get(call).is_some());
         match routine(full).filter(|_| self.on_device()) {
+            Some(Routine::Math) if self.is_float_root(call) => Some("sqrtf".into()),
             Some(Routine::Complex) if name == "complex" => None,
             Some(Routine::Complex) => Some(format!("o2c_{}", name.strip_suffix('f').unwrap_or(name))),
             Some(Routine::Supplied) if matches!(name, "popcountl" | "clzl" | "ctzl" | "ffsl" | "parityl") => {
@@ -162,6 +163,26 @@ impl Writer<'_> {
             Some(Routine::Math | Routine::Native) if name != full => Some(name.into()),
             _ => is_chosen.then(|| name.into()),
         }
+    }
+
+    /// Whether a device takes the `sqrt` of a `float` and rounds it to a `float`. That is exactly what `sqrtf` gives.
+    pub(super) fn is_float_root(&self, call: ExprId) -> bool {
+        let program = self.program;
+        let ExprKind::Call { callee, ref arguments } = *program.kind(call) else { return false };
+        let is_float = |ty: &Type| ty.unqualified().same(&Type::float(crate::sema::types::Float::Float));
+        let is_narrow = |&argument: &ExprId| match *program.bare(argument) {
+            ExprKind::Cast(_, operand) if program.ty(argument).is_float() && is_float(program.ty(operand)) => true,
+            _ => is_float(program.ty(argument)),
+        };
+        let is_rounded = || match self.facts().user(program, call) {
+            Some(Node::Expr(user)) if matches!(program.kind(user), ExprKind::Cast(..)) => is_float(program.ty(user)),
+            _ => program.model.conversions.get(call).is_some_and(is_float),
+        };
+        let is_root = |function| self.is_library_function(function) && plain_name(program.name(function)) == "sqrt";
+        self.on_device()
+            && program.function(callee).is_some_and(is_root)
+            && arguments.iter().all(is_narrow)
+            && is_rounded()
     }
 
     /// Whether C++ would choose among several functions of this name by the arguments' types.

@@ -19,6 +19,9 @@ impl Writer<'_> {
         };
         self.wrap_to_width(expr, parent, edits);
         self.copy_as_plain(expr, parent, edits);
+        if matches!(parent, Node::Expr(call) if self.is_float_root(call)) {
+            return;
+        }
         if let Some(target) = self.explicit_target(expr, parent) {
             let (at, text) = (
                 self.program.at(expr),

@@ -1,16 +1,19 @@
 //! A block takes a box of iterations. It fills the windows in shared memory, and then runs the iterations on them.
 
+mod strips;
+
 use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::build::{array, counted, digit, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
 use crate::ir::{Grid, Mapping, Side, Window, Windows};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::UnaryOp;
+use crate::syntax::ast::{StmtId, UnaryOp};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -30,41 +33,80 @@ impl Span {
     }
 }
 
+/// The variables of the code for one box.
+struct Block<'m> {
+    mapping: &'m Windows,
+    thread: Value,
+    axes: Vec<Span>,
+    /// The inner loops that windows hold in whole.
+    loops: FxHashMap<StmtId, Span>,
+    /// For each window.
+    arrays: Vec<VariableId>,
+}
+
+impl Block<'_> {
+    fn windows(&self) -> impl Iterator<Item = (&Window, Value)> {
+        self.mapping.windows.iter().zip(self.arrays.iter().map(|&array| array.into()))
+    }
+
+    fn spans(&self, loops: &[CanonicalLoop]) -> Vec<Span> {
+        loops.iter().map(|each| self.loops[&each.stmt].clone()).collect()
+    }
+}
+
 impl Lowering<'_, '_> {
+    /// A block takes one box, unless the kernel has work that a launch in pieces would repeat.
     pub fn loop_with_windows(&mut self, shared: &Loop, grid: &Grid, mapping: &Windows) -> Vec<Step> {
         let (program, mut steps, mut body) = (self.program, Vec::new(), Vec::new());
-        let (mut rooms, mut inner) = (Vec::new(), FxHashMap::default());
+        let (mut arrays, mut loops) = (Vec::new(), FxHashMap::default());
         for window in &mapping.windows {
-            let lengths: Vec<i128> = window.sides.iter().map(|side| side.capacity).collect();
-            rooms
-                .push(self.variable(Name::After(window.base, "window"), &array(program.ty(window.loads[0]), &lengths)));
+            let ty = array(program.ty(window.loads[0]), &window.lengths(shared.nest.len()));
+            arrays.push(self.variable(Name::After(window.base, "window"), &ty));
         }
-        steps.extend(rooms.iter().map(|&room| Step::Share(room)));
-        for each in mapping.windows.iter().flat_map(|window| &window.loops) {
-            if let Entry::Vacant(entry) = inner.entry(each.stmt) {
+        steps.extend(arrays.iter().map(|&array| Step::Share(array)));
+        for each in mapping.windows.iter().flat_map(|window| &window.loops[usize::from(mapping.strips.is_some())..]) {
+            if let Entry::Vacant(entry) = loops.entry(each.stmt) {
                 entry.insert(self.whole_span(each, &mut steps));
             }
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
-        let tile = self.variable(Name::Own("tile"), &count_type());
-        let (axes, tiles) = self.spans(shared, mapping, tile.into(), &mut steps, &mut body);
-        let spans = |window: &Window| window.loops.iter().map(|each| inner[&each.stmt].clone()).collect::<Vec<_>>();
+        let number = self.variable(Name::Own("box"), &count_type());
+        let (axes, boxes) = self.spans(shared, mapping, number.into(), &mut steps, &mut body);
+        let block = Block { mapping, thread, axes, loops, arrays };
+        body.extend(match &mapping.strips {
+            Some(strips) => self.in_strips(grid, &block, strips),
+            None => self.in_box(shared, grid, &block),
+        });
+        if mapping.strides {
+            body.push(Step::Barrier);
+            return [
+                steps,
+                vec![Step::KeepRolled, counted(number, Builtin::Team.into(), boxes, Builtin::Teams.into(), body)],
+            ]
+            .concat();
+        }
+        let first = Value::from(self.implicit(Implicit::Origin { dimension: 0, is_wide: true }));
+        steps.push(Step::Declare(number, Some(first / Value::Int(mapping.block) + Builtin::Team.into())));
+        [steps, body].concat()
+    }
+
+    fn in_box(&mut self, shared: &Loop, grid: &Grid, block: &Block) -> Vec<Step> {
+        let (program, Block { mapping, axes, .. }, mut body) = (self.program, block, Vec::new());
         let is_whole = (!mapping.conditions.is_empty()).then(|| self.variable(Name::Own("is_whole"), &Type::int()));
         body.extend(is_whole.map(|is_whole| Step::Declare(is_whole, Some(Value::Int(1)))));
-        for (window, &room) in mapping.windows.iter().zip(&rooms) {
-            body.extend(self.fill(window, room.into(), [&axes, &spans(window)], &thread, is_whole));
+        for (window, array) in block.windows() {
+            body.extend(self.fill(block, window, array, &block.spans(&window.loops), is_whole));
         }
         let turn = self.variable(Name::Own("turn"), &Type::int());
         let work = |this: &mut Self, is_whole: bool| {
             let mut steps = Vec::new();
-            let offsets = this.offsets(mapping, &axes, &thread, turn.into(), &mut steps);
+            let offsets = this.offsets(block, turn.into(), &mut steps);
             let known = mapping.conditions.iter().filter(|_| is_whole);
             let mut slots: Vec<_> = known.map(|&(condition, holds)| (condition, Value::Int(holds.into()))).collect();
-            for (window, &room) in mapping.windows.iter().zip(&rooms).filter(|it| is_whole || it.0.is_exact) {
-                let slot = window
-                    .sides
-                    .iter()
-                    .fold(room.into(), |slot: Value, side| slot.at(this.subscript(side, &offsets, &spans(window))));
+            for (window, array) in block.windows().filter(|it| is_whole || it.0.is_exact) {
+                let loops = block.spans(&window.loops);
+                let slot =
+                    window.sides.iter().fold(array, |slot, side| slot.at(this.subscript(side, &offsets, &loops)));
                 slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
             }
             let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
@@ -90,9 +132,7 @@ impl Lowering<'_, '_> {
             }
             None => body.extend([vec![Step::Barrier], work(self, true)].concat()),
         }
-        body.push(Step::Barrier);
-        steps.extend([Step::KeepRolled, counted(tile, Builtin::Team.into(), tiles, Builtin::Teams.into(), body)]);
-        steps
+        body
     }
 
     /// An inner loop, whose length the launch has checked.
@@ -112,12 +152,32 @@ impl Lowering<'_, '_> {
         Span { counter, first, length }
     }
 
-    /// What the tile with this number covers of each axis, and how many tiles there are.
+    /// At most `most` iterations of a loop, after those that are done.
+    fn span(
+        &mut self,
+        counter: SymbolId,
+        iterations: &Iterations,
+        done: Value,
+        most: Value,
+        steps: &mut Vec<Step>,
+    ) -> Span {
+        let first = self.keep(
+            Name::After(counter, "first"),
+            &iterations.ty,
+            iterations.counter(done.clone(), &count_type()),
+            steps,
+        );
+        let length =
+            self.keep(Name::After(counter, "count"), &Type::int(), (iterations.count() - done).least(most), steps);
+        Span { counter, first, length }
+    }
+
+    /// What the box with this number covers of each axis, and how many boxes there are.
     fn spans(
         &mut self,
         shared: &Loop,
         mapping: &Windows,
-        tile: Value,
+        number: Value,
         steps: &mut Vec<Step>,
         body: &mut Vec<Step>,
     ) -> (Vec<Span>, Value) {
@@ -134,7 +194,7 @@ impl Lowering<'_, '_> {
                     .divided_up(Value::Int(mapping.extent(at)))
                 {
                     count @ Value::Int(..=1) => count,
-                    count => self.keep(Name::After(each.counter, "tiles"), &count_type(), count, steps),
+                    count => self.keep(Name::After(each.counter, "boxes"), &count_type(), count, steps),
                 },
             );
         }
@@ -148,35 +208,17 @@ impl Lowering<'_, '_> {
             let done = self.keep(
                 Name::After(counter, "done"),
                 &count_type(),
-                digit(tile.clone(), &counts, at) * extent.clone(),
+                digit(number.clone(), &counts, at) * extent.clone(),
                 body,
             );
-            let first = self.keep(
-                Name::After(counter, "first"),
-                &iterations.ty,
-                iterations.counter(done.clone(), &count_type()),
-                body,
-            );
-            let length = self.keep(
-                Name::After(counter, "count"),
-                &Type::int(),
-                (iterations.count().wide() - done).least(extent),
-                body,
-            );
-            spans.push(Span { counter, first, length });
+            spans.push(self.span(counter, iterations, done, extent, body));
         }
         (spans, counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul))
     }
 
-    /// Where the thread's iteration lies in the tile. Its turns are neighbours, unless threads lie along their axis.
-    fn offsets(
-        &mut self,
-        mapping: &Windows,
-        axes: &[Span],
-        thread: &Value,
-        turn: Value,
-        steps: &mut Vec<Step>,
-    ) -> Vec<Value> {
+    /// Where the thread's iteration lies in the box. Its turns are neighbours, unless threads lie along their axis.
+    fn offsets(&mut self, block: &Block, turn: Value, steps: &mut Vec<Step>) -> Vec<Value> {
+        let Block { mapping, thread, axes, .. } = block;
         let threads: Vec<Value> = mapping.threads.iter().copied().map(Value::Int).collect();
         let offset = |(at, axis): (usize, &Span)| {
             let own = match digit(thread.clone(), &threads, at) {
@@ -201,28 +243,22 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The threads share the slots. For each, they pick an iteration of the tile that would load it.
+    /// The threads share the slots. For each, they pick an iteration of the box that would load it.
     fn fill(
         &mut self,
+        block: &Block,
         window: &Window,
         room: Value,
-        [axes, loops]: [&[Span]; 2],
-        thread: &Value,
+        loops: &[Span],
         is_whole: Option<VariableId>,
     ) -> Vec<Step> {
+        let (Block { thread, axes, .. }, threads) = (block, block.mapping.block);
         let (turn, mut steps) = (self.variable(Name::Own("turn"), &Type::int()), Vec::new());
         let capacities: Vec<Value> = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
-        let turns =
-            (window.sides.iter().map(|side| side.capacity).product::<i128>() + Mapping::THREADS - 1) / Mapping::THREADS;
-        let number = match turns {
-            1 => thread.clone(),
-            _ => self.keep(
-                Name::Own("slot"),
-                &Type::int(),
-                thread.clone() + Value::from(turn) * Value::Int(Mapping::THREADS),
-                &mut steps,
-            ),
-        };
+        let turns = (window.sides.iter().map(|side| side.capacity).product::<i128>() + threads - 1) / threads;
+        let number = thread.clone() + Value::from(turn) * Value::Int(threads);
+        let number =
+            if turns == 1 { thread.clone() } else { self.keep(Name::Own("slot"), &Type::int(), number, &mut steps) };
         let mut counters: IndexMap<_, _> = axes.iter().chain(loops).map(|span| span.at(Value::Int(0))).collect();
         let (mut slot, mut tests, mut splits) = (room, Vec::new(), Vec::new());
         for (at, side) in window.sides.iter().enumerate() {
@@ -250,6 +286,10 @@ impl Lowering<'_, '_> {
                 counters.extend([spans[0].at(place.clone())]);
             }
             slot = slot.at(place);
+        }
+        if window.skips_diagonal {
+            let is_first = counters[&loops[0].counter].clone().equals(axes[0].first.clone());
+            counters.extend([axes[0].at(is_first.choose(axes[0].length.clone() - Value::Int(1), Value::Int(0)))]);
         }
         let load = self.with_values(counters.into_iter().collect(), &window.definitions, |this| {
             let load = vec![slot.set(this.place(window.loads[0]))];

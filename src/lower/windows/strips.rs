@@ -1,0 +1,77 @@
+//! A long inner loop runs in strips, and the block fills the windows anew for each. All threads have to reach those
+//! barriers, so a thread past the last iteration stays, and skips the user's statements.
+
+use super::{Block, Span};
+use crate::analysis::loops::CanonicalLoop;
+use crate::ir::build::{converted, counted};
+use crate::ir::code::{Name, Step, Value, count_type};
+use crate::ir::iterations::Iterations;
+use crate::ir::{Grid, Node, Strips};
+use crate::lower::lowering::Lowering;
+use crate::sema::types::Type;
+use crate::syntax::ast::StmtKind;
+
+impl Lowering<'_, '_> {
+    pub(super) fn in_strips(&mut self, grid: &Grid, block: &Block, strips: &Strips) -> Vec<Step> {
+        let (program, axis, mut steps) = (self.program, &block.axes[0], Vec::new());
+        let is_real =
+            self.keep(Name::Own("is_real"), &Type::int(), block.thread.clone().less(axis.length.clone()), &mut steps);
+        let guarded = |this: &mut Self, &value| {
+            let ty = program.ty(value).decayed().unqualified();
+            let zero = if ty.is_scalar() { converted(Value::Int(0), &ty) } else { Value::Zeros.cast(&ty) };
+            (value, is_real.clone().choose(this.place(value), zero))
+        };
+        let body = self.with_values(vec![axis.at(block.thread.clone())], &[], |this| {
+            let initializers = strips.initializers.iter().map(|value| guarded(this, value)).collect();
+            this.replacing(initializers, |this| {
+                let lower = |node: &Node| match (node, node.stmt()) {
+                    (Node::Loop(inner), _)
+                        if block.mapping.windows.iter().any(|it| it.loops[0].stmt == inner.header.stmt) =>
+                    {
+                        let work = this.strip_loop(&inner.header, block, strips.length, &is_real);
+                        this.comments(inner.whole).into_iter().chain(work).collect()
+                    }
+                    (_, Some(stmt)) if !matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_)) => {
+                        let work = Step::If(is_real.clone(), this.statement(stmt));
+                        this.comments(stmt).into_iter().chain([work]).collect()
+                    }
+                    _ => this.node(node),
+                };
+                let steps = grid.body.iter().flat_map(lower).collect();
+                if this.redeclares(&grid.body.iter().filter_map(Node::stmt).collect::<Vec<_>>()) {
+                    vec![Step::Block(steps)]
+                } else {
+                    steps
+                }
+            })
+        });
+        [steps, body].concat()
+    }
+
+    fn strip_loop(&mut self, each: &CanonicalLoop, block: &Block, length: i128, is_real: &Value) -> Vec<Step> {
+        let (counter, length, mut body) = (each.counter, Value::Int(length), Vec::new());
+        let iterations = Iterations::of(self.program, each, &mut |expr, _| self.value(expr));
+        let done = self.variable(Name::After(counter, "done"), &count_type());
+        let span = self.span(counter, &iterations, done.into(), length.clone(), &mut body);
+        let offset = self.variable(Name::After(counter, "offset"), &Type::int());
+        let mut fills = Vec::new();
+        let work = self.with_values(vec![span.at(offset.into())], &[], |this| {
+            let mut slots = Vec::new();
+            for (window, room) in block.windows().filter(|it| it.0.loops[0].stmt == each.stmt) {
+                let loops: Vec<Span> = [span.clone()].into_iter().chain(block.spans(&window.loops[1..])).collect();
+                fills.extend(this.fill(block, window, room.clone(), &loops, None));
+                let slot = window.sides.iter().fold(room, |slot, side| match side.inner {
+                    Some(0) if !side.is_reversed => {
+                        slot.at(side.axis.map_or(Value::Int(0), |_| block.thread.clone()) + offset.into())
+                    }
+                    _ => slot.at(this.subscript(side, std::slice::from_ref(&block.thread), &loops)),
+                });
+                slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
+            }
+            this.replacing(slots, |this| this.contents(each.body))
+        });
+        let work = counted(offset, Value::Int(0), span.length, Value::Int(1), work);
+        body.extend([fills, vec![Step::Barrier, Step::If(is_real.clone(), vec![work]), Step::Barrier]].concat());
+        vec![Step::KeepRolled, counted(done, Value::Int(0), iterations.count(), length, body)]
+    }
+}

@@ -1,0 +1,119 @@
+//! Windows for a long inner loop, which then runs in strips. They serve loads that all threads share, as in an n-body
+//! step, and loads along rows whose iterations depend on each other, which lanes could not share.
+//!
+//! ```c
+//! for (j = 0; j < n; j++)               for (each strip of j) {
+//!   force += mass[j] / ...;               mass_window[..] = mass[..];       // all threads
+//!                                         barrier; for (j in the strip) force += mass_window[..] / ...; barrier;
+//!                                       }
+//! ```
+
+use super::{candidates, finish, set_capacities};
+use crate::analysis::jumps;
+use crate::analysis::liveness::reads_first;
+use crate::analysis::loops::CanonicalLoop;
+use crate::ir::code::Value;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::{self, Guard, Node, Strips, Window, Windows};
+use crate::optimize::lanes::WARP;
+use crate::optimize::loops;
+use crate::optimize::nest::Nest;
+use crate::optimize::pass::{Pass, Refusal};
+use crate::optimize::portable::declared_in;
+use crate::program::Program;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
+use crate::syntax::walk;
+
+/// The threads of a block and the lengths that a strip may have. Rows are few, so they go to small blocks.
+const FOR_ROWS: (i128, [i128; 3]) = (64, [32, 16, 8]);
+const FOR_SHARED_LOADS: (i128, [i128; 3]) = (128, [128, 64, 32]);
+
+pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
+    let ([axis], program) = (plan.axes(), nest.program) else { return None };
+    let (body, mut windows) = (&plan.grid.as_ref()?.body, candidates(nest, plan)?.0);
+    let is_long = |each: &CanonicalLoop| {
+        body.iter().any(|node| matches!(node, Node::Loop(inner) if inner.header.stmt == each.stmt))
+            && loops::constant_count(program, each).is_none_or(|count| count > WARP)
+    };
+    let is_row = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_none());
+    windows.retain_mut(|window| {
+        let Some((outer, inner)) = window.loops.split_first() else { return false };
+        window.skips_diagonal =
+            !window.is_exact && matches!(window.guards[..], [only] if are_distinct(program, only, axis, outer));
+        let is_coalesced = window.sides.last().is_some_and(|side| side.inner.is_none());
+        is_long(outer)
+            && window.sides.iter().any(|side| side.inner == Some(0))
+            && inner.iter().all(|each| loops::constant_count(program, each).is_some_and(|count| count <= WARP))
+            && (window.is_exact || window.skips_diagonal && window.sides.iter().all(|side| side.axis.is_none()))
+            && !is_coalesced
+    });
+    windows.first()?;
+    let (block, lengths) = if windows.iter().any(is_row) { FOR_ROWS } else { FOR_SHARED_LOADS };
+    let version = initializers(nest, &ir::statements(body)?, &windows).and_then(|initializers| {
+        let mut mapping = Windows {
+            block,
+            threads: vec![block],
+            turns: 1,
+            windows,
+            conditions: Vec::new(),
+            strips: None,
+            strides: false,
+        };
+        let length = lengths.into_iter().find(|&length| {
+            mapping.strips = Some(Strips { length, initializers: initializers.clone() });
+            set_capacities(program, &mut mapping, length)
+        });
+        length.ok_or("the windows are too large for shared memory")?;
+        let (mut version, first) = (plan.clone(), &mapping.windows[0].loops[0]);
+        if loops::constant_count(program, first).is_none() {
+            version
+                .checks
+                .push(Check::Holds(loops::count(program, first).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))));
+        }
+        finish(nest, version, mapping)
+    });
+    version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
+}
+
+/// Whether the guard says only that the two counters differ.
+fn are_distinct(program: Program, (condition, holds): Guard, axis: &CanonicalLoop, inner: &CanonicalLoop) -> bool {
+    let ExprKind::Binary(op, left, right) = *program.bare(condition) else { return false };
+    let operands = [left, right].map(|operand| program.variable(operand));
+    op == if holds { BinaryOp::NotEqual } else { BinaryOp::Equal }
+        && [axis, inner].iter().all(|each| operands.contains(&Some(each.counter)))
+        && program.ty(left).unqualified().same(&program.ty(right).unqualified())
+}
+
+/// Those that a thread past the last iteration must not evaluate. It skips all statements but declarations.
+fn initializers(nest: &Nest, stmts: &[StmtId], windows: &[Window]) -> Result<Vec<ExprId>, Refusal> {
+    let program = nest.program;
+    let is_read_later = |each: &CanonicalLoop| {
+        let later = stmts.split(|&stmt| nest.tokens(stmt).contains(nest.tokens(each.stmt))).next_back();
+        reads_first(program, later.unwrap_or_default(), each.counter)
+    };
+    let has_jumps = stmts.iter().any(|&stmt| !jumps::crossing(program, stmt).is_empty());
+    let is_irregular = has_jumps || windows.iter().any(|window| is_read_later(&window.loops[0]));
+    Pass::Window.require(
+        is_irregular.then(|| "a jump leaves the iteration, or an inner counter is read after its loop".into()),
+    )?;
+    let mut guarded = Vec::new();
+    for symbol in declared_in(nest, stmts) {
+        let is_risky = |&value: &ExprId| {
+            let may_fault = |it| {
+                program.may_trap(it) || program.dereferences(it) || matches!(program.kind(it), ExprKind::Index { .. })
+            };
+            !program.is_pure(value)
+                || program.any_expr(walk::Node::Expr(value), may_fault)
+                || nest.reduced().any(|it| program.mentions(walk::Node::Expr(value), it))
+        };
+        let value = program.initializer(symbol).filter(is_risky);
+        if program.symbol(symbol).ty.is_variably_modified()
+            || value.is_some_and(|it| matches!(program.bare(it), ExprKind::InitList(_)))
+        {
+            return Err(format!("a thread with no iteration could not declare `{}`", program.name(symbol)));
+        }
+        guarded.extend(value);
+    }
+    Ok(guarded)
+}

@@ -1,0 +1,73 @@
+/* Triangular products as Polybench writes them, and stores beside an inner loop. */
+#include "passes.h"
+
+#define SIDE 135
+static float a[SIDE * SIDE], c[SIDE * SIDE];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+static void correlation(int terms, const float *a, float *c) {
+  // Deepen: yes, the loop over `j` joins the grid
+  // Tile: yes
+  LOOP
+  for (int i = 1; i < SIDE - 1; i++) {
+    c[i * SIDE + i] = 1;
+    for (int j = i + 1; j < SIDE; j++) {
+      c[i * SIDE + j] = 0;
+      for (int k = 0; k < terms; k++) c[i * SIDE + j] += a[k * SIDE + i] * a[k * SIDE + j];
+      c[j * SIDE + i] = c[i * SIDE + j];
+    }
+  }
+}
+
+/* The first row has no cell, and so never loads its `a[-1][k]`. */
+static void lower_half(int n, int terms, const float *a, float *c) {
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++) {
+      float sum = 0;
+      for (int k = 0; k < terms; k++) sum += a[(i - 1) * terms + k] * a[j * terms + k];
+      c[i * n + j] = sum;
+    }
+}
+
+static void band(int n, int terms, const float *a, float *c) {
+  // Tile: no, the bounds of `j`
+  LOOP
+  for (int i = 0; i < n - 9; i++)
+    for (int j = i; j < i + 9; j++)
+      for (int k = 0; k < terms; k++) c[i * n + j] += a[i * terms + k] * a[j * terms + k];
+}
+
+static void edges(int n, int m, const float *a, float *c) {
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    c[i * SIDE] += 3;
+    for (int j = 1; j < m; j++) c[i * SIDE + j] = a[i * SIDE + j - 1] + 1;
+  }
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    c[i * SIDE] += 3;
+    for (int j = 1; j < m; j++) c[i * SIDE + j] += c[i * SIDE];
+  }
+}
+
+#define CASE(call)                           \
+  FILL(a, SIDE * SIDE, 0);                   \
+  FILL(c, SIDE * SIDE, 2);                   \
+  _Pragma("omp target data map(a, c)") call; \
+  SHOW(#call, c, SIDE * SIDE)
+
+// Checks fail: edges 1
+int main(void) {
+  CASE(correlation(19, a, c));
+  CASE(correlation(3, a, c));
+  CASE(lower_half(SIDE, 12, a, c));
+  CASE(lower_half(60, 9, a, c));
+  CASE(lower_half(9, 9, a, c));
+  CASE(band(SIDE, 9, a, c));
+  CASE(edges(SIDE, SIDE, a, c));
+  CASE(edges(SIDE, 0, a, c));
+}
