@@ -3,7 +3,7 @@
 
 mod common;
 
-use common::{Ran, command_in, offloading, omp2cuda, read, root, run, scratch, succeed};
+use common::{Ran, command_in, offloading, omp2cuda, read, root, scratch, succeed};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from . import arithmetic, grids, layouts, nests, rows, teams
+from . import arithmetic, grids, layouts, nests, reuse, rows, teams
 from .draw import Draw, Record, branch
 from .integers import ENUMERATIONS
 from .scene import LONGEST_SIDE, Array, Kind, Scene
@@ -40,6 +40,7 @@ FAMILIES: list[Callable[[Scope], str] | None] = [
     *[None] * 5,
     *[nests.nest] * 10,
     *[rows.rows] * 5,
+    *[reuse.reuse] * 5,
     *[arithmetic.arithmetic] * 3,
     layouts.flexible_member,
     layouts.variable_length,

@@ -1,0 +1,261 @@
+"""Programs for the passes that move loads and stores, or regroup reductions.
+
+All values are small whole numbers, so no order of sums changes them. `in` and `out` are sometimes one array, but
+only where each iteration keeps to its own elements. Each scene is large enough for the launch's checks on the emulator.
+"""
+
+from collections.abc import Callable
+
+from .draw import Draw
+from .scope import Scope
+
+ELEMENTS = ["float", "double", "int", "long", "short"]
+COUNTERS = ["int"] * 5 + ["long", "unsigned", "size_t"]
+SPREAD = "#pragma omp target teams distribute parallel for"
+ALL = 14000
+
+
+def reuse(scope: Scope) -> str:
+    draw = scope.draw
+    scope.topics.update(["passes", "reuse"])
+    scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, batch, triangle, structs, folds, scan]
+    scene = draw.pick(scenes)
+    return f"""\
+typedef {draw.pick(ELEMENTS)} element;
+typedef {draw.pick(COUNTERS)} counter;
+element *a = malloc({ALL} * sizeof *a), *b = malloc({ALL} * sizeof *b), *c = malloc({ALL} * sizeof *c);
+for (int e = 0; e < {ALL}; e++) a[e] = e * e % 13 % 7, b[e] = e * 7 % 11 % 4, c[e] = e % 5;
+#pragma omp target data map(a[:{ALL}], b[:{ALL}], c[:{ALL}])
+{{
+{draw.apart(lambda: scene(scope))}
+}}
+for (int e = 0; e < {ALL}; e++) note_whole((long)a[e]), note_whole((long)c[e]);
+free(a), free(b), free(c);"""
+
+
+def header(name: str, start: str, end: str, draw: Draw) -> str:
+    test = draw.pick([f"{name} < {end}"] * 4 + [f"{name} <= {end} - 1"] * (end == "m"))
+    return f"for (counter {name} = {start}; {test}; {draw.pick([f'{name}++'] * 4 + [f'{name} += 1'])})"
+
+
+def plane(draw: Draw, start: int, body: str, clauses: str = "") -> str:
+    """Loops over `y` and `x` that keep `start` away from the edges."""
+    loops = f"{header('y', str(start), f'n - {start}', draw)}\n{header('x', str(start), f'm - {start}', draw)}"
+    return f"{SPREAD} {draw.pick(['collapse(2)', ''])} {clauses}\n{loops} {{\n{body}\n}}"
+
+
+def stream(scope: Scope) -> str:
+    draw = scope.draw
+    forms = [
+        "out[i] += 2 * in[i];",
+        "out[i] = in[i] + b[i];",
+        "in[i] = b[i] + 1;",
+        "if (in[i] > 2) out[i] = 1;",
+        "out[i] = i % 3 ? in[i] : b[i + 1];",
+        "out[i] -= b[(int)in[i] & 63];",
+        "sum += in[i];",
+    ]
+    body = "\n".join(draw.pick(forms) for _ in range(draw.between(1, 3)))
+    shift = draw.pick([0, 0, 0, 1, 4])
+    return f"""\
+element *out = c + {shift}, *in = {draw.pick(["a", "a", "out"])};
+long sum = 0;
+n = {draw.pick([9001, 4100, 77, 0])};
+{SPREAD} {"reduction(+: sum)" * ("sum" in body)}
+{header("i", draw.pick(["0", "0", "m", "3"]), "n", draw)} {{
+{body}
+}}
+note_whole(sum);"""
+
+
+def stencil(scope: Scope) -> str:
+    draw = scope.draw
+
+    def load() -> str:
+        row = f"(y {draw.pick(['- 2', '- 1', '+ 0', '+ 1', '+ 2'])})"
+        return draw.pick([f"a[{row} * m + x {draw.pick(['', '', '+ 1'])}]"] * 4 + ["line[x]", "own[y * m + x]"])
+
+    def statement() -> str:
+        value = " + ".join(load() for _ in range(draw.between(1, 4)))
+        guard = draw.pick(["", "", "", "if (y % 3) ", "if (x % 5 == 0) continue;\n"])
+        return f"{guard}c[y * m + x] {draw.pick(['=', '+='])} {value};"
+
+    body = "\n".join(["const element *line = a + y * m;", *(statement() for _ in range(draw.between(1, 2)))])
+    reduces = draw.one_in(4)
+    return f"""\
+element *own = {draw.pick(["b", "c"])}, most = 0;
+n = {draw.pick([101, 107, 8])}, m = {draw.pick([100, 130])};
+{plane(draw, 2, body + "if (c[y * m + x] > most) most = c[y * m + x];" * reduces, "reduction(max: most)" * reduces)}
+note_whole((long)most);"""
+
+
+def convolution(scope: Scope) -> str:
+    draw = scope.draw
+    reach, sign = draw.pick(["r", "r", "1", "2"]), draw.pick("+-")
+    weight = draw.pick(["b[(dy + 9) * 20 + dx + 9]", "dx", "b[y]"])
+    inside = "row >= 0 && row < n && column >= 0 && column < m"
+    term = f"sum += {weight} * a[row * m + column];"
+    forms = [
+        f"if ({inside}) {term}",
+        f"if (!({inside})) continue;\n{term}",
+        f"sum += {inside} ? a[row * m + column] : 1;",
+        "sum += a[(row + 9 * n) % n * m + LARGER(0, column - 9)];",
+        f"if ({inside} && dy != dx) {term}",
+        f"if ({inside} && (x + 2 * dx) % 3) {term}",
+        f"if (!({inside})) break;\n{term}",
+    ]
+    body = f"""\
+element sum = 0;
+for (int dy = -{reach}; dy <= {reach}; dy++)
+for (int dx = -{reach}; dx <= {draw.pick([reach, "0"])}; dx++) {{
+const int row = y {sign} dy, column = x + dx;
+{draw.pick(forms)}
+}}
+c[y * m + x] = sum;"""
+    sizes = f"n = {draw.pick([70, 33, 3])}, m = {draw.pick([99, 40])};"
+    return f"int r = {draw.pick([1, 2, 0, -1, 9])};\n{sizes}\n{plane(draw, 0, body)}"
+
+
+def strips(scope: Scope) -> str:
+    draw = scope.draw
+    forms = [
+        "sum += a[j] - own;",
+        "if (i != j) sum += a[2 * j] + a[2 * j + 1];",
+        "if (j == i) continue;\nsum += a[j];",
+        "if (i < j) sum += a[j];",
+        "if (a[i * m + j] + j % 5 > own) own = a[i * m + j] + j % 5, sum = j;",
+        "sum = a[i * m + j] - sum;",
+        "sum = b[j] - sum, c[i * m + j] = sum + row[j];",
+        "if (a[i * m + j] > 5) break;\nsum++;",
+    ]
+    return f"""\
+element *twin = {draw.pick(["a", "a", "c"])};
+n = {draw.pick([135, 135, 40, 2])}, m = {draw.pick([70, 100, 3])};
+{SPREAD}
+{header("i", "0", "n", draw)} {{
+const element *row = twin + i * m;
+{draw.maybe(3, "c[i * m] += 1;")}
+element own = row[0], sum = 0;
+{header("j", draw.pick(["0", "1"]), "m", draw)} {{
+{draw.pick(forms)}
+}}
+c[i * m] += sum + own;
+}}"""
+
+
+def batch(scope: Scope) -> str:
+    draw = scope.draw
+    side = draw.pick([4, 3, 7, 8, 12])
+    cell, left = f"c[(e * {side} + i) * {side} + j]", f"a[(e * {side} + i) * {side} + k]"
+    right = draw.pick([f"b[(e * {side} + k) * {side} + j]", f"b[j * {side} + k]"])
+    loops = "\n".join(header(name, "0", str(side), draw) for name in "ijk")
+    region = f"{SPREAD} {draw.pick(['', 'collapse(3)'])}\n{header('e', '0', 'n', draw)}\n{loops}"
+    return f"n = {draw.pick([75, 3, 0])};\n{region} {draw.maybe(5, 'if (k != j) ')}{cell} += {left} * {right};"
+
+
+def triangle(scope: Scope) -> str:
+    draw = scope.draw
+    stride = draw.pick(["n", "101"])
+    start, end = draw.pick([("i", "n"), ("i + 1", "n"), ("0", "i + 1"), ("0", "i"), ("i / 2", "n")])
+    cell, mirror = f"c[i * {stride} + j]", f"c[j * {stride} + i]"
+    is_half = start != "i / 2"
+    beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[9000 + i] = 1;"])
+    return f"""\
+n = {draw.pick([101, 55, 5])}, m = {draw.pick([9, 20, 1])};
+{SPREAD}
+{header("i", "0", "n", draw)} {{
+{beside}
+for (counter j = {start}; j < {end}; j++) {{
+{draw.maybe(2, f"{cell} = 0;")}
+{header("k", "0", "m", draw)} {cell} += {draw.pick(["b[k * n + i]", "b[i * m + k]"])} * b[k * n + j];
+{draw.maybe(2, f"{mirror} = {cell} + 1;") * is_half}
+}}
+}}"""
+
+
+def structs(scope: Scope) -> str:
+    draw = scope.draw
+    members = draw.shuffled(
+        ["element x, y;", "element v[2];", draw.pick(["", "char tag;", "int pad[3];"]), "element z, w;"]
+    )
+
+    # Nothing writes `w`, unless whole structs are copied.
+    other = draw.pick(["p[i] = twin[i];", "p[i].z += p[n - 1 - i].w;"])
+
+    def member() -> str:
+        return draw.pick(["p[i].", "p[i].", "own->", "twin[i]."]) + draw.pick(
+            ["x", "y", "z", "v[0]", "v[1]", "v[i % 2]"]
+        )
+
+    def statement() -> str:
+        update = f"{member()} {draw.pick(['=', '+='])} {member()} + g->by;"
+        return draw.pick([update] * 4 + [f"if (i % 3) {update}", other])
+
+    body = "\n".join(statement() for _ in range(draw.between(1, 4)))
+    return f"""\
+typedef struct {{ {" ".join(members)} }} record;
+n = {draw.pick([300, 1, 0])};
+record *p = calloc(n + 1, sizeof *p), *q = calloc(n + 1, sizeof *q), *twin = {draw.pick(["q", "p"])};
+struct {{ int n; element by; }} held = {{n, 2}}, *g = &held;
+for (int e = 0; e < n; e++) p[e].x = q[e].y = e % 7, p[e].v[1] = q[e].x = e % 3;
+#pragma omp target data map(p[:n + 1], q[:n + 1], held)
+{SPREAD}
+for (int i = 0; i < {draw.pick(["n", "g->n"])}; i++) {{
+record *own = &p[i];
+{body}
+}}
+for (int e = 0; e < n; e++)
+note_whole((long)(p[e].x + 3 * p[e].y + 5 * p[e].z + 7 * p[e].v[0] + p[e].v[1] + q[e].x + q[e].z + q[e].v[0]));
+free(p), free(q);"""
+
+
+def folds(scope: Scope) -> str:
+    draw, name = scope.draw, scope.scene.fresh(scope.scene.prefix + "_best")
+    scope.scene.definitions.append(
+        f"typedef struct {{ int value; long at; }} {name};\n"
+        f"#pragma omp declare reduction({name} : {name} : omp_out = omp_in.value > omp_out.value || "
+        "(omp_in.value == omp_out.value && omp_in.at < omp_out.at) ? omp_in : omp_out) initializer(omp_priv = omp_orig)"
+    )
+    value, bin = "(int)a[y * m + x]", draw.pick(["x", "x", "y", "(x + y) % m", "x / 2"])
+    parts = [
+        ("+: sum", f"sum += {value};"),
+        ("max: most", f"if ({value} > most) most = {value};"),
+        ("+: few", f"few[{draw.pick(['1', 'x % 3'])}] += {value};"),
+        ("+: bins[:length]", f"{draw.maybe(3, 'if (y % 2) ')}bins[{bin}] += {value};{draw.maybe(5, ' bins[0]++;')}"),
+        (
+            f"{name}: best",
+            f"if ({value} > best.value || ({value} == best.value && (long)(y * m + x) < best.at))\n"
+            f"best = ({name}){{{value}, y * m + x}};",
+        ),
+    ]
+    chosen = draw.shuffled(parts)[: draw.between(1, 4)]
+    clauses = " ".join(f"reduction({clause})" for clause, _ in chosen)
+    return f"""\
+n = {draw.pick([60, 1, 0])}, m = {draw.pick([70, 3])};
+double sum = 1;
+int most = 0, length = {draw.pick([70, 70, 5000])}, *bins = calloc(length, sizeof *bins), few[3] = {{1, 2, 3}};
+{name} best = {{1, -1}};
+{plane(draw, 0, chr(10).join(text for _, text in chosen), clauses)}
+note(sum), note(most), note_bytes(few, sizeof few), note_bytes(bins, length * sizeof *bins), note_whole(best.at);
+free(bins);"""
+
+
+def scan(scope: Scope) -> str:
+    draw = scope.draw
+    operator, update = draw.pick([("+", "sum += @;"), ("+", "if (i % 3) sum += @;"), ("^", "sum ^= (int)@;")])
+    is_inclusive = not draw.one_in(2)
+    phases = [update.replace("@", "a[i]"), f"c[i] = sum % 1000{draw.maybe(3, ' + b[i]')};"]
+    if is_inclusive and draw.one_in(4):
+        phases = [f"own = a[i];\n{update.replace('@', 'own')}", "c[i] = sum % 1000 - own;"]
+    first, second = phases if is_inclusive else reversed(phases)
+    words = draw.pick(["target map(sum)\n#pragma omp parallel for", "target parallel for map(sum)"])
+    return f"""\
+{draw.pick(["int", "long", "unsigned"])} sum = 3, own;
+n = {draw.pick([9000, 3840, 100, 5])};
+#pragma omp {words} reduction(inscan, {operator}: sum) private(own)
+{header("i", draw.pick(["0", "m"]), "n", draw)} {{
+{first}
+#pragma omp scan {"inclusive" if is_inclusive else "exclusive"}(sum)
+{second}
+}}
+note_whole(sum);"""
