@@ -244,6 +244,15 @@ impl<'a> Program<'a> {
         (0..1 << (8 * integer.size().min(8) - 1)).contains(&value).then_some(value)
     }
 
+    /// The name of a constant that is a macro, an enumerator or a variable, and is not made of other such constants.
+    pub fn constant_name(self, expr: ExprId) -> Option<&'a str> {
+        let name = |expr| {
+            self.model.constant(expr).or_else(|| self.variable(expr).and(self.folded(expr)))?;
+            self.model.referent(expr).map(|symbol| self.name(symbol)).or_else(|| self.source.macro_at(self.at(expr)))
+        };
+        name(expr).filter(|_| !self.any_expr(Node::Expr(expr), |part| part != expr && name(part).is_some()))
+    }
+
     /// The size of a type in bytes, where `const` variables fix its variable lengths.
     pub fn size_of(self, ty: &Type) -> Option<u64> {
         match &ty.kind {

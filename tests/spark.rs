@@ -26,12 +26,13 @@ fn results_are_exact_in_local_mode_and_tasks_get_only_their_parts() {
         "send a partitioned, 262144 new bytes, at most 65536 for a task, in matmul",
         "send b broadcast, 262144 new bytes, at most 262144 for a task, in matmul",
         "launch matmul_kernel grid=4,1,1 block=1,1,1 on device 0 in matmul",
+        "send cells partitioned, 262144 new bytes, at most 65536 for a task, in spellings",
         "send steady partitioned, 0 new bytes",
         "send rows partitioned, 524288 new bytes, at most 131072 for a task, in hinted",
         "launch stored_pointer_kernel grid=1,1,1",
     ];
     lines.iter().for_each(|line| assert!(ran.stderr.contains(&format!("omp2cuda: {line}")), "{line}\n{ran}"));
-    assert_eq!((ran.traced("launch"), ran.stderr.matches("Spark application").count()), (11, 1), "{ran}");
+    assert_eq!((ran.traced("launch"), ran.stderr.matches("Spark application").count()), (12, 1), "{ran}");
 }
 
 #[test]

@@ -265,6 +265,8 @@ fn short_section() {
     Mistake::new("W007", "off-by-one", source)
         .also("i + 1", "i - 1")
         .also("i + 1", "n + i")
+        .also("a[i + 1] = i;", "{ const int at = i + 1; a[at] = i; }")
+        .also("a[i + 1] = i;", "{ int *next = a + 1; *(next + i) = i; }")
         .also("i < n; i++) a[i + 1]", "i <= n; i++) a[i]")
         .also("a[0:n])\n  for (int i = 0; i < n; i++) a[i + 1]", "a[0:50])\n  for (int i = 0; i < 100; i++) a[i]")
         .gives(&[("0:n", "0:n * n - 1"), ("a[i + 1]", "for (int j = 0; j < n; j++) a[i * n + j]")], &["W007"])

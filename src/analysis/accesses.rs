@@ -9,11 +9,12 @@
 
 use super::polynomial;
 use crate::sema::model::SymbolId;
+use crate::sema::types;
 use crate::source::TokenRange;
-use crate::syntax::ast::{ExprId, StmtId};
+use crate::syntax::ast::{BinaryOp, ExprId, StmtId};
 use indexmap::IndexMap;
 use smol_str::SmolStr;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A loop of any kind, by its statement.
 pub type LoopId = StmtId;
@@ -39,6 +40,25 @@ pub struct Term {
     pub sources: BTreeSet<Root>,
     /// It is computed from counters, invariants and memory alone, and not from a variable that changes.
     pub is_closed: bool,
+    pub form: Option<Form>,
+}
+
+/// How a term is computed from integers, for a caller that wants to bound it.
+#[derive(Clone, Debug)]
+pub struct Form {
+    pub operator: Operator,
+    pub operands: Vec<Integer>,
+    pub ty: types::Integer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Binary(BinaryOp),
+    /// `?:`, whose first operand is the condition.
+    Choice,
+    Conversion,
+    /// Any other operator, function or constant, by its spelling.
+    Named(SmolStr),
 }
 
 /// The value of an integer expression.
@@ -109,6 +129,15 @@ pub struct Summary {
     /// Each counted loop, outer ones first, with its counter and, if that is known, its range.
     pub loops: IndexMap<LoopId, (SymbolId, Option<Range>)>,
     pub terms: Vec<Term>,
+    /// The start and the bound of each inner counted loop, whatever its step.
+    pub ends: BTreeMap<LoopId, [Integer; 2]>,
+    /// The loops that may be skipped or left early.
+    pub uncertain: BTreeSet<LoopId>,
+    /// The roots whose addresses are kept or passed on. An indirect or opaque access may reach any of them.
+    /// With true, the address is that of an inner part, from which C programs also reach neighbouring parts.
+    pub lent: BTreeMap<Root, bool>,
+    /// Accesses may be missing or wrong, since evaluation met a label, or code that it cannot read.
+    pub is_partial: bool,
 }
 
 impl Root {

@@ -130,6 +130,17 @@ impl Source {
         self.respelt.get(&trivia.span).map_or(self.text(trivia.span), String::as_str)
     }
 
+    /// The innermost macro without parameters that gave exactly these tokens.
+    pub fn macro_at(&self, tokens: TokenRange) -> Option<&str> {
+        let later = &self.expansions[self.expansions.partition_point(|each| each.tokens.start < tokens.start)..];
+        let calls =
+            later.iter().take_while(|each| each.tokens.start == tokens.start).filter_map(|each| match &each.kind {
+                ExpansionKind::Call(call) if each.tokens == tokens && call.arguments.is_none() => call.definition,
+                _ => None,
+            });
+        calls.last().map(|id| self.macros.definitions[id].name.as_str())
+    }
+
     pub fn unit_of(&self, token: TokenId) -> usize {
         self.units.partition_point(|unit| unit.end <= token)
     }

@@ -137,6 +137,20 @@ static void subscripts(int n, int zero) {
   for (int i = 0; i < n; i++) assert(sums[n - 1 - i] == (i + 1) % n + i % 256 + (i + n - 1) % n);
 }
 
+static int at(int row, int column) { return row * N + column; }
+
+/* Subscripts in callees divide an array. A pointer that walks across the rows, or may lead to either array, does not. */
+static void spellings(void) {
+  static int cells[N * N], grid[N][N], even[N * N], odd[N * N];
+  for (int i = 0; i < N * N; i++) cells[i] = i;
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < N; i++) {
+    int *flat = &grid[0][0], *either = i % 2 ? odd : even;
+    for (int j = 0; j < N; j++) flat[at(i, j)] = either[at(i, j)] = cells[at(i, j)];
+  }
+  for (int i = 0; i < N * N; i++) assert(grid[i / N][i % N] == i && (i / N % 2 ? odd : even)[i] == i);
+}
+
 static double row_sum(const double *row, int length) { return length ? *row + row_sum(row + 1, length - 1) : 0; }
 
 static void hinted(void) {
@@ -172,6 +186,7 @@ int main(void) {
   several_loops(50, 30);
   resident();
   subscripts(20000, 0);
+  spellings();
   hinted();
   stored_pointer(0);
   puts("all results are right");

@@ -2,7 +2,7 @@
 
 use super::values::Value;
 use super::{Evaluator, Storage};
-use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Operator, Part, Place, Polynomial, Root};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtKind, TagKind, UnaryOp};
@@ -45,7 +45,7 @@ impl Evaluator<'_> {
             },
             ExprKind::Index { .. } | ExprKind::Member { .. } | ExprKind::Unary(UnaryOp::Deref, _) => self.load(expr),
             ExprKind::Unary(UnaryOp::AddressOf, operand) => match self.place(operand) {
-                Some(place) => Value::Address(place),
+                Some(place) => self.computed(Value::Address(place)),
                 None => self.fresh(ty),
             },
             ExprKind::Unary(UnaryOp::Plus, operand) => self.value_as(operand, ty),
@@ -55,10 +55,10 @@ impl Evaluator<'_> {
             }
             ExprKind::Unary(op, operand) => {
                 let operand = self.value(operand);
-                self.operation(format!("{op:?}"), vec![operand], expr, ty)
+                self.operation(Operator::Named(op.spelling().into()), vec![operand], expr, ty)
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-                self.choice(expr, format!("{op:?}"), left, &[right])
+                self.choice(expr, Operator::Binary(op), left, &[right])
             }
             ExprKind::Binary(op, left, right) => {
                 // A comparison's result does not show the type in which it compares.
@@ -74,10 +74,11 @@ impl Evaluator<'_> {
                     Some(common) => self.value_as(operand, common),
                     None => self.value(operand),
                 });
-                self.binary(op, left, right, expr, ty)
+                let value = self.binary(op, left, right, expr, ty);
+                self.computed(value)
             }
             ExprKind::Conditional { condition, then, otherwise } => {
-                self.choice(expr, "choose".into(), condition, &then.into_iter().chain([otherwise]).collect::<Vec<_>>())
+                self.choice(expr, Operator::Choice, condition, &then.into_iter().chain([otherwise]).collect::<Vec<_>>())
             }
             ExprKind::Comma(first, second) => {
                 self.value(first);
@@ -93,16 +94,29 @@ impl Evaluator<'_> {
             ExprKind::InitList(_) | ExprKind::CompoundLiteral(..) => {
                 for child in program.ast.children(Node::Expr(expr)) {
                     if let Node::Expr(child) = child {
-                        self.value(child);
+                        let value = self.value(child);
+                        self.lend(&value);
                     }
                 }
                 self.fresh(&ty.decayed())
             }
-            _ => {
+            ref other => {
                 self.opaque(program.at(expr), "the loop holds a statement expression, or another extension".into());
+                match *other {
+                    ExprKind::Statement(block) => self.branch(|this| this.statement(block)),
+                    _ => self.summary.is_partial = true,
+                }
                 self.fresh(ty)
             }
         }
+    }
+
+    /// An address that is computed from an inner part's may lead out of that part.
+    fn computed(&mut self, value: Value) -> Value {
+        if matches!(&value, Value::Address(place) if place.path.len() > 1) {
+            self.lend(&value);
+        }
+        value
     }
 
     /// Whether a constant is arithmetic on one that keeps its name.
@@ -116,12 +130,12 @@ impl Evaluator<'_> {
     }
 
     /// An operator that evaluates its first operand, and perhaps others.
-    fn choice(&mut self, expr: ExprId, name: String, first: ExprId, others: &[ExprId]) -> Value {
+    fn choice(&mut self, expr: ExprId, operator: Operator, first: ExprId, others: &[ExprId]) -> Value {
         let mut operands = vec![self.value(first)];
         for &other in others {
             self.branch(|this| operands.push(this.value(other)));
         }
-        self.operation(name, operands, expr, &self.program.ty(expr).decayed())
+        self.operation(operator, operands, expr, &self.program.ty(expr).decayed())
     }
 
     /// A scalar that is not in shared memory.
@@ -262,9 +276,10 @@ impl Evaluator<'_> {
         let (program, ty) = (self.program, self.program.ty(call));
         let function = program.model.selections.get(call).map_or(program.function(callee), |&it| program.function(it));
         let values: Vec<Value> = arguments.iter().map(|&argument| self.value(argument)).collect();
+        values.iter().for_each(|value| self.lend(value));
         let is_arithmetic = arguments.iter().all(|&argument| program.ty(argument).is_arithmetic());
         if let Some(function) = function.filter(|&function| is_arithmetic && self.around.only_computes(function)) {
-            return self.operation(program.name(function).into(), values, call, ty);
+            return self.operation(Operator::Named(program.name(function).into()), values, call, ty);
         }
         // A function of another file may be out of sight when the host's code is written.
         let definition = function.and_then(|function| program.definition(function)).filter(|&id| {

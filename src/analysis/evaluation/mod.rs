@@ -15,7 +15,8 @@ use crate::source::TokenRange;
 use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
-use values::{Key, Value};
+use values::Key;
+pub use values::Value;
 
 /// Evaluation gives up after this many statements and expressions, those of callees included.
 const BUDGET: u32 = 20_000;
@@ -36,9 +37,13 @@ pub enum Storage {
 pub trait Surroundings {
     fn storage(&self, variable: SymbolId) -> Storage;
     /// Whether a library function computes its result from arithmetic arguments, and does nothing else.
-    fn only_computes(&self, function: SymbolId) -> bool;
+    fn only_computes(&self, _function: SymbolId) -> bool {
+        false
+    }
     /// Whether the statement under this directive does what it would do without it.
-    fn is_transparent(&self, directive: StmtId) -> bool;
+    fn is_transparent(&self, _directive: StmtId) -> bool {
+        false
+    }
     /// The unit whose functions are followed.
     fn unit(&self) -> usize {
         0
@@ -51,25 +56,37 @@ pub trait Surroundings {
 
 /// Summarizes `body`, which is inside the loops `outer`.
 pub fn summarize(program: Program, around: &dyn Surroundings, outer: &[CanonicalLoop], body: StmtId) -> Summary {
+    summarize_after(program, around, &[], outer, body).1
+}
+
+/// As [`summarize`], but some expressions are evaluated first. Their values share their terms with the summary.
+pub fn summarize_after(
+    program: Program,
+    around: &dyn Surroundings,
+    first: &[ExprId],
+    outer: &[CanonicalLoop],
+    body: StmtId,
+) -> (Vec<Value>, Summary) {
     let mut this = Evaluator::new(program, around);
     this.note_addresses(body);
+    let values = first.iter().map(|&expr| this.value(expr)).collect();
+    let accesses = this.summary.accesses.len();
     for each in outer {
         let range = this.range(each);
         this.enter_counted(each, range);
     }
-    this.summary.accesses.clear();
+    this.summary.accesses.truncate(accesses);
     this.statement(body);
     if this.budget == 0 {
-        this.opaque(program.ast.stmt(body).tokens, "the loop is too large to analyse".into());
+        this.unreadable(program.ast.stmt(body).tokens, "the loop is too large to analyse");
     }
-    this.summary
+    (values, this.summary)
 }
 
 /// The value of one integer expression, and the summary that holds its terms.
 pub fn value_of(program: Program, around: &dyn Surroundings, expr: ExprId) -> Option<(Integer, Summary)> {
     let mut this = Evaluator::new(program, around);
-    let Value::Integer(value) = this.value(expr) else { return None };
-    Some((value, this.summary))
+    Some((this.value(expr).integer()?, this.summary))
 }
 
 /// The range of one loop's counter, and the summary that holds its terms.
@@ -138,6 +155,11 @@ impl<'a> Evaluator<'a> {
         self.summary.opaque.push(opaque);
     }
 
+    fn unreadable(&mut self, at: TokenRange, reason: &str) {
+        (self.summary.is_partial, self.may_have_left) = (true, true);
+        self.opaque(at, reason.into());
+    }
+
     fn note_addresses(&mut self, body: StmtId) {
         let program = self.program;
         program.any_expr(Node::Stmt(body), |expr| {
@@ -184,7 +206,11 @@ impl<'a> Evaluator<'a> {
         }
         match program.ast.stmt(stmt).kind {
             StmtKind::Empty => {}
-            StmtKind::Expr(expr) => drop(self.value(expr)),
+            StmtKind::Expr(expr) => {
+                // It may be the value of a statement expression.
+                let value = self.value(expr);
+                self.lend(&value);
+            }
             StmtKind::Declaration(declaration) => self.declaration(declaration),
             StmtKind::Block(ref items) => items.iter().for_each(|&item| self.statement(item)),
             StmtKind::If { condition, then, otherwise } => {
@@ -200,7 +226,7 @@ impl<'a> Evaluator<'a> {
             StmtKind::Case { body, .. } => {
                 match self.switches.last() {
                     Some(&length) => self.forget_since(length),
-                    None => self.opaque(tokens, "a `case` leads into a loop".into()),
+                    None => self.unreadable(tokens, "a `case` leads into a loop"),
                 }
                 self.statement(body);
             }
@@ -211,15 +237,17 @@ impl<'a> Evaluator<'a> {
                 self.may_have_left = true;
             }
             StmtKind::Directive { body, .. } => {
-                if !self.calls.is_empty() || !self.around.is_transparent(stmt) {
+                let (length, is_transparent) =
+                    (self.assigned.len(), self.calls.is_empty() && self.around.is_transparent(stmt));
+                if !is_transparent {
                     self.opaque(tokens, "the loop holds another directive".into());
                 }
                 body.into_iter().for_each(|body| self.statement(body));
+                // What it assigns may be copies.
+                self.forget_since(if is_transparent { self.assigned.len() } else { length });
             }
-            StmtKind::Goto(_) | StmtKind::Label { .. } => {
-                self.opaque(tokens, "the loop holds a `goto` or a label".into())
-            }
-            StmtKind::Opaque => self.opaque(tokens, "the loop holds a statement that is not standard C".into()),
+            StmtKind::Goto(_) | StmtKind::Label { .. } => self.unreadable(tokens, "the loop holds a `goto` or a label"),
+            StmtKind::Opaque => self.unreadable(tokens, "the loop holds a statement that is not standard C"),
         }
     }
 
@@ -266,6 +294,8 @@ impl<'a> Evaluator<'a> {
             Some(each) => {
                 let bound = self.value(each.bound);
                 each.step.into_iter().for_each(|step| drop(self.value(step)));
+                let ends = start.clone().and_then(Value::integer).zip(bound.clone().integer());
+                self.summary.ends.extend(ends.map(|ends| (stmt, ends.into())));
                 let range = start.and_then(|start| self.range_between(&each, start, bound));
                 self.loops.pop();
                 self.enter_counted(&each, range);
@@ -281,6 +311,7 @@ impl<'a> Evaluator<'a> {
             }
         }
         self.loops.truncate(depth);
+        self.summary.uncertain.extend((outer.0 || outer.1 || self.may_have_left).then_some(stmt));
         (self.is_conditional, self.switches) = (outer.0, outer.2);
         self.may_have_left = outer.1 || self.may_have_left && !self.calls.is_empty();
         self.forget_since(length);
@@ -317,7 +348,7 @@ impl<'a> Evaluator<'a> {
     /// None unless the counter stays between the two, as numbers.
     fn range_between(&self, each: &CanonicalLoop, start: Value, bound: Value) -> Option<Range> {
         let program = self.program;
-        let (Value::Integer(start), Value::Integer(bound)) = (start, bound) else { return None };
+        let (start, bound) = (start.integer()?, bound.integer()?);
         let counter = program.model.integer_of(&program.symbol(each.counter).ty)?;
         // A conversion to a narrower or an unsigned 32-bit type changes a difference; one to 64 bits does not.
         let keeps_value = match (program.folded(each.bound), program.model.integer_of(program.ty(each.bound))) {

@@ -1,7 +1,7 @@
 //! Symbolic values, and their arithmetic and conversions.
 
 use super::Evaluator;
-use crate::analysis::accesses::{Atom, Integer, Part, Place, Polynomial, Root, Term, TermId};
+use crate::analysis::accesses::{Atom, Form, Integer, Operator, Part, Place, Polynomial, Root, Term, TermId};
 use crate::sema::types::{self, Type};
 use crate::syntax::ast::{BinaryOp, ExprId};
 
@@ -18,8 +18,8 @@ pub enum Value {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Key {
     Load(Place),
-    /// An operator or a function, by its spelling, with its operands and the type of its result.
-    Operation(String, Vec<Value>, Option<types::Integer>),
+    /// With its operands and the type of its result.
+    Operation(Operator, Vec<Value>, Option<types::Integer>),
 }
 
 impl Value {
@@ -31,6 +31,10 @@ impl Value {
     pub fn start_of(mut place: Place) -> Self {
         place.path.push(Part::Index(Integer { value: Polynomial::number(0), wraps: false }));
         Self::Address(place)
+    }
+
+    pub fn integer(self) -> Option<Integer> {
+        if let Self::Integer(integer) = self { Some(integer) } else { None }
     }
 
     pub fn atoms(&self) -> Vec<Atom> {
@@ -91,7 +95,9 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn named_constant(&mut self, name: &str, expr: ExprId) -> Value {
-        let term = self.term(Key::Operation(name.into(), Vec::new(), None), expr);
+        // A macro may be defined anew.
+        let value = self.program.folded(expr).map(|number| Value::of(Polynomial::number(number)));
+        let term = self.term(Key::Operation(Operator::Named(name.into()), value.into_iter().collect(), None), expr);
         // Its name means the same outside a callee.
         self.summary.terms[term].expr = Some(expr);
         Value::of(Polynomial::atom(Atom::Term(term)))
@@ -107,13 +113,24 @@ impl Evaluator<'_> {
     }
 
     /// The result of an operation that has no effects and no polynomial form.
-    pub(super) fn operation(&mut self, name: String, operands: Vec<Value>, expr: ExprId, ty: &Type) -> Value {
+    pub(super) fn operation(&mut self, operator: Operator, operands: Vec<Value>, expr: ExprId, ty: &Type) -> Value {
+        operands.iter().for_each(|operand| self.lend(operand));
+        let integers = operands.iter().map(|operand| operand.clone().integer()).collect::<Option<Vec<_>>>();
+        let Some((integers, result)) = integers.zip(self.program.model.integer_of(ty)) else { return self.fresh(ty) };
         // A value that is right only modulo 2^32 does not determine the result.
-        let is_exact = |operand: &Value| matches!(operand, Value::Integer(integer) if !integer.wraps);
-        if !ty.is_integer() || !operands.iter().all(is_exact) {
-            return self.fresh(ty);
+        let term = match integers.iter().any(|integer| integer.wraps) {
+            true => self.fresh_term(),
+            false => self.term(Key::Operation(operator.clone(), operands, Some(result)), expr),
+        };
+        self.summary.terms[term].form = Some(Form { operator, operands: integers, ty: result });
+        Value::of_term(term, ty)
+    }
+
+    /// Notes that the value, if it is an address, goes where evaluation may lose sight of it.
+    pub(super) fn lend(&mut self, value: &Value) {
+        if let Value::Address(place) = value {
+            *self.summary.lent.entry(place.root).or_default() |= place.path.len() > 1;
         }
-        Value::of_term(self.term(Key::Operation(name, operands, self.program.model.integer_of(ty)), expr), ty)
     }
 
     /// `ty` is the type in which the operator works, or the pointer's.
@@ -134,9 +151,12 @@ impl Evaluator<'_> {
                 let is_fixed = |value: &Polynomial| value.atoms().all(|atom| self.is_fixed(atom));
                 match value.filter(|value| !is_modular || left.wraps || right.wraps || !is_fixed(value)) {
                     Some(value) => Value::Integer(Integer { value, wraps }),
-                    None => {
-                        self.operation(format!("{op:?}"), vec![Value::Integer(left), Value::Integer(right)], expr, ty)
-                    }
+                    None => self.operation(
+                        Operator::Binary(op),
+                        vec![Value::Integer(left), Value::Integer(right)],
+                        expr,
+                        ty,
+                    ),
                 }
             }
             _ => self.fresh(ty),
@@ -167,6 +187,7 @@ impl Evaluator<'_> {
 
     pub(super) fn converted(&mut self, value: Value, expr: ExprId, from: &Type, to: &Type) -> Value {
         let model = self.program.model;
+        self.lend(&value);
         match (value, model.integer_of(from).zip(model.integer_of(to))) {
             (Value::Integer(integer), Some((narrow, wide))) => {
                 let is_kept = match integer.value.constant() {
@@ -181,7 +202,7 @@ impl Evaluator<'_> {
                     _ => {
                         // The expression's own value is the one before an implicit conversion.
                         let count = self.summary.terms.len();
-                        let value = self.operation("convert".into(), vec![Value::Integer(integer)], expr, to);
+                        let value = self.operation(Operator::Conversion, vec![Value::Integer(integer)], expr, to);
                         let is_implicit = !self.program.ty(expr).unqualified().same(&to.unqualified());
                         self.summary.terms[count..].iter_mut().filter(|_| is_implicit).for_each(|it| it.expr = None);
                         value

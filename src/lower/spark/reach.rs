@@ -1,27 +1,31 @@
-//! What a range of iterations may touch. An array is partitioned if the loop names it only to take
-//! elements whose subscripts have spans, or if a hint says so. Any other goes whole to every task.
+//! What a range of iterations may touch. An array is partitioned if the subscripts of all its
+//! accesses have spans, or if a hint says so. Any other goes whole to every task.
 
 use super::raw_uses;
-use super::spans::{Definition, Spans};
+use super::spans::Spans;
 use super::spread::Spread;
+use crate::analysis::accesses::{Access, Part, Summary};
+use crate::analysis::evaluation::{Storage, Surroundings, summarize_after};
 use crate::ir::build::{counted, size_of};
 use crate::ir::code::{Cluster, Helper, Name, Step, Value, VariableId, constant};
 use crate::ir::remark::Remark;
 use crate::lower::bindings::{Binding, Form, Home};
 use crate::lower::loops::Nest;
 use crate::lower::lowering::Lowering;
+use crate::offload::calls::only_computes;
 use crate::offload::construct::{Combiner, Last};
-use crate::offload::loops;
 use crate::offload::uses::Uses;
 use crate::offload::warnings::Lint;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
-use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, Operand, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::directive::{ClauseKind, DirectiveKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 /// The steps of the function that reports it for the range, and a remark for each array.
 pub fn of(task: &mut Lowering, spread: &Spread, inside: &Uses, range: [VariableId; 2]) -> (Vec<Step>, Vec<Remark>) {
@@ -40,18 +44,61 @@ pub fn of(task: &mut Lowering, spread: &Spread, inside: &Uses, range: [VariableI
     let is_root = |(symbol, binding): &&(SymbolId, Binding)| {
         binding.form != Form::Object || program.symbol(*symbol).ty.is_pointer()
     };
-    let roots =
-        task.env.bindings.iter().filter(is_root).map(|(symbol, binding)| (*symbol, Root::new(binding))).collect();
-    let mut spans = Spans::new(task, spread.steady_variables(analysis));
-    let nest = spans.task.nest(spread.shared, inside, false, &mut spans.steps);
-    let raw = raw_uses(program, spread.whole);
-    let mut survey = Survey { program, spans, roots, raw, aliases: FxHashMap::default() };
+    let roots = task.env.bindings.iter().filter(is_root).map(|(symbol, binding)| (*symbol, Root::new(binding)));
+    let (roots, steady) = (roots.collect(), spread.steady_variables(analysis));
+    let (shared, mut steps) = (spread.shared, Vec::new());
+    let headers: Vec<ExprId> = shared.nest.iter().flat_map(|each| each.expressions()).collect();
+    let around = Task { program, spread, roots: &roots, steady: &steady };
+    let summary = summarize_after(program, &around, &headers, &shared.nest, shared.body).1;
+    let nest = task.nest(shared, inside, false, &mut steps);
+    let outer = shared.nest.iter().map(|each| each.stmt).zip(counter_ends(&nest, range)).collect();
+    let spans = Spans { task, summary: &summary, steady: &steady, outer, known: FxHashMap::default(), steps };
+    let mut survey = Survey { program, spans, roots, raw: raw_uses(program, spread.whole) };
     survey.copies(spread);
-    spread.shared.nest.iter().flat_map(|each| each.expressions()).for_each(|expr| survey.node(Node::Expr(expr)));
-    survey.counters(&nest, range);
-    survey.node(Node::Stmt(spread.shared.body));
+    survey.accesses(&summary);
     survey.hints(spread, &nest, range);
     survey.finish()
+}
+
+/// The range fixes the outermost counter. The others of a collapsed nest may have any of their values.
+fn counter_ends(nest: &Nest, [first, end]: [VariableId; 2]) -> impl Iterator<Item = [Value; 2]> {
+    let outermost = |index: Value| nest.loops[1..].iter().fold(index, |rest, inner| rest / inner.2.clone());
+    nest.loops.iter().enumerate().map(move |(position, (_, iterations, count))| {
+        let ends = match position {
+            0 => [outermost(first.into()), outermost(Value::from(end) - Value::Int(1))],
+            _ => [Value::Int(0), count.clone() - Value::Int(1)],
+        };
+        ends.map(|index| iterations.counter(index, &nest.index_type))
+    })
+}
+
+/// How a task has the variables from outside its loop.
+struct Task<'a> {
+    program: Program<'a>,
+    spread: &'a Spread<'a>,
+    roots: &'a IndexMap<SymbolId, Root>,
+    steady: &'a IndexSet<SymbolId>,
+}
+
+impl Surroundings for Task<'_> {
+    fn storage(&self, variable: SymbolId) -> Storage {
+        let ty = &self.program.symbol(variable).ty;
+        match self.steady.contains(&variable) {
+            true if ty.is_pointer() || ty.is_scalar() && !self.roots.contains_key(&variable) => Storage::Invariant,
+            false if ty.is_scalar() && self.spread.construct.privates.iter().any(|it| it.symbol == variable) => {
+                Storage::Private
+            }
+            _ => Storage::Shared,
+        }
+    }
+
+    fn only_computes(&self, function: SymbolId) -> bool {
+        only_computes(self.program, function)
+    }
+
+    fn constant_name(&self, expr: ExprId) -> Option<&str> {
+        self.program.constant_name(expr)
+    }
 }
 
 const PASS: &str = "Partition";
@@ -74,20 +121,11 @@ impl Root {
     }
 }
 
-/// An element of a root, or a pointer to one, by the terms of its subscript.
-#[derive(Clone)]
-struct Element {
-    root: SymbolId,
-    offset: Option<Value>,
-}
-
 struct Survey<'t, 'a, 'c> {
     program: Program<'a>,
     spans: Spans<'t, 'a, 'c>,
     roots: IndexMap<SymbolId, Root>,
     raw: Uses,
-    /// The loop's own pointers that never leave the element that they start at.
-    aliases: FxHashMap<SymbolId, Element>,
 }
 
 impl Survey<'_, '_, '_> {
@@ -105,161 +143,33 @@ impl Survey<'_, '_, '_> {
         }
     }
 
-    /// The range fixes the outermost counter. The others of a collapsed nest may have any of their values.
-    fn counters(&mut self, nest: &Nest, [first, end]: [VariableId; 2]) {
-        let outermost = |index: Value| nest.loops[1..].iter().fold(index, |rest, inner| rest / inner.2.clone());
-        for (position, (counter, iterations, count)) in nest.loops.iter().enumerate() {
-            let ends = match position {
-                0 => [outermost(first.into()), outermost(Value::from(end) - Value::Int(1))],
-                _ => [Value::Int(0), count.clone() - Value::Int(1)],
-            };
-            let [one, other] = ends.map(|index| iterations.counter(index, &nest.index_type));
-            self.spans.known.push((*counter, Definition::Between(one, other)));
+    fn accesses(&mut self, summary: &Summary) {
+        let is_indirect = |access: &Access| access.place.root.variable().is_none();
+        let leaks = !summary.opaque.is_empty() || summary.accesses.iter().any(is_indirect);
+        for (&symbol, root) in &mut self.roots {
+            let ty = &self.program.symbol(symbol).ty;
+            let lent =
+                summary.lent.iter().find(|(lent, _)| lent.variable() == Some(symbol)).map(|(_, &is_inner)| is_inner);
+            let moves = ty.is_pointer() && !self.spans.steady.contains(&symbol);
+            if summary.is_partial || moves || leaks && lent.is_some() {
+                (root.subscripts, root.is_written, root.escapes) = (None, true, true);
+            } else if lent == Some(true) || ty.pointee().or(ty.element()).is_some_and(|it| is_open(self.program, it)) {
+                root.subscripts = None;
+            }
         }
-    }
-
-    fn node(&mut self, node: Node) {
-        let program = self.program;
-        let known = self.spans.known.len();
-        match node {
-            Node::Directive(_) => return,
-            Node::Expr(expr) => return self.expr(expr, false),
-            Node::Declaration(declaration) => return self.declaration(declaration),
-            Node::Stmt(stmt) => {
-                if let StmtKind::For { init, condition, step, body } = program.ast.stmt(stmt).kind {
-                    self.node(Node::Stmt(init));
-                    [condition, step].into_iter().flatten().for_each(|expr| self.expr(expr, false));
-                    self.count(stmt, body);
-                    self.node(Node::Stmt(body));
-                    return self.spans.known.truncate(known);
+        let mut seen = FxHashSet::default();
+        for access in &summary.accesses {
+            let Some(root) = access.place.root.variable().and_then(|it| self.roots.get_mut(&it)) else { continue };
+            root.is_written |= access.stores;
+            root.escapes |= access.stores && access.place.path.iter().any(|part| matches!(part, Part::Unknown(_)));
+            root.subscripts = root.subscripts.take().and_then(|mut all| {
+                let Part::Index(subscript) = access.place.path.first()? else { return None };
+                if seen.insert((access.place.root, subscript)) {
+                    all.push(self.spans.of(subscript)?);
                 }
-            }
+                Some(all)
+            });
         }
-        program.ast.children(node).into_iter().for_each(|child| self.node(child));
-    }
-
-    fn count(&mut self, stmt: StmtId, body: StmtId) {
-        let program = self.program;
-        let Some(each) = loops::nest(program, stmt, 1, "for").ok().and_then(|mut nest| nest.pop()) else { return };
-        let is_stored = raw_uses(program, body).get(&each.counter).is_some_and(|used| used.may_change());
-        if !is_stored && !self.raw.get(&each.counter).is_some_and(|used| used.escapes) {
-            self.spans.known.push((each.counter, Definition::Counter(each)));
-        }
-    }
-
-    fn declaration(&mut self, declaration: DeclarationId) {
-        let program = self.program;
-        let mut parts = program.ast.children(Node::Declaration(declaration));
-        for (symbol, declarator) in program.declared_by(declaration) {
-            let is_fixed = !program.is_static(symbol) && self.raw.get(&symbol).is_none_or(|used| !used.may_change());
-            let Some(value) = declarator.initializer.filter(|_| is_fixed) else { continue };
-            let pointees = program.symbol(symbol).ty.pointee().zip(program.ty(value).decayed().pointee().cloned());
-            let is_alike = pointees.is_some_and(|(own, other)| own.unqualified().same(&other.unqualified()));
-            if let Some(element) = is_alike.then(|| self.pointer(value)).flatten() {
-                self.aliases.insert(symbol, element);
-                parts.retain(|&part| part != Node::Expr(value));
-            } else {
-                self.spans.known.push((symbol, Definition::Initializer(value)));
-            }
-        }
-        parts.into_iter().for_each(|part| self.node(part));
-    }
-
-    fn expr(&mut self, expr: ExprId, is_stored: bool) {
-        let program = self.program;
-        if let Some(element) = (!program.ty(expr).is_array()).then(|| self.element(expr)).flatten() {
-            let root = &mut self.roots[&element.root];
-            root.is_written |= is_stored;
-            match (&mut root.subscripts, element.offset) {
-                (Some(all), Some(offset)) => all.push(offset),
-                _ => root.subscripts = None,
-            }
-            return;
-        }
-        match *program.kind(expr) {
-            ExprKind::SizeOf(Operand::Expr(_)) | ExprKind::AlignOf(_) => {}
-            ExprKind::Name(_) => self.escape_by(expr),
-            ExprKind::Unary(UnaryOp::AddressOf, operand) => self.escape_by(operand),
-            ExprKind::Paren(inner) | ExprKind::Unary(UnaryOp::Real | UnaryOp::Imaginary, inner) => {
-                self.expr(inner, is_stored)
-            }
-            // An array that is not subscripted decays to a pointer into its element.
-            _ if program.ty(expr).is_array() => self.escape_by(expr),
-            _ => {
-                for child in program.ast.children(Node::Expr(expr)) {
-                    match child {
-                        Node::Expr(part) => self.expr(part, program.stored(expr) == Some(part)),
-                        _ => self.node(child),
-                    }
-                }
-            }
-        }
-    }
-
-    /// The object's address is taken.
-    fn escape_by(&mut self, object: ExprId) {
-        match (self.element(object), self.program.variable(object)) {
-            (Some(element), _) => self.escape(element.root),
-            (_, Some(variable)) => self.escape(variable),
-            _ => self.program.ast.children(Node::Expr(object)).into_iter().for_each(|child| self.node(child)),
-        }
-    }
-
-    fn escape(&mut self, variable: SymbolId) {
-        if let Some(root) = self.roots.get_mut(self.aliases.get(&variable).map_or(&variable, |alias| &alias.root)) {
-            (root.subscripts, root.is_written, root.escapes) = (None, true, true);
-        }
-    }
-
-    /// The element that an object lies in. If there is one, the object's subscripts have been surveyed.
-    fn element(&mut self, object: ExprId) -> Option<Element> {
-        let program = self.program;
-        match *program.bare(object) {
-            ExprKind::Name(_) => {
-                let root = program.variable(object).filter(|root| self.roots.contains_key(root))?;
-                (!program.ty(object).decayed().is_pointer()).then_some(Element { root, offset: None })
-            }
-            ExprKind::Member { base, arrow: false, .. } => self.element(base),
-            ExprKind::Member { base, .. } | ExprKind::Unary(UnaryOp::Deref, base) => self.pointer(base),
-            ExprKind::Index { base, index } if program.ty(base).is_array() && program.variable(base).is_none() => {
-                let mut element = self.element(base)?;
-                self.expr(index, false);
-                // A struct's last array may reach past the struct.
-                if matches!(program.ty(base).kind, TypeKind::Array(_, Length::Unknown | Length::Fixed(0 | 1, _))) {
-                    element.offset = None;
-                }
-                Some(element)
-            }
-            ExprKind::Index { base, index } => self.moved(base, BinaryOp::Add, index),
-            _ => None,
-        }
-    }
-
-    /// As `element`, for what a pointer points to.
-    fn pointer(&mut self, pointer: ExprId) -> Option<Element> {
-        let program = self.program;
-        match *program.bare(pointer) {
-            ExprKind::Name(_) => {
-                let root = program.variable(pointer)?;
-                let is_fixed = program.ty(pointer).is_array() || self.spans.steady.contains(&root);
-                let own = (is_fixed && self.roots.contains_key(&root))
-                    .then_some(Element { root, offset: Some(Value::Int(0)) });
-                own.or_else(|| self.aliases.get(&root).cloned())
-            }
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), base, steps) => self.moved(base, op, steps),
-            ExprKind::Unary(UnaryOp::AddressOf, object) => match *program.bare(object) {
-                ExprKind::Index { base, index } => self.moved(base, BinaryOp::Add, index),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    fn moved(&mut self, base: ExprId, op: BinaryOp, steps: ExprId) -> Option<Element> {
-        let Element { root, offset } = self.program.ty(steps).is_integer().then(|| self.pointer(base))??;
-        self.expr(steps, false);
-        let offset = offset.zip(self.spans.of(steps));
-        Some(Element { root, offset: offset.map(|(from, by)| if op == BinaryOp::Add { from + by } else { from - by }) })
     }
 
     /// OmpCloud's `target data map(to: a[first:end])` in the loop's body, for arrays that subscripts do not divide.
@@ -351,6 +261,14 @@ impl Survey<'_, '_, '_> {
             remarks.extend(ty.decayed().is_pointer().then_some(Remark { pass: PASS, applied, reason, at: None }));
         }
         (steps, remarks)
+    }
+}
+
+/// Whether it is a struct whose last array may reach past its end.
+fn is_open(program: Program, ty: &Type) -> bool {
+    match ty.kind {
+        TypeKind::Record(tag) => program.model.tags[tag].members.iter().any(|member| is_open(program, &member.ty)),
+        ref other => matches!(other, TypeKind::Array(_, Length::Unknown | Length::Fixed(0 | 1, _))),
     }
 }
 

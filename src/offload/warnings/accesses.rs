@@ -57,7 +57,7 @@ impl Act {
 #[derive(Clone, Default)]
 pub struct Context {
     /// The `target` construct.
-    pub region: Option<TokenRange>,
+    pub region: Option<StmtId>,
     /// Loops and conditions, outermost first; in a region, only its own.
     pub loops: Vec<StmtId>,
     pub conditions: Vec<ExprId>,
@@ -186,9 +186,7 @@ impl Walker<'_> {
                 match (combined, self.context.region) {
                     (Some(combined), Some(_)) => self.constructs(&combined.constructs, combined.body),
                     (Some(combined), None) if program.ast.directives[directive].has(Leaf::Target) => self.inside(
-                        |context| {
-                            *context = Context { region: Some(program.ast.stmt(stmt).tokens), ..Context::default() }
-                        },
+                        |context| *context = Context { region: Some(stmt), ..Context::default() },
                         |this| this.constructs(&combined.constructs, combined.body),
                     ),
                     _ => self.children(Node::Stmt(stmt)),

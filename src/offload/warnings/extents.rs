@@ -4,153 +4,113 @@
 //! greatest and least at the corners of the loops around it.
 
 use super::Function;
-use super::accesses::Access;
+use super::accesses::{self, Act};
 use super::catalogue::Lint;
 use super::presence::Residence;
+use crate::analysis::accesses::{Access, Atom, Part, Polynomial, Summary};
+use crate::analysis::evaluation::{Storage, Surroundings, Value, summarize_after};
 use crate::analysis::loops::canonical;
-use crate::analysis::polynomial;
 use crate::diagnostic::Diagnostic;
-use crate::offload::construct::CanonicalLoop;
-use crate::offload::maps::{Dimension, Storage};
+use crate::offload::maps::{self, Dimension};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::source::TokenRange;
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
-use crate::syntax::walk::Node;
+use crate::syntax::ast::{ExprId, StmtId};
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 pub fn check(function: Function, residence: &Residence) -> Option<Diagnostic> {
-    let program = function.program;
-    let Storage::Section { base, dimensions } = &residence.map.storage else { return None };
+    let (program, place) = (function.program, &residence.place);
+    let maps::Storage::Section { base, dimensions } = &residence.map.storage else { return None };
     let &Dimension::Range { lower, length: Some(length), stride: None } = dimensions.first()? else { return None };
-    let reader = Reader { function, residence, fixed: RefCell::default() };
-    let first = lower.map_or(Some(Polynomial::number(0)), |lower| reader.polynomial(lower, &[]))?;
-    let end = first.plus(&reader.polynomial(length, &[])?)?;
-    let accesses = || function.accesses.within(residence.place.root, residence.tokens);
-    let moves = |access: &Access| {
-        access.act.writes() && access.place != residence.place && access.place.leads_to(&residence.place)
-    };
-    if end == first || accesses().any(moves) {
+    let all = || function.accesses.within(place.root, residence.tokens);
+    if all().any(|access| access.act.writes() && access.place != *place && access.place.leads_to(place)) {
         return None;
     }
-    let is_certain = |access: &&Access| access.context.region.is_some() && access.context.conditions.is_empty();
-    let mut nests = FxHashMap::default();
-    accesses().filter(is_certain).find_map(|access| {
-        let index = subscript(program, access.lvalue?, *base)?;
-        let loops = &access.context.loops[..];
-        let nest = nests.entry(loops).or_insert_with(|| reader.nest(loops)).as_ref()?;
-        if !access.context.region?.contains(access.at) || !nest.iter().all(|each| each.body.contains(access.at)) {
-            return None;
-        }
-        let corner = |upper| reader.polynomial(index, &nest.iter().map(|each| each.corner(upper)).collect::<Vec<_>>());
-        // Where a loop from 0 to `n` runs at all, `n` is at least 1.
-        let positive: Vec<SymbolId> = nest.iter().filter_map(|each| each.positive).collect();
+    let around = WhileMapped { function, residence, storage: RefCell::default() };
+    let section: Vec<ExprId> = [*base, length].into_iter().chain(lower).collect();
+    let regions: IndexSet<StmtId> = all().filter_map(|access| access.context.region).collect();
+    let (access, side) = regions.into_iter().find_map(|region| overrun(program, &around, &section, region))?;
+    let title = format!("this goes {side} of the mapped section of `{}`", place.name(program));
+    let warning = Lint::ShortSection.at(program.at(access), title).label(residence.map.at, "the section");
+    Some(warning.help("a section is `[first:length]`; map every element that the region uses"))
+}
+
+/// The region's first access that is sure to leave the section, which is its base, its length and perhaps its start.
+fn overrun(
+    program: Program,
+    around: &WhileMapped,
+    section: &[ExprId],
+    region: StmtId,
+) -> Option<(ExprId, &'static str)> {
+    let (values, summary) = summarize_after(program, around, section, &[], region);
+    let Value::Address(base) = &values[0] else { return None };
+    let (Part::Index(offset), way) = base.path.split_last()? else { return None };
+    let number = |value: &Value| value.clone().integer().filter(|it| !it.wraps).map(|it| it.value);
+    let first = values.get(2).map_or(Some(Polynomial::number(0)), number)?.plus(&offset.value)?;
+    let end = first.plus(&number(&values[1]).filter(|length| !length.is_zero())?)?;
+    summary.accesses.iter().find_map(|access| {
+        let [Part::Index(index), ..] = access.place.path.strip_prefix(way)? else { return None };
+        let (corners, positive) =
+            (access.place.root == base.root).then(|| corners(program, &summary, access, &index.value))??;
+        let is_exact = |value: &Polynomial| value.atoms().all(|atom| matches!(atom, Atom::Variable(_)));
         let reaches = |beyond: Option<Polynomial>| {
-            beyond.is_some_and(|beyond| beyond.is_never_negative(|symbol| positive.contains(&symbol)))
+            beyond.is_some_and(|beyond| beyond.is_never_negative(|atom| positive.contains(&atom)))
         };
-        let past = |upper| reaches(corner(upper).and_then(|index| index.minus(&end)));
-        let before =
-            |upper| reaches(corner(upper).and_then(|index| first.minus(&index)?.minus(&Polynomial::number(1))));
-        let side = match (past(true) || past(false), before(false) || before(true)) {
-            (true, _) => "past the end",
-            (_, true) => "before the start",
-            _ => return None,
-        };
-        let title = format!("this goes {side} of the mapped section of `{}`", residence.place.name(program));
-        let warning = Lint::ShortSection.at(access.at, title).label(residence.map.at, "the section");
-        Some(warning.help("a section is `[first:length]`; map every element that the region uses"))
+        let mut corners = corners.iter().filter(|corner| is_exact(corner));
+        if corners.clone().any(|corner| reaches(corner.minus(&end))) {
+            return Some((access.expr, "past the end"));
+        }
+        let is_before =
+            corners.any(|corner| reaches(first.minus(corner).and_then(|it| it.minus(&Polynomial::number(1)))));
+        is_before.then_some((access.expr, "before the start"))
     })
 }
 
-/// The subscript that an lvalue applies to `array`.
-fn subscript(program: Program, lvalue: ExprId, array: ExprId) -> Option<ExprId> {
-    match *program.bare(lvalue) {
-        ExprKind::Index { base, index } if program.alike(base, array) => Some(index),
-        ExprKind::Index { base, .. } | ExprKind::Member { base, .. } => subscript(program, base, array),
-        _ => None,
+/// The subscript with all counters at their least, and at their greatest; and the variables that are at least 1 if the
+/// loops run at all. None unless the access is sure to be made at both corners of a box.
+fn corners(
+    program: Program,
+    summary: &Summary,
+    access: &Access,
+    subscript: &Polynomial,
+) -> Option<([Polynomial; 2], Vec<Atom>)> {
+    let mut positive = Vec::new();
+    for &id in &access.loops {
+        let (each, range) = (canonical(program, id).ok()?, summary.range(id)?);
+        let past = range.high.plus(&Polynomial::number(1))?;
+        let is_box = range.low.atoms().chain(past.atoms()).all(|atom| matches!(atom, Atom::Variable(_)));
+        let is_empty = range.low.minus(&past)?.is_never_negative(|_| false);
+        let skips = each.step.is_some_and(|step| program.folded(step) != Some(1)) || summary.uncertain.contains(&id);
+        (is_box && !is_empty && !skips).then_some(())?;
+        let starts_at_zero = range.low.is_never_negative(|_| false);
+        positive.extend(past.atoms().filter(|&atom| starts_at_zero && past == Polynomial::atom(atom)));
     }
+    let corner = |is_high| {
+        subscript.substituted(|atom| {
+            let range = if let Atom::Counter(id) = atom { summary.range(id) } else { None };
+            range.map_or(Polynomial::atom(atom), |range| if is_high { &range.high } else { &range.low }.clone())
+        })
+    };
+    (!access.is_conditional).then_some(([corner(false)?, corner(true)?], positive))
 }
 
-/// The values that a loop's counter certainly takes.
-struct Span {
-    counter: SymbolId,
-    body: TokenRange,
-    least: Polynomial,
-    greatest: Polynomial,
-    positive: Option<SymbolId>,
-}
-
-impl Span {
-    fn corner(&self, upper: bool) -> (SymbolId, &Polynomial) {
-        (self.counter, if upper { &self.greatest } else { &self.least })
-    }
-}
-
-struct Reader<'a> {
+/// A variable is invariant if it keeps its value while the data is mapped.
+struct WhileMapped<'a> {
     function: Function<'a>,
     residence: &'a Residence<'a>,
-    /// Whether each variable keeps its value while the data is mapped.
-    fixed: RefCell<FxHashMap<SymbolId, bool>>,
+    storage: RefCell<FxHashMap<SymbolId, Storage>>,
 }
 
-impl Reader<'_> {
-    /// None unless the loops span a box, and run every turn to its end.
-    fn nest(&self, loops: &[StmtId]) -> Option<Vec<Span>> {
-        let program = self.function.program;
-        let mut jumps = false;
-        if let Some(&outermost) = loops.first() {
-            program.ast.walk(Node::Stmt(outermost), &mut |node| {
-                let is_jump =
-                    |kind: &StmtKind| matches!(kind, StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_));
-                jumps |= matches!(node, Node::Stmt(stmt) if is_jump(&program.ast.stmt(stmt).kind));
-                !jumps
-            });
-        }
-        loops.iter().map(|&stmt| self.span(&canonical(program, stmt).ok().filter(|_| !jumps)?)).collect()
-    }
-
-    fn span(&self, each: &CanonicalLoop) -> Option<Span> {
-        if each.step.is_some_and(|step| self.function.program.folded(step) != Some(1)) {
-            return None;
-        }
-        let (start, bound) = (self.polynomial(each.start, &[])?, self.polynomial(each.bound, &[])?);
-        let last =
-            bound.plus_times(&Polynomial::number((!each.is_inclusive()).into()), if each.downward { 1 } else { -1 })?;
-        let counts_up = !each.downward && !each.is_inclusive() && start.is_never_negative(|_| false);
-        let positive = self.function.program.variable(each.bound).filter(|_| counts_up);
-        let (least, greatest) = if each.downward { (last, start) } else { (start, last) };
-        let is_empty = least.minus(&greatest)?.minus(&Polynomial::number(1))?.is_never_negative(|_| false);
-        let body = self.function.program.ast.stmt(each.body).tokens;
-        (!is_empty).then_some(Span { counter: each.counter, body, least, greatest, positive })
-    }
-
-    fn polynomial(&self, expr: ExprId, counters: &[(SymbolId, &Polynomial)]) -> Option<Polynomial> {
-        let program = self.function.program;
-        if let Some(value) = program.folded(expr) {
-            return Some(Polynomial::number(value));
-        }
-        let part = |expr| self.polynomial(expr, counters);
-        match *program.bare(expr) {
-            _ if !program.ty(expr).is_integer() => None,
-            ExprKind::Name(_) => {
-                let symbol = program.variable(expr)?;
-                if let Some((_, value)) = counters.iter().find(|(counter, _)| *counter == symbol) {
-                    return Some((*value).clone());
-                }
-                let is_fixed = *self.fixed.borrow_mut().entry(symbol).or_insert_with(|| {
-                    let uses = self.function.accesses.with_copies(symbol, self.residence.tokens);
-                    uses.iter().all(|access| access.act == super::accesses::Act::Read)
-                });
-                is_fixed.then(|| Polynomial::atom(symbol))
+impl Surroundings for WhileMapped<'_> {
+    fn storage(&self, variable: SymbolId) -> Storage {
+        *self.storage.borrow_mut().entry(variable).or_insert_with(|| {
+            let keeps = |access: &accesses::Access| access.act == Act::Read || access.place.is_indirect();
+            match self.function.accesses.with_copies(variable, self.residence.tokens).iter().all(keeps) {
+                _ if !self.function.program.symbol(variable).ty.is_scalar() => Storage::Shared,
+                true => Storage::Invariant,
+                false => Storage::Private,
             }
-            ExprKind::Binary(BinaryOp::Add, left, right) => part(left)?.plus(&part(right)?),
-            ExprKind::Binary(BinaryOp::Subtract, left, right) => part(left)?.minus(&part(right)?),
-            ExprKind::Binary(BinaryOp::Multiply, left, right) => part(left)?.times(&part(right)?),
-            ExprKind::Cast(_, inner) if program.size_of(program.ty(expr)) >= Some(4) => part(inner),
-            _ => None,
-        }
+        })
     }
 }
-
-type Polynomial = polynomial::Polynomial<SymbolId>;

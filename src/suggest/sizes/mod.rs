@@ -13,8 +13,8 @@ use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::polynomial::Polynomial;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::source::{ExpansionKind, TokenId, TokenRange, words_in};
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
+use crate::source::{TokenId, words_in};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -78,22 +78,14 @@ pub struct Sizes<'a> {
     program: Program<'a>,
     index: &'a Index<'a>,
     names: RefCell<IndexMap<NameKey, Rc<Name>>>,
-    /// The innermost macro without parameters that gave each run of tokens.
-    macros: FxHashMap<TokenRange, &'a str>,
     values: RefCell<FxHashMap<SymbolId, Option<Interval>>>,
     bytes: RefCell<FxHashMap<SymbolId, Option<Size>>>,
 }
 
 impl<'a> Sizes<'a> {
     pub fn new(program: Program<'a>, index: &'a Index<'a>) -> Self {
-        let macros = program.source.expansions.iter().filter_map(|expansion| match &expansion.kind {
-            ExpansionKind::Call(call) if call.arguments.is_none() => {
-                Some((expansion.tokens, program.source.macros.definitions[call.definition?].name.as_str()))
-            }
-            _ => None,
-        });
         let (names, values, bytes) = Default::default();
-        Self { program, index, names, macros: macros.collect(), values, bytes }
+        Self { program, index, names, values, bytes }
     }
 
     pub fn name(&self, id: NameId) -> Rc<Name> {
@@ -125,7 +117,7 @@ impl<'a> Sizes<'a> {
     /// None unless the expression can be evaluated earlier than it is written, with no effect and no fault.
     fn expression(&self, expr: ExprId) -> Option<NameId> {
         let (program, tokens) = (self.program, self.program.at(expr));
-        if let Some(variable) = program.variable(expr).filter(|_| !self.macros.contains_key(&tokens)) {
+        if let Some(variable) = program.variable(expr).filter(|_| program.source.macro_at(tokens).is_none()) {
             return Some(self.variable(variable));
         }
         let integer = program.model.integer_of(program.ty(expr))?;
@@ -257,14 +249,6 @@ impl<'a> Sizes<'a> {
             name.variables.iter().all(is_visible) && words_in(&name.text).all(|word| is_same(&word))
         })
     }
-
-    /// The macro, enumerator or `const` variable that the expression is.
-    fn plain_name(&self, expr: ExprId) -> Option<&'a str> {
-        let program = self.program;
-        program.model.constant(expr).or_else(|| program.variable(expr).and(program.folded(expr)))?;
-        let symbol = program.model.referent(expr).map(|symbol| program.name(symbol));
-        symbol.or_else(|| self.macros.get(&program.at(expr)).copied())
-    }
 }
 
 /// Every variable is an unknown, and every constant that is not made of others keeps its name.
@@ -273,17 +257,8 @@ impl Surroundings for Sizes<'_> {
         Storage::Invariant
     }
 
-    fn only_computes(&self, _: SymbolId) -> bool {
-        false
-    }
-
-    fn is_transparent(&self, _: StmtId) -> bool {
-        false
-    }
-
     fn constant_name(&self, expr: ExprId) -> Option<&str> {
-        let is_named_part = |part| part != expr && self.plain_name(part).is_some();
-        self.plain_name(expr).filter(|_| !self.program.any_expr(Node::Expr(expr), is_named_part))
+        self.program.constant_name(expr)
     }
 }
 

@@ -69,8 +69,8 @@ impl Sizes<'_> {
         let text = (is_whole && first.file == last.file && first.start < last.end)
             .then(|| &source.files[first.file].text[first.start..last.end])
             .filter(|text| !text.contains('\n') && !text.contains("/*"));
-        match (text, self.macros.get(&tokens)) {
-            (Some(text), _) | (None, Some(&text)) => text.into(),
+        match (text, self.program.source.macro_at(tokens)) {
+            (Some(text), _) | (None, Some(text)) => text.into(),
             _ => source.spell(tokens),
         }
     }
@@ -78,7 +78,7 @@ impl Sizes<'_> {
     pub(super) fn operand_text(&self, expr: ExprId) -> String {
         use ExprKind::{Character, Index, Member, Name, Number, Paren};
         let tokens = self.program.at(expr);
-        let text = self.macros.get(&tokens).map_or_else(|| self.written(tokens), |&name| name.into());
+        let text = self.program.source.macro_at(tokens).map_or_else(|| self.written(tokens), str::to_owned);
         match self.program.kind(expr) {
             Name(_) | Number(_) | Character(_) | Paren(_) | Index { .. } | Member { .. } => text,
             _ => format!("({text})"),
