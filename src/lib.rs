@@ -39,6 +39,7 @@ mod target;
 use diagnostic::{Diagnostic, Message};
 pub use explain::Listing;
 pub use offload::warnings::{WARNINGS, Warning};
+use optimize::{Pass, Stage};
 pub use options::{Backend, Layout, Linking, OPENMP_VERSION, Options, Unit};
 pub use output::{Output, Translation};
 use program::Program;
@@ -50,22 +51,34 @@ const STACK_BYTES: usize = 256 << 20;
 
 /// Translates `unit`. The `others` only lend it the device functions that they define.
 pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation {
-    translate_with(unit, others, options, optimize::plans)
+    translate_with(unit, others, options, optimize::plans, None)
+}
+
+/// As [`translate`], and [`Output::ir`] holds the IR at this stage.
+#[doc(hidden)]
+pub fn translate_and_dump(unit: &Unit, others: &[Unit], options: &Options, stage: Option<Stage>) -> Translation {
+    translate_with(unit, others, options, optimize::plans, stage)
 }
 
 /// As [`translate`], for the kernels of an object whose host code the first release wrote.
 #[doc(hidden)]
 pub fn translate_for_first_release(unit: &Unit, others: &[Unit], options: &Options) -> Translation {
-    translate_with(unit, others, options, optimize::first_release_plans)
+    translate_with(unit, others, options, optimize::first_release_plans, None)
 }
 
-fn translate_with(unit: &Unit, others: &[Unit], options: &Options, passes: optimize::Passes) -> Translation {
+fn translate_with(
+    unit: &Unit,
+    others: &[Unit],
+    options: &Options,
+    passes: optimize::Passes,
+    stage: Option<Stage>,
+) -> Translation {
     let units: Vec<&Unit> = [unit].into_iter().chain(others).collect();
     let work = || match source::load(&units) {
         Ok(source) => {
             let tags: Vec<&str> = units.iter().map(|unit| unit.tag.as_str()).collect();
             let mut found = Diagnostics::default();
-            let output = pipeline(&source, &tags, options, passes, &mut found);
+            let output = pipeline(&source, &tags, options, passes, stage, &mut found);
             let shown = found.in_order().filter(|each| !offload::warnings::is_silenced(&source, each));
             Translation { output, messages: shown.map(|each| each.locate(&source)).collect() }
         }
@@ -109,6 +122,7 @@ fn pipeline(
     tags: &[&str],
     options: &Options,
     passes: optimize::Passes,
+    stage: Option<Stage>,
     found: &mut Diagnostics,
 ) -> Option<Output> {
     let mut ast = found.check(syntax::parse(source))?;
@@ -117,31 +131,37 @@ fn pipeline(
     let program = Program { source, ast: &ast, model: &model };
     let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     let (mut host_plans, mut schedule) = (lower::literal::host_plans(&analysis), ir::host::HostSchedule::default());
+    let (trace, settings) = (optimize::Trace::new(program, stage), optimize::Settings::of(options));
+    trace.literal(&host_plans, |plan| optimize::summary(&analysis, plan, settings));
     let is_spark = !target::Capabilities::of(options.backend).has_threads;
     let optimizes = !options.literal && !is_spark;
     if optimizes {
-        optimize::host_plans(&analysis, &mut host_plans, &mut schedule);
+        optimize::host_plans(&analysis, &mut host_plans, &mut schedule, &trace);
     }
     if !is_spark {
         optimize::streams::run(&analysis, &mut host_plans, &mut schedule);
+        trace.host(Stage::After(Pass::Overlap), &host_plans, &schedule);
     }
     found.0.extend(offload::warnings::check(&analysis, &schedule.keeps_data));
     let mut plans = lower::literal::plans(&host_plans);
     if optimizes {
-        plans = passes(&analysis, plans, optimize::Settings::of(options));
+        plans = passes(&analysis, plans, settings, &trace);
     }
+    trace.host(Stage::Optimized, &host_plans, &schedule);
+    trace.kernels(Stage::Optimized, &plans);
     let on_a_gpu = if is_spark { &[][..] } else { &plans };
     found.0.extend(advice::warnings(&analysis, on_a_gpu));
     let assessments = options.explain.then(|| advice::assess(&analysis, on_a_gpu));
     let lower = if is_spark { lower::spark::lower } else { lower::lower };
     let device = ir::device::Device { schedule, ..found.check(lower(&analysis, &host_plans, plans))? };
+    trace.device(&device);
     let legal = found.check(target::legalize(&analysis, &device, options.backend))?;
     let mut output = found.check(emit::files(&analysis, &legal, tags, options))?;
     if let Some(assessments) = assessments {
         let (report, summary) = explain::gather(&analysis, &device, &output.listings, &assessments, options);
         (output.report, output.summary) = (Some(report), summary);
     }
-    Some(output)
+    Some(Output { ir: trace.text(), ..output })
 }
 
 #[derive(Default)]

@@ -32,5 +32,7 @@ pub struct Output {
     pub report: Option<Report>,
     /// Comes with `report`, except for Spark.
     pub summary: Vec<Assessment>,
+    #[doc(hidden)]
+    pub ir: Vec<u8>,
     pub(crate) listings: Vec<Listing>,
 }

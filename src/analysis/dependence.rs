@@ -148,7 +148,7 @@ impl Pair<'_> {
 
     /// As `separates`, for the difference that is the sum of these parts.
     fn settles(&mut self, parts: &[Difference]) -> Option<bool> {
-        let digits = self.digits(parts)?;
+        let digits = Difference::digits(parts, |(atom, _)| matches!(atom, Atom::Counter(_)) || !self.is_common(atom))?;
         for (position, (stride, digit)) in digits.iter().enumerate() {
             let lower = &digits[position + 1..];
             let extreme = |sign| {
@@ -163,31 +163,6 @@ impl Pair<'_> {
             }
         }
         Some(false)
-    }
-
-    /// The difference as a sum of strides times digits, the largest stride first.
-    fn digits(&self, parts: &[Difference]) -> Option<Vec<(Difference, Difference)>> {
-        let varies = |(atom, _): Unknown| matches!(atom, Atom::Counter(_)) || !self.is_common(atom);
-        let mut strides = vec![Difference::number(1)];
-        for part in parts {
-            for unknown in part.atoms().filter(|&unknown| varies(unknown)).collect::<BTreeSet<_>>() {
-                let stride = part.stride(unknown).filter(|stride| !stride.atoms().any(varies))?;
-                let stride = stride.scaled(stride.leading()?.1.signum())?;
-                strides.extend((!strides.contains(&stride)).then_some(stride));
-            }
-        }
-        strides
-            .sort_by_key(|stride| stride.leading().map(|(monomial, size)| std::cmp::Reverse((monomial.len(), size))));
-        let (mut digits, mut rests) = (Vec::new(), parts.to_vec());
-        for stride in strides {
-            let mut digit = Difference::number(0);
-            for rest in &mut rests {
-                let (quotient, remainder) = rest.divided(&stride)?;
-                (digit, *rest) = (digit.plus(&quotient)?, remainder);
-            }
-            digits.extend((!digit.is_zero()).then_some((stride, digit)));
-        }
-        Some(digits)
     }
 
     /// An upper bound that names no counter. Inner counters go first, since their ranges may name outer ones.

@@ -1,6 +1,6 @@
 //! Polynomials with whole coefficients. An operation gives `None` if it overflows or its result is too large.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Far more than any subscript has. Products of sums would otherwise grow without bound.
 const MOST_TERMS: usize = 48;
@@ -112,6 +112,30 @@ impl<A: Copy + Ord> Polynomial<A> {
             (quotient, rest) = (quotient.plus(&part)?, rest.minus(&part.times(divisor)?)?);
         }
         None
+    }
+
+    /// The sum of the parts as strides times digits, the largest stride first. The strides are those of the atoms that vary.
+    pub fn digits(parts: &[Self], varies: impl Fn(A) -> bool) -> Option<Vec<(Self, Self)>> {
+        let mut strides = vec![Self::number(1)];
+        for part in parts {
+            for atom in part.atoms().filter(|&atom| varies(atom)).collect::<BTreeSet<_>>() {
+                let stride = part.stride(atom).filter(|stride| !stride.atoms().any(&varies))?;
+                let stride = stride.scaled(stride.leading()?.1.signum())?;
+                strides.extend((!strides.contains(&stride)).then_some(stride));
+            }
+        }
+        strides
+            .sort_by_key(|stride| stride.leading().map(|(monomial, size)| std::cmp::Reverse((monomial.len(), size))));
+        let (mut digits, mut rests) = (Vec::new(), parts.to_vec());
+        for stride in strides {
+            let mut digit = Self::number(0);
+            for rest in &mut rests {
+                let (quotient, remainder) = rest.divided(&stride)?;
+                (digit, *rest) = (digit.plus(&quotient)?, remainder);
+            }
+            digits.extend((!digit.is_zero()).then_some((stride, digit)));
+        }
+        Some(digits)
     }
 
     /// Given that the atoms for which `is_positive` holds are at least 1.

@@ -3,6 +3,7 @@
 use crate::toolchain::Result;
 use clap::{Args, Parser, ValueEnum, ValueHint};
 use omp2cuda::explain::Format;
+use omp2cuda::optimize::Stage;
 use omp2cuda::{Backend, Warning};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -123,6 +124,10 @@ pub struct Translation {
     /// Print each region's kernel, schedule, maps and optimisations; with no -o, in place of the code
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
     pub explain: Option<FormatName>,
+    /// Print the IR: `literal` before the passes, a pass's name after it, `optimized` after all, or `lowered`
+    #[arg(long, value_name = "PASS", num_args = 0..=1, require_equals = true, default_missing_value = "optimized")]
+    #[arg(value_parser = stage, conflicts_with = "explain")]
+    pub dump_ir: Option<Stage>,
     /// Also write the diagnostics to this file as SARIF, even if translation fails
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
@@ -144,6 +149,13 @@ pub struct Warnings {
     /// Fail, and write nothing, if there is a warning
     #[arg(long)]
     pub deny_warnings: bool,
+}
+
+fn stage(name: &str) -> Result<Stage, String> {
+    let names = || Stage::all().map(Stage::name).collect::<Vec<_>>().join(", ");
+    Stage::all()
+        .find(|stage| stage.name().eq_ignore_ascii_case(name))
+        .ok_or_else(|| format!("expected one of {}", names()))
 }
 
 fn warning_number(word: &str) -> Result<u16, String> {

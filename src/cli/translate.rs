@@ -63,7 +63,7 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
         build_options: [build_options(source, output, &reader.flags_for(source)?), own].concat(),
         ..Options::default()
     };
-    let mut translation = omp2cuda::translate(&units[0], &units[1..], &options);
+    let mut translation = omp2cuda::translate_and_dump(&units[0], &units[1..], &options, arguments.dump_ir);
     let source_options = flags::words(&reader.flags_for(source)?, &flags::SOURCE_ROLES);
     translation.messages.extend(versions::hidden_directive(&reader.host, source, &source_options, &units[0]));
     report::sift(&mut translation, &arguments.warnings);
@@ -76,8 +76,13 @@ fn translate(arguments: &Translation, flags: &[Flag], messages: &mut Vec<Message
     if let (Some(format), Some(explanation)) = (arguments.explain, &generated.report) {
         report::print(explanation.render_with(&generated.summary, format.format()))?;
     }
+    if arguments.dump_ir.is_some() {
+        report::print(&generated.ir)?;
+    }
     // Standard output has room for one thing.
-    let is_taken = arguments.explain.is_some() || arguments.sarif.as_deref().is_some_and(outputs::is_standard_output);
+    let is_taken = arguments.explain.is_some()
+        || arguments.dump_ir.is_some()
+        || arguments.sarif.as_deref().is_some_and(outputs::is_standard_output);
     let mut files = if is_taken && arguments.output.is_none() { Vec::new() } else { files(generated, output) };
     if backend == Backend::Spark && !outputs::is_stream(output) {
         let beside =

@@ -76,7 +76,7 @@ impl<'a> Printer<'a> {
         let variable = &self.common.device.variables[id];
         let name = match variable.name {
             Name::User(symbol) => self.writer.name(symbol),
-            other => self.scope.fresh(&base_name(self.program, other)),
+            other => self.scope.fresh(&other.base(self.program)),
         };
         let declaration = self.writer.declare_at(Site::Variable(id), &variable.ty, &name);
         self.names.insert(id, name);
@@ -197,19 +197,5 @@ impl<'a> Printer<'a> {
         );
         all.extend(self.extra_arguments(call));
         all
-    }
-}
-
-/// What a variable is called if nothing else is.
-pub fn base_name(program: Program, name: Name) -> String {
-    match name {
-        Name::User(symbol) | Name::After(symbol, "") => program.name(symbol).into(),
-        Name::After(symbol, suffix) => format!("{}_{suffix}", program.name(symbol).trim_end_matches('_')),
-        Name::Member(symbol, member) => format!(
-            "{}_{}",
-            program.name(symbol).trim_end_matches('_'),
-            program.source[member].text.trim_start_matches('_')
-        ),
-        Name::Own(name) => name.into(),
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::offload::c_atomics;
 use crate::offload::construct::Operator;
+use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Length, Type};
 use crate::source::TokenId;
@@ -29,6 +30,22 @@ pub enum Name {
     /// A new name, made of a struct's and that of the member at this token.
     Member(SymbolId, TokenId),
     Own(&'static str),
+}
+
+impl Name {
+    /// What the variable is called, unless that clashes.
+    pub fn base(self, program: Program) -> String {
+        match self {
+            Self::User(symbol) | Self::After(symbol, "") => program.name(symbol).into(),
+            Self::After(symbol, suffix) => format!("{}_{suffix}", program.name(symbol).trim_end_matches('_')),
+            Self::Member(symbol, member) => format!(
+                "{}_{}",
+                program.name(symbol).trim_end_matches('_'),
+                program.source[member].text.trim_start_matches('_')
+            ),
+            Self::Own(name) => name.into(),
+        }
+    }
 }
 
 /// A statement or an expression of the user's.

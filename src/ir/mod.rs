@@ -8,14 +8,17 @@ pub mod build;
 pub mod code;
 pub mod context;
 pub mod device;
+pub mod dump;
 mod grid;
 pub mod host;
 pub mod iterations;
 pub mod launch;
 mod mappings;
+mod parts;
 pub mod plan;
 pub mod remark;
 pub mod simplify;
+pub mod validate;
 
 pub use grid::{Accumulator, Bundle, Grid, LaneLoop, Loop, Node, Target, descendants, statements};
 pub use mappings::*;

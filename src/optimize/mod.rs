@@ -28,59 +28,67 @@ mod settings;
 mod stream;
 pub mod streams;
 mod tile;
+mod trace;
 mod transpose;
 mod unnest;
 pub mod whole_region;
 mod widen;
 mod window;
 
+use crate::analysis::accesses::Summary;
 use crate::ir::Mapping;
 use crate::ir::host::{HostPlan, HostSchedule};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::remark::Remark;
+use crate::ir::validate;
 use crate::offload::Analysis;
 use crate::syntax::{directive::Leaf, walk::Node};
 pub use loops::{constant_count, fixed_schedule};
 use nest::Nest;
 pub use pass::Pass;
 pub use settings::Settings;
+pub use trace::{Stage, Trace};
 
-pub type Passes = for<'a> fn(&'a Analysis<'a>, Vec<Plan<'a>>, Settings) -> Vec<Plan<'a>>;
+pub type Passes = for<'a> fn(&'a Analysis<'a>, Vec<Plan<'a>>, Settings, &Trace) -> Vec<Plan<'a>>;
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
-pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule) {
+pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule, trace: &Trace) {
     for host in host_plans.iter_mut() {
         unnest::run(analysis, host);
         host.remarks.extend(staging(host));
     }
+    trace.host(Stage::After(Pass::Unnest), host_plans, schedule);
     let program = analysis.program;
     let is_region = |node| matches!(node, Node::Directive(id) if program.ast.directives[id].has(Leaf::Target));
     let launchers = launchers::Launchers::of(program, is_region);
     hoist::run(analysis, &launchers, host_plans, schedule);
+    trace.host(Stage::After(Pass::Hoist), host_plans, schedule);
     chain::run(analysis, &launchers, host_plans, schedule);
+    trace.host(Stage::After(Pass::Chain), host_plans, schedule);
 }
 
 /// The passes on kernels. Each plan becomes a list of versions, of which a launch takes the first whose checks hold.
-pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, settings: Settings) -> Vec<Plan<'a>> {
-    plans.into_iter().flat_map(|plan| versions(analysis, plan, settings)).collect()
+pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
+    let all = plans.into_iter().map(|plan| versions(analysis, plan, settings, trace));
+    all.inspect(|versions| trace::check(Stage::Optimized, || validate::versions(versions))).flatten().collect()
 }
 
-fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Settings) -> Vec<Plan<'a>> {
+fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
     let mut plan = written.clone();
-    if let Some(scan) = scan::run(analysis, &mut plan, settings) {
+    if let Some(scan) = trace.run(Pass::Scan, &mut plan, |plan| scan::run(analysis, plan, settings)) {
         return vec![scan, Plan { suffix: "_general", remarks: Vec::new(), ..written }];
     }
-    relax::run(analysis, &mut plan, settings);
-    spread(analysis, &mut plan);
-    fold::run(analysis, &mut plan, settings);
+    trace.run(Pass::Relax, &mut plan, |plan| relax::run(analysis, plan, settings));
+    trace.run(Pass::Widen, &mut plan, |plan| spread(analysis, plan));
+    trace.run(Pass::Fold, &mut plan, |plan| fold::run(analysis, plan, settings));
     let mut general = if plan.checks.is_empty() { plan.clone() } else { written };
     fold::run(analysis, &mut general, settings);
     let mut versions = match Nest::of(analysis, &mut plan, settings) {
-        Some(nest) => reshape(nest, plan),
+        Some(nest) => reshape(nest, plan, trace),
         None => {
-            pack::run(analysis, &mut plan, settings);
-            fit::run(analysis, &mut plan, settings);
+            trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
+            trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
             vec![plan]
         }
     };
@@ -99,25 +107,28 @@ fn spread(analysis: &Analysis, plan: &mut Plan) {
 }
 
 /// The passes on a nest whose iterations are each one thread's.
-fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>) -> Vec<Plan<'a>> {
-    let is_deepened = deepen::run(&mut nest, &mut plan);
+fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan<'a>> {
+    let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan));
     axes::order(&nest, &mut plan);
-    restrict::run(&nest, &mut plan);
-    if privatize::run(&nest, &mut plan) {
+    trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
+    if trace.run(Pass::Privatize, &mut plan, |plan| privatize::run(&nest, plan)) {
         return vec![plan];
     }
-    preload::run(&nest, &mut plan);
-    let mut versions = tile::run(&nest, &mut plan);
+    trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
+    let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
     if versions.is_empty() {
-        versions.extend(
-            [window::run, lanes::run, transpose::run, coarsen::run, window::strips::run]
-                .iter()
-                .find_map(|run| run(&nest, &mut plan)),
-        );
+        let version = (trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
+            .or_else(|| trace.run(Pass::Lanes, &mut plan, |plan| lanes::run(&nest, plan)))
+            .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
+            .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
+            .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::strips::run(&nest, plan)));
+        versions.extend(version);
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {
-        if bundle::run(&nest, &mut plan) || !stream::run(&nest, &mut plan) {
+        if trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))
+            || !trace.run(Pass::Stream, &mut plan, |plan| stream::run(&nest, plan))
+        {
             axes::run(&nest, &mut plan);
         }
         versions.push(Plan { suffix: if versions.is_empty() { "" } else { "_small" }, ..plan });
@@ -125,9 +136,20 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>) -> Vec<Plan<'a>> {
     versions
 }
 
+/// What the passes know of the plan's accesses.
+pub fn summary<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Summary {
+    let nest = Nest::of(analysis, &mut plan.clone(), settings).or_else(|| Nest::without_tree(analysis, plan, settings));
+    nest.map_or_else(|| whole_region::accesses(analysis.program, plan.region, &[]), |nest| nest.summary)
+}
+
 /// The kernels for host code that release 0.1.0 wrote. That code may launch either of a region's two kernels, each
 /// with a grid of one dimension, and passes what the spine asks for.
-pub fn first_release_plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, settings: Settings) -> Vec<Plan<'a>> {
+pub fn first_release_plans<'a>(
+    analysis: &'a Analysis<'a>,
+    plans: Vec<Plan<'a>>,
+    settings: Settings,
+    _: &Trace,
+) -> Vec<Plan<'a>> {
     let both = |mut general: Plan<'a>| {
         spread(analysis, &mut general);
         let mut first = Plan { checks: vec![Check::Fits(Mapping::THREADS)], ..general.clone() };

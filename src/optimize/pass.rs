@@ -2,65 +2,31 @@
 
 use crate::ir::remark::Remark;
 
-#[derive(Clone, Copy)]
-pub enum Pass {
-    Relax,
-    Widen,
-    Unnest,
-    Restrict,
-    Deepen,
-    Tile,
-    Pack,
-    Lanes,
-    Transpose,
-    Stream,
-    Fold,
-    Privatize,
-    Scan,
-    Preload,
-    Window,
-    Coarsen,
-    Bundle,
-    Fit,
-    Blas,
-    Hoist,
-    Chain,
-    Overlap,
-    Stage,
+/// Declares the enum, the list of its variants and their names.
+macro_rules! passes {
+    ($($pass:ident)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pass { $($pass),* }
+
+        impl Pass {
+            pub const ALL: &[Self] = &[$(Self::$pass),*];
+
+            pub fn name(self) -> &'static str {
+                [$(stringify!($pass)),*][self as usize]
+            }
+        }
+    };
+}
+
+passes! {
+    Unnest Hoist Chain Overlap Stage
+    Scan Relax Widen Fold Pack Fit Deepen Restrict Privatize Preload Tile Blas Window Lanes Transpose Coarsen Bundle Stream
 }
 
 /// Why a pass leaves code alone.
 pub type Refusal = String;
 
 impl Pass {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Relax => "Relax",
-            Self::Widen => "Widen",
-            Self::Unnest => "Unnest",
-            Self::Restrict => "Restrict",
-            Self::Deepen => "Deepen",
-            Self::Tile => "Tile",
-            Self::Pack => "Pack",
-            Self::Lanes => "Lanes",
-            Self::Transpose => "Transpose",
-            Self::Stream => "Stream",
-            Self::Fold => "Fold",
-            Self::Privatize => "Privatize",
-            Self::Scan => "Scan",
-            Self::Preload => "Preload",
-            Self::Window => "Window",
-            Self::Coarsen => "Coarsen",
-            Self::Bundle => "Bundle",
-            Self::Fit => "Fit",
-            Self::Blas => "Blas",
-            Self::Hoist => "Hoist",
-            Self::Chain => "Chain",
-            Self::Overlap => "Overlap",
-            Self::Stage => "Stage",
-        }
-    }
-
     pub fn made(self, what: impl Into<String>) -> Remark {
         Remark { pass: self.name(), applied: true, reason: what.into(), at: None }
     }

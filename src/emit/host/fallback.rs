@@ -3,7 +3,7 @@
 use super::{Glue, Lines};
 use crate::emit::names::Scope;
 use crate::emit::precedence::Precedence;
-use crate::emit::printer::{Printer, base_name};
+use crate::emit::printer::Printer;
 use crate::emit::writer::cpp::parts;
 use crate::ir::build::last;
 use crate::ir::code::{Name, Value};
@@ -53,7 +53,7 @@ impl Glue<'_> {
     fn tile(&mut self, tiles: &Tiles, scope: &mut Scope) {
         let (program, mut heads) = (self.program, String::new());
         for (each, size) in &tiles.loops {
-            let first = scope.fresh(&base_name(program, Name::After(each.counter, "tile")));
+            let first = scope.fresh(&Name::After(each.counter, "tile").base(program));
             let iterations = Iterations::of(program, each, &mut |expr, _| Value::unchanged(expr));
             let mut printer = Printer::new(self.common, self.writer, scope.clone());
             printer.host_edits = Some(&self.edits);

@@ -7,7 +7,7 @@ use crate::emit::kernels::KernelName;
 use crate::emit::layout::{joined, list};
 use crate::emit::names::Scope;
 use crate::emit::precedence::Precedence;
-use crate::emit::printer::{Printer, base_name};
+use crate::emit::printer::Printer;
 use crate::ir::code::Value;
 use crate::ir::device::{Argument, Kernel, Parameter};
 use crate::ir::host::HostPlan;
@@ -151,9 +151,8 @@ impl Glue<'_> {
         }
         for parameter in &kernel.parameters {
             if let Argument::Bound { symbol, depth, length } = parameter.argument {
-                let name = printer
-                    .scope
-                    .fresh(&base_name(self.program, self.common.device.variables[parameter.variable].name));
+                let name =
+                    printer.scope.fresh(&self.common.device.variables[parameter.variable].name.base(self.program));
                 let whole = if self.program.is_variable(symbol) {
                     self.name(symbol)
                 } else {

@@ -11,7 +11,7 @@
 use crate::emit::functions::definition;
 use crate::emit::kernels::{KernelName, comments, signature};
 use crate::emit::layout::indented;
-use crate::emit::printer::{Common, Printer, base_name};
+use crate::emit::printer::{Common, Printer};
 use crate::emit::writer::opencl::{FAULT, HEAP, SLOTS};
 use crate::emit::writer::{Anchor, Piece, Writer};
 use crate::ir::code::{Name, VariableId};
@@ -170,6 +170,6 @@ impl Printer<'_> {
                 return self.writer.name(symbol);
             }
         }
-        self.scope.fresh(&base_name(program, variables[variable].name))
+        self.scope.fresh(&variables[variable].name.base(program))
     }
 }

@@ -41,7 +41,9 @@ impl Spans<'_, '_, '_> {
             let rest = value.minus(&stride.times(&Polynomial::atom(counter))?)?;
             let (counter, is_negative) = (self.atom(counter)?, |it: &Polynomial| it.terms().all(|term| term.1 < 0));
             return Some(match () {
-                _ if is_negative(&stride) => self.polynomial(&rest)? - counter * self.polynomial(&stride.scaled(-1)?)?,
+                _ if is_negative(&stride) => {
+                    self.polynomial(&rest)? - counter * self.polynomial(&stride.scaled(-1)?)?
+                }
                 _ if is_negative(&rest) => counter * self.polynomial(&stride)? - self.polynomial(&rest.scaled(-1)?)?,
                 _ => counter * self.polynomial(&stride)? + self.polynomial(&rest)?,
             });
@@ -82,7 +84,9 @@ impl Spans<'_, '_, '_> {
                 let is_nested = inner.any(|atom| matches!(atom, Atom::Term(_)) && self.varies(atom));
                 self.operation(form).map(|span| if is_nested { self.keep(Name::Own("span"), span) } else { span })
             }),
-            Atom::Counter(id) => self.counter(id).map(|span| self.keep(Name::After(summary.loops[&id].0, "span"), span)),
+            Atom::Counter(id) => {
+                self.counter(id).map(|span| self.keep(Name::After(summary.loops[&id].0, "span"), span))
+            }
         };
         self.known.insert(atom, value.clone());
         value
