@@ -116,6 +116,9 @@ typedef struct {
    The order of a list does not matter, items may overlap, and a construct counts once in the
    reference count of each entry. */
 O2C_API int o2c_begin_in(const char *, o2c_region *, int, const o2c_map *, int) O2C_SYMBOL(begin);
+/* The same for regions that run as one, on the default device. It also returns 0 if an item with O2C_PRESENT is not
+   there, or if the other items, which the regions would not all hold at once, take too much memory. */
+O2C_API int o2c_begin_fused_in(const char *, o2c_region *, const o2c_map *, int) O2C_SYMBOL(begin_fused);
 /* Unmaps the list and waits for the device. Does nothing if the construct stayed on the host. */
 O2C_API void o2c_end(o2c_region *) O2C_SYMBOL(end);
 /* As o2c_end, but waits only for what it copies back; an o2c_wait or o2c_end must follow. */
@@ -138,6 +141,7 @@ O2C_API void o2c_update_in(const char *, int, const o2c_map *, int) O2C_SYMBOL(u
 
 #define O2C_FUNCTION (__extension__ __func__)
 #define o2c_begin(o2c_r, o2c_d, o2c_m, o2c_n) o2c_begin_in(O2C_FUNCTION, o2c_r, o2c_d, o2c_m, o2c_n)
+#define o2c_begin_fused(o2c_r, o2c_m, o2c_n) o2c_begin_fused_in(O2C_FUNCTION, o2c_r, o2c_m, o2c_n)
 #define o2c_return_data() o2c_return_data_in(O2C_FUNCTION)
 #define o2c_enter_data(o2c_d, o2c_m, o2c_n) o2c_enter_data_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)
 #define o2c_exit_data(o2c_d, o2c_m, o2c_n) o2c_exit_data_in(O2C_FUNCTION, o2c_d, o2c_m, o2c_n)

@@ -51,26 +51,26 @@ const STACK_BYTES: usize = 256 << 20;
 
 /// Translates `unit`. The `others` only lend it the device functions that they define.
 pub fn translate(unit: &Unit, others: &[Unit], options: &Options) -> Translation {
-    translate_with(unit, others, options, optimize::plans, None)
+    translate_with(unit, others, options, false, None)
 }
 
 /// As [`translate`], and [`Output::ir`] holds the IR at this stage.
 #[doc(hidden)]
 pub fn translate_and_dump(unit: &Unit, others: &[Unit], options: &Options, stage: Option<Stage>) -> Translation {
-    translate_with(unit, others, options, optimize::plans, stage)
+    translate_with(unit, others, options, false, stage)
 }
 
 /// As [`translate`], for the kernels of an object whose host code the first release wrote.
 #[doc(hidden)]
 pub fn translate_for_first_release(unit: &Unit, others: &[Unit], options: &Options) -> Translation {
-    translate_with(unit, others, options, optimize::first_release_plans, None)
+    translate_with(unit, others, options, true, None)
 }
 
 fn translate_with(
     unit: &Unit,
     others: &[Unit],
     options: &Options,
-    passes: optimize::Passes,
+    is_first_release: bool,
     stage: Option<Stage>,
 ) -> Translation {
     let units: Vec<&Unit> = [unit].into_iter().chain(others).collect();
@@ -78,7 +78,7 @@ fn translate_with(
         Ok(source) => {
             let tags: Vec<&str> = units.iter().map(|unit| unit.tag.as_str()).collect();
             let mut found = Diagnostics::default();
-            let output = pipeline(&source, &tags, options, passes, stage, &mut found);
+            let output = pipeline(&source, &tags, options, is_first_release, stage, &mut found);
             let shown = found.in_order().filter(|each| !offload::warnings::is_silenced(&source, each));
             Translation { output, messages: shown.map(|each| each.locate(&source)).collect() }
         }
@@ -121,7 +121,7 @@ fn pipeline(
     source: &Source,
     tags: &[&str],
     options: &Options,
-    passes: optimize::Passes,
+    is_first_release: bool,
     stage: Option<Stage>,
     found: &mut Diagnostics,
 ) -> Option<Output> {
@@ -138,6 +138,10 @@ fn pipeline(
     if optimizes {
         optimize::host_plans(&analysis, &mut host_plans, &mut schedule, &trace);
     }
+    if optimizes && !is_first_release {
+        optimize::fuse(&analysis, &mut host_plans, &schedule, settings);
+        trace.host(Stage::After(Pass::Fuse), &host_plans, &schedule);
+    }
     if !is_spark {
         optimize::streams::run(&analysis, &mut host_plans, &mut schedule);
         trace.host(Stage::After(Pass::Overlap), &host_plans, &schedule);
@@ -145,6 +149,7 @@ fn pipeline(
     found.0.extend(offload::warnings::check(&analysis, &schedule.keeps_data));
     let mut plans = lower::literal::plans(&host_plans);
     if optimizes {
+        let passes = if is_first_release { optimize::first_release_plans } else { optimize::plans };
         plans = passes(&analysis, plans, settings, &trace);
     }
     trace.host(Stage::Optimized, &host_plans, &schedule);

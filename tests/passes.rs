@@ -254,6 +254,19 @@ fn chain() {
 }
 
 #[test]
+fn fuse() {
+    let program = Program::check("fuse");
+    program.is_right_on_pocl();
+    program.compiles_with_hipcc();
+    let ran = program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_RACES", "1")]);
+    // Arrays that overlap, and stores that a map would discard, get the kernels of the regions.
+    let launches = |name: &str| {
+        ["_kernel_fused", "_kernel_2 "].map(|kind| ran.stderr.matches(&format!("launch {name}{kind}")).count())
+    };
+    assert_eq!(["chain", "mapped", "discards"].map(launches), [[1, 2], [1, 1], [1, 1]], "{ran}");
+}
+
+#[test]
 fn overlap() {
     let program = Program::check("overlap");
     program.is_right_on_pocl();

@@ -51,6 +51,33 @@ O2C_SHARED int o2c_begin_in(const char *function, o2c_region *region, int device
   return 1;
 }
 
+/* Data that is only kept may be given back at any region's start. */
+static int o2c_may_fuse(o2c_lane *lane, const o2c_plan *plan) {
+  o2c_size absent = 0;
+  int i, j;
+  for (i = 0; i < plan->count; i++) {
+    const o2c_item *item = &plan->items[i];
+    const o2c_entry *entry = o2c_entry_of_item(lane->device, &plan->maps[i], item);
+    for (j = 0; j < o2c_kept.count && o2c_kept.ranges[j].entry != entry;) j++;
+    if (plan->maps[i].o2c_flags & O2C_PRESENT && (!entry || j < o2c_kept.count)) return 0;
+    if (!entry && !(plan->maps[i].o2c_flags & O2C_SINGLE)) absent += item->end - item->begin;
+  }
+  return !absent || (absent <= lane->device->memory / 8 && o2c_has_room(lane, plan, 0));
+}
+
+O2C_SHARED int o2c_begin_fused_in(const char *function, o2c_region *region, const o2c_map *maps, int count) {
+  O2C_DEFER_CANCELLATION;
+  o2c_lane *lane = o2c_lane_for_construct(function, O2C_DEFAULT_DEVICE);
+  region->o2c_state = NULL;
+  if (!lane) return 0;
+  o2c_plan *plan = o2c_take_plan(function, maps, count);
+  o2c_hold(&lane->device->traffic);
+  const int may_fuse = o2c_memory_is_shared() || o2c_may_fuse(lane, plan);
+  o2c_let_go(&lane->device->traffic);
+  o2c_return_plan(plan);
+  return may_fuse && o2c_begin_in(function, region, lane->device->number, maps, count);
+}
+
 static void o2c_finish_lanes(void) {
   O2C_DEFER_CANCELLATION;
   o2c_lane **lanes = o2c_this_thread()->lanes;

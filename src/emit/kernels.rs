@@ -38,12 +38,12 @@ pub fn names(device: &Device, writer: &Writer, tag: &str) -> Vec<KernelName> {
     let name = |kernel: &Kernel| {
         let function =
             program.function_symbol(kernel.region.data.function).map_or("region", |symbol| program.name(symbol));
-        let count = counts
-            .entry(function)
-            .and_modify(|count| *count += usize::from(kernel.suffix.is_empty()))
-            .or_insert(1usize);
-        let number = if *count > 1 { format!("_{count}") } else { String::new() };
-        let base = format!("{function}_kernel{number}{}", kernel.suffix);
+        let count: &mut usize = counts.entry(function).or_default();
+        *count += usize::from(kernel.suffix.is_empty());
+        // A fused kernel comes before those of its regions, and bears their numbers.
+        let parts: String = (1..=kernel.region.fused.len()).map(|part| format!("_{}", *count + part)).collect();
+        let number = if *count > 1 && parts.is_empty() { format!("_{count}") } else { String::new() };
+        let base = format!("{function}_kernel{number}{}{parts}", kernel.suffix);
         let handle = if is_single(writer.options) {
             writer.names.global(&format!("{base}_handle"))
         } else {
@@ -62,8 +62,7 @@ pub fn kernel<'a>(
     tags: &[&str],
 ) -> Piece {
     let program = writer.program;
-    let mut printer =
-        Printer::new(common, writer, writer.names.scope(&[program.ast.stmt(kernel.region.data.stmt).tokens]));
+    let mut printer = Printer::new(common, writer, writer.names.scope(&[kernel.region.tokens(program)]));
     printer.implicits = Some(&kernel.body.implicits);
     // The lengths are named first, since the types of the other parameters may hold them.
     let mut declared = FxHashMap::default();
@@ -120,6 +119,9 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     let program = common.host.program;
     let directives: IndexSet<_> = kernel.region.spine.iter().map(|construct| construct.directive).collect();
     let mut lines: Vec<String> = directives.into_iter().map(|id| directive_text(common.host, id)).collect();
+    if let count @ 1.. = kernel.region.fused.len() {
+        lines = vec![format!("The next {count} kernels' regions in one. Each part is under its directive.")];
+    }
     let names: Vec<&str> = kernel.counters.iter().map(|&counter| program.name(counter)).collect();
     let counters = names.join(" and ");
     let plain = match (kernel.shape, &kernel.launch.work) {

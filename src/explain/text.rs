@@ -30,6 +30,10 @@ fn describe(construct: &Construct, advice: &[&Advice], lines: &mut Vec<String>) 
     }
     let applied = construct.optimisations.iter().filter(|made| made.applied);
     lines.extend(applied.map(|made| format!("  applied   {}: {}", made.pass, made.reason)));
+    // The advice tells of the other refusals that matter.
+    let refused =
+        construct.optimisations.iter().filter(|it| !it.applied && ["Hoist", "Fuse", "Overlap"].contains(&it.pass));
+    lines.extend(refused.map(|made| format!("  refused   {}: {}", made.pass, made.reason)));
     let maps = construct.maps.iter();
     let maps = maps.map(|map| [map.item.clone(), map.kind.clone(), format!("{}: {}", map.origin(), map.effect)]);
     lines.extend(columns("  map       ", maps.collect()));

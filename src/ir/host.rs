@@ -11,6 +11,8 @@ pub struct HostPlan<'a> {
     pub region: &'a Region,
     /// None for a region that is one launch.
     pub unnested: Option<Unnested>,
+    /// This region and the next ones as one, which runs in their place if its checks hold.
+    pub fused: Option<Region>,
     /// The region does not wait for its kernels. A later region does, or a call of the [`HostSchedule`].
     pub is_queued: bool,
     pub remarks: Vec<Remark>,
@@ -32,7 +34,7 @@ pub struct HostSchedule {
     pub queued_copies: Vec<ExprId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Point {
     Before(StmtId),
     After(StmtId),

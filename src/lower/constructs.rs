@@ -7,6 +7,7 @@ use crate::ir::context::{Context, League, Mode, ThreadTeam};
 use crate::ir::device::{Implicit, Locking};
 use crate::offload::calls::sets_thread_count;
 use crate::offload::construct::{Construct, Kind, Private};
+use crate::offload::uses::Uses;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
 use crate::syntax::ast::{ExprId, StmtId};
@@ -67,12 +68,26 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// What nested constructs use. The spine of a fused region is around the bodies of all its parts.
+    pub fn uses_inside(&self, constructs: &[Construct], body: Option<StmtId>) -> Uses {
+        let mut all = self.analysis.uses_of(constructs, body);
+        for (_, part) in self.region.iter().flat_map(|region| region.fused.iter().skip(1)) {
+            let mut around = constructs.to_vec();
+            around.last_mut().into_iter().for_each(|last| last.kind = Kind::Loop(part.clone()));
+            for (symbol, used) in self.analysis.uses_of(&around, Some(part.body)) {
+                let known = all.entry(symbol).or_insert(used.clone());
+                (known.store, known.escapes) = (known.store.or(used.store), known.escapes || used.escapes);
+            }
+        }
+        all
+    }
+
     fn with_copies(&mut self, construct: &Construct, inner: &[Construct], body: Option<StmtId>) -> Vec<Step> {
         if construct.privates.is_empty() {
             return self.chain(inner, body);
         }
         let construct = self.without_fused_reductions(construct, inner, body);
-        let copies = self.open_copies(&construct, &self.analysis.uses_of(inner, body), &[], false);
+        let copies = self.open_copies(&construct, &self.uses_inside(inner, body), &[], false);
         let mut work = self.chain(inner, body);
         if !copies.after.is_empty() && !self.in_spine || inner.is_empty() && !copies.is_empty() {
             work = crate::ir::simplify::scoped(work);

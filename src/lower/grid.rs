@@ -21,7 +21,7 @@ impl Lowering<'_, '_> {
                 || !grid.preloads.is_empty()
                 || !matches!(grid.mapping, Mapping::Flat)
         })?;
-        let mut inside = self.analysis.uses(walk::Node::Stmt(shared.body));
+        let mut inside = self.uses_inside(&[], Some(shared.body));
         // An inner directive's copies have become the grid's.
         for private in construct.privates.iter().filter(|private| private.reduction.is_none() && !private.first) {
             if self.program.mentions(walk::Node::Stmt(shared.body), private.symbol) {
@@ -233,12 +233,14 @@ impl Lowering<'_, '_> {
             });
             let variable = self.variable(self.name_of_moved(symbol), &if escapes { ty.clone() } else { constant(&ty) });
             self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));
+            let first = all.len();
             all.push((symbol, variable, value));
             for &(alias, _) in aliases.iter().filter(|&&(_, counter)| counter == symbol) {
-                let is_namesake = program.name(alias) == program.name(symbol);
-                let own = if is_namesake { variable } else { self.variable(Name::User(alias), &constant(&ty)) };
+                let namesake =
+                    all[first..].iter().find(|(other, ..)| program.name(*other) == program.name(alias)).map(|it| it.1);
+                let own = namesake.unwrap_or_else(|| self.variable(Name::User(alias), &constant(&ty)));
                 self.env.bindings.push((alias, Binding::object(own, Home::Thread)));
-                all.extend((!is_namesake).then_some((alias, own, Some(variable.into()))));
+                all.extend(namesake.is_none().then_some((alias, own, Some(variable.into()))));
             }
         }
         let mut steps = lower(self);

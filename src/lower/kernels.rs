@@ -15,7 +15,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
     pub fn kernel(analysis: &'a Analysis<'a>, common: &'c mut Common, plan: Plan<'a>) -> Kernel<'a> {
         let region = plan.region;
         let choice = if common.is_for_cluster { super::launch::sequential() } else { launch::choose(analysis, &plan) };
-        let mut this = Self::new(analysis, common, analysis.program.ast.stmt(region.data.stmt).tokens, choice.context);
+        let mut this = Self::new(analysis, common, region.tokens(analysis.program), choice.context);
         (this.region, this.block.settled, this.in_spine) = (Some(region), choice.settled, true);
         if this.context.mode == Mode::Leader {
             this.block.sharing = Sharing::of_region(analysis, &plan);

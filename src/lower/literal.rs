@@ -9,6 +9,7 @@ pub fn host_plans<'a>(analysis: &'a Analysis<'a>) -> Vec<HostPlan<'a>> {
     let host = |region| HostPlan {
         region,
         unnested: crate::lower::reverse::split(analysis, region),
+        fused: None,
         is_queued: false,
         remarks: Vec::new(),
     };
@@ -20,7 +21,9 @@ pub fn host_plans<'a>(analysis: &'a Analysis<'a>) -> Vec<HostPlan<'a>> {
 pub fn plans<'a>(host_plans: &'a [HostPlan<'a>]) -> Vec<Plan<'a>> {
     let of_host = |host: &'a HostPlan| {
         let mut remarks = host.remarks.clone();
-        host.parts().into_iter().map(move |part| Plan { remarks: std::mem::take(&mut remarks), ..Plan::of(part) })
+        let own =
+            host.parts().into_iter().map(move |part| Plan { remarks: std::mem::take(&mut remarks), ..Plan::of(part) });
+        host.fused.iter().map(Plan::of).chain(own)
     };
     host_plans.iter().flat_map(of_host).collect()
 }

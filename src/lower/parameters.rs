@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
         let program = self.program;
         for token in self.tokens.ids() {
             if let Some(&symbol) = program.model.symbol_at.get(&token)
-                && program.ast.stmt(plan.body).tokens.holds(token)
+                && (program.ast.stmt(plan.body).tokens.holds(token) || !plan.region.fused.is_empty())
             {
                 self.pass_bounds(symbol, !program.is_variable(symbol));
             }

@@ -61,6 +61,7 @@ impl Split<'_> {
             outer => outer.map(|outer| Capture { used, ..*outer }),
         };
         HostStep::Launch(Box::new(Region {
+            fused: Vec::new(),
             data: Data { stmt, ..whole.data.clone() },
             spine: vec![Construct { privates: Vec::new(), ..whole.spine[0].clone() }],
             body: stmt,

@@ -171,7 +171,7 @@ impl Analyzer<'_> {
         }
         let thread_limit =
             data.directives.iter().find_map(|&id| program.ast.directives[id].value(ValueClause::ThreadLimit));
-        let mut region = Region { data, spine, body, thread_limit, captures: Vec::new() };
+        let mut region = Region { data, spine, body, thread_limit, captures: Vec::new(), fused: Vec::new() };
         self.check_teams(&region);
         self.capture(&mut region);
         self.apply_mappers(&mut region.data);

@@ -176,9 +176,16 @@ pub struct Region {
     pub body: StmtId,
     pub thread_limit: Option<ExprId>,
     pub captures: Vec<Capture>,
+    /// In a region that the optimizer has made of several, the statement and the loop of each. The spine has the first loop.
+    pub fused: Vec<(StmtId, construct::Loop)>,
 }
 
 impl Region {
+    pub fn tokens(&self, program: Program) -> TokenRange {
+        let last = self.fused.last().map_or(self.data.stmt, |&(stmt, _)| stmt);
+        TokenRange::new(program.ast.stmt(self.data.stmt).tokens.start, program.ast.stmt(last).tokens.end)
+    }
+
     pub fn capture(&self, variable: SymbolId) -> Option<&Capture> {
         self.captures.iter().find(|capture| capture.symbol == variable)
     }

@@ -9,6 +9,7 @@ mod deepen;
 mod fit;
 mod flow;
 mod fold;
+mod fuse;
 mod hoist;
 mod host_code;
 mod join;
@@ -44,13 +45,12 @@ use crate::ir::remark::Remark;
 use crate::ir::validate;
 use crate::offload::Analysis;
 use crate::syntax::{directive::Leaf, walk::Node};
+pub use fuse::run as fuse;
 pub use loops::{constant_count, fixed_schedule};
 use nest::Nest;
 pub use pass::Pass;
 pub use settings::Settings;
 pub use trace::{Stage, Trace};
-
-pub type Passes = for<'a> fn(&'a Analysis<'a>, Vec<Plan<'a>>, Settings, &Trace) -> Vec<Plan<'a>>;
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
 pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule, trace: &Trace) {
@@ -70,8 +70,15 @@ pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &m
 
 /// The passes on kernels. Each plan becomes a list of versions, of which a launch takes the first whose checks hold.
 pub fn plans<'a>(analysis: &'a Analysis<'a>, plans: Vec<Plan<'a>>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
-    let all = plans.into_iter().map(|plan| versions(analysis, plan, settings, trace));
-    all.inspect(|versions| trace::check(Stage::Optimized, || validate::versions(versions))).flatten().collect()
+    let all = |plan: Plan<'a>| {
+        if !plan.region.fused.is_empty() {
+            return Vec::from_iter(fuse::plan(analysis, plan.region, settings));
+        }
+        let versions = versions(analysis, plan, settings, trace);
+        trace::check(Stage::Optimized, || validate::versions(&versions));
+        versions
+    };
+    plans.into_iter().flat_map(all).collect()
 }
 
 fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {

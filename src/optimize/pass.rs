@@ -19,7 +19,7 @@ macro_rules! passes {
 }
 
 passes! {
-    Unnest Hoist Chain Overlap Stage
+    Unnest Hoist Chain Fuse Overlap Stage
     Scan Relax Widen Fold Pack Fit Deepen Restrict Privatize Preload Tile Blas Window Lanes Transpose Coarsen Bundle Stream
 }
 

@@ -323,6 +323,13 @@ impl Split<'_> {
         let target =
             Construct { privates: scratch.into_iter().map(Private::plain).collect(), ..whole.spine[0].clone() };
         let (data, spine) = (Data { stmt, ..whole.data.clone() }, [vec![target], inner].concat());
-        HostStep::Launch(Box::new(Region { data, spine, body, thread_limit: whole.thread_limit, captures }))
+        HostStep::Launch(Box::new(Region {
+            data,
+            spine,
+            body,
+            thread_limit: whole.thread_limit,
+            captures,
+            fused: Vec::new(),
+        }))
     }
 }

@@ -67,8 +67,22 @@ pub fn summarize_after(
     outer: &[CanonicalLoop],
     body: StmtId,
 ) -> (Vec<Value>, Summary) {
-    let mut this = Evaluator::new(program, around);
-    this.note_addresses(body);
+    evaluate(program, around, first, &[(outer, body)])
+}
+
+/// Summarizes bodies that run in turn in each iteration of the first one's loops, for which their own loops stand.
+pub fn summarize_fused(program: Program, around: &dyn Surroundings, nests: &[(&[CanonicalLoop], StmtId)]) -> Summary {
+    evaluate(program, around, &[], nests).1
+}
+
+fn evaluate(
+    program: Program,
+    around: &dyn Surroundings,
+    first: &[ExprId],
+    nests: &[(&[CanonicalLoop], StmtId)],
+) -> (Vec<Value>, Summary) {
+    let (mut this, (outer, body)) = (Evaluator::new(program, around), nests[0]);
+    nests.iter().for_each(|&(_, body)| this.note_addresses(body));
     let values = first.iter().map(|&expr| this.value(expr)).collect();
     let accesses = this.summary.accesses.len();
     for each in outer {
@@ -76,7 +90,15 @@ pub fn summarize_after(
         this.enter_counted(each, range);
     }
     this.summary.accesses.truncate(accesses);
+    let counters: Vec<_> = outer.iter().map(|each| this.values.get(&each.counter).cloned()).collect();
     this.statement(body);
+    for &(own, body) in &nests[1..] {
+        for (each, value) in own.iter().zip(&counters) {
+            this.own.insert(each.counter);
+            value.iter().for_each(|value| this.assign(each.counter, value.clone()));
+        }
+        this.statement(body);
+    }
     if this.budget == 0 {
         this.unreadable(program.ast.stmt(body).tokens, "the loop is too large to analyse");
     }

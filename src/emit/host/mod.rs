@@ -40,6 +40,13 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         scopes: FxHashMap::default(),
         open: Vec::new(),
         aliases: Vec::new(),
+        queued: common
+            .device
+            .host_plans
+            .iter()
+            .filter(|host| host.is_queued)
+            .map(|host| host.region.data.stmt)
+            .collect(),
     };
     analysis.removed_directives().into_iter().for_each(|id| glue.comment_out(id));
     glue.drop_register();
@@ -59,7 +66,7 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
     analysis.host_actions.iter().for_each(|host_action| glue.host_action(host_action));
     let mut kernels = common.device.kernels.iter().zip(names).peekable();
     let regions = common.device.host_plans.iter().map(|host| {
-        let parts = host.parts();
+        let parts: Vec<_> = host.fused.iter().chain(host.parts()).collect();
         let is_its = |(kernel, _): &(&Kernel, _)| parts.iter().any(|&part| std::ptr::eq(part, kernel.region));
         (&host.region.data, Some((host, std::iter::from_fn(|| kernels.next_if(is_its)).collect())))
     });
@@ -100,6 +107,8 @@ struct Glue<'a> {
     open: Vec<Open>,
     /// What stands for a variable of `use_device_addr` or of a mapper, and where.
     aliases: Vec<(SymbolId, String, TokenRange)>,
+    /// The regions that do not wait for their kernels.
+    queued: FxHashSet<StmtId>,
 }
 
 struct Open {

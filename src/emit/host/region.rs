@@ -12,7 +12,7 @@ use crate::ir::code::Value;
 use crate::ir::device::{Argument, Kernel, Parameter};
 use crate::ir::host::HostPlan;
 use crate::ir::launch::{Base, Batch, Check, Launch, LibraryCall, Work};
-use crate::offload::{Capture, Passing};
+use crate::offload::{Capture, Data, Passing};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
 use crate::syntax::ast::StmtId;
@@ -30,7 +30,10 @@ pub(super) struct Launcher<'k> {
 }
 
 impl Glue<'_> {
-    pub(super) fn region(&mut self, host: &HostPlan, kernels: Kernels, mut scope: Scope) {
+    pub(super) fn region(&mut self, host: &HostPlan, mut kernels: Kernels, mut scope: Scope) {
+        if let Some((kernel, name)) = kernels.pop_front_if(|(kernel, _)| !kernel.region.fused.is_empty()) {
+            self.fused_region(kernel, name, scope.clone());
+        }
         let data = &host.region.data;
         let mut lines = self.opening(data);
         let mut taken = Vec::new();
@@ -44,12 +47,8 @@ impl Glue<'_> {
             lines.line(&self.task(&data.dependences, &[], false));
             lines.open("{");
         }
-        let item = |(position, map)| {
-            let is_result = host.unnested.is_none() && kernels.iter().all(|each| each.0.only_reduces_into(position));
-            self.map(map, &(flags(map) + if is_result { " | O2C_RESULT" } else { "" }))
-        };
-        let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
-        let maps = self.list(&items, &data.repeated, "maps", &mut scope, &mut lines);
+        let is_result = |at| host.unnested.is_none() && kernels.iter().all(|each| each.0.only_reduces_into(at));
+        let maps = self.region_maps(data, is_result, &mut scope, &mut lines);
         let device =
             if data.nowait { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
         if data.nowait {
@@ -79,6 +78,41 @@ impl Glue<'_> {
         self.end_task(data, &mut lines);
         maps.release().iter().for_each(|release| lines.line(release));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
+    }
+
+    fn region_maps(
+        &mut self,
+        data: &Data,
+        is_result: impl Fn(usize) -> bool,
+        scope: &mut Scope,
+        lines: &mut Lines,
+    ) -> List {
+        let item = |(at, map)| self.map(map, &(flags(map) + if is_result(at) { " | O2C_RESULT" } else { "" }));
+        let items: Vec<String> = data.maps.iter().enumerate().map(item).collect();
+        self.list(&items, &data.repeated, "maps", scope, lines)
+    }
+
+    /// Encloses the regions that a kernel is fused from, which run where its checks fail.
+    fn fused_region(&mut self, kernel: &Kernel, name: &KernelName, mut scope: Scope) {
+        let (data, tokens) = (&kernel.region.data, kernel.region.tokens(self.program));
+        let mut lines = self.opening(data);
+        let maps = self.region_maps(data, |at| kernel.only_reduces_into(at), &mut scope, &mut lines);
+        let region = scope.fresh("fused");
+        lines.line(&format!("o2c_region {region};"));
+        let mut printer = Printer::new(self.common, self.writer, scope);
+        (printer.host_edits, printer.region) = (Some(&self.edits), region.as_str().into());
+        let mut checks = vec![format!("o2c_begin_fused(&{region}, {})", maps.arguments())];
+        checks.extend(kernel.launch.checks.iter().map(|check| self.check(&mut printer, check, kernel, name, &region)));
+        lines.open(&joined("if (", &checks, " &&", ") {", lines.margin()));
+        let launcher = Launcher { region: &region, maps: &maps, whole: data.stmt, kernels: Kernels::new() };
+        self.launch_kernel(printer, kernel, name, &launcher, &mut lines);
+        let is_queued = kernel.region.fused.iter().all(|(stmt, _)| self.queued.contains(stmt));
+        lines.line(&format!("o2c_end{}(&{region});", if is_queued { "_queued" } else { "" }));
+        lines.depth -= 1;
+        lines.open("} else { /* one by one */");
+        lines.line(&format!("o2c_end_queued(&{region});"));
+        lines.user(tokens);
+        self.edits.restructure(tokens, lines.finish());
     }
 
     /// Launches the first of the next kernels whose checks hold.

@@ -9,7 +9,7 @@ use crate::offload::Data;
 use crate::source::{Part, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Glue<'_> {
     pub(super) fn leave_waits_to_callers(&mut self) {
@@ -28,6 +28,10 @@ impl Glue<'_> {
         for (calls, opening) in [(&schedule.queued_calls, "O2C_QUEUED("), (&schedule.nowait_calls, "O2C_NOWAIT(")] {
             calls.iter().for_each(|&call| self.edits.wrap(program.at(call), opening, ")"));
         }
+        // The calls before the first of some fused regions, and after the last, are for the fused kernel too.
+        let fused = self.common.device.host_plans.iter().filter_map(|host| host.fused.as_ref());
+        let groups: FxHashMap<StmtId, TokenRange> =
+            fused.flat_map(|whole| whole.fused.iter().map(|&(stmt, _)| (stmt, whole.tokens(program)))).collect();
         let mut around: IndexMap<StmtId, [IndexSet<String>; 2]> = IndexMap::new();
         for (point, call) in &schedule.calls {
             let (Point::Before(stmt) | Point::After(stmt)) = *point;
@@ -37,10 +41,8 @@ impl Glue<'_> {
         let blocks = program.ast.stmts.values().filter(|_| !around.is_empty());
         let items = blocks.filter_map(|stmt| if let StmtKind::Block(items) = &stmt.kind { Some(items) } else { None });
         let items: FxHashSet<StmtId> = items.flatten().copied().collect();
-        // A label and its statement end together, and so may be two entries. The inner one comes first.
-        around.sort_by_key(|&stmt, _| program.ast.stmt(stmt).tokens.ids().len());
         for (stmt, [before, after]) in around {
-            let tokens = program.ast.stmt(stmt).tokens;
+            let tokens = groups.get(&stmt).copied().unwrap_or(program.ast.stmt(stmt).tokens);
             let is_free = items.contains(&stmt) || matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_));
             let (mut before, after) = (
                 before.iter().fold(String::from(if is_free { "" } else { "{ " }), |all, call| all + call + "\n"),

@@ -23,7 +23,7 @@ use crate::target::opencl::spaces::Space;
 use rustc_hash::FxHashMap;
 
 pub fn kernel<'a>(common: Common<'a>, writer: &'a Writer<'a>, kernel: &'a Kernel, name: &KernelName) -> Piece {
-    let tokens = writer.program.ast.stmt(kernel.region.data.stmt).tokens;
+    let tokens = kernel.region.tokens(writer.program);
     let mut printer = Printer::new(common, writer, writer.names.scope(&[tokens]));
     printer.implicits = Some(&kernel.body.implicits);
     for parameter in &kernel.parameters {
