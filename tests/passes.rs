@@ -254,6 +254,17 @@ fn chain() {
 }
 
 #[test]
+fn dynamic_and_guided_schedules_keep_all_threads_at_work() {
+    let program = Program::check("schedules");
+    program.is_right_on_pocl();
+    let settings = [("OMP2CUDA_EMULATOR_RACES", "1"), ("OMP2CUDA_EMULATOR_COUNTS", "1")];
+    let ran = program.is_right(&build(&program.source, &EMULATED), &settings);
+    let threads =
+        ran.stderr.lines().filter_map(|line| line.strip_prefix("omp2cuda: counted launch threads=")?.split(' ').next());
+    assert_eq!(threads.take(3).collect::<Vec<_>>(), ["4096", "4096", "1024"], "{ran}");
+}
+
+#[test]
 fn fuse() {
     let program = Program::check("fuse");
     program.is_right_on_pocl();

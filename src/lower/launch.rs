@@ -8,7 +8,7 @@ use crate::ir::plan::{Plan, Shape};
 use crate::ir::{Batching, Mapping, Runs, Tiling, Transposition, dimensions};
 use crate::offload::Analysis;
 use crate::offload::calls::Effects;
-use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
+use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private, Schedule};
 use crate::syntax::ast::StmtId;
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
@@ -47,7 +47,14 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         // A long loop would get more threads than `omp_get_max_threads` has promised in another region.
         (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work().filter(|_| !observes_threads))),
         (None, _) => (Shape::Serial, League::One, Work::OneThread),
-        (_, Some(shared)) if shared.threads.is_some() => (Shape::Grid, League::Blocks, Work::Cover(count(shared))),
+        (_, Some(shared)) if shared.threads.is_some() => {
+            let chunk = match (shared.teams, shared.threads) {
+                (Some(Schedule::Free), Some(Schedule::Chunks(size))) => program.folded(size).filter(|&size| size > 1),
+                _ => None,
+            };
+            let chunks = |count: Value| chunk.map_or(count.clone(), |size| count.wide().divided_up(Value::Int(size)));
+            (Shape::Grid, League::Blocks, Work::Cover(count(shared).map(chunks)))
+        }
         (_, Some(shared)) if !forks && num_teams.is_none() && may_pack(analysis, plan) => {
             (Shape::Grid, League::Threads, Work::Cover(count(shared)))
         }

@@ -260,6 +260,14 @@ impl Lowering<'_, '_> {
             ) if self.context.threads == ThreadTeam::Block => {
                 vec![counted(nest.index, Builtin::GridThread.into(), total, Builtin::GridThreads.into(), body)]
             }
+            // Each team takes one chunk for each of its threads at a time, so that none of them is idle.
+            (
+                Some(Workers { schedule: Distribution::Cyclic, .. }),
+                Some(Workers { schedule: schedule @ Distribution::Chunks(_), .. }),
+            ) if self.context.threads == ThreadTeam::Block => {
+                let all = Workers { me: Builtin::GridThread.into(), count: Builtin::GridThreads.into(), schedule };
+                self.iterate(nest, &all, zero, total, body)
+            }
             (Some(mut teams), Some(threads)) => {
                 if matches!(teams.schedule, Distribution::Cyclic) {
                     teams.schedule = Distribution::Blocks;

@@ -13,7 +13,7 @@ use crate::ir::plan::Plan;
 use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind, Last, Schedule};
 use crate::offload::loops::{nest, rectangular_depth};
-use crate::syntax::directive::{Leaf, ValueClause};
+use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) {
@@ -146,7 +146,17 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
     if !sizes.into_iter().all(|size| program.is_pure(size)) {
         return None;
     }
-    if has_chunks && let Err(reason) = assume_independent(analysis, plan, settings) {
+    // With no `dist_schedule` a team may get any iterations, so these schedules ask for balance and promise no chunk.
+    let balances = |kind: &ClauseKind| {
+        matches!(kind, ClauseKind::Schedule { kind: ScheduleKind::Dynamic | ScheduleKind::Guided, .. })
+    };
+    let is_only_advice = shared.teams == Some(Schedule::Free)
+        && plan.teams().is_some_and(|teams| matches!(teams.kind, Kind::Teams { num_teams: None, .. }))
+        && program.ast.directives[plan.spine.last()?.directive].kinds().any(balances);
+    if has_chunks
+        && !is_only_advice
+        && let Err(reason) = assume_independent(analysis, plan, settings)
+    {
         plan.remarks.push(Pass::Relax.refused(reason));
         return None;
     }

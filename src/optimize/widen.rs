@@ -47,7 +47,12 @@ pub fn obstacle(analysis: &Analysis, plan: &Plan) -> Option<Refusal> {
         Kind::Parallel { num_threads: Some(_), .. } => "`num_threads` fixes the number of threads",
         Kind::Parallel { condition: Some(_), .. } => "`if` may ask for one thread",
         _ if plan.thread_limit.is_some() => "`thread_limit` bounds the number of threads",
-        _ if shared.threads != Some(Schedule::Free) => "the loop has a schedule of its own",
+        // Chunks stay whole on any number of threads.
+        _ if !matches!(shared.threads, Some(Schedule::Chunks(size)) if program.is_pure(size))
+            && shared.threads != Some(Schedule::Free) =>
+        {
+            "the loop has a schedule of its own"
+        }
         _ if shared.ordered || shared.sequential => "the iterations must keep their order",
         _ if effects.observes_threads || effects.observes_teams => {
             "the loop, or a function that it calls, may ask for its thread or team"

@@ -59,7 +59,7 @@ static void control_from_a_reduction(int n) {
 }
 
 static void loop_with_a_schedule(int n) {
-  // Unnest: no, schedule
+  // Unnest: yes
 #pragma omp target map(tofrom: u, v)
   {
 #pragma omp parallel for schedule(static, 4)
