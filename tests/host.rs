@@ -16,7 +16,9 @@ fn on_each_back_end(folder: &TempDir, files: &[PathBuf], settings: &[(&str, &str
 }
 
 fn run_with(folder: &TempDir, options: &[&str], files: &[PathBuf], settings: &[(&str, &str)]) -> Ran {
-    let built = succeed(omp2cuda(folder).args(["cc", "-O1", "-fopenmp"]).args(options).args(files).args(["-lm", "-o", "program"]));
+    let built = succeed(
+        omp2cuda(folder).args(["cc", "-O1", "-fopenmp"]).args(options).args(files).args(["-lm", "-o", "program"]),
+    );
     assert!(!built.stderr.contains("W009"), "{built}");
     let mut command = offloading(folder.path().join("program"));
     succeed(command.envs(common::pocl().map(|pocl| ("OCL_ICD_VENDORS", pocl))).envs(settings.iter().copied()))
@@ -170,7 +172,8 @@ int main(void) {
   return add(4, cells, by) != 64 || cells[0];
 }";
     for older in ["complete.o", "libcomplete.so"].map(|name| root().join("testdata/stored/v1").join(name)) {
-        run_with(&folder, &["--emulate", "-Wl,--no-as-needed"], &[older, write(&folder, "main.c", main)], &[RACES]).launches();
+        run_with(&folder, &["--emulate", "-Wl,--no-as-needed"], &[older, write(&folder, "main.c", main)], &[RACES])
+            .launches();
     }
 }
 

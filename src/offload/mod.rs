@@ -112,6 +112,7 @@ pub fn analyze<'a>(
         sound.then_some(Analysis {
             program,
             choices,
+            linking,
             declared,
             constructs,
             graph,
@@ -130,6 +131,7 @@ pub fn analyze<'a>(
 pub struct Analysis<'a> {
     pub program: Program<'a>,
     pub choices: &'a Choices,
+    pub linking: Linking,
     pub declared: Declared,
     /// Every directive in device code.
     pub constructs: FxHashMap<StmtId, Combined>,

@@ -1,10 +1,11 @@
 //! Searches host code, and the functions that it calls, for something that a pass cannot accept.
 
+use crate::Linking;
 use crate::offload::calls::only_computes;
 use crate::offload::{Analysis, Data};
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
-use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, Function, StmtId, StmtKind};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -86,11 +87,16 @@ impl<'a> HostCode<'a> {
         self.functions.borrow_mut().insert(function, false);
         // An attribute may let another definition take its place, or have it called from out of sight.
         let is_plain = |&(id, _): &(DeclarationId, _)| ast.attributes_in(ast.declarations[id].tokens).is_empty();
-        let accepts = program.definition(function).map(|id| &ast.functions[id]).is_some_and(|definition| {
-            program.symbol(function).declarators.iter().all(is_plain)
-                && self.objection(Node::Declaration(definition.head)).is_none()
-                && self.objection(Node::Stmt(definition.body)).is_none()
-        });
+        // Kernels that are made at the link have to fit host code that was written without the other units.
+        let is_seen = |definition: &&Function| {
+            self.analysis.linking != Linking::Finishing || program.source.is_in_first_unit(definition.tokens.start)
+        };
+        let accepts =
+            program.definition(function).map(|id| &ast.functions[id]).filter(is_seen).is_some_and(|definition| {
+                program.symbol(function).declarators.iter().all(is_plain)
+                    && self.objection(Node::Declaration(definition.head)).is_none()
+                    && self.objection(Node::Stmt(definition.body)).is_none()
+            });
         self.functions.borrow_mut().insert(function, accepts);
         accepts
     }
