@@ -18,6 +18,9 @@ impl Dump<'_> {
                 let maps: Vec<_> =
                     maps.map(|map| format!("{} {}", map.map_type.spelling(), this.quoted(map.at))).collect();
                 this.list("map", maps);
+                let fused: Vec<_> =
+                    plan.fused.iter().flat_map(|whole| &whole.fused).map(|&(stmt, _)| this.at(stmt)).collect();
+                this.list("first try as one kernel:", fused);
                 match &plan.unnested {
                     Some(unnested) => this.host_steps(&unnested.steps),
                     None => this.line("launch"),
