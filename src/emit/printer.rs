@@ -78,7 +78,15 @@ impl<'a> Printer<'a> {
             Name::User(symbol) => self.writer.name(symbol),
             other => self.scope.fresh(&other.base(self.program)),
         };
-        let declaration = self.writer.declare_at(Site::Variable(id), &variable.ty, &name);
+        // In OpenCL C, as in C, a `const` variable cannot be an array's length.
+        let named = variable.lengths.iter().filter(|_| self.writer.language == Language::Cpp);
+        let lengths: String = named.map(|length| format!("[{}]", self.argument(length))).collect();
+        let ty = variable
+            .lengths
+            .iter()
+            .filter(|_| !lengths.is_empty())
+            .fold(&variable.ty, |ty, _| ty.element().unwrap_or(ty));
+        let declaration = self.writer.declare_at(Site::Variable(id), ty, &format!("{name}{lengths}"));
         self.names.insert(id, name);
         declaration
     }

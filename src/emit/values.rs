@@ -4,7 +4,7 @@ use super::precedence::{Precedence, Text};
 use super::printer::Printer;
 use super::writer::Language;
 use crate::ir::code::{Helper, Value};
-use crate::sema::types::Length;
+use crate::sema::types::{Length, Type};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::syntax::walk::Node;
 use crate::target::opencl::inference::Site;
@@ -95,6 +95,12 @@ impl Printer<'_> {
 
     fn length(&mut self, length: Length) -> Text {
         match length {
+            // The user's macro or enumerator, where it is an `int` as the number would be.
+            Length::Fixed(_, Some(expr))
+                if self.program.constant_name(expr).is_some() && self.program.ty(expr).same(&Type::int()) =>
+            {
+                Text::new(self.writer.length(length), Precedence::of(self.program.kind(expr)))
+            }
             Length::Fixed(count, _) => integer(count.into()),
             Length::Variable(expr) => {
                 let text = self.bounds.get(&expr).cloned().unwrap_or_else(|| self.writer.bound(expr));

@@ -16,9 +16,32 @@ pub fn counted(variable: VariableId, start: Value, end: Value, stride: Value, bo
     }
 }
 
+/// A constant of a kernel's shape, which the code may call by a name.
+#[derive(Clone)]
+pub struct Size {
+    pub number: i128,
+    pub named: Value,
+}
+
+impl Size {
+    pub fn value(&self) -> Value {
+        self.named.clone()
+    }
+
+    pub fn plus(&self, more: i128) -> Self {
+        Self { number: self.number + more, named: self.value() + Value::Int(more) }
+    }
+}
+
+impl From<i128> for Size {
+    fn from(number: i128) -> Self {
+        Self { number, named: Value::Int(number) }
+    }
+}
+
 /// A short loop from zero, which the device compiler is to unroll.
-pub fn unrolled(variable: VariableId, count: i128, body: Vec<Step>) -> Vec<Step> {
-    vec![Step::Unroll, counted(variable, Value::Int(0), Value::Int(count), Value::Int(1), body)]
+pub fn unrolled(variable: VariableId, count: impl Into<Size>, body: Vec<Step>) -> Vec<Step> {
+    vec![Step::Unroll, counted(variable, Value::Int(0), count.into().named, Value::Int(1), body)]
 }
 
 /// One digit of a number, where each position has its own base and the last is the lowest.

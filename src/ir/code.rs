@@ -19,6 +19,8 @@ pub type VariableId = Idx<Variable>;
 pub struct Variable {
     pub name: Name,
     pub ty: Type,
+    /// An array's lengths in terms of named constants, if it is to be declared so.
+    pub lengths: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -56,7 +56,7 @@ pub(super) fn implicit(
             Implicit::MaxThreads => (Name::Own("max_threads"), Type::int()),
             Implicit::ThreadLimit => (Name::Own("thread_limit"), Type::int()),
         };
-        variables.alloc(Variable { name, ty })
+        variables.alloc(Variable { name, ty, lengths: Vec::new() })
     })
 }
 

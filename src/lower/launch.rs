@@ -99,7 +99,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
     }
     match plan.grid.as_ref().map(|grid| &grid.mapping) {
         Some(Mapping::Tiles(tiling)) => {
-            let tiles = tile_counts(tiling, plan.extents.iter().cloned());
+            let tiles = tile_counts(tiling, &Value::Int(tiling.side()), plan.extents.iter().cloned());
             (launch.work, launch.num_threads) =
                 (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), whole_block);
         }
@@ -148,9 +148,9 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
 }
 
 /// How many tiles there are along each axis, given each one's count of iterations.
-pub fn tile_counts(tiling: &Tiling, counts: impl Iterator<Item = Value>) -> Vec<Value> {
+pub fn tile_counts(tiling: &Tiling, side: &Value, counts: impl Iterator<Item = Value>) -> Vec<Value> {
     let along = |(position, count): (usize, Value)| match tiling.axes.contains(&position) {
-        true => count.wide().divided_up(Value::Int(tiling.side())),
+        true => count.wide().divided_up(side.clone()),
         false => count.wide(),
     };
     counts.enumerate().map(along).collect()

@@ -7,6 +7,7 @@ use super::sharing::Sharing;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Grid;
 use crate::ir::build::without_restrict;
+use crate::ir::build::{Size, array};
 use crate::ir::code::{InstanceId, Name, Step, Value, Variable, VariableId, constant};
 use crate::ir::context::{Context, Mode};
 use crate::ir::device::{Body, Instance, Parameter};
@@ -111,7 +112,19 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     pub fn variable(&mut self, name: Name, ty: &Type) -> VariableId {
         let ty = if self.drops_restrict { without_restrict(ty) } else { ty.clone() };
-        self.common.variables.alloc(Variable { name, ty })
+        self.common.variables.alloc(Variable { name, ty, lengths: Vec::new() })
+    }
+
+    /// Declares a named constant.
+    pub fn size(&mut self, name: &'static str, number: i128, steps: &mut Vec<Step>) -> Size {
+        Size { number, named: self.keep(Name::Own(name), &Type::int(), Value::Int(number), steps) }
+    }
+
+    /// With the outermost length first.
+    pub fn array(&mut self, name: Name, element: &Type, lengths: &[&Size]) -> VariableId {
+        let variable = self.variable(name, &array(element, &lengths.iter().map(|it| it.number).collect::<Vec<_>>()));
+        self.common.variables[variable].lengths = lengths.iter().map(|length| length.value()).collect();
+        variable
     }
 
     /// Declares a constant that holds the value.

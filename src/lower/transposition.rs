@@ -3,12 +3,12 @@
 
 use super::axes::Axis;
 use super::lowering::Lowering;
-use crate::ir::build::{counted, unrolled};
+use crate::ir::build::{Size, counted, unrolled};
 use crate::ir::code::{Builtin, Coordinate, Name, Step, Value};
 use crate::ir::{Grid, Mapping, Transposition};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Length, Type};
+use crate::sema::types::Type;
 use crate::syntax::walk::Node;
 
 const SIDE: i128 = Transposition::SIDE;
@@ -23,11 +23,11 @@ impl Lowering<'_, '_> {
     pub fn transposed_loop(&mut self, shared: &Loop, grid: &Grid, transposition: &Transposition) -> Vec<Step> {
         let (program, inside) = (self.program, self.analysis.uses(Node::Stmt(shared.body)));
         let mut steps = Vec::new();
+        let (side, rows) = (self.size("TILE", SIDE, &mut steps), self.size("BLOCK_ROWS", ROWS, &mut steps));
         let mut tiles = Vec::new();
         for (base, places) in &transposition.loads {
             // The padding spreads a column over the banks.
-            let row = program.ty(places[0]).unqualified().array_of(Length::Fixed(SIDE as u64 + 1, None));
-            let tile = self.variable(Name::After(*base, "tile"), &row.array_of(Length::Fixed(SIDE as u64, None)));
+            let tile = self.array(Name::After(*base, "tile"), program.ty(places[0]), &[&side, &side.plus(1)]);
             steps.push(Step::Share(tile));
             tiles.push((Value::from(tile), places));
         }
@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
         let squares = |this: &mut Self| {
             let turn = this.variable(Name::Own("turn"), &Type::int());
             let (across, down) =
-                (along(0, Coordinate::Thread), along(1, Coordinate::Thread) + Value::from(turn) * Value::Int(ROWS));
+                (along(0, Coordinate::Thread), along(1, Coordinate::Thread) + Value::from(turn) * rows.value());
             let mut each = |offsets: [&Value; 2], definitions: &[SymbolId], lower: &dyn Fn(&mut Self) -> Vec<Step>| {
                 let mut steps = Vec::new();
                 let [y, x] = [(0, "y"), (1, "x")].map(|(at, name)| {
@@ -54,7 +54,11 @@ impl Lowering<'_, '_> {
                 let is_real = y.clone().less(square[0].count.clone()).and(x.clone().less(square[1].count.clone()));
                 let counters = [square[0].counters(y), square[1].counters(x)].concat();
                 steps.push(Step::If(is_real, this.with_values(counters, definitions, lower)));
-                [unrolled(turn, SIDE / ROWS, steps), vec![Step::Barrier]].concat()
+                [
+                    unrolled(turn, Size { number: SIDE / ROWS, named: side.value() / rows.value() }, steps),
+                    vec![Step::Barrier],
+                ]
+                .concat()
             };
             let loads = each([&across, &down], &transposition.definitions, &|this| {
                 tiles
@@ -75,7 +79,7 @@ impl Lowering<'_, '_> {
             });
             [(1, 0), (0, 1)].into_iter().fold([loads, work].concat(), |body, (at, dimension)| {
                 let [first, stride] =
-                    [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * Value::Int(SIDE));
+                    [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
                 vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
             })
         };

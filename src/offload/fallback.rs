@@ -40,13 +40,20 @@ pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
         compares |= matches!(node, Node::Directive(id) if program.ast.directives[id].kinds().any(|kind| matches!(kind, ClauseKind::Atomic(AtomicClause::Compare))));
         !compares
     });
+    // The constructs around the node at hand, and whether each shares out a loop on the host.
+    let mut around: Vec<(TokenRange, bool)> = Vec::new();
     program.ast.walk(root, &mut |node| {
         if let Node::Stmt(stmt) = node
             && let StmtKind::Directive { directive, body } = program.ast.stmt(stmt).kind
         {
             directives.extend(match (&program.ast.directives[directive], analysis.constructs.get(&stmt)) {
                 (Directive { kind: DirectiveKind::Construct(_), .. }, Some(combined)) => {
-                    respelt(analysis, region, directive, body, combined)
+                    let (tokens, leaves) = (program.ast.stmt(stmt).tokens, program.ast.directives[directive].leaves());
+                    around.retain(|(outer, _)| outer.contains(tokens));
+                    let in_loop = around.last().is_some_and(|&(_, is_loop)| is_loop);
+                    let is_loop = leaves.last().is_some_and(|&leaf| clauses::takes_loop(leaf));
+                    around.extend((is_loop || leaves.contains(&Leaf::Parallel)).then_some((tokens, is_loop)));
+                    respelt(analysis, region, directive, body, combined, in_loop)
                 }
                 (other, _) => {
                     older(other, compares).map(|words| HostDirective { words, ..HostDirective::none(directive) })
@@ -106,6 +113,7 @@ fn respelt(
     id: DirectiveId,
     body: Option<StmtId>,
     combined: &Combined,
+    in_loop: bool,
 ) -> Option<HostDirective> {
     const ONE_THREAD: &str = "num_threads(1)";
     let program = analysis.program;
@@ -145,8 +153,9 @@ fn respelt(
             (Leaf::Loop, Some(shared)) => {
                 let is_bound = shared.teams.is_some() || shared.threads.is_some();
                 if is_bound || combined.constructs.iter().any(|each| !each.privates.is_empty()) {
-                    if leaves.is_empty() && (shared.hides_threads || !is_bound) {
-                        host.added.extend((!is_bound).then_some(ONE_THREAD));
+                    if leaves.is_empty() && (shared.hides_threads || !is_bound || in_loop) {
+                        // One worksharing loop cannot stand directly in another.
+                        host.added.extend((!is_bound || in_loop).then_some(ONE_THREAD));
                         leaves.push(Leaf::Parallel);
                     }
                     leaves.push(Leaf::For);

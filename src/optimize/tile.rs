@@ -207,7 +207,9 @@ fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<Vec<Check>, 
         }
         checked.push(each);
     }
-    let tiles = tile_counts(tiling, plan.extents.iter().cloned()).into_iter().reduce(|a, b| Helper::Times.of([a, b]));
+    let tiles = tile_counts(tiling, &Value::Int(tiling.side()), plan.extents.iter().cloned())
+        .into_iter()
+        .reduce(|a, b| Helper::Times.of([a, b]));
     // A multiprocessor with one of the smaller tiles does the work of several that have none.
     let weight = if tiling.cells == 8 { 1 } else { 2 };
     checks

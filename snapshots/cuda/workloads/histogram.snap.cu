@@ -16,7 +16,7 @@
 // The grid's threads share the iterations of i. In a long loop, each takes 16 neighbours at once.
 static __global__ void count_kernel(int n, const unsigned char *bytes, int *bins_result) {
   __shared__ __align__(16) int bins_room[BINS];
-  for (long long element = threadIdx.x; element < 256; element += blockDim.x) {
+  for (long long element = threadIdx.x; element < BINS; element += blockDim.x) {
     bins_room[element] = 0;
   }
   __syncthreads();
@@ -41,7 +41,7 @@ static __global__ void count_kernel(int n, const unsigned char *bytes, int *bins
     o2c_atomic_add(&bins[bytes[i]], 1);
   }
   __syncthreads();
-  for (long long element = threadIdx.x; element < 256; element += blockDim.x) {
+  for (long long element = threadIdx.x; element < BINS; element += blockDim.x) {
     o2c_atomic_add(&bins_result[element], bins_room[element]);
   }
 }

@@ -16,22 +16,25 @@
 //     values of k in one side of shared memory, it fetches the next.
 static __global__ void __launch_bounds__(256, 2)
 matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__restrict__ c) {
-  __shared__ __align__(16) float a_tile[2][8][132];
-  __shared__ __align__(16) float b_tile[2][8][132];
+  const int TILE = 128;
+  const int CELLS = 8;
+  const int TERMS = 8;
+  __shared__ __align__(16) float a_tile[2][TERMS][TILE + 4];
+  __shared__ __align__(16) float b_tile[2][TERMS][TILE + 4];
   const int row = (int)threadIdx.x / 16 * 4;
   const int column = (int)threadIdx.x % 16 * 4;
-  const long long i_tiles = ((long long)n + 127) / 128;
-  const long long j_tiles = ((long long)n + 127) / 128;
+  const long long i_tiles = ((long long)n + TILE - 1) / TILE;
+  const long long j_tiles = ((long long)n + TILE - 1) / TILE;
   for (long long tile = blockIdx.x; tile < i_tiles * j_tiles; tile += gridDim.x) {
-    const long long i_first = tile / j_tiles * 128;
-    const int rows = (int)((long long)n - i_first < 128 ? (long long)n - i_first : 128);
-    const long long j_first = tile % j_tiles * 128;
-    const int columns = (int)((long long)n - j_first < 128 ? (long long)n - j_first : 128);
-    float c_cells[8][8] = {};
+    const long long i_first = tile / j_tiles * TILE;
+    const int rows = (int)((long long)n - i_first < TILE ? (long long)n - i_first : TILE);
+    const long long j_first = tile % j_tiles * TILE;
+    const int columns = (int)((long long)n - j_first < TILE ? (long long)n - j_first : TILE);
+    float c_cells[CELLS][CELLS] = {};
 #pragma unroll
-    for (int u = 0; u < 8; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 8; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u % 4 + u / 4 * 64;
         const int x = column + v % 4 + v / 4 * 64;
         if (y < rows && x < columns) c_cells[u][v] = 0;
@@ -39,12 +42,12 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
     }
     int side = 0;
     int ready = 0;
-    for (long long fetched = 0; fetched < (long long)n + 8; fetched += 8) {
-      const int coming = (int)((long long)n - fetched < 8 ? (long long)n - fetched : 8);
+    for (long long fetched = 0; fetched < (long long)n + TERMS; fetched += TERMS) {
+      const int coming = (int)((long long)n - fetched < TERMS ? (long long)n - fetched : TERMS);
       float a_next[4] = {};
       if (n % 4 == 0) {
-        const int y = (int)threadIdx.x / 2;
-        const int term = (int)threadIdx.x % 2 * 4;
+        const int y = (int)threadIdx.x / (TERMS / 4);
+        const int term = (int)threadIdx.x % (TERMS / 4) * 4;
         if (y < rows && term < coming) {
           const int i = (int)(i_first + y);
           const int k = (int)(fetched + term);
@@ -53,8 +56,8 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          const int y = (int)threadIdx.x / 8 + turn * 32;
-          const int term = (int)threadIdx.x % 8;
+          const int y = (int)threadIdx.x / TERMS + turn * (256 / TERMS);
+          const int term = (int)threadIdx.x % TERMS;
           if (y < rows && term < coming) {
             const int i = (int)(i_first + y);
             const int k = (int)(fetched + term);
@@ -64,8 +67,8 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       }
       float b_next[4] = {};
       if (n % 4 == 0) {
-        const int x = (int)threadIdx.x % 32 * 4;
-        const int term = (int)threadIdx.x / 32;
+        const int x = (int)threadIdx.x % (TILE / 4) * 4;
+        const int term = (int)threadIdx.x / (TILE / 4);
         if (x < columns && term < coming) {
           const int j = (int)(j_first + x);
           const int k = (int)(fetched + term);
@@ -74,8 +77,8 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          const int x = (int)threadIdx.x % 128;
-          const int term = (int)threadIdx.x / 128 + turn * 2;
+          const int x = (int)threadIdx.x % TILE;
+          const int term = (int)threadIdx.x / TILE + turn * (256 / TILE);
           if (x < columns && term < coming) {
             const int j = (int)(j_first + x);
             const int k = (int)(fetched + term);
@@ -83,13 +86,13 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
           }
         }
       }
-      if (ready == 8) {
+      if (ready == TERMS) {
 #pragma unroll
-        for (int term = 0; term < 8; term++) {
+        for (int term = 0; term < TERMS; term++) {
 #pragma unroll
-          for (int u = 0; u < 8; u++) {
+          for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-            for (int v = 0; v < 8; v++) {
+            for (int v = 0; v < CELLS; v++) {
               c_cells[u][v] += a_tile[side][term][row + u % 4 + u / 4 * 64] * b_tile[side][term][column + v % 4 + v / 4 * 64];
             }
           }
@@ -97,9 +100,9 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       } else {
         for (int term = 0; term < ready; term++) {
 #pragma unroll
-          for (int u = 0; u < 8; u++) {
+          for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-            for (int v = 0; v < 8; v++) {
+            for (int v = 0; v < CELLS; v++) {
               c_cells[u][v] += a_tile[side][term][row + u % 4 + u / 4 * 64] * b_tile[side][term][column + v % 4 + v / 4 * 64];
             }
           }
@@ -110,31 +113,31 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       if (n % 4 == 0) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          a_tile[side][(int)threadIdx.x % 2 * 4 + turn][(int)threadIdx.x / 2] = a_next[turn];
+          a_tile[side][(int)threadIdx.x % (TERMS / 4) * 4 + turn][(int)threadIdx.x / (TERMS / 4)] = a_next[turn];
         }
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          a_tile[side][(int)threadIdx.x % 8][(int)threadIdx.x / 8 + turn * 32] = a_next[turn];
+          a_tile[side][(int)threadIdx.x % TERMS][(int)threadIdx.x / TERMS + turn * (256 / TERMS)] = a_next[turn];
         }
       }
       if (n % 4 == 0) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          b_tile[side][(int)threadIdx.x / 32][(int)threadIdx.x % 32 * 4 + turn] = b_next[turn];
+          b_tile[side][(int)threadIdx.x / (TILE / 4)][(int)threadIdx.x % (TILE / 4) * 4 + turn] = b_next[turn];
         }
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          b_tile[side][(int)threadIdx.x / 128 + turn * 2][(int)threadIdx.x % 128] = b_next[turn];
+          b_tile[side][(int)threadIdx.x / TILE + turn * (256 / TILE)][(int)threadIdx.x % TILE] = b_next[turn];
         }
       }
       __syncthreads();
     }
 #pragma unroll
-    for (int u = 0; u < 8; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 8; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u % 4 + u / 4 * 64;
         const int x = column + v % 4 + v / 4 * 64;
         if (y < rows && x < columns) {
@@ -154,22 +157,25 @@ static O2C_HANDLE(matmul_kernel_handle, matmul_kernel)
 //     values of k in one side of shared memory, it fetches the next.
 static __global__ void __launch_bounds__(256, 2)
 matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float *__restrict__ c) {
-  __shared__ __align__(16) float a_tile[2][16][68];
-  __shared__ __align__(16) float b_tile[2][16][68];
+  const int TILE = 64;
+  const int CELLS = 4;
+  const int TERMS = 16;
+  __shared__ __align__(16) float a_tile[2][TERMS][TILE + 4];
+  __shared__ __align__(16) float b_tile[2][TERMS][TILE + 4];
   const int row = (int)threadIdx.x / 16 * 4;
   const int column = (int)threadIdx.x % 16 * 4;
-  const long long i_tiles = ((long long)n + 63) / 64;
-  const long long j_tiles = ((long long)n + 63) / 64;
+  const long long i_tiles = ((long long)n + TILE - 1) / TILE;
+  const long long j_tiles = ((long long)n + TILE - 1) / TILE;
   for (long long tile = blockIdx.x; tile < i_tiles * j_tiles; tile += gridDim.x) {
-    const long long i_first = tile / j_tiles * 64;
-    const int rows = (int)((long long)n - i_first < 64 ? (long long)n - i_first : 64);
-    const long long j_first = tile % j_tiles * 64;
-    const int columns = (int)((long long)n - j_first < 64 ? (long long)n - j_first : 64);
-    float c_cells[4][4] = {};
+    const long long i_first = tile / j_tiles * TILE;
+    const int rows = (int)((long long)n - i_first < TILE ? (long long)n - i_first : TILE);
+    const long long j_first = tile % j_tiles * TILE;
+    const int columns = (int)((long long)n - j_first < TILE ? (long long)n - j_first : TILE);
+    float c_cells[CELLS][CELLS] = {};
 #pragma unroll
-    for (int u = 0; u < 4; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 4; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u;
         const int x = column + v;
         if (y < rows && x < columns) c_cells[u][v] = 0;
@@ -177,12 +183,12 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
     }
     int side = 0;
     int ready = 0;
-    for (long long fetched = 0; fetched < (long long)n + 16; fetched += 16) {
-      const int coming = (int)((long long)n - fetched < 16 ? (long long)n - fetched : 16);
+    for (long long fetched = 0; fetched < (long long)n + TERMS; fetched += TERMS) {
+      const int coming = (int)((long long)n - fetched < TERMS ? (long long)n - fetched : TERMS);
       float a_next[4] = {};
       if (n % 4 == 0) {
-        const int y = (int)threadIdx.x / 4;
-        const int term = (int)threadIdx.x % 4 * 4;
+        const int y = (int)threadIdx.x / (TERMS / 4);
+        const int term = (int)threadIdx.x % (TERMS / 4) * 4;
         if (y < rows && term < coming) {
           const int i = (int)(i_first + y);
           const int k = (int)(fetched + term);
@@ -191,8 +197,8 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          const int y = (int)threadIdx.x / 16 + turn * 16;
-          const int term = (int)threadIdx.x % 16;
+          const int y = (int)threadIdx.x / TERMS + turn * (256 / TERMS);
+          const int term = (int)threadIdx.x % TERMS;
           if (y < rows && term < coming) {
             const int i = (int)(i_first + y);
             const int k = (int)(fetched + term);
@@ -202,8 +208,8 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       }
       float b_next[4] = {};
       if (n % 4 == 0) {
-        const int x = (int)threadIdx.x % 16 * 4;
-        const int term = (int)threadIdx.x / 16;
+        const int x = (int)threadIdx.x % (TILE / 4) * 4;
+        const int term = (int)threadIdx.x / (TILE / 4);
         if (x < columns && term < coming) {
           const int j = (int)(j_first + x);
           const int k = (int)(fetched + term);
@@ -212,8 +218,8 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          const int x = (int)threadIdx.x % 64;
-          const int term = (int)threadIdx.x / 64 + turn * 4;
+          const int x = (int)threadIdx.x % TILE;
+          const int term = (int)threadIdx.x / TILE + turn * (256 / TILE);
           if (x < columns && term < coming) {
             const int j = (int)(j_first + x);
             const int k = (int)(fetched + term);
@@ -221,13 +227,13 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
           }
         }
       }
-      if (ready == 16) {
+      if (ready == TERMS) {
 #pragma unroll
-        for (int term = 0; term < 16; term++) {
+        for (int term = 0; term < TERMS; term++) {
 #pragma unroll
-          for (int u = 0; u < 4; u++) {
+          for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-            for (int v = 0; v < 4; v++) {
+            for (int v = 0; v < CELLS; v++) {
               c_cells[u][v] += a_tile[side][term][row + u] * b_tile[side][term][column + v];
             }
           }
@@ -235,9 +241,9 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       } else {
         for (int term = 0; term < ready; term++) {
 #pragma unroll
-          for (int u = 0; u < 4; u++) {
+          for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-            for (int v = 0; v < 4; v++) {
+            for (int v = 0; v < CELLS; v++) {
               c_cells[u][v] += a_tile[side][term][row + u] * b_tile[side][term][column + v];
             }
           }
@@ -248,31 +254,31 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       if (n % 4 == 0) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          a_tile[side][(int)threadIdx.x % 4 * 4 + turn][(int)threadIdx.x / 4] = a_next[turn];
+          a_tile[side][(int)threadIdx.x % (TERMS / 4) * 4 + turn][(int)threadIdx.x / (TERMS / 4)] = a_next[turn];
         }
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          a_tile[side][(int)threadIdx.x % 16][(int)threadIdx.x / 16 + turn * 16] = a_next[turn];
+          a_tile[side][(int)threadIdx.x % TERMS][(int)threadIdx.x / TERMS + turn * (256 / TERMS)] = a_next[turn];
         }
       }
       if (n % 4 == 0) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          b_tile[side][(int)threadIdx.x / 16][(int)threadIdx.x % 16 * 4 + turn] = b_next[turn];
+          b_tile[side][(int)threadIdx.x / (TILE / 4)][(int)threadIdx.x % (TILE / 4) * 4 + turn] = b_next[turn];
         }
       } else {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
-          b_tile[side][(int)threadIdx.x / 64 + turn * 4][(int)threadIdx.x % 64] = b_next[turn];
+          b_tile[side][(int)threadIdx.x / TILE + turn * (256 / TILE)][(int)threadIdx.x % TILE] = b_next[turn];
         }
       }
       __syncthreads();
     }
 #pragma unroll
-    for (int u = 0; u < 4; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 4; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u;
         const int x = column + v;
         if (y < rows && x < columns) {

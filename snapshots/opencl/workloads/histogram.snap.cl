@@ -23,7 +23,7 @@ __kernel void count_kernel(int n, __global char *bytes_buffer, long bytes_offset
   __global const unsigned char *bytes = (__global const unsigned char *)(bytes_buffer + bytes_offset);
   __global int *bins_result = (__global int *)(bins_result_buffer + bins_result_offset);
   __local int bins_room[BINS];
-  for (long element = (uint)get_local_id(0); element < 256; element += (uint)get_local_size(0)) {
+  for (long element = (uint)get_local_id(0); element < BINS; element += (uint)get_local_size(0)) {
     bins_room[element] = 0;
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -33,7 +33,7 @@ __kernel void count_kernel(int n, __global char *bytes_buffer, long bytes_offset
     o2c_atomic_sum_local_int(&bins[bytes[i]], 1);
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (long element = (uint)get_local_id(0); element < 256; element += (uint)get_local_size(0)) {
+  for (long element = (uint)get_local_id(0); element < BINS; element += (uint)get_local_size(0)) {
     o2c_atomic_sum_global_int(&bins_result[element], bins_room[element]);
   }
 }

@@ -21,21 +21,24 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
   __global float *c = (__global float *)(c_buffer + c_offset);
   __local float a_tile[2][16][68];
   __local float b_tile[2][16][68];
+  const int TILE = 64;
+  const int CELLS = 4;
+  const int TERMS = 16;
   const int row = (int)(uint)get_local_id(0) / 16 * 4;
   const int column = (int)(uint)get_local_id(0) % 16 * 4;
-  const long i_tiles = ((long)n + 63) / 64;
-  const long j_tiles = ((long)n + 63) / 64;
+  const long i_tiles = ((long)n + TILE - 1) / TILE;
+  const long j_tiles = ((long)n + TILE - 1) / TILE;
   for (long tile = (uint)get_group_id(0); tile < i_tiles * j_tiles;
        tile += (uint)get_num_groups(0)) {
-    const long i_first = tile / j_tiles * 64;
-    const int rows = (int)((long)n - i_first < 64 ? (long)n - i_first : 64);
-    const long j_first = tile % j_tiles * 64;
-    const int columns = (int)((long)n - j_first < 64 ? (long)n - j_first : 64);
+    const long i_first = tile / j_tiles * TILE;
+    const int rows = (int)((long)n - i_first < TILE ? (long)n - i_first : TILE);
+    const long j_first = tile % j_tiles * TILE;
+    const int columns = (int)((long)n - j_first < TILE ? (long)n - j_first : TILE);
     float sum_cells[4][4] = {0};
 #pragma unroll
-    for (int u = 0; u < 4; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 4; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u;
         const int x = column + v;
         if (y < rows && x < columns) {
@@ -46,13 +49,13 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
     }
     int side = 0;
     int ready = 0;
-    for (long fetched = 0; fetched < (long)n + 16; fetched += 16) {
-      const int coming = (int)((long)n - fetched < 16 ? (long)n - fetched : 16);
+    for (long fetched = 0; fetched < (long)n + TERMS; fetched += TERMS) {
+      const int coming = (int)((long)n - fetched < TERMS ? (long)n - fetched : TERMS);
       float a_next[4] = {0};
 #pragma unroll
       for (int turn = 0; turn < 4; turn++) {
-        const int y = (int)(uint)get_local_id(0) / 16 + turn * 16;
-        const int term = (int)(uint)get_local_id(0) % 16;
+        const int y = (int)(uint)get_local_id(0) / TERMS + turn * (256 / TERMS);
+        const int term = (int)(uint)get_local_id(0) % TERMS;
         if (y < rows && term < coming) {
           const int i = (int)(i_first + y);
           const int k = (int)(fetched + term);
@@ -62,8 +65,8 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
       float b_next[4] = {0};
 #pragma unroll
       for (int turn = 0; turn < 4; turn++) {
-        const int x = (int)(uint)get_local_id(0) % 64;
-        const int term = (int)(uint)get_local_id(0) / 64 + turn * 4;
+        const int x = (int)(uint)get_local_id(0) % TILE;
+        const int term = (int)(uint)get_local_id(0) / TILE + turn * (256 / TILE);
         if (x < columns && term < coming) {
           const int j = (int)(j_first + x);
           const int k = (int)(fetched + term);
@@ -72,9 +75,9 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
       }
       for (int term = 0; term < ready; term++) {
 #pragma unroll
-        for (int u = 0; u < 4; u++) {
+        for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-          for (int v = 0; v < 4; v++) {
+          for (int v = 0; v < CELLS; v++) {
             sum_cells[u][v] += a_tile[side][term][row + u] * b_tile[side][term][column + v];
           }
         }
@@ -83,18 +86,18 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
       ready = coming;
 #pragma unroll
       for (int turn = 0; turn < 4; turn++) {
-        a_tile[side][(int)(uint)get_local_id(0) % 16][(int)(uint)get_local_id(0) / 16 + turn * 16] = a_next[turn];
+        a_tile[side][(int)(uint)get_local_id(0) % TERMS][(int)(uint)get_local_id(0) / TERMS + turn * (256 / TERMS)] = a_next[turn];
       }
 #pragma unroll
       for (int turn = 0; turn < 4; turn++) {
-        b_tile[side][(int)(uint)get_local_id(0) / 64 + turn * 4][(int)(uint)get_local_id(0) % 64] = b_next[turn];
+        b_tile[side][(int)(uint)get_local_id(0) / TILE + turn * (256 / TILE)][(int)(uint)get_local_id(0) % TILE] = b_next[turn];
       }
       barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
 #pragma unroll
-    for (int u = 0; u < 4; u++) {
+    for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < 4; v++) {
+      for (int v = 0; v < CELLS; v++) {
         const int y = row + u;
         const int x = column + v;
         if (y < rows && x < columns) {

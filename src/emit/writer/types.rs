@@ -100,7 +100,7 @@ impl Writer<'_> {
         (ty.is_unknown() || !unfit).then_some(alias)
     }
 
-    fn length(&self, length: Length) -> String {
+    pub fn length(&self, length: Length) -> String {
         match length {
             Length::Fixed(_, Some(expr)) if self.means_the_same_anywhere(expr) => {
                 self.needs.borrow_mut().spells_lengths = true;

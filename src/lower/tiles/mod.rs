@@ -20,7 +20,7 @@ use super::bindings::{Binding, Home};
 use super::launch::tile_counts;
 use super::lowering::Lowering;
 use crate::ir::Tiling;
-use crate::ir::build::{array, counted, digit, last, unrolled};
+use crate::ir::build::{Size, counted, digit, last, unrolled};
 use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
 use crate::offload::construct::{CanonicalLoop, Loop};
@@ -47,6 +47,10 @@ struct Tile<'t> {
     axes: Vec<Axis>,
     sum: Iterations,
     columns: &'t CanonicalLoop,
+    /// The sides of a block's square and of a thread's, and how many terms are fetched at once.
+    side: Size,
+    cells_across: Size,
+    terms: Size,
     /// For each carried variable, then for each element.
     cells: Vec<VariableId>,
     /// For each operand.
@@ -73,10 +77,12 @@ impl Lowering<'_, '_> {
     pub fn tiled_loop(&mut self, shared: &Loop, tiling: &Tiling) -> Vec<Step> {
         let program = self.program;
         let mut steps = Vec::new();
-        let mut buffers = Vec::new();
+        let [side, cells_across, terms] = [("TILE", tiling.side()), ("CELLS", tiling.cells), ("TERMS", tiling.terms)]
+            .map(|(name, number)| self.size(name, number, &mut steps));
+        let (halves, width, mut buffers) = (Size::from(2), side.plus(tiling.width() - tiling.side()), Vec::new());
         for operand in &tiling.operands {
-            let ty = array(program.ty(operand.loads[0]), &[2, tiling.terms, tiling.width()]);
-            buffers.push(self.variable(Name::After(operand.base, "tile"), &ty));
+            let element = program.ty(operand.loads[0]);
+            buffers.push(self.array(Name::After(operand.base, "tile"), element, &[&halves, &terms, &width]));
         }
         steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
         let thread = Value::from(Builtin::Thread).cast(&Type::int());
@@ -97,7 +103,7 @@ impl Lowering<'_, '_> {
             });
             nest.push(self.substituting(longest.into_iter().collect(), |this| iterations(this, each)));
         }
-        let mut counts = tile_counts(tiling, nest.iter().map(Iterations::count));
+        let mut counts = tile_counts(tiling, &side.value(), nest.iter().map(Iterations::count));
         for (count, each) in counts.iter_mut().zip(&shared.nest) {
             *count = self.keep(Name::After(each.counter, "tiles"), &count_type(), count.clone(), &mut steps);
         }
@@ -109,19 +115,19 @@ impl Lowering<'_, '_> {
                 batches.push((each.counter, iterations.counter(along, &count_type())));
                 continue;
             }
-            let side = Value::Int(tiling.side());
-            let first = self.keep(Name::After(each.counter, "first"), &count_type(), along * side.clone(), &mut body);
-            let length = (iterations.count().wide() - first.clone()).least(side).cast(&Type::int());
+            let first = self.keep(Name::After(each.counter, "first"), &count_type(), along * side.value(), &mut body);
+            let length = (iterations.count().wide() - first.clone()).least(side.value()).cast(&Type::int());
             let length = self.keep(Name::Own(["rows", "columns"][axes.len()]), &Type::int(), length, &mut body);
             axes.push(Axis { counter: each.counter, iterations, first, length, own: own[axes.len()].clone() });
         }
         let carried = tiling.carried.iter().map(|&(symbol, _)| (symbol, &program.symbol(symbol).ty));
         let mut cells = Vec::new();
         for (symbol, ty) in carried.chain(tiling.elements.iter().map(|each| (each.base, program.ty(each.places[0])))) {
-            cells.push(self.variable(Name::After(symbol, "cells"), &array(ty, &[tiling.cells; 2])));
+            cells.push(self.array(Name::After(symbol, "cells"), ty, &[&cells_across; 2]));
         }
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
-        let tile = Tile { tiling, axes, sum, cells, shared: buffers, columns: &shared.nest[tiling.axes[1]] };
+        let columns = &shared.nest[tiling.axes[1]];
+        let tile = Tile { tiling, axes, sum, cells, shared: buffers, columns, side, cells_across, terms };
         let work = self.with_values(batches, &[], |this| {
             [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat()
         });
@@ -159,7 +165,7 @@ impl Lowering<'_, '_> {
         let [u, v] = ["u", "v"].map(|name| self.variable(Name::Own(name), &Type::int()));
         let cells = tile.cells.iter().map(|&cells| Value::from(cells).at(u.into()).at(v.into())).collect();
         let body = body(self, [tile.place(0, &u.into()), tile.place(1, &v.into())], cells);
-        unrolled(u, tile.tiling.cells, unrolled(v, tile.tiling.cells, body))
+        unrolled(u, tile.cells_across.clone(), unrolled(v, tile.cells_across.clone(), body))
     }
 
     /// As `each_cell`, but only for the cells that are within the loops' bounds.

@@ -19,17 +19,14 @@ struct Share<'t> {
 
 impl Share<'_> {
     /// The place along the operand's axis, and the term.
-    fn element(&self, tiling: &Tiling, turn: Value) -> (Value, Value) {
-        let thread = Value::from(Builtin::Thread).cast(&Type::int());
-        let across = if self.operand.runs_along_sum { tiling.terms } else { tiling.side() };
+    fn element(&self, tile: &Tile, turn: Value) -> (Value, Value) {
+        let (thread, turns) = (Value::from(Builtin::Thread).cast(&Type::int()), Value::Int(tile.tiling.turns()));
+        let across = if self.operand.runs_along_sum { &tile.terms } else { &tile.side }.value();
         let (slow, fast) = if self.in_runs {
-            let runs = Value::Int(across / tiling.turns());
-            (thread.clone() / runs.clone(), thread % runs * Value::Int(tiling.turns()) + turn)
+            let runs = across / turns.clone();
+            (thread.clone() / runs.clone(), thread % runs * turns + turn)
         } else {
-            (
-                thread.clone() / Value::Int(across) + turn * Value::Int(Mapping::THREADS / across),
-                thread % Value::Int(across),
-            )
+            (thread.clone() / across.clone() + turn * (Value::Int(Mapping::THREADS) / across.clone()), thread % across)
         };
         if self.operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
     }
@@ -57,7 +54,7 @@ fn either(condition: &Value, mut steps: impl FnMut(bool) -> Vec<Step>) -> Vec<St
 
 impl Lowering<'_, '_> {
     pub(super) fn sum_in_steps(&mut self, tile: &Tile) -> Vec<Step> {
-        let (tiling, all) = (tile.tiling, Value::Int(tile.tiling.terms));
+        let (tiling, all) = (tile.tiling, tile.terms.value());
         let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
         let done = self.variable(Name::Own("fetched"), &count_type());
         let count = tile.sum.count().wide();
@@ -77,7 +74,7 @@ impl Lowering<'_, '_> {
             }));
             let turn = self.variable(Name::Own("turn"), &Type::int());
             stores.extend(either(&in_runs, |in_runs| {
-                let (place, term) = Share { operand, next, in_runs }.element(tiling, turn.into());
+                let (place, term) = Share { operand, next, in_runs }.element(tile, turn.into());
                 let slot = Value::from(shared).at(side.into()).at(term).at(place);
                 unrolled(turn, tiling.turns(), vec![slot.set(Value::from(next).at(turn.into()))])
             }));
@@ -86,7 +83,7 @@ impl Lowering<'_, '_> {
         let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
         let is_full = if tiling.unrolls_terms { Value::from(ready).equals(all.clone()) } else { Value::Int(0) };
         body.extend(either(&is_full, |is_full| match is_full {
-            true => unrolled(term, tiling.terms, work.clone()),
+            true => unrolled(term, tile.terms.clone(), work.clone()),
             false => vec![counted(term, Value::Int(0), ready.into(), Value::Int(1), work.clone())],
         }));
         body.extend([
@@ -105,7 +102,7 @@ impl Lowering<'_, '_> {
     fn fetch(&mut self, tile: &Tile, share: &Share, done: Value, coming: &Value) -> Vec<Step> {
         let (tiling, operand, next) = (tile.tiling, share.operand, Value::from(share.next));
         let turn = self.variable(Name::Own("turn"), &Type::int());
-        let (place, term) = share.element(tiling, if share.in_runs { Value::Int(0) } else { turn.into() });
+        let (place, term) = share.element(tile, if share.in_runs { Value::Int(0) } else { turn.into() });
         let mut steps = Vec::new();
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
