@@ -114,3 +114,11 @@ fn clangs_generic_math_becomes_plain_calls_too() {
     assert!(!ran.stdout.contains("__tg_") && !ran.stdout.contains("__GCC_"), "{ran}");
     ran.prints("frexpf(24.0f, &exponent)").prints("fmaxf(third, 0.0f) + fmin(floor(7.0), DBL_MAX)");
 }
+
+#[test]
+fn a_macro_that_ends_a_statement_leaves_no_stray_semicolon() {
+    let text = succeed(omp2cuda(common::root().join("testdata/meaning")).arg("bound_loops.c")).stdout;
+    let strays: Vec<_> =
+        text.lines().filter(|line| matches!(line.trim(), ";" | "};") || line.ends_with(";;")).collect();
+    assert!(text.contains("ADD(sum, i)") && strays.is_empty(), "{text}");
+}

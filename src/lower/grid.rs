@@ -153,11 +153,6 @@ impl Lowering<'_, '_> {
         trivia.all(|each| each.kind != TriviaKind::Unroll).then_some(Step::Gap(token))
     }
 
-    /// A statement of a block, after its comments.
-    pub fn item(&mut self, stmt: StmtId) -> Vec<Step> {
-        [vec![self.gap(stmt)], self.statement(stmt)].concat()
-    }
-
     /// Lowers code in which these expressions have been evaluated ahead.
     pub fn replacing<T>(&mut self, values: Vec<(ExprId, Value)>, lower: impl FnOnce(&mut Self) -> T) -> T {
         let mut gone: Vec<TokenRange> = values.iter().map(|it| self.program.at(it.0)).collect();

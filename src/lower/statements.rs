@@ -32,19 +32,25 @@ impl Lowering<'_, '_> {
     fn sequence(&mut self, mut items: &[StmtId]) -> Vec<Step> {
         let mut steps = Vec::new();
         while let Some(&item) = items.first() {
-            steps.push(self.gap(item));
             if let Some((lock, nests, length)) = self.locked_stretch(items) {
+                steps.push(self.gap(item));
                 self.note_stretch(&items[..length]);
                 let (acquires, work) =
                     (Helper::TestLock { nests }.of([self.value(lock)]), self.sequence(&items[1..length]));
                 steps.push(self.in_turns(acquires, work));
                 items = &items[length..];
             } else {
-                steps.extend(self.statement(item));
+                steps.extend(self.item(item));
                 items = &items[1..];
             }
         }
         steps
+    }
+
+    /// A statement of a block, after its comments. An empty one, such as the `;` after a macro that brings its own, goes.
+    pub fn item(&mut self, stmt: StmtId) -> Vec<Step> {
+        let is_empty = matches!(self.program.ast.stmt(stmt).kind, StmtKind::Empty);
+        [vec![self.gap(stmt)], if is_empty { Vec::new() } else { self.statement(stmt) }].concat()
     }
 
     pub fn gap(&self, stmt: StmtId) -> Step {

@@ -14,7 +14,7 @@ use crate::ir::host::HostPlan;
 use crate::ir::launch::{Base, Batch, Check, Launch, LibraryCall, Work};
 use crate::offload::{Capture, Data, Passing};
 use crate::sema::model::SymbolId;
-use crate::source::string_literal;
+use crate::source::{TokenRange, string_literal};
 use crate::syntax::ast::StmtId;
 use std::collections::VecDeque;
 
@@ -77,7 +77,12 @@ impl Glue<'_> {
         lines.close();
         self.end_task(data, &mut lines);
         maps.release().iter().for_each(|release| lines.line(release));
-        self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
+        let (source, tokens) = (self.program.source, self.analysis.tokens_of(data));
+        self.edits.restructure(tokens, lines.finish());
+        // The `;` after a macro that ends the region would now follow a brace.
+        if source[tokens.end].is(";") && source.place_of(tokens.end) == source[tokens.end].span {
+            self.edits.delete(TokenRange::single(tokens.end));
+        }
     }
 
     fn region_maps(
