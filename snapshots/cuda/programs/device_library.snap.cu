@@ -74,7 +74,6 @@ static void characters_and_bits(void) {
 // #pragma omp target map(from: failed)
 // One thread runs it.
 static __global__ void main_kernel(struct entry *entries, float third, int *failed) {
-  static_assert(sizeof(struct entry) == 12, "the mark takes no room");
   bool new_ = o2c_strcmp(entries[0].name, entries[1].name) > 0;
   char copy[8];
   ((void) sizeof(int), __extension__ ({ if (new_ && !isnan(third)) ; else __assert_fail ("new && !isnan(third)", __FILE__, __LINE__, __ASSERT_FUNCTION); }));

@@ -221,7 +221,6 @@ static const char *const o2c_program_text[] = {
   "                          __global int *o2c_fault) {\n",
   "  __global struct entry *entries = (__global struct entry *)(entries_buffer + entries_offset);\n",
   "  __global int *failed = (__global int *)(failed_buffer + failed_offset);\n",
-  "  _Static_assert(sizeof(struct entry) == 12, \"the mark takes no room\");\n",
   "  bool new = o2c_strcmp_global_global(entries[0].name, entries[1].name) > 0;\n",
   "  char copy[8];\n",
   "  ((void) sizeof(int), __extension__ ({ if (new && !isnan(third)) ; else __assert_fail (\"new && !isnan(third)\", __FILE__, __LINE__, __ASSERT_FUNCTION); }));\n",

@@ -137,7 +137,6 @@ __kernel void main_kernel(__global char *entries_buffer, long entries_offset, fl
                           __global int *o2c_fault) {
   __global struct entry *entries = (__global struct entry *)(entries_buffer + entries_offset);
   __global int *failed = (__global int *)(failed_buffer + failed_offset);
-  _Static_assert(sizeof(struct entry) == 12, "the mark takes no room");
   bool new = o2c_strcmp_global_global(entries[0].name, entries[1].name) > 0;
   char copy[8];
   ((void) sizeof(int), __extension__ ({ if (new && !isnan(third)) ; else __assert_fail ("new && !isnan(third)", __FILE__, __LINE__, __ASSERT_FUNCTION); }));
