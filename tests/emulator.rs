@@ -316,7 +316,7 @@ fn blas_calls_and_interop_objects_work_through_the_emulator() {
 fn the_reference_is_right_and_its_sectors_are_counted() {
     let program = Program::new("testdata/workloads/reference.cu", &["-Wno-unknown-pragmas"]);
     let ran = program.run("test", &[]).exits(0);
-    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 16, "{ran}");
+    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 17, "{ran}");
     // Six launches, each of which reads two arrays of 10,007 floats and writes one.
     program.run("test saxpy", &[SECTORS]).exits(0).says(&format!("saxpy_tuned sectors={} ", 6 * 3 * 1251));
 }
@@ -325,7 +325,7 @@ fn the_reference_is_right_and_its_sectors_are_counted() {
 fn the_reference_of_the_ordinary_programs_is_right() {
     let program = Program::new("testdata/workloads/ordinary/reference.cu", &["-Wno-unknown-pragmas"]);
     let ran = program.run("test", &[]).exits(0);
-    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 66, "{ran}");
+    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 75, "{ran}");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use super::REFERENCE;
 
-/// The variant that adds floating-point terms in another order than its workload may.
+/// Begins the name of a variant that adds floating-point terms in another order than its workload may.
 const REORDERED: &str = "reordered";
 
 /// A row of a table: the workload or its part, and who built it.
@@ -28,7 +28,7 @@ impl<'a> ResultLine<'a> {
     /// The rows that it is for. Only the reference of all workloads goes by the name that it prints.
     pub fn keys(&self, workload: Option<&str>, compiler: &str, reorders_sums: bool) -> Vec<Key> {
         let (name, compiler) = match self.name.split_once('/') {
-            Some((_, REORDERED)) if compiler == REFERENCE && !reorders_sums => return Vec::new(),
+            Some((_, variant)) if variant.starts_with(REORDERED) && !reorders_sums => return Vec::new(),
             Some((name, variant)) if compiler == REFERENCE => (name, format!("{REFERENCE}/{variant}")),
             None if workload.is_none() => return Vec::new(),
             _ => (self.name, compiler.to_owned()),

@@ -1,6 +1,6 @@
 // Each ordinary program as a CUDA programmer would write it, with the same results. A floating-point sum keeps its
-// order unless a directive frees it; the variants named `reordered` are for `--reorder-sums`. A kernel may rely on
-// the sizes that its program fixes, such as rows of 512, and on the alignment of what cudaMalloc returns.
+// order unless a directive frees it; variants whose names start with `reordered` are for `--reorder-sums`. A kernel may
+// rely on the sizes that its program fixes, such as rows of 512, and on the alignment of what cudaMalloc returns.
 //   nvcc -O3 -arch=native reference.cu -o reference
 //   ./reference [test|medium|full|NUMBER [program]]
 #include "../reference/product.cuh"
@@ -45,14 +45,15 @@ static void private_array_and_globals(int n) {
 
 static void struct_member_pointers(int n) {
   matmul<float>("matmul/tuned", n);
-  stencil("rows/plain", "rows/tuned", n);
+  STENCIL("rows", n);
   axpy("axpy/tuned", n * n, 0.25);
 }
 
 static void teams_loop(int n) {
-  stencil("stencil/plain", "stencil/tuned", n);
+  STENCIL("stencil", n);
   sums<double, ROWS, true, IN_ORDER>("gemv,gemv_bound/tuned", n);
-  sums<double, ROWS, true, ANY_ORDER>("gemv,gemv_bound/warps", n);
+  sums<double, ROWS, true, ANY_ORDER>("gemv,gemv_bound/one_row", n);
+  sums<double, ROWS, true, ANY_ORDER, 4>("gemv,gemv_bound/four_rows", n);
   scale("distribute_only,distribute_simd/tuned", n * n);
 }
 

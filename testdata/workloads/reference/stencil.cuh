@@ -1,4 +1,4 @@
-// The five-point stencil. A thread walks down a column, and keeps the points above and at its place in registers.
+// The five-point stencil. A thread holds a stretch of a column in registers.
 #pragma once
 #include "reduce.cuh"
 
@@ -10,13 +10,14 @@ __global__ void five_point_kernel(int n, const double *__restrict__ u, double *_
   double change = 0;
   if (j >= 1 && j < n - 1 && first < n - 1) {
     const double *in = u + first * n + j;
-    double *out = v + first * n + j, above = in[-n], here = *in;
-    UNROLLED(row, rows) {
-      if (first + row >= n - 1) break;
-      const double below = in[n], value = 0.25 * (above + below + in[-1] + in[1]);
-      *out = value;
-      if (with_residual) change = fmax(change, fabs(value - here));
-      above = here, here = below, in += n, out += n;
+    const int count = n - 1 - first;
+    double column[rows + 2], left[rows], right[rows];
+    UNROLLED(row, rows + 2) column[row] = row < count + 2 ? in[(row - 1) * n] : 0;
+    UNROLLED(row, rows) left[row] = row < count ? in[row * n - 1] : 0, right[row] = row < count ? in[row * n + 1] : 0;
+    UNROLLED(row, rows) if (row < count) {
+      const double value = 0.25 * (column[row] + column[row + 2] + left[row] + right[row]);
+      v[(first + row) * n + j] = value;
+      if (with_residual) change = fmax(change, fabs(value - column[row + 1]));
     }
   }
   if (with_residual && grid_reduce(change, 0., Max(), partials)) *residual = change;
@@ -27,11 +28,7 @@ static inline Partials<double> five_point_partials(int n) {
   return Partials<double>::for_blocks(five_point_grid(n, 4).x * five_point_grid(n, 4).y);
 }
 
-// Stretches of 8 rows if those fill the card.
-template <bool with_residual = false>
+template <int rows, bool with_residual = false>
 static void five_point(int n, const double *u, double *v, Partials<double> partials = {}, double *residual = nullptr) {
-  const dim3 few = five_point_grid(n, 8), many = five_point_grid(n, 4);
-  if ((int)(few.x * few.y) >= filling_blocks)
-    LAUNCH((five_point_kernel<8, with_residual>), few, 256, n, u, v, partials, residual);
-  else LAUNCH((five_point_kernel<4, with_residual>), many, 256, n, u, v, partials, residual);
+  LAUNCH((five_point_kernel<rows, with_residual>), five_point_grid(n, rows), 256, n, u, v, partials, residual);
 }

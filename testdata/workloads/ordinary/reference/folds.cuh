@@ -52,7 +52,8 @@ struct Moments {
   const double *x;
   double *sums;
   __device__ static Value identity() { return {0, 0, 0}; }
-  __device__ Value operator()(Value a, Value b) const { return {a.sum + b.sum, a.squares + b.squares, a.count + b.count}; }
+  __device__ Value operator()(Value a,
+                              Value b) const { return {a.sum + b.sum, a.squares + b.squares, a.count + b.count}; }
   __device__ void deliver(Value all) const { sums[0] += all.sum, sums[1] += all.squares, sums[2] += all.count; }
   template <int count> __device__ __forceinline__ void add(Value &all, int i) const {
     double xs[count];
@@ -78,7 +79,8 @@ static void array_reductions(int n) {
   const Folder<Moments> moments;
   Array<int> key(n, [](long i) { return (unsigned)i * 2654435761u >> 16; }), bins(65536), want(65536);
   TIMED("moments/tuned", moments(n, {x.device, sums.device}));
-  expect_each(sums, [&](long s) { return sum_of(n, [&](long i) { return s == 0 ? x[i] : s == 1 ? x[i] * x[i] : 1; }); });
+  expect_each(sums,
+              [&](long s) { return sum_of(n, [&](long i) { return s == 0 ? x[i] : s == 1 ? x[i] * x[i] : 1; }); });
   TIMED("histogram/tuned", stream(n, Count{key.device, bins.device}));
   for (int i = 0; i < n; i++) want.host[key[i]]++;
   expect_each(bins, [&](long b) { return want[b]; });

@@ -1,6 +1,7 @@
 // Products of matrices: large ones, batches of small ones, and a covariance.
 
-template <class T> static void expect_product(int n, const Array<T> &a, const Array<T> &b, Array<T> &c, T alpha, T beta) {
+template <class T>
+static void expect_product(int n, const Array<T> &a, const Array<T> &b, Array<T> &c, T alpha, T beta) {
   c.fetch();
   for (int s = 0; s < 200; s++) {
     const int i = s ? s * 37 % n : n - 1, j = s ? s * 101 % n : n - 1;
@@ -58,7 +59,8 @@ __global__ void small_products_kernel(const float *__restrict__ a, const float *
   UNROLLED(u, 4) store(&left[y + 8 * u][x], as[u]), store(&right[y + 8 * u][x], bs[u]);
   __syncthreads();
   UNROLLED(step, 8) {
-    UNROLLED(u, 4) load(as[u], (const float *)&left[y + 8 * u][4 * step]), load(bs[u], (const float *)&right[4 * step + u][x]);
+    UNROLLED(u, 4)
+      load(as[u], (const float *)&left[y + 8 * u][4 * step]), load(bs[u], (const float *)&right[4 * step + u][x]);
     UNROLLED(k, 4) UNROLLED(u, 4) UNROLLED(e, 4) sum[u][e] += as[u][k] * bs[k][e];
   }
   UNROLLED(u, 4) store(c + first + (y + 8 * u) * 32 + x, sum[u]);
@@ -72,7 +74,8 @@ template <class T> static void expect_products(int m, const Array<T> &a, const A
 
 static void matmul_batched_small(int count) {
   Array<double> a(count * 64L, 0), b(count * 64L, 5), c(count * 64L);
-  TIMED("tiny/tuned", LAUNCH((tiny_products_kernel<false, 1>), blocks_for(count, 4), 128, count, a.device, b.device, c.device));
+  TIMED("tiny/tuned",
+        LAUNCH((tiny_products_kernel<false, 1>), blocks_for(count, 4), 128, count, a.device, b.device, c.device));
   expect_products(8, a, b, c);
   if (count < 16) return;
   Array<float> p(count / 16 * 1024L, 0), q(p.count, 5), r(p.count);

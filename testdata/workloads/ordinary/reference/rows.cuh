@@ -2,30 +2,30 @@
 
 enum Axis { ROWS, COLUMNS };
 
-// y = A x or y = A' x; without `weighted`, x is all ones. A block stages 64 terms of 32 sums in shared memory, and its
-// first warp adds them while the next ones are loaded.
+// y = A x or y = A' x; without `weighted`, x is all ones. A block stages some terms of 32 sums in shared memory, and
+// its first warp adds them while the next ones are loaded.
 template <class T, Axis axis, bool weighted>
 __global__ void ordered_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y, bool accumulates) {
-  __shared__ T tile[32][65], weights[64];
+  constexpr int depth = 512 / sizeof(T), s_step = axis == ROWS ? 256 / depth : 0, k_step = axis == ROWS ? 0 : 8;
+  __shared__ T tile[32][depth + 1], weights[depth];
   const int t = threadIdx.x, first = blockIdx.x * 32;
-  const int s = axis == ROWS ? t / 64 : t % 32, k = axis == ROWS ? t % 64 : t / 32;
-  constexpr int s_step = axis == ROWS ? 4 : 0, k_step = axis == ROWS ? 0 : 8;
+  const int s = axis == ROWS ? t / depth : t % 32, k = axis == ROWS ? t % depth : t / 32;
   const bool sums = t < 32 && first + t < n;
-  T next[8], next_weight = 0, sum = sums && accumulates ? y[first + t] : 0;
+  T next[depth / 8], next_weight = 0, sum = sums && accumulates ? y[first + t] : 0;
   const auto fetch = [&](int step) __attribute__((always_inline)) {
-    UNROLLED(u, 8) {
+    UNROLLED(u, depth / 8) {
       const int result = first + s + u * s_step, term = step + k + u * k_step;
       next[u] = result < n && term < n ? a[axis == ROWS ? result * n + term : term * n + result] : 0;
     }
-    if (weighted && t < 64) next_weight = step + t < n ? x[step + t] : 0;
+    if (weighted && t < depth) next_weight = step + t < n ? x[step + t] : 0;
   };
   fetch(0);
-  for (int step = 0; step < n; step += 64) {
-    UNROLLED(u, 8) tile[s + u * s_step][k + u * k_step] = next[u];
-    if (weighted && t < 64) weights[t] = next_weight;
+  for (int step = 0; step < n; step += depth) {
+    UNROLLED(u, depth / 8) tile[s + u * s_step][k + u * k_step] = next[u];
+    if (weighted && t < depth) weights[t] = next_weight;
     __syncthreads();
-    if (step + 64 < n) fetch(step + 64);
-    if (t < 32) UNROLLED(group, 8) {
+    if (step + depth < n) fetch(step + depth);
+    if (t < 32) UNROLLED(group, depth / 8) {
       T terms[8], factors[8];
       UNROLLED(u, 8) terms[u] = tile[t][group * 8 + u], factors[u] = weighted ? weights[group * 8 + u] : 1;
       UNROLLED(u, 8) sum += terms[u] * factors[u];
@@ -35,39 +35,38 @@ __global__ void ordered_sums_kernel(int n, const T *__restrict__ a, const T *__r
   if (sums) y[first + t] = sum;
 }
 
-// A warp takes four rows, which share its loads of x.
-template <class T, bool weighted>
+// A warp takes `rows` rows, which share its loads of x.
+template <class T, bool weighted, int rows>
 __global__ void row_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y) {
-  const int first = (blockIdx.x * 4 + threadIdx.x / 32) * 4, lane = threadIdx.x % 32;
-  T sums[4] = {};
-  for (int j = lane; j < n; j += 64) {
-    T terms[2][4], factors[2];
-    UNROLLED(v, 2) {
+  constexpr int turns = rows == 1 ? 4 : 2;
+  const int first = (blockIdx.x * 4 + threadIdx.x / 32) * rows, lane = threadIdx.x % 32;
+  T sums[rows] = {};
+  for (int j = lane; j < n; j += 32 * turns) {
+    T terms[turns][rows], factors[turns];
+    UNROLLED(v, turns) {
       const bool inside = j + 32 * v < n;
       factors[v] = weighted && inside ? x[j + 32 * v] : 1;
-      UNROLLED(u, 4) terms[v][u] = inside ? a[min(first + u, n - 1) * n + j + 32 * v] : 0;
+      UNROLLED(u, rows) terms[v][u] = inside ? a[min(first + u, n - 1) * n + j + 32 * v] : 0;
     }
-    UNROLLED(v, 2) UNROLLED(u, 4) sums[u] += terms[v][u] * factors[v];
+    UNROLLED(v, turns) UNROLLED(u, rows) sums[u] += terms[v][u] * factors[v];
   }
-  UNROLLED(u, 4) {
+  UNROLLED(u, rows) {
     const T sum = warp_reduce(sums[u], Sum());
     if (lane == 0 && first + u < n) y[first + u] = sum;
   }
 }
 
-// A block takes 32 columns, and each of its 16 warps takes 32 rows at a time.
+// A block takes 32 columns, and each of its 16 warps takes 16 rows at a time.
 template <class T, bool weighted>
 __global__ void column_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y, bool accumulates) {
   __shared__ T partial[16][32];
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, j = blockIdx.x * 32 + lane;
   T sum = 0;
-  for (int top = warp * 32; top < n; top += 512) {
-    const T weight = weighted && top + lane < n ? x[top + lane] : 0;
-    UNROLLED(group, 4) {
-      T terms[8];
-      UNROLLED(u, 8) terms[u] = j < n && top + group * 8 + u < n ? a[(top + group * 8 + u) * n + j] : 0;
-      UNROLLED(u, 8) sum += terms[u] * (weighted ? __shfl_sync(~0u, weight, group * 8 + u) : 1);
-    }
+  for (int top = warp * 16; top < n; top += 256) {
+    const T weight = weighted && lane < 16 && top + lane < n ? x[top + lane] : 0;
+    T terms[16];
+    UNROLLED(u, 16) terms[u] = j < n && top + u < n ? a[(top + u) * n + j] : 0;
+    UNROLLED(u, 16) sum += terms[u] * (weighted ? __shfl_sync(~0u, weight, u) : 1);
   }
   partial[warp][lane] = sum;
   __syncthreads();
@@ -78,13 +77,16 @@ __global__ void column_sums_kernel(int n, const T *__restrict__ a, const T *__re
 
 enum Order { IN_ORDER, ANY_ORDER };
 
-template <class T, Axis axis, bool weighted, Order order> static void sums(const char *name, int n, bool accumulates = false) {
+template <class T, Axis axis, bool weighted, Order order, int rows = 1>
+static void sums(const char *name, int n, bool accumulates = false) {
   Array<T> a(n * n, 0), x(n, 3), y(n, 1);
   if constexpr (order == IN_ORDER)
-    TIMED(name, LAUNCH((ordered_sums_kernel<T, axis, weighted>), blocks_for(n, 32), 256, n, a.device, x.device, y.device,
+    TIMED(name,
+          LAUNCH((ordered_sums_kernel<T, axis, weighted>), blocks_for(n, 32), 256, n, a.device, x.device, y.device,
                        accumulates));
   else if constexpr (axis == ROWS)
-    TIMED(name, LAUNCH((row_sums_kernel<T, weighted>), blocks_for(n, 16), 128, n, a.device, x.device, y.device));
+    TIMED(name,
+          LAUNCH((row_sums_kernel<T, weighted, rows>), blocks_for(n, 4 * rows), 128, n, a.device, x.device, y.device));
   else
     TIMED(name, LAUNCH((column_sums_kernel<T, weighted>), blocks_for(n, 32), 512, n, a.device, x.device, y.device,
                        accumulates));
@@ -97,7 +99,9 @@ template <class T, Axis axis, bool weighted, Order order> static void sums(const
 static void gemv_and_transposed(int n) {
   sums<double, ROWS, true, IN_ORDER>("gemv,gemv_simd,gemv_teams/tuned", n);
   sums<double, ROWS, true, ANY_ORDER>("gemv/reordered", n);
-  sums<double, ROWS, true, ANY_ORDER>("gemv_simd,gemv_teams/warps", n);
+  sums<double, ROWS, true, ANY_ORDER, 4>("gemv/reordered_four_rows", n);
+  sums<double, ROWS, true, ANY_ORDER>("gemv_simd,gemv_teams/one_row", n);
+  sums<double, ROWS, true, ANY_ORDER, 4>("gemv_simd,gemv_teams/four_rows", n);
   sums<double, COLUMNS, true, IN_ORDER>("gemv_t/tuned", n);
   sums<double, COLUMNS, true, ANY_ORDER>("gemv_t/reordered", n);
 }
@@ -145,7 +149,8 @@ __device__ __forceinline__ float row_total(const float (&terms)[4][4], In<IN_ORD
 
 enum Norm { SOFTMAX, LAYERNORM };
 
-template <Norm norm, Order order> __global__ void norm_kernel(int n, const float *__restrict__ x, float *__restrict__ y) {
+template <Norm norm, Order order>
+__global__ void norm_kernel(int n, const float *__restrict__ x, float *__restrict__ y) {
   const int row = blockIdx.x * 8 + threadIdx.x / 32, first = min(row, n - 1) * 512 + threadIdx.x % 32 * 4;
   float own[4][4];
   UNROLLED(u, 4) load(own[u], x + first + u * 128);
@@ -172,7 +177,8 @@ template <Norm norm, Order order> static void normalise(const char *name, int n)
   y.fetch();
   for (int i = 0; i < n; i++) {
     const float *r = x.host + i * 512;
-    const double all = sum_of(512, [&](long j) { return exp(r[j]); }), mean = sum_of(512, [&](long j) { return r[j]; }) / 512;
+    const double all = sum_of(512, [&](long j) { return exp(r[j]); });
+    const double mean = sum_of(512, [&](long j) { return r[j]; }) / 512;
     const double variance = sum_of(512, [&](long j) { return (r[j] - mean) * (r[j] - mean); }) / 512;
     for (int j = 0; j < 512; j++)
       expect(y[i * 512 + j], norm == SOFTMAX ? exp(r[j]) / all : (r[j] - mean) / sqrt(variance + 1e-5));
@@ -201,7 +207,8 @@ __global__ void sparse_in_order_kernel(int n, Sparse a, const double *__restrict
   for (int first = a.start[top]; first < end; first += 1792) {
     int columns[7];
     double values[7], xs[7];
-    UNROLLED(u, 7) if (first + t + u * 256 < end) columns[u] = a.column[first + t + u * 256], values[u] = a.value[first + t + u * 256];
+    UNROLLED(u, 7) if (first + t + u * 256 < end)
+      columns[u] = a.column[first + t + u * 256], values[u] = a.value[first + t + u * 256];
     UNROLLED(u, 7) if (first + t + u * 256 < end) xs[u] = x[columns[u]];
     UNROLLED(u, 7) if (first + t + u * 256 < end) products[t + u * 256] = values[u] * xs[u];
     __syncthreads();
@@ -216,7 +223,8 @@ __global__ void sparse_kernel(int n, Sparse a, const double *__restrict__ x, dou
   const int row = blockIdx.x * 32 + threadIdx.x / 8;
   double sum = 0;
   if (row < n)
-    for (int k = a.start[row] + threadIdx.x % 8, end = a.start[row + 1]; k < end; k += 8) sum += a.value[k] * x[a.column[k]];
+    for (int k = a.start[row] + threadIdx.x % 8, end = a.start[row + 1]; k < end; k += 8)
+      sum += a.value[k] * x[a.column[k]];
   sum = warp_reduce<8>(sum, Sum());
   if (row < n && threadIdx.x % 8 == 0) y[row] = sum;
 }

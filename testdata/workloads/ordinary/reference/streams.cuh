@@ -128,6 +128,11 @@ __global__ void push_kernel(int n, float *particles, float dt) {
   if (half < 2 * n) store(particles + 4 * half, own);
 }
 
+__global__ void deposit_plain(int n, const float *__restrict__ particles, float *rho) {
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  if (i < n) atomicAdd(&rho[(int)particles[8 * i] % 4096], particles[8 * i + 6]);
+}
+
 // The even lane loads x and the odd one q, so that each sector is fetched once.
 __global__ void deposit_kernel(int n, const float *__restrict__ particles, float *rho) {
   const int first = blockIdx.x * 512 + threadIdx.x / 2, is_odd = threadIdx.x % 2;
@@ -153,6 +158,8 @@ static void particles_aos(int n) {
   TIMED("deposit/tuned", LAUNCH(deposit_kernel, blocks_for(n, 512), 256, n, p.device, rho.device));
   for (long i = 0; i < n; i++) want.host[(int)p[8 * i] % 4096] += p[8 * i + 6];
   expect_each(rho, [&](long i) { return want[i]; });
+  TIMED("deposit/plain", LAUNCH(deposit_plain, blocks_for(n, 256), 256, n, p.device, rho.device));
+  expect_each(rho, [&](long i) { return 2 * want[i]; });
 }
 
 __global__ void transpose_kernel(int n, int m, const float *__restrict__ a, float *__restrict__ b) {

@@ -19,25 +19,32 @@ static double averaged(const double *u, int n, long t) {
   return is_inner(t / n, n) && is_inner(t % n, n) ? 0.25 * (u[t - n] + u[t + n] + u[t - 1] + u[t + 1]) : u[t];
 }
 
-static void stencil(const char *plain, const char *tuned, int n) {
-  Array<double> u(n * n, 0), v(n * n, 0), w(n * n, 0);
+// `names` are those of the variants with one, four and eight rows for a thread.
+static void stencil(const char *const (&names)[3], int n) {
   const dim3 tiles(blocks_for(n - 1, 32), blocks_for(n - 2, 8));
-  TIMED(plain, LAUNCH(five_point_plain, tiles, dim3(32, 8), n, u.device, v.device));
-  TIMED(tuned, five_point(n, u.device, w.device));
-  expect_each(v, [&](long t) { return averaged(u.host, n, t); });
-  expect_each(w, [&](long t) { return v[t]; });
+  for (int variant = 0; variant < 3; variant++) {
+    Array<double> u(n * n, 0), v(n * n, 0);
+    if (variant == 0) TIMED(names[0], LAUNCH(five_point_plain, tiles, dim3(32, 8), n, u.device, v.device));
+    else TIMED(names[variant], (variant == 1 ? five_point<4> : five_point<8>)(n, u.device, v.device, {}, nullptr));
+    expect_each(v, [&](long t) { return averaged(u.host, n, t); });
+  }
 }
+#define STENCIL(parts, n) stencil({parts "/plain", parts "/four_rows", parts "/eight_rows"}, n)
 
-static void stencil2d_outer_only(int n) {
-  stencil("bare,hoisted_offset,hoisted_pointer,helper,inner_simd/plain",
-          "bare,hoisted_offset,hoisted_pointer,helper,inner_simd/tuned", n);
+template <int rows> static void stencil_with_residual(const char *name, int n) {
   const Partials<double> partials = five_point_partials(n);
   Array<double> u(n * n, 0), v(n * n, 0);
   double *residual = host_visible<double>(), want = 0;
-  TIMED("residual/tuned", five_point<true>(n, u.device, v.device, partials, residual));
+  TIMED(name, five_point<rows, true>(n, u.device, v.device, partials, residual));
   expect_each(v, [&](long t) { return averaged(u.host, n, t); });
   for (int t = 0; t < n * n; t++) want = fmax(want, fabs(v[t] - u[t]));
   expect(*residual, want);
+}
+
+static void stencil2d_outer_only(int n) {
+  STENCIL("bare,hoisted_offset,hoisted_pointer,helper,inner_simd", n);
+  stencil_with_residual<4>("residual/four_rows", n);
+  stencil_with_residual<8>("residual/eight_rows", n);
 }
 
 static void timeloop_no_target_data(int n) {
@@ -45,7 +52,7 @@ static void timeloop_no_target_data(int n) {
   begin_part("steps/tuned");
   to_device(u.device, u.host, n * n), to_device(v.device, v.host, n * n);
   for (int step = 0; step < 20; step++) {
-    five_point(n, u.device, v.device);
+    five_point<4>(n, u.device, v.device);
     LAUNCH(copy_interior, dim3(blocks_for(n - 1, 32), blocks_for(n - 2, 32)), dim3(32, 8), n, v.device, u.device);
   }
   u.fetch(), v.fetch();
@@ -59,7 +66,8 @@ static void timeloop_no_target_data(int n) {
 
 // A thread walks through `planes` planes, and keeps the points before and at its place in registers.
 template <int planes> __global__ void seven_point_kernel(int n, const double *__restrict__ u, double *__restrict__ v) {
-  const int k = 1 + blockIdx.x * 32 + threadIdx.x, j = 1 + blockIdx.y * 8 + threadIdx.y, first = 1 + blockIdx.z * planes;
+  const int k = 1 + blockIdx.x * 32 + threadIdx.x, j = 1 + blockIdx.y * 8 + threadIdx.y,
+      first = 1 + blockIdx.z * planes;
   if (k >= n - 1 || j >= n - 1) return;
   const double *in = u + (first * n + j) * n + k;
   double *out = v + (first * n + j) * n + k, before = in[-n * n], here = *in;
@@ -71,15 +79,18 @@ template <int planes> __global__ void seven_point_kernel(int n, const double *__
   }
 }
 
-static bool is_inner_point(long t, int n) { return is_inner(t / n / n, n) && is_inner(t / n % n, n) && is_inner(t % n, n); }
-static dim3 columns_of(int n, int planes) { return dim3(blocks_for(n - 2, 32), blocks_for(n - 2, 8), blocks_for(n - 2, planes)); }
+static bool is_inner_point(long t,
+                           int n) { return is_inner(t / n / n, n) && is_inner(t / n % n, n) && is_inner(t % n, n); }
+static dim3 columns_of(int n, int planes) { return dim3(blocks_for(n - 2, 32), blocks_for(n - 2, 8),
+                                                        blocks_for(n - 2, planes)); }
 
 template <int planes> static void heat(const char *name, int n) {
   const long all = (long)n * n * n;
   Array<double> u(all, 0), v(all, 0);
   begin_part(name);
   for (int step = 0; step < 4; step++)
-    LAUNCH(seven_point_kernel<planes>, columns_of(n, planes), dim3(32, 8), n, (step % 2 ? v : u).device, (step % 2 ? u : v).device);
+    LAUNCH(seven_point_kernel<planes>, columns_of(n, planes), dim3(32, 8), n, (step % 2 ? v : u).device,
+           (step % 2 ? u : v).device);
   finish();
   end_part();
   double *p = v.host, *q = u.host;
@@ -95,33 +106,51 @@ template <int planes> static void heat(const char *name, int n) {
 
 static void stencil3d_7pt_collapse3(int n) { heat<1>("sweep/plain", n), heat<4>("sweep/tuned", n); }
 
-// The same walk with three planes of nine points in registers.
-__global__ void twenty_seven_point_kernel(int n, const float *__restrict__ w, const float *__restrict__ u, float *__restrict__ v) {
-  __shared__ float weights[27];
-  if (threadIdx.y == 0 && threadIdx.x < 27) weights[threadIdx.x] = w[threadIdx.x];
+// The same walk with three planes of nine points in registers. With `staged`, they come from a block's box of
+// 10 x 10 x 34 in shared memory.
+template <bool staged>
+__global__ void twenty_seven_point_kernel(int n, const float *__restrict__ w, const float *__restrict__ u,
+                                          float *__restrict__ v) {
+  __shared__ float weights[27], box[staged ? 10 : 1][340];
+  const int t = threadIdx.y * 32 + threadIdx.x, left = blockIdx.x * 32, top = blockIdx.y * 8, front = blockIdx.z * 8;
+  if (t < 27) weights[t] = w[t];
+  if constexpr (staged)
+    for (int at = t; at < 340; at += 256) {
+      const int j = top + at / 34, k = left + at % 34;
+      float own[10];
+      UNROLLED(plane, 10) own[plane] = front + plane < n && j < n && k < n ? u[((front + plane) * n + j) * n + k] : 0;
+      UNROLLED(plane, 10) box[plane][at] = own[plane];
+    }
   __syncthreads();
-  const int k = 1 + blockIdx.x * 32 + threadIdx.x, j = 1 + blockIdx.y * 8 + threadIdx.y, first = 1 + blockIdx.z * 8;
-  if (k >= n - 1 || j >= n - 1) return;
-  const float *in = u + ((first - 1) * n + j) * n + k;
+  const int k = left + threadIdx.x, j = top + threadIdx.y;
+  if (k >= n - 2 || j >= n - 2) return;
   float window[3][9];
   UNROLLED(plane, 10) {
-    if (first + plane > n) break;
-    UNROLLED(t, 9) window[plane % 3][t] = in[(t / 3 - 1) * n + t % 3 - 1];
-    in += n * n;
+    if (front + plane >= n) break;
+    UNROLLED(s, 9) {
+      if constexpr (staged) window[plane % 3][s] = box[plane][(threadIdx.y + s / 3) * 34 + threadIdx.x + s % 3];
+      else window[plane % 3][s] = u[((front + plane) * n + j + s / 3) * n + k + s % 3];
+    }
     if (plane < 2) continue;
     float sum = 0;
-    UNROLLED(t, 27) sum += weights[t] * window[(plane + 1 + t / 9) % 3][t % 9];
-    v[((first + plane - 2) * n + j) * n + k] = sum;
+    UNROLLED(s, 27) sum += weights[s] * window[(plane + 1 + s / 9) % 3][s % 9];
+    v[((front + plane - 1) * n + j + 1) * n + k + 1] = sum;
   }
 }
 
-static void stencil3d_27pt_collapse3(int n) {
+template <bool staged> static void twenty_seven_point(const char *name, int n) {
   Array<float> u((long)n * n * n, 0), v(u.count), w(27, 5);
-  TIMED("apply/tuned", LAUNCH(twenty_seven_point_kernel, columns_of(n, 8), dim3(32, 8), n, w.device, u.device, v.device));
+  TIMED(name,
+        LAUNCH(twenty_seven_point_kernel<staged>, columns_of(n, 8), dim3(32, 8), n, w.device, u.device, v.device));
   expect_each(v, [&](long t) {
     const auto term = [&](long s) { return w[s] * u[t + ((s / 9 - 1) * n + s / 3 % 3 - 1) * n + s % 3 - 1]; };
     return is_inner_point(t, n) ? sum_of(27, term) : 0;
   });
+}
+
+static void stencil3d_27pt_collapse3(int n) {
+  twenty_seven_point<false>("apply/registers", n);
+  twenty_seven_point<true>("apply/staged", n);
 }
 
 // A tile of 32 x 32 and its halo are staged with zeros beyond the edges. The radius is at most 7.
@@ -182,7 +211,8 @@ static void floyd_and_wavefront(int n) {
   const auto edge = [=](long t) { return t / n == t % n ? 0 : 1 + 9 * sample(t); };
   Array<int> d(n * n, edge), e(n * n, edge), h(n * n, 0), g(n * n, 0);
   begin_part("floyd/tuned");
-  for (int k = 0; k < n; k++) LAUNCH(floyd_kernel<4>, dim3(blocks_for(n, 32), blocks_for(n, 32)), dim3(32, 8), n, k, d.device);
+  for (int k = 0; k < n; k++)
+    LAUNCH(floyd_kernel<4>, dim3(blocks_for(n, 32), blocks_for(n, 32)), dim3(32, 8), n, k, d.device);
   finish();
   end_part();
   begin_part("wavefront/plain");
