@@ -16,7 +16,7 @@
 use super::flow::{Flow, Role, Roles};
 use super::host_code::{HostCode, Rules};
 use super::launchers::{Launchers, callee};
-use super::pass::Pass;
+use super::pass::{Pass, Refusal};
 use crate::ir::host::{HostCall, HostPlan, HostSchedule};
 use crate::ir::remark::Remark;
 use crate::offload::calls::only_computes;
@@ -84,7 +84,7 @@ struct Chain<'a> {
 
 impl Roles for Chain<'_> {
     fn statement(&self, stmt: StmtId) -> Role {
-        match self.code.objection(Node::Stmt(stmt)) {
+        match self.code.objection(Node::Stmt(stmt)).filter(|_| Pass::Chain.require(Some(Refusal::new())).is_err()) {
             Some(at) => Role::Observes(at),
             None if self.code.regions.contains_key(&stmt) || self.launchers.is_called_in(Node::Stmt(stmt)) => {
                 Role::Launches

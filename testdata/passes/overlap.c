@@ -106,6 +106,16 @@ static void over_an_iterator(void) {
   printf("iterator %d\n", total);
 }
 
+static void in_members(void) {
+  static struct { int rows[2][8]; } whole;
+  __typeof__(whole) *const p = &whole;
+#pragma omp target nowait depend(out: p->rows[1][0:8]) map(p->rows[1][0:8])
+  p->rows[1][3] = 4;
+#pragma omp task depend(inout: whole.rows[1][0:8])
+  printf("members %d\n", p->rows[1][3]);
+#pragma omp taskwait
+}
+
 int main(void) {
   FILL(a, N, 0);
 #pragma omp target data map(alloc: a, b, c)
@@ -116,5 +126,6 @@ int main(void) {
   across_calls();
   with_the_hosts_tasks();
   over_an_iterator();
+  in_members();
   in_a_parallel_region();
 }

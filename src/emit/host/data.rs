@@ -37,6 +37,7 @@ impl Glue<'_> {
         let is_kept = is_task || !scattered.is_empty();
         let device =
             if is_kept { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
+        let begin_task = self.stream_task(data, &device, &mut scope, &mut lines);
         if is_task {
             // The bounds of scattered sections are evaluated as they are copied, so that cannot wait.
             let is_deferred = data.nowait && scattered.is_empty();
@@ -47,13 +48,13 @@ impl Glue<'_> {
             });
             lines.open("{");
         }
-        self.begin_task(data, &device, &mut scope, &mut lines);
+        begin_task.iter().for_each(|call| lines.line(call));
         if maps.name.is_some() {
             lines.line(&format!("{routine}({device}, {});", maps.arguments()));
         }
         maps.release().iter().for_each(|release| lines.line(release));
         scattered.into_iter().for_each(|map| self.update_in_pieces(map, &device, scope.clone(), &mut lines));
-        self.end_task(data, &mut lines);
+        begin_task.iter().for_each(|_| lines.line("o2c_end_task();"));
         self.edits.restructure(self.analysis.tokens_of(data), lines.finish());
     }
 

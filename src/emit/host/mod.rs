@@ -58,7 +58,8 @@ pub fn glue<'a>(analysis: &'a Analysis<'a>, common: Common<'a>, names: &[KernelN
         .for_each(|name| glue.edits.replace(name, glue.program.source.spell(name).replace('_', " ")));
     glue.spell_shapes();
     glue.choose();
-    glue.leave_waits_to_callers();
+    glue.simplify_dependences();
+    glue.queue_copies();
     glue.respell_host_directives();
     let dynamic = || analysis.choices.metadirectives.iter().filter(|meta| meta.chain.len() > 1);
     let on_host = dynamic().filter(|meta| meta.chain.iter().all(|&(_, arm)| arm != Arm::Offloaded));

@@ -51,6 +51,7 @@ impl Glue<'_> {
         let maps = self.region_maps(data, is_result, &mut scope, &mut lines);
         let device =
             if data.nowait { self.kept_device(data, &mut taken, &mut scope, &mut lines) } else { self.device(data) };
+        let begin_task = self.stream_task(data, &device, &mut scope, &mut lines);
         if data.nowait {
             taken.extend(maps.name.clone());
             taken.extend(self.analysis.taken_at_directive(host.region).into_iter().map(|symbol| self.name(symbol)));
@@ -59,7 +60,7 @@ impl Glue<'_> {
         }
         let region = scope.fresh("region");
         lines.line(&format!("o2c_region {region};"));
-        self.begin_task(data, &device, &mut scope, &mut lines);
+        begin_task.iter().for_each(|call| lines.line(call));
         lines.open(&format!("if (o2c_begin(&{region}, {device}, {})) {{", maps.arguments()));
         let (mut launcher, mut inner) =
             (Launcher { region: &region, maps: &maps, whole: data.stmt, kernels }, scope.clone());
@@ -75,7 +76,7 @@ impl Glue<'_> {
         lines.open("} else { /* on the host */");
         self.fallback(host.region, scope, &mut lines);
         lines.close();
-        self.end_task(data, &mut lines);
+        begin_task.iter().for_each(|_| lines.line("o2c_end_task();"));
         maps.release().iter().for_each(|release| lines.line(release));
         let (source, tokens) = (self.program.source, self.analysis.tokens_of(data));
         self.edits.restructure(tokens, lines.finish());

@@ -8,11 +8,30 @@ use crate::ir::host::{Dependence, HostCall, Point};
 use crate::offload::Data;
 use crate::source::{Part, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::directive::ClauseKind;
+use crate::syntax::walk::Node;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Glue<'_> {
-    pub(super) fn leave_waits_to_callers(&mut self) {
+    /// gcc takes a section in `depend` only of a variable.
+    pub(super) fn simplify_dependences(&mut self) {
+        let program = self.program;
+        for clause in program.ast.directives.values().flat_map(|directive| directive.kinds()) {
+            let ClauseKind::Depend { items, .. } = clause else { continue };
+            for &item in items.iter().filter(|&&item| program.source.is_in_first_unit(program.at(item).start)) {
+                let has =
+                    |test: fn(&ExprKind) -> bool| program.any_expr(Node::Expr(item), |part| test(program.kind(part)));
+                if has(|kind| matches!(kind, ExprKind::Section { .. }))
+                    && has(|kind| matches!(kind, ExprKind::Member { .. }))
+                {
+                    self.edits.replace(program.at(item), self.first_element(item));
+                }
+            }
+        }
+    }
+
+    pub(super) fn queue_copies(&mut self) {
         let (program, schedule) = (self.program, &self.common.device.schedule);
         for &call in &schedule.queued_copies {
             let ExprKind::Call { callee, .. } = *program.kind(call) else { continue };
@@ -115,16 +134,16 @@ impl Glue<'_> {
         )
     }
 
-    pub(super) fn begin_task(&self, data: &Data, device: &str, scope: &mut Scope, lines: &mut Lines) {
-        if let Some(all) = self.common.device.schedule.streamed.get(&data.stmt) {
-            let arguments = self.dependences(all, scope, lines);
-            lines.line(&format!("o2c_begin_task({device}, {arguments});"));
-        }
-    }
-
-    pub(super) fn end_task(&self, data: &Data, lines: &mut Lines) {
-        if self.common.device.schedule.streamed.contains_key(&data.stmt) {
-            lines.line("o2c_end_task();");
-        }
+    /// Declares what a construct's task in a stream needs, and gives the call that starts it. The list has to be outside
+    /// the host's task, which may run when the items can no longer be evaluated.
+    pub(super) fn stream_task(
+        &self,
+        data: &Data,
+        device: &str,
+        scope: &mut Scope,
+        lines: &mut Lines,
+    ) -> Option<String> {
+        let all = self.common.device.schedule.streamed.get(&data.stmt)?;
+        Some(format!("o2c_begin_task({device}, {});", self.dependences(all, scope, lines)))
     }
 }
