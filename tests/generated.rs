@@ -19,6 +19,14 @@ fn cuda_agrees_with_the_sequential_build() {
 }
 
 #[test]
+fn host_code_between_regions_keeps_its_meaning() {
+    campaign(
+        &["--topic", "host", "--builds", "passes", "--count", "100"],
+        &[("OMP2CUDA_EMULATOR_RACES", "1".as_ref())],
+    );
+}
+
+#[test]
 fn hip_agrees_with_the_sequential_build() {
     campaign(&["--backend", "hip", "--builds", "single-file", "--first", "100", "--count", "10"], &[]);
 }

@@ -204,6 +204,23 @@ int main(void) {
 }
 
 #[test]
+fn the_host_sees_what_a_kernel_leaves_in_managed_memory() {
+    let folder = scratch();
+    let main = "#include <cuda_runtime.h>
+int main(void) {
+  int *shared, sum = 0;
+  cudaMallocManaged((void **)&shared, sizeof *shared, cudaMemAttachGlobal);
+  for (int t = 1; t <= 3; t++) {
+#pragma omp target
+    *shared = t;
+    sum += *shared;
+  }
+  return sum != 6;
+}";
+    run_with(&folder, &["--emulate"], &[write(&folder, "main.c", main)], &[]).launches();
+}
+
+#[test]
 fn the_emulator_reports_a_missing_depend_clause() {
     let folder = scratch();
     let main = "int main(void) {

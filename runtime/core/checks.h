@@ -21,13 +21,7 @@ static int o2c_reach_of(o2c_device *device, const o2c_plan *plan, o2c_address ho
   }
   const int is_mapped = o2c_span_of_entry(entry ? entry : o2c_entry_for_pointer(device, host), span);
   o2c_let_go(&device->table);
-  if (is_mapped || !is_clear) return is_clear;
-  o2c_hold(&device->pool);
-  const o2c_allocation *allocation = (const o2c_allocation *)o2c_at_or_before(device->allocations, host);
-  const int is_allocated = allocation && host - allocation->block.address < allocation->block.bytes;
-  if (is_allocated) *span = allocation->block;
-  o2c_let_go(&device->pool);
-  return is_allocated;
+  return is_mapped || !is_clear ? is_clear : o2c_find_allocation(device, host, span);
 }
 
 O2C_SHARED int o2c_apart_from(const o2c_region *region, const volatile void *written, ...) {

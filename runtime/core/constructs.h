@@ -93,7 +93,8 @@ O2C_SHARED void o2c_end_queued(o2c_region *region) {
   o2c_return_plan(plan);
   region->o2c_state = NULL;
   /* The host would see the kernels at work in its own variables. */
-  if (o2c_memory_is_shared()) o2c_finish_lanes();
+  if (o2c_memory_is_shared() || o2c_queued.shares_memory) o2c_finish_lanes();
+  o2c_queued.shares_memory = 0;
 }
 
 O2C_SHARED void o2c_wait(void) {

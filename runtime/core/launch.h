@@ -117,9 +117,20 @@ static void o2c_pass_mapped(o2c_lane *lane, const o2c_plan *plan, const o2c_arg 
   if (!item->anchor) o2c_translate(lane->device, plan, (o2c_address)arg->o2c_address, parameter);
 }
 
+/* Whether omp_target_alloc gave the memory, whose block this then stores. */
+static int o2c_find_allocation(o2c_device *device, o2c_address address, o2c_block *block) {
+  o2c_hold(&device->pool);
+  const o2c_allocation *allocation = (const o2c_allocation *)o2c_at_or_before(device->allocations, address);
+  const int is_allocated = allocation && address - allocation->block.address < allocation->block.bytes;
+  if (is_allocated) *block = allocation->block;
+  o2c_let_go(&device->pool);
+  return is_allocated;
+}
+
 static void o2c_pass_arguments(o2c_lane *lane, const o2c_plan *plan, const o2c_arg *arg, o2c_shape shape) {
   o2c_parameter *parameter = lane->parameters;
   int lane_block_used = 0;
+  o2c_block known;
   for (; arg->o2c_kind != O2C_ARG_END; arg++, parameter++) {
     const o2c_address address = (o2c_address)arg->o2c_address;
     switch (arg->o2c_kind) {
@@ -145,6 +156,9 @@ static void o2c_pass_arguments(o2c_lane *lane, const o2c_plan *plan, const o2c_a
     case O2C_ARG_PARTIALS: o2c_pass_partials(lane, arg, shape.teams, &lane_block_used, parameter); break;
     default: o2c_fail("in %s: `%s` is an argument of an unknown kind", lane->function, arg->o2c_name);
     }
+    /* Memory that the runtime does not know may be managed or page-locked. */
+    if (address && parameter->pointer == address && !o2c_queued.task && !o2c_find_allocation(lane->device, address, &known))
+      o2c_queued.shares_memory = 1;
   }
 }
 
@@ -279,6 +293,8 @@ O2C_SHARED void o2c_launch_with(o2c_region *region, o2c_kernel *kernel, o2c_grid
   else o2c_launch_once(lane, kernel, loaded, &shape.dimensions, given + ambients);
   if (o2c_recursive_function(kernel)) o2c_finish_recursive(lane, o2c_recursive_function(kernel));
   o2c_profile_stop(lane, start, "kernel", kernel->o2c_name, 0);
+  /* An older object's o2c_end_queued would not look. */
+  if (o2c_queued.shares_memory && !o2c_tasks.are_known) o2c_finish(lane);
   for (i = 0; i < given + ambients; i++) o2c_release(lane, lane->parameters[i].scratch);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
   int callers_wait[2]; /* by O2C_FOR_REGIONS and O2C_FOR_TASKS: the callers that have taken the wait over */
+  int shares_memory;   /* a kernel of the running region has a pointer that the host may be able to follow */
   o2c_task_list *tasks;
   o2c_task *task; /* the one whose construct is running */
   o2c_size pending_tasks;

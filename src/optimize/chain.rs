@@ -17,6 +17,7 @@ use super::flow::{Flow, Role, Roles};
 use super::host_code::{HostCode, Rules};
 use super::launchers::{Launchers, callee};
 use super::pass::{Pass, Refusal};
+use super::whole_region;
 use crate::ir::host::{HostCall, HostPlan, HostSchedule};
 use crate::ir::remark::Remark;
 use crate::offload::calls::only_computes;
@@ -37,12 +38,24 @@ const RULES: Rules = Rules {
     call: |_, _, _| true,
 };
 
+/// The runtime waits for a kernel that gets a pointer to memory which it does not know. So where kernels follow no
+/// other pointers, the host cannot reach what they touch.
+const RULES_FOR_CLOSED_REGIONS: Rules = Rules { node: |_, _| false, ..RULES };
+
 /// `host_plans` has an entry for each of the analysis's regions.
 pub fn run(analysis: &Analysis, launchers: &Launchers, host_plans: &mut [HostPlan], schedule: &mut HostSchedule) {
-    let (ast, code) = (analysis.program.ast, HostCode::new(analysis, RULES));
+    let (program, ast) = (analysis.program, analysis.program.ast);
+    let [code, relaxed] = [RULES, RULES_FOR_CLOSED_REGIONS].map(|rules| HostCode::new(analysis, rules));
+    let is_open = |node| match node {
+        Node::Stmt(stmt) => code.regions.get(&stmt).is_some_and(|&at| follows_pointers(program, &analysis.regions[at])),
+        Node::Directive(id) => !program.source.is_in_first_unit(ast.directives[id].tokens.start),
+        _ => false,
+    };
+    let open: FxHashSet<_> = Launchers::of(program, is_open).own().collect();
     let (mut obstacles, mut calls) = (vec![None; host_plans.len()], Vec::new());
     for function in launchers.own() {
-        let mut flow = Flow::of(Pass::Chain, &code, &Chain { code: &code, launchers }, function);
+        let code = if open.contains(&function) { &code } else { &relaxed };
+        let mut flow = Flow::of(Pass::Chain, code, &Chain { code, launchers }, function);
         let launches = flow.ahead(|role| role == Role::Launches);
         let observers = flow.ahead(|role| matches!(role, Role::Observes(_)));
         for at in flow.having(|role| role == Role::Launches).collect::<Vec<_>>() {
@@ -110,6 +123,12 @@ pub fn own_obstacle(analysis: &Analysis, region: &Region) -> Option<&'static str
         _ if analysis.reversals.contains_key(&region.data.stmt) => Some("a part of the region runs on the host"),
         _ => data_obstacle(analysis, &region.data),
     }
+}
+
+/// Whether the region may reach memory through more than its arguments.
+fn follows_pointers(program: Program, region: &Region) -> bool {
+    let summary = whole_region::accesses(program, region, &[]);
+    !summary.opaque.is_empty() || summary.accesses.iter().any(|access| access.place.root.variable().is_none())
 }
 
 fn data_obstacle(analysis: &Analysis, data: &Data) -> Option<&'static str> {

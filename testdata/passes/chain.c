@@ -91,6 +91,26 @@ static void with_a_condition(void) {
   SHOW("w", w, N);
 }
 
+struct field { int steps, *cells; };
+
+static void with_settings_behind_a_pointer(const struct field *field) {
+  int *cells = field->cells;
+  for (int t = 0; t < field->steps; t++) {
+    // Chain: yes
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < N; i++) cells[i] += t;
+  }
+}
+
+/* The stored pointer might lead to memory that the host shares. */
+static void with_a_stored_pointer(const struct field *field) {
+  for (int t = 0; t < field->steps; t++) {
+    // Chain: no, the host may do something else
+#pragma omp target teams distribute parallel for map(to: field[:1]) map(field->cells[:N])
+    for (int i = 0; i < N; i++) field->cells[i] += t;
+  }
+}
+
 static int larger(int a, int b) { return a > b ? a : b; }
 
 static void around_quiet_calls(void) {
@@ -171,6 +191,8 @@ int main(void) {
     that_prints();
     with_a_condition();
     around_quiet_calls();
+    with_settings_behind_a_pointer(&(struct field){3, u});
+    with_a_stored_pointer(&(struct field){2, v});
     across_calls();
   }
   SHOW("u", u, N);

@@ -38,7 +38,7 @@ int main(void) {
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, 0, 0)) {
       o2c_launch(&region, main_kernel_handle, o2c_each(40), O2C_LOOKUP(tail));
-      o2c_end(&region);
+      o2c_end_queued(&region);
     } else { /* on the host */
 #pragma omp parallel for
       for (int i = 0; i < 40; i++) tail[i] = 7;

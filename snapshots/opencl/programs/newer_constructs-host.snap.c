@@ -173,10 +173,10 @@ static void asynchronous_copies(void) {
   EXPECT((queue != omp_interop_none) == (device < omp_get_num_devices()));
   EXPECT(omp_target_memcpy_async(room, from, sizeof from, 0, 0, device, host, 1, &copied) == 0);
   {
+    const o2c_dependence dependences[] = {O2C_ALL_MEMORY};
 #pragma omp task default(shared) firstprivate(room) depend(depobj: copied) if(!o2c_has_streams())
     {
       o2c_region region;
-      const o2c_dependence dependences[] = {O2C_ALL_MEMORY};
       o2c_begin_task(O2C_DEFAULT_DEVICE, dependences, 1);
       if (o2c_begin(&region, O2C_DEFAULT_DEVICE, 0, 0)) {
         o2c_launch(&region, asynchronous_copies_kernel_of_newer_constructs, o2c_one_thread(),
