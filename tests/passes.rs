@@ -324,8 +324,8 @@ fn a_solver_waits_only_for_its_sums() {
         pocl.iter().map(|pocl| (&["--backend", "opencl"][..], vec![("OCL_ICD_VENDORS", pocl.to_str().unwrap())]));
     for (options, settings) in [(&EMULATED[..], Vec::new())].into_iter().chain(on_pocl) {
         let ran = program.is_right(&build(&program.source, options), &settings);
-        // One more wait follows the loop, and one ends `target data`.
-        assert_eq!([ran.traced("launch"), ran.traced("wait")], [50, 22], "{ran}");
+        // One more wait ends `target data`.
+        assert_eq!([ran.traced("launch"), ran.traced("wait")], [50, 21], "{ran}");
     }
 }
 

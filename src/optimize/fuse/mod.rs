@@ -153,13 +153,14 @@ fn part<'a>(analysis: &'a Analysis<'a>, region: &'a Region, settings: Settings) 
     Err(reason.into())
 }
 
+/// Whether a pass does more for the loop than to keep several loads on their way, as the fused kernel does too.
 fn is_reshaped(plan: &Plan) -> bool {
-    use Mapping::{Batched, Exact, Flat, Runs, Strided};
-    plan.grid.as_ref().is_none_or(|grid| {
-        grid.is_rewritten
-            || !grid.bundles.is_empty()
-            || !matches!(grid.mapping, Flat | Strided | Exact | Batched(_) | Runs(_))
-    })
+    let is_plain = |mapping: &Mapping| match mapping {
+        Mapping::Columns(coarsened) => coarsened.columns.iter().all(|column| column.len() == 1),
+        Mapping::Flat | Mapping::Strided | Mapping::Exact | Mapping::Batched(_) | Mapping::Runs(_) => true,
+        _ => false,
+    };
+    plan.grid.as_ref().is_none_or(|grid| grid.is_rewritten || !grid.bundles.is_empty() || !is_plain(&grid.mapping))
 }
 
 /// Whether all that the body declares can live in registers.
