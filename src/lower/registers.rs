@@ -88,6 +88,7 @@ impl Lowering<'_, '_> {
             let loads = this.if_in_range(&axis, number.clone(), &coarse.definitions, |this| {
                 let load = |(slot, place, gap): (Value, ExprId, Option<i128>)| match (gap, slot.set(this.place(place)))
                 {
+                    (Some(1), load) => Step::If(Value::from(turn).equals(Value::Int(0)), vec![load]),
                     (Some(gap), load) => Step::If(Value::from(turn).less(Value::Int(gap)), vec![load]),
                     (None, load) => load,
                 };

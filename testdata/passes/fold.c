@@ -74,7 +74,7 @@ static void too_large(int n) {
 static void columns(int n, int m, double *sums) {
   // Privatize: yes, `sums` in a register
   LOOP(reduction(+: sums[:m]))
-  for (int i = 0; i < n / m; i++)
+  for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) sums[j] += x[i * m + j];
 }
 
@@ -82,13 +82,13 @@ static void rows(int n, int m, double *sums) {
   // Privatize: yes, `sums` in a register
   LOOP(collapse(2) reduction(+: sums[:m]))
   for (int i = 0; i < m; i++)
-    for (int j = 0; j < n / m; j++) sums[i] -= x[j * m] * i;
+    for (int j = 0; j < n; j++) sums[i] -= x[j * m] * i;
 }
 
 static void guarded(int n, int m, double *sums) {
   // Privatize: yes, `sums` in a register
   LOOP(collapse(2) reduction(+: sums[:m]))
-  for (int i = 0; i < n / m; i++)
+  for (int i = 0; i < n; i++)
     for (int j = 0; j < 2 * m; j++)
       if (j < m) sums[j] += x[i * m + j];
 }
@@ -96,7 +96,7 @@ static void guarded(int n, int m, double *sums) {
 static void extremes(int n, int m, double *most, int *odd) {
   // Privatize: yes, `most` and `odd` in a register
   LOOP(collapse(2) reduction(max: most[:m]) reduction(+: odd[:m]))
-  for (int i = 0; i < n / m; i++)
+  for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) {
       if (x[i * m + j] > most[j]) most[j] = x[i * m + j];
       odd[j] += key[i * m + j] % 2;
@@ -125,11 +125,11 @@ int main(void) {
     CASE(declared(n));
     CASE(in_teams(n));
     CASE(too_large(n));
-    CASE(columns(n, 3, out));
-    CASE(columns(n, 170, out));
-    CASE(rows(n, 7, out));
-    CASE(guarded(n, 33, out));
-    CASE(extremes(n, 33, out, bins));
+    CASE(columns(n / 3, 3, out));
+    CASE(columns(n / 170, 170, out));
+    CASE(rows(n / 7, 7, out));
+    CASE(guarded(n / 33, 33, out));
+    CASE(extremes(n / 33, 33, out, bins));
     CASE(histogram(n, 77, bins));
   }
   CASE(histogram(SIZE, 5999, bins));

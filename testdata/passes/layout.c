@@ -41,7 +41,7 @@ static void box(int n, int m, int p, float *c) {
 #pragma omp target teams distribute parallel for collapse(3)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++)
-      for (int k = 0; k < p; k++) c[(i * m + j) * p + k] += i + 2 * j + 3 * k;
+      for (int k = 0; k < p; k++) c[(i * m + j) * p + k] += i + 2 * j + a[j * p + k] + b[i * p + k];
 }
 
 #define CASE(call)                              \

@@ -6,14 +6,14 @@ use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::build::{array, counted, digit, unrolled};
-use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
 use crate::ir::{Grid, Mapping, Side, Window, Windows};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{StmtId, UnaryOp};
+use crate::syntax::ast::{ExprKind, StmtId, UnaryOp};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -61,7 +61,11 @@ impl Lowering<'_, '_> {
         let (mut arrays, mut loops) = (Vec::new(), FxHashMap::default());
         for window in &mapping.windows {
             let ty = array(program.ty(window.loads[0]), &window.lengths(shared.nest.len()));
-            arrays.push(self.variable(Name::After(window.base, "window"), &ty));
+            let name = match *program.kind(window.loads[0]) {
+                ExprKind::Member { name, .. } => Name::Member(window.base, name),
+                _ => Name::After(window.base, "window"),
+            };
+            arrays.push(self.variable(name, &ty));
         }
         steps.extend(arrays.iter().map(|&array| Step::Share(array)));
         for each in mapping.windows.iter().flat_map(|window| &window.loops[usize::from(mapping.strips.is_some())..]) {
@@ -70,7 +74,7 @@ impl Lowering<'_, '_> {
             }
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
-        let number = self.variable(Name::Own("box"), &count_type());
+        let number = self.variable(Name::Own("box"), &if mapping.strides { count_type() } else { constant(&count_type()) });
         let (axes, boxes) = self.spans(shared, mapping, number.into(), &mut steps, &mut body);
         let block = Block { mapping, thread, axes, loops, arrays };
         body.extend(match &mapping.strips {
@@ -194,6 +198,7 @@ impl Lowering<'_, '_> {
                     .divided_up(Value::Int(mapping.extent(at)))
                 {
                     count @ Value::Int(..=1) => count,
+                    count if at == 0 && !mapping.strides => count,
                     count => self.keep(Name::After(each.counter, "boxes"), &count_type(), count, steps),
                 },
             );
@@ -258,7 +263,7 @@ impl Lowering<'_, '_> {
         let turns = (window.sides.iter().map(|side| side.capacity).product::<i128>() + threads - 1) / threads;
         let number = thread.clone() + Value::from(turn) * Value::Int(threads);
         let number =
-            if turns == 1 { thread.clone() } else { self.keep(Name::Own("slot"), &Type::int(), number, &mut steps) };
+            match (turns, capacities.len()) { (1, _) => thread.clone(), (_, 1) => number, _ => self.keep(Name::Own("slot"), &Type::int(), number, &mut steps) };
         let mut counters: IndexMap<_, _> = axes.iter().chain(loops).map(|span| span.at(Value::Int(0))).collect();
         let (mut slot, mut tests, mut splits) = (room, Vec::new(), Vec::new());
         for (at, side) in window.sides.iter().enumerate() {
