@@ -87,10 +87,11 @@ pub fn kernel<'a>(
 
 pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters: &[String], end: &str) -> String {
     let ([open, close], start) = (common.dialect.bounds, common.dialect.kernel);
-    match kernel.mapping {
-        Some(Mapping::Tiles(_)) => format!(
-            "{start} {open}{}{close}\n{}",
+    match &kernel.mapping {
+        Some(Mapping::Tiles(tiling)) => format!(
+            "{start} {open}{}{}\n{}",
             Mapping::THREADS,
+            if tiling.is_heavy() { ")" } else { close },
             list(&format!("{}(", name.kernel), parameters, end, 0)
         ),
         _ if kernel.body.locking >= Locking::Waiting && !common.dialect.waits_for_locks.is_empty() => {

@@ -207,10 +207,11 @@ pub enum Helper {
     /// `(count)`, as an `unsigned`.
     AtLeastZero,
     /// `(array, address)`: fills an array of 16 bytes, with one load if the address is aligned.
+    /// `(array, first, address)` fills 16 bytes of a longer one.
     LoadRun,
     /// `(length, addresses...)`: whether a run of so many elements may start at each.
     AreAligned,
-    /// `(array, address)` and `(address, array)`, where it may.
+    /// `(array, address)` and `(address, array)`, where it may. With a third argument, anywhere: it says how many are left.
     LoadWide,
     StoreWide,
     /// `(to, from)`: copies this range of a struct's bytes, in as few accesses as the address allows.

@@ -100,6 +100,34 @@ pub struct LaneLoop {
     pub turns: i128,
     /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
     pub apart: Vec<(ExprId, Vec<ExprId>)>,
+    /// Most batches of turns are whole, so they get code with no test of the bounds.
+    pub is_long: bool,
+    /// The rows that stay in registers, and the most iterations that a lane then has.
+    pub rows: Vec<Row>,
+    pub row_turns: Option<i128>,
+}
+
+/// A lane's elements of a row that several lane loops use.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// Tells which row it is.
+    pub array: ExprId,
+    pub element: Occurrences,
+    /// Before this loop, and after it.
+    pub is_loaded: bool,
+    pub is_stored: bool,
+}
+
+impl Row {
+    /// Of a batch of ordered terms.
+    pub const TURNS: i128 = 8;
+}
+
+impl LaneLoop {
+    pub fn new(whole: StmtId, shared: construct::Loop, privates: Vec<Private>, accumulators: Vec<Accumulator>) -> Self {
+        let (apart, rows) = (Vec::new(), Vec::new());
+        Self { whole, shared, privates, accumulators, turns: 1, apart, is_long: false, rows, row_turns: None }
+    }
 }
 
 /// A location into which the iterations of a lane loop combine values.

@@ -46,6 +46,8 @@ pub struct Columns {
     pub axis: usize,
     /// The loads that share elements, each with how many iterations it is ahead of the first.
     pub columns: Vec<Vec<(i128, Occurrences)>>,
+    /// The loads that are the same for all of them.
+    pub common: Vec<Occurrences>,
     pub definitions: Vec<SymbolId>,
 }
 
@@ -67,7 +69,9 @@ pub struct Windows {
     /// How many iterations of the first axis a thread takes.
     pub turns: i128,
     pub windows: Vec<Window>,
-    /// The guards of the exact windows. In most boxes they hold throughout.
+    /// A variable on which the lengths of the inner loops depend, and its usual values, which get code of their own.
+    pub usual: Option<(SymbolId, [i128; 2])>,
+    /// The guards of the windows with no free counters. In most boxes they hold throughout.
     pub conditions: Vec<Guard>,
     pub strips: Option<Strips>,
     /// The blocks stride over the boxes. Otherwise each takes one.
@@ -95,10 +99,9 @@ pub struct Window {
     pub guards: Vec<Guard>,
     pub loops: Vec<CanonicalLoop>,
     pub definitions: Vec<SymbolId>,
-    /// Iterations that load the same slot agree on the guards.
-    pub is_exact: bool,
-    /// Its one guard is that the counters of the axis and of the first loop differ.
-    pub skips_diagonal: bool,
+    /// The counters that the guards name and the load does not. A thread searches their values for an iteration that
+    /// makes the load.
+    pub free: Vec<SymbolId>,
 }
 
 /// A dimension of a window: an axis, one of its inner loops, or the sum of the two.
@@ -161,6 +164,10 @@ pub struct Tiling {
     pub scratch: Vec<SymbolId>,
     /// The side of a thread's square.
     pub cells: i128,
+    /// A thread's cells come in runs of this many neighbours, which one load from shared memory serves.
+    pub run: i128,
+    /// The arrays whose part of such a run moves at once: to start the elements, in `before`, and at the end.
+    pub streams: [Vec<Stream>; 3],
     /// How many terms are fetched at once.
     pub terms: i128,
     pub unrolls_terms: bool,
@@ -180,8 +187,9 @@ pub struct Operand {
     pub axis: usize,
     /// Neighbouring terms are neighbours in memory.
     pub runs_along_sum: bool,
-    /// It is proved that successive iterations, of the sum or else of its axis, load successive elements.
-    pub is_dense: bool,
+    /// How many elements one wide load fetches. It is 1 unless successive iterations, of the sum or else of its axis,
+    /// are proved to load successive elements.
+    pub width: i128,
 }
 
 /// An element of an array that an inner loop updates, and that stays in a register meanwhile.
@@ -238,14 +246,14 @@ impl Tiling {
         Self::THREADS_ACROSS * self.cells
     }
 
-    /// A thread's cells come in runs of this many neighbours, which one load from shared memory serves.
-    pub fn run(&self) -> i128 {
-        self.cells.min(4)
+    /// Whether a thread has so many registers that a multiprocessor holds only one block.
+    pub fn is_heavy(&self) -> bool {
+        self.cells == 8 && self.run == 2
     }
 
     /// Of a row of shared memory. The padding spreads a column over the banks.
     pub fn width(&self) -> i128 {
-        self.side() + self.run()
+        self.side() + self.run
     }
 
     /// How many elements of each operand a thread fetches at a time.

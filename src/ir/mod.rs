@@ -20,5 +20,5 @@ pub mod remark;
 pub mod simplify;
 pub mod validate;
 
-pub use grid::{Accumulator, Bundle, Grid, LaneLoop, Loop, Node, Target, descendants, statements};
+pub use grid::{Accumulator, Bundle, Grid, LaneLoop, Loop, Node, Row, Target, descendants, statements};
 pub use mappings::*;

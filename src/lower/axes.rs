@@ -12,8 +12,8 @@ use super::loops::Nest;
 use super::lowering::Lowering;
 use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::analysis::{jumps, updates};
-use crate::ir::build::{array, counted, unrolled};
-use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, count_type};
+use crate::ir::build::{array, counted, unrolled, unrolled_while};
+use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
 use crate::ir::{Batching, Grid, Mapping, dimensions};
@@ -152,6 +152,20 @@ impl Lowering<'_, '_> {
         let body = self.with_values(axis.counters(index.clone()), definitions, body);
         steps.push(Step::If(index.less(axis.count.clone()), body));
         steps
+    }
+
+    /// An unrolled loop over turns, up to the first whose iteration does not exist. Unlike a test in each turn, that
+    /// lets the device compiler reuse what earlier turns have computed.
+    pub fn while_in_range(
+        &mut self,
+        axis: &Axis,
+        (turn, turns): (VariableId, i128),
+        number: Value,
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let body = self.with_values(axis.counters(number.clone()), definitions, body);
+        unrolled_while(turn, turns, number.less(axis.count.clone()), body)
     }
 
     pub fn flat_loop(&mut self, shared: &Loop, grid: &Grid, axis: &Axis) -> Vec<Step> {

@@ -8,11 +8,14 @@ use super::lowering::{Lanes, Lowering};
 use crate::analysis::accumulations::Form;
 use crate::ir::build::{array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
-use crate::ir::{Accumulator, Grid, LaneLoop, Node, Target};
+use crate::ir::simplify;
+use crate::ir::{Accumulator, Grid, LaneLoop, Node, Row, Target};
 use crate::offload::construct::{Loop, Operator};
 use crate::sema::types::{Float, Type};
 use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
 use crate::syntax::walk;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
 /// The steps around the iterations of a lane loop.
 #[derive(Default)]
@@ -28,7 +31,11 @@ impl Lowering<'_, '_> {
     pub fn loop_of_lanes(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, count: i128) -> Vec<Step> {
         let mut steps = Vec::new();
         let own = Value::from(Builtin::Thread).cast(&Type::int()) % Value::Int(count);
-        self.lanes = Some(Lanes { own: self.keep(Name::Own("lane"), &Type::int(), own, &mut steps), count });
+        self.lanes = Some(Lanes {
+            own: self.keep(Name::Own("lane"), &Type::int(), own, &mut steps),
+            count,
+            rows: FxHashMap::default(),
+        });
         let share = [position(Value::Int(0), 0), extent(0)].map(|threads| threads / Value::Int(count));
         steps.extend([Step::KeepRolled, self.over(axis, "index", share, |this| this.grid_body(shared, grid))]);
         steps
@@ -42,7 +49,17 @@ impl Lowering<'_, '_> {
                 self.comments(stmt).into_iter().chain([work]).collect()
             }
             Node::Lanes(inner) => {
-                self.comments(inner.whole).into_iter().chain([Step::Block(self.lane_loop(inner, &lanes))]).collect()
+                let (mut lanes, mut steps) = (lanes, Vec::from_iter(self.comments(inner.whole)));
+                for Row { array: key, element: (base, places), .. } in &inner.rows {
+                    if let (Entry::Vacant(entry), Some(turns)) = (lanes.rows.entry(*key), inner.row_turns) {
+                        let row =
+                            self.variable(Name::After(*base, "row"), &array(self.program.ty(places[0]), &[turns]));
+                        steps.push(Step::Declare(*entry.insert(row), Some(Value::Zeros)));
+                    }
+                }
+                steps.push(Step::Block(self.lane_loop(inner, &lanes)));
+                self.lanes = Some(lanes);
+                steps
             }
             _ => vec![Step::Do(Helper::MeetLanes.of([Value::Int(lanes.count)]))],
         }
@@ -68,7 +85,27 @@ impl Lowering<'_, '_> {
             self.open_accumulator(accumulator, lanes, &axis, (turn.into(), inner.turns), &mut folding);
         }
         steps.append(&mut folding.before_loop);
-        if folding.after_turns.is_empty() {
+        let own = Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
+        let slots = |at: Value| {
+            let slots = inner.rows.iter().map(|row| (row, Value::from(lanes.rows[&row.array]).at(at.clone())));
+            slots.flat_map(|(row, slot)| row.element.1.iter().map(move |&place| (place, slot.clone()))).collect()
+        };
+        let moves = |this: &mut Self, loads: bool| {
+            let rows: Vec<_> =
+                inner.rows.iter().filter(|row| if loads { row.is_loaded } else { row.is_stored }).collect();
+            let Some(turns) = inner.row_turns.filter(|_| !rows.is_empty()) else { return Vec::new() };
+            this.while_in_range(&axis, (turn, turns), own.clone(), &[], |this| {
+                let pairs = rows
+                    .iter()
+                    .map(|row| (Value::from(lanes.rows[&row.array]).at(turn.into()), this.place(row.element.1[0])));
+                pairs.map(|(slot, element)| if loads { slot.set(element) } else { element.set(slot) }).collect()
+            })
+        };
+        steps.extend(moves(self, true));
+        let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.contents(shared.body));
+        if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
+            steps.extend(self.while_in_range(&axis, (turn, turns), own.clone(), &[], |this| body(this, turn.into())));
+        } else if folding.after_turns.is_empty() {
             let mut each = |first: Value, stride| {
                 self.over(&axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
             };
@@ -81,13 +118,30 @@ impl Lowering<'_, '_> {
             steps.extend(work);
         } else {
             let first = self.variable(Name::Own("first"), &axis.index_type);
-            let number = Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
-            let each_turn =
-                [folding.in_each_turn, self.if_in_range(&axis, number, &[], |this| this.contents(shared.body))];
-            let body =
-                [folding.before_turns, unrolled(turn, inner.turns, each_turn.concat()), folding.after_turns].concat();
-            steps.push(counted(first, Value::Int(0), axis.count.clone(), Value::Int(inner.turns * lanes.count), body));
+            let (number, batch) = (
+                Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone(),
+                Value::Int(inner.turns * lanes.count),
+            );
+            let at = Value::from(first) / Value::Int(lanes.count) + turn.into();
+            let turns = |work: Vec<Step>| unrolled(turn, inner.turns, [folding.in_each_turn.clone(), work].concat());
+            let mut work = turns(self.if_in_range(&axis, number.clone(), &[], |this| body(this, at)));
+            // With no branch between them, a lane's loads are on their way together.
+            if inner.is_long && inner.row_turns.is_none() {
+                let whole = turns(simplify::scoped(
+                    self.with_values(axis.counters(number), &[], |this| this.contents(shared.body)),
+                ));
+                let is_whole = (Value::from(first) + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
+                work = vec![Step::IfElse(is_whole, whole, work)];
+            }
+            let body = [folding.before_turns, work, folding.after_turns].concat();
+            let mut batches = counted(first, Value::Int(0), axis.count.clone(), batch, body);
+            if let (Step::For { condition, .. }, Some(turns)) = (&mut batches, inner.row_turns) {
+                *condition = Value::from(first).less(Value::Int(turns * lanes.count)).and(condition.clone());
+                steps.push(Step::Unroll);
+            }
+            steps.push(batches);
         }
+        steps.extend(moves(self, false));
         steps.extend(folding.after_loop);
         self.env.evaluated = outer;
         self.close_copies(copies, steps)

@@ -20,7 +20,7 @@ use crate::syntax::ast::ExprId;
 use crate::syntax::directive::DirectiveId;
 use indexmap::IndexSet;
 use la_arena::Arena;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Lowering<'a, 'c> {
     pub analysis: &'a Analysis<'a>,
@@ -140,6 +140,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
 pub(super) struct Lanes {
     pub own: Value,
     pub count: i128,
+    /// The arrays that hold rows.
+    pub rows: FxHashMap<ExprId, VariableId>,
 }
 
 impl Lanes {

@@ -5,7 +5,7 @@ use super::combiners::identity;
 use super::lowering::Lowering;
 use crate::analysis::accesses::Part;
 use crate::ir::build::{array, counted, unrolled};
-use crate::ir::code::{Helper, Name, Step, Value};
+use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::ir::{Bundle, Columns, Element, Grid, Node, Runs, Stream, Totals, dimensions, simplify};
 use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
@@ -84,21 +84,28 @@ impl Lowering<'_, '_> {
                     slots.extend(places.iter().map(|&place| (place, slot.clone())));
                 }
             }
+            for (base, places) in &coarse.common {
+                let value = this.variable(Name::After(*base, "common"), &program.ty(places[0]).unqualified());
+                steps.push(Step::Declare(value, Some(Value::Zeros)));
+                loads.push((value.into(), places[0], Some(1)));
+                slots.extend(places.iter().map(|&place| (place, value.into())));
+            }
             let number = Value::from(first) + turn.into();
-            let loads = this.if_in_range(&axis, number.clone(), &coarse.definitions, |this| {
-                let load = |(slot, place, gap): (Value, ExprId, Option<i128>)| match (gap, slot.set(this.place(place)))
-                {
-                    (Some(1), load) => Step::If(Value::from(turn).equals(Value::Int(0)), vec![load]),
-                    (Some(gap), load) => Step::If(Value::from(turn).less(Value::Int(gap)), vec![load]),
-                    (None, load) => load,
-                };
-                loads.into_iter().map(load).collect()
-            });
+            let loads =
+                this.while_in_range(&axis, (turn, Columns::HEIGHT), number.clone(), &coarse.definitions, |this| {
+                    let load =
+                        |(slot, place, gap): (Value, ExprId, Option<i128>)| match (gap, slot.set(this.place(place))) {
+                            (Some(1), load) => Step::If(Value::from(turn).equals(Value::Int(0)), vec![load]),
+                            (Some(gap), load) => Step::If(Value::from(turn).less(Value::Int(gap)), vec![load]),
+                            (None, load) => load,
+                        };
+                    loads.into_iter().map(load).collect()
+                });
             let stmts: Vec<_> = grid.body.iter().filter_map(Node::stmt).collect();
-            let work = this.if_in_range(&axis, number, &[], |this| {
+            let work = this.while_in_range(&axis, (turn, Columns::HEIGHT), number, &[], |this| {
                 this.after_loads(slots, &stmts, |this| this.grid_body(shared, grid))
             });
-            [steps, unrolled(turn, Columns::HEIGHT, loads), unrolled(turn, Columns::HEIGHT, work)].concat()
+            [steps, loads, work].concat()
         });
         let (start, stride) = (height.clone() * position(Value::Int(0), along), extent(along) * height);
         steps.extend([Step::KeepRolled, counted(first, start, axis.count.clone(), stride, body)]);
@@ -112,7 +119,7 @@ impl Lowering<'_, '_> {
     /// for (index = 4 * runs + thread; index < n; index += threads) y[i] = 2 * x[i];
     /// ```
     pub fn loop_in_runs(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Step> {
-        let (program, length, mut steps) = (self.program, Value::Int(wide.length), Vec::new());
+        let (length, mut steps) = (Value::Int(wide.length), Vec::new());
         let threads = self.keep(Name::Own("threads"), &Type::integer(Integer::Unsigned), extent(0), &mut steps);
         let firsts: Vec<_> = self.substituting(axis.counters(Value::Int(0)), |this| {
             wide.streams.iter().map(|stream| this.place(stream.element.places[0]).address()).collect()
@@ -128,24 +135,36 @@ impl Lowering<'_, '_> {
             (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
         let first = length.clone() * run.into();
         let body = self.with_values(axis.counters(first.clone()), &[], |this| {
-            let (mut opening, mut closing, mut slots) = (Vec::new(), Vec::new(), Vec::new());
-            for Stream { element: Element { base, places, is_read }, is_written } in &wide.streams {
-                let values = this.variable(Name::After(*base, "run"), &array(program.ty(places[0]), &[wide.length]));
-                let address = this.place(places[0]).address();
-                opening.push(Step::Declare(values, None));
-                opening.extend(is_read.then(|| Step::Do(Helper::LoadWide.of([values.into(), address.clone()]))));
-                closing.extend(is_written.then(|| Step::Do(Helper::StoreWide.of([address, values.into()]))));
-                slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
-            }
-            let work = this.replacing(slots, |this| {
+            this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
                 this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
-            });
-            [opening, unrolled(turn, wide.length, work), closing].concat()
+            })
         });
         let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
         steps.extend([Step::KeepRolled, counted(run, own, runs, threads.clone(), body), Step::KeepRolled]);
         steps.push(self.over(axis, "index", [rest, threads], |this| this.contents(shared.body)));
         steps
+    }
+
+    /// Unrolled turns between wide loads and stores. With `left`, only so many elements exist, at any alignment.
+    pub fn with_runs(
+        &mut self,
+        streams: &[Stream],
+        (turn, length): (VariableId, i128),
+        left: Option<Value>,
+        body: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let (mut opening, mut closing, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        let moves =
+            |helper, ends: [Value; 2]| Step::Do(Value::Call(helper, ends.into_iter().chain(left.clone()).collect()));
+        for Stream { element: Element { base, places, is_read }, is_written } in streams {
+            let values = self.variable(Name::After(*base, "run"), &array(self.program.ty(places[0]), &[length]));
+            let address = self.place(places[0]).address();
+            opening.push(Step::Declare(values, left.as_ref().map(|_| Value::Zeros)));
+            opening.extend(is_read.then(|| moves(Helper::LoadWide, [values.into(), address.clone()])));
+            closing.extend(is_written.then(|| moves(Helper::StoreWide, [address, values.into()])));
+            slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
+        }
+        [opening, unrolled(turn, length, self.replacing(slots, body)), closing].concat()
     }
 
     /// An iteration that works on copies of structs.

@@ -56,7 +56,7 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     let is_candidate = |access: &&Access| {
         access.loads
             && nest.inner_loops(access).next().is_none()
-            && access.place.atoms().any(|atom| atom == counter)
+            && access.place.subscripts().any(|index| index.value.constant().is_none())
             && access.place.atoms().all(|atom| atom == counter || !summary.varies(atom, axis.stmt))
             && access.place.subscripts().all(|index| !index.wraps)
     };
@@ -72,9 +72,6 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
             None => chains.push(vec![(0, same)]),
         }
     }
-    // The neighbours of a column are in the cache by the time that they are needed.
-    let roots: Vec<_> = chains.iter().filter(|chain| chain.len() > 1).map(|chain| chain[0].1[0].place.root).collect();
-    chains.retain(|chain| chain.len() > 1 || !roots.contains(&chain[0].1[0].place.root));
     chains.sort_by_key(|chain| chain.len() == 1);
     chains
 }
@@ -102,7 +99,8 @@ fn coarsen<'a>(
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
     let portable = Portable::of_axes(nest, &plan).ok_or("the body holds a rewritten loop")?;
     let stmts: Vec<_> = plan.grid.iter().flat_map(|grid| &grid.body).filter_map(Node::stmt).collect();
-    let (written, mut columns, mut room) = (nest.summary.written(), Vec::new(), MOST_BYTES);
+    let (written, mut room) = (nest.summary.written(), MOST_BYTES);
+    let (mut columns, mut common) = (Vec::new(), Vec::new());
     for mut chain in chains {
         chain.sort_by_key(|link| link.0);
         let can_move = |access: &&Access| {
@@ -122,7 +120,9 @@ fn coarsen<'a>(
         let loads: Vec<_> = chain.iter().filter_map(link).collect();
         let (Some((low, (_, places))), Some((high, _))) = (loads.first(), loads.last()) else { continue };
         let bytes = program.size_of(program.ty(places[0])).unwrap_or(8).max(4) * (high - low + Columns::HEIGHT) as u64;
-        if let Some(rest) = room.checked_sub(bytes) {
+        if !nest.summary.moves(&chain[0].1[0].place, plan.axes()[position].stmt) {
+            common.extend(loads.into_iter().map(|load| load.1));
+        } else if let Some(rest) = room.checked_sub(bytes) {
             room = rest;
             columns.push(loads.iter().map(|(by, load)| (by - low, load.clone())).collect());
         }
@@ -131,7 +131,7 @@ fn coarsen<'a>(
         return Err("the loads are under a condition, or follow a store".into());
     }
     let iterations = extents.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
-    plan.checks.extend(iterations.map(|all| Check::Fills(all / Value::Int(WARP * Columns::HEIGHT))));
+    plan.checks.extend(iterations.map(|all| Check::Fills(all / Value::Int(WARP))));
     extents[position] = extents[position].clone().wide().divided_up(Value::Int(Columns::HEIGHT));
     let name = program.name(plan.axes()[position].counter);
     let what = format!(
@@ -140,6 +140,6 @@ fn coarsen<'a>(
     );
     plan.remarks.push(Pass::Coarsen.made(what));
     plan.extents = extents;
-    plan.set_mapping(Mapping::Columns(Columns { axis: position, columns, definitions: portable.definitions }));
+    plan.set_mapping(Mapping::Columns(Columns { axis: position, columns, common, definitions: portable.definitions }));
     Ok(plan)
 }

@@ -14,7 +14,7 @@
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{by_place, occurrences};
-use super::{axes, loops, restrict};
+use super::{axes, loops, restrict, rows};
 use crate::analysis::accesses::{Access, Atom, Part};
 use crate::analysis::accumulations::{self, Accumulation, Form};
 use crate::analysis::jumps;
@@ -49,6 +49,12 @@ enum Direction {
     Rows,
     /// Beside the neighbouring threads, in elements of this size.
     Columns(u64),
+}
+
+/// A version of a plan with lanes that keeps rows in registers.
+pub fn with_rows<'a>(nest: &Nest, plan: &Plan<'a>) -> Option<Plan<'a>> {
+    let is_for_columns = plan.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)));
+    rows::run(nest, plan, Pass::Lanes).filter(|_| !is_for_columns)
 }
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
@@ -144,6 +150,7 @@ fn choose_sizes(nest: &Nest, plan: &mut Plan, body: &mut [Node], direction: Dire
         let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(TERMS).min(TERMS);
         let is_wide =
             each.accumulators.iter().any(|it| it.has_wide_terms || program.size_of(it.target.ty(program)) > Some(4));
+        each.is_long = length.is_some() && count == TERMS;
         each.turns = if length.is_some() { ((count + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 }) } else { 4 };
     }
     match (loops::constant_count(program, &first), length) {
@@ -191,7 +198,7 @@ impl Sharing<'_> {
             sequential: false,
             hides_threads: false,
         };
-        Ok(LaneLoop { whole: self.inner.whole, shared, privates: Vec::new(), accumulators, turns: 1, apart })
+        Ok(LaneLoop { apart, ..LaneLoop::new(self.inner.whole, shared, Vec::new(), accumulators) })
     }
 
     /// None for a variable that needs no folding: each iteration has its own value, or the grid reduces it.
@@ -254,7 +261,8 @@ impl Sharing<'_> {
             let is_alone = accesses.iter().all(|other| other.place.root != place.root || other.place == *place);
             // The first lane loads and stores the element around the loop, so it has to be sure to exist.
             let is_sure = same.iter().any(|it| !it.is_conditional && it.loops.last() == Some(&header.stmt));
-            let is_fixed = !nest.summary.moves(place, header.stmt) && self.is_named_outside(same[0], None);
+            let is_fixed =
+                !nest.summary.moves(place, header.stmt) && nest.is_named_outside(same[0], self.inner.whole, None);
             let Some((base, places)) = occurrences(nest, &same).filter(|_| is_alone && is_sure && is_fixed) else {
                 continue;
             };
@@ -290,7 +298,7 @@ impl Sharing<'_> {
                 && !it.is_conditional
                 && nest.inner_loops(it).eq([header.stmt])
                 && is_linear(it)
-                && self.is_named_outside(it, Some(header.counter))
+                && nest.is_named_outside(it, self.inner.whole, Some(header.counter))
         };
         let places = by_place(accesses.iter().copied());
         Pass::Lanes.require((!accesses.iter().all(is_plain) || places.len() > MOST_SPANS).then(Refusal::new)).ok()?;
@@ -299,16 +307,6 @@ impl Sharing<'_> {
             (store[0].expr, others.map(|other| other[0].expr).collect())
         };
         Some(places.iter().filter(|same| same.iter().any(|it| it.stores)).map(test).collect())
-    }
-
-    /// Whether the lvalue means the same just outside the loop, given a value for the counter.
-    fn is_named_outside(&self, access: &Access, counter: Option<SymbolId>) -> bool {
-        let (nest, program) = (self.nest, self.nest.program);
-        let changed = nest.changed(self.inner.whole);
-        let is_inner =
-            |symbol| Some(symbol) != counter && (nest.declares(self.inner.whole, symbol) || changed.contains(&symbol));
-        program.is_pure(access.expr)
-            && !program.any_expr(walk::Node::Expr(access.expr), |it| program.model.referent(it).is_some_and(is_inner))
     }
 }
 

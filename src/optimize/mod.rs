@@ -24,6 +24,7 @@ mod preload;
 mod privatize;
 mod relax;
 mod restrict;
+mod rows;
 mod scan;
 mod settings;
 mod stream;
@@ -96,7 +97,7 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
         None => {
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
-            vec![plan]
+            in_order(pack::with_rows(analysis, &plan, settings), plan)
         }
     };
     if versions.last().is_some_and(|last| !last.checks.is_empty()) {
@@ -106,6 +107,15 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
         versions.push(Plan { suffix: "_general", remarks: Vec::new(), ..general });
     }
     versions
+}
+
+/// The version for short rows comes first. The other is needed only if that one has checks of its own.
+fn in_order<'a>(short: Option<Plan<'a>>, long: Plan<'a>) -> Vec<Plan<'a>> {
+    match short {
+        Some(short) if short.checks.len() == long.checks.len() => vec![short],
+        Some(short) => vec![short, Plan { suffix: "_long", remarks: Vec::new(), ..long }],
+        None => vec![long],
+    }
 }
 
 fn spread(analysis: &Analysis, plan: &mut Plan) {
@@ -129,7 +139,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
             .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::strips::run(&nest, plan)));
-        versions.extend(version);
+        versions.extend(version.into_iter().flat_map(|it| in_order(lanes::with_rows(&nest, &it), it)));
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {

@@ -69,7 +69,17 @@ impl<'a> Nest<'a> {
 
     /// Only the analysis, for a loop that has to stay as it is written, or whose iterations are each a team's.
     pub fn without_tree(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Option<Self> {
-        let mut nest = Self::unsummarized(analysis, plan, settings)?;
+        Self::seeing_through(analysis, plan, settings, FxHashSet::default())
+    }
+
+    /// The same, where these inner directives do no more than share their loops.
+    pub fn seeing_through(
+        analysis: &'a Analysis<'a>,
+        plan: &Plan<'a>,
+        settings: Settings,
+        transparent: FxHashSet<StmtId>,
+    ) -> Option<Self> {
+        let mut nest = Self { transparent, ..Self::unsummarized(analysis, plan, settings)? };
         nest.summarize(plan);
         Some(nest)
     }
@@ -264,6 +274,14 @@ impl<'a> Nest<'a> {
 
     pub fn follows_store(&self, access: &Access) -> bool {
         self.summary.stores().any(|store| self.may_precede(store, access))
+    }
+
+    /// Whether the lvalue means the same just outside a loop, given a value for its counter.
+    pub fn is_named_outside(&self, access: &Access, whole: StmtId, counter: Option<SymbolId>) -> bool {
+        let (program, changed) = (self.program, self.changed(whole));
+        let is_inner = |symbol| Some(symbol) != counter && (self.declares(whole, symbol) || changed.contains(&symbol));
+        program.is_pure(access.expr)
+            && !program.any_expr(walk::Node::Expr(access.expr), |it| program.model.referent(it).is_some_and(is_inner))
     }
 
     /// Why the analysis cannot tell all that the statement does.

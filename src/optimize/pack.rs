@@ -10,11 +10,11 @@
 //! }                                               }
 //! ```
 
-use super::Settings;
 use super::lanes::{WARP, divide_work};
 use super::loops::{self, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::{Settings, rows};
 use crate::analysis::accumulations::Form;
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::launch::Check;
@@ -42,6 +42,16 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
         Ok(packed) => *plan = packed,
         Err(reason) => plan.remarks.push(Pass::Pack.refused(reason)),
     }
+}
+
+/// A version of a packed plan that keeps rows in registers.
+pub fn with_rows<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Option<Plan<'a>> {
+    let is_plain = |node: &Node| {
+        if let Node::Lanes(inner) = node { inner.privates.is_empty().then_some(inner.whole) } else { None }
+    };
+    let nest =
+        Nest::seeing_through(analysis, plan, settings, plan.grid.as_ref()?.body.iter().filter_map(is_plain).collect())?;
+    rows::run(&nest, plan, Pass::Pack)
 }
 
 fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
@@ -115,7 +125,7 @@ fn lane_loop(
             });
         }
     }
-    Ok(LaneLoop { whole, shared: shared.clone(), privates, accumulators, turns: 1, apart: Vec::new() })
+    Ok(LaneLoop::new(whole, shared.clone(), privates, accumulators))
 }
 
 /// What would show that each lane has its own copy of the team's variables.

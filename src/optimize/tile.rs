@@ -16,26 +16,28 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, declared_in, occurrences, outermost};
 use super::{axes, blas, loops, restrict};
-use crate::analysis::accesses::{Access, Atom, Polynomial};
+use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::ir::code::{Helper, Value};
 use crate::ir::iterations::Role;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Element, Mapping, Node, Operand, Tiling};
+use crate::ir::{self, Element, Mapping, Node, Operand, Stream, Tiling};
 use crate::lower::launch::tile_counts;
 use crate::offload::calls::called;
 use crate::offload::construct::{CanonicalLoop, Test};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{BinaryOp, ExprKind};
+use crate::syntax::ast::{BinaryOp, ExprKind, StmtId};
 use crate::syntax::walk;
 use indexmap::IndexSet;
 
 /// With fewer terms, loading the tiles costs more than it saves.
 const LEAST_TERMS: i128 = 8;
-const WIDE_LOAD: u64 = 16;
+const WIDE_LOAD: i128 = 16;
+/// Cards that run CUDA or HIP have 48 KiB.
+const HEAVY_SHARED_BYTES: i128 = 36 << 10;
 /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
 const SHARED_BYTES: i128 = 31 << 10;
 
@@ -117,6 +119,8 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         carried: Vec::new(),
         scratch: Vec::new(),
         cells: 0,
+        run: 0,
+        streams: Default::default(),
         terms: 0,
         unrolls_terms: nest.settings.is_cuda_like,
         slant,
@@ -125,6 +129,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     cell.sort_variables(plan, &mut tiling)?;
     Pass::Tile.require(cell.obstacle(&tiling, &[&sums[..], &loads].concat()))?;
     cell.separate(plan, &mut tiling)?;
+    tiling.streams = cell.streams(plan, &tiling);
     Ok(tiling)
 }
 
@@ -159,12 +164,13 @@ fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
     )
 }
 
-/// The largest square of cells that 64 registers hold, and the next smaller. Batches tend to be of small matrices.
+/// The largest square of cells that the registers hold, and the next smaller. Batches tend to be of small matrices.
 /// OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a minute for the large one.
 fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<i128> {
     match footprint(nest.program, tiling) {
         _ if !nest.settings.is_cuda_like => vec![4],
         (..=4, ..=8) if !is_batched => vec![8, 4],
+        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => vec![8, 4],
         _ => vec![4, 2],
     }
 }
@@ -172,19 +178,22 @@ fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<i128> {
 /// With as many terms at a time as shared memory holds twice.
 fn with_sizes(nest: &Nest, mut tiling: Tiling, cells: i128) -> Result<Tiling, Refusal> {
     let (state, operands) = footprint(nest.program, &tiling);
-    tiling.cells = cells;
+    let size = |operand: &Operand| register_bytes(nest.program, nest.program.ty(operand.loads[0]));
+    let widest = tiling.operands.iter().map(size).max().unwrap_or(4).max(if cells == 8 { state } else { 0 });
+    (tiling.cells, tiling.run) = (cells, cells.min((WIDE_LOAD / widest).max(1)));
+    let room = if tiling.is_heavy() { HEAVY_SHARED_BYTES } else { SHARED_BYTES };
     let fits = |&terms: &i128| {
-        2 * terms * tiling.width() * operands <= SHARED_BYTES
-            && state <= 16
-            && terms * tiling.side() >= Mapping::THREADS
+        2 * terms * tiling.width() * operands <= room && state <= 16 && terms * tiling.side() >= Mapping::THREADS
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
-    let turns = tiling.turns() as u64;
+    let turns = tiling.turns();
     for operand in &mut tiling.operands {
-        let size = nest.program.size_of(nest.program.ty(operand.loads[0]));
         // Some rows of a triangle may have no cell, and so no element.
-        operand.is_dense &= tiling.slant.is_none() || operand.axis == 1 || operand.runs_along_sum;
-        operand.is_dense &= nest.settings.is_cuda_like && size.is_some_and(|size| size * turns == WIDE_LOAD);
+        let is_whole = tiling.slant.is_none() || operand.axis == 1 || operand.runs_along_sum;
+        if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
+        {
+            operand.width = 1;
+        }
     }
     Ok(tiling)
 }
@@ -254,13 +263,20 @@ impl Cell<'_> {
                 .ok_or_else(|| format!("`{}` is not a plain number", program.spell(same[0].expr)))?;
             let runs_along_sum = summary.walks(place, self.sum.stmt);
             let along = if runs_along_sum { self.sum } else { &self.axes[axes[axis]] };
-            let is_dense = matches!(place.path.last(), Some(crate::analysis::accesses::Part::Index(index)) if !index.wraps)
+            let is_dense = matches!(place.path.last(), Some(Part::Index(index)) if !index.wraps)
                 && summary.walks(place, along.stmt)
                 && place.step(along.stmt) == Some(1)
                 && !along.downward
                 && !along.wraps(program)
                 && along.step.is_none();
-            operands.push(Operand { base, loads, axis, runs_along_sum, is_dense });
+            let size = i128::from(program.size_of(program.ty(loads[0])).unwrap_or(1));
+            operands.push(Operand {
+                base,
+                loads,
+                axis,
+                runs_along_sum,
+                width: if is_dense { (WIDE_LOAD / size).max(1) } else { 1 },
+            });
         }
         Ok((axes, operands))
     }
@@ -343,6 +359,60 @@ impl Cell<'_> {
             Some("the inner loop divides integers, indexes a table or calls a function, which cells past the edge must not".into())
         } else {
             None
+        }
+    }
+
+    /// For each of a cell's three phases, the accesses that walk along the columns and pass no other when they move.
+    fn streams(&self, plan: &Plan, tiling: &Tiling) -> [Vec<Stream>; 3] {
+        let (nest, column) = (self.nest, &self.axes[tiling.axes[1]]);
+        let is_dense = |access: &Access| {
+            matches!(access.place.path.last(), Some(Part::Index(index)) if !index.wraps)
+                && access.place.step(column.stmt) == Some(1)
+                && nest.summary.walks(&access.place, column.stmt)
+                && self.counters_of(access).is_ok()
+                && nest
+                    .accesses_in_expr(access.expr)
+                    .all(|it| it.expr == access.expr || !nest.summary.written().contains(&it.place.root))
+        };
+        let kept = |is_written: bool| {
+            let elements = tiling.elements.iter().filter(move |it| is_written || it.is_read);
+            let dense = elements.filter(|it| nest.accesses_in_expr(it.places[0]).last().is_some_and(is_dense));
+            dense.map(move |it| Stream {
+                element: Element { places: it.places[..1].to_vec(), is_read: !is_written, ..*it },
+                is_written,
+            })
+        };
+        let own = |stmts: &[StmtId]| -> Vec<Stream> {
+            let all = stmts.iter().flat_map(|&stmt| nest.accesses_in(stmt));
+            let all: Vec<&Access> =
+                all.filter(|it| tiling.elements.iter().all(|element| !element.places.contains(&it.expr))).collect();
+            let stream = |same: Vec<&Access>| {
+                let is_written = same.iter().any(|it| it.stores);
+                let passes = |other: &Access| {
+                    let crosses = |it: &&Access| {
+                        other.stores && nest.may_precede(other, it) || it.stores && nest.may_precede(it, other)
+                    };
+                    same.iter().any(crosses) && (!plan.is_separated || other.place.root == same[0].place.root)
+                };
+                let is_sure = same.iter().any(|it| !it.is_conditional && it.stores == is_written);
+                let is_free = all.iter().all(|other| other.place == same[0].place || !passes(other));
+                let (base, places) = occurrences(nest, &same).filter(|_| is_sure && is_free && is_dense(same[0]))?;
+                Some(Stream {
+                    element: Element { base, places, is_read: same[0].loads || same[0].is_conditional },
+                    is_written,
+                })
+            };
+            by_place(all.iter().copied()).into_iter().filter_map(stream).collect()
+        };
+        match nest.settings.is_cuda_like
+            && tiling.slant.is_none()
+            && !tiling.stores_first
+            && loops::counts_up(self.program, column)
+        {
+            true => {
+                [kept(false).collect(), own(&tiling.before), own(&tiling.after).into_iter().chain(kept(true)).collect()]
+            }
+            false => Default::default(),
         }
     }
 

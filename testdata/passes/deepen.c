@@ -1,4 +1,4 @@
-// Checks fail: by_columns 1, flat 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
+// Checks fail: by_columns 1, flat 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
 #include "passes.h"
 
 #define SIZE 2000

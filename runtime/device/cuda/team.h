@@ -77,15 +77,16 @@ O2C_ON_DEVICE unsigned o2c_lanes_below(unsigned o2c_threads) {
   return o2c_threads <= o2c_first ? 0 : o2c_threads - o2c_first < o2c_width ? o2c_threads - o2c_first : o2c_width;
 }
 
-template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, unsigned o2c_distance) {
+template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, unsigned o2c_distance, unsigned o2c_in_warp) {
   typedef o2c_pieces<o2c_t, typename o2c_unsigned_of<sizeof(o2c_t) <= 4 ? 4 : 8>::o2c_type> o2c_bits;
   o2c_bits o2c_parts = o2c_bits::o2c_of(o2c_value);
   for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++) {
 #ifdef O2C_HIP
     o2c_parts.o2c_at[o2c_i] = __shfl_down(o2c_parts.o2c_at[o2c_i], o2c_distance);
+    (void)o2c_in_warp;
 #else
     typedef decltype(__activemask()) o2c_lanes;
-    const o2c_lanes o2c_present = ~(o2c_lanes)0 >> (8 * sizeof(o2c_lanes) - o2c_lanes_below(o2c_team_size()));
+    const o2c_lanes o2c_present = ~(o2c_lanes)0 >> (8 * sizeof(o2c_lanes) - o2c_in_warp);
     o2c_parts.o2c_at[o2c_i] = __shfl_down_sync(o2c_present, o2c_parts.o2c_at[o2c_i], o2c_distance);
 #endif
   }
@@ -95,9 +96,16 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, uns
 /* Folds the values of the warp's first `count` lanes into lane 0's. A lower lane's is always the left operand. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
   const unsigned o2c_width = O2C_WARP, o2c_lane = o2c_thread_in_team() % o2c_width;
+  if (o2c_count == o2c_width) {
+    for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
+      const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance, o2c_width);
+      if (o2c_lane + o2c_distance < o2c_width) o2c_value = o2c_combine(o2c_value, o2c_other);
+    }
+    return o2c_value;
+  }
   for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
     if (o2c_distance >= o2c_count) continue;
-    const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance);
+    const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance, o2c_lanes_below(o2c_team_size()));
     if (o2c_lane + o2c_distance < o2c_count) o2c_value = o2c_combine(o2c_value, o2c_other);
   }
   return o2c_value;

@@ -45,10 +45,26 @@ template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_store_wide(o2c_t *
   o2c_mover<0, sizeof o2c_own, 16>::template o2c_store<16>((char *)o2c_to, (const char *)o2c_own);
 }
 
-/* A run of elements at any address. */
+/* The same at any address, where only `left` elements may remain. */
+template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_wide(o2c_t (&o2c_own)[o2c_length], const o2c_t *o2c_from, int o2c_left) {
+  if (o2c_left >= o2c_length && o2c_are_aligned(o2c_length, o2c_from)) return o2c_load_wide(o2c_own, o2c_from);
+  for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++)
+    if (o2c_i < o2c_left) o2c_own[o2c_i] = o2c_from[o2c_i];
+}
+template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_store_wide(o2c_t *o2c_to, const o2c_t (&o2c_own)[o2c_length], int o2c_left) {
+  if (o2c_left >= o2c_length && o2c_are_aligned(o2c_length, o2c_to)) return o2c_store_wide(o2c_to, o2c_own);
+  for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++)
+    if (o2c_i < o2c_left) o2c_to[o2c_i] = o2c_own[o2c_i];
+}
+
+/* Fills an array, or 16 bytes of a longer one, from any address. */
 template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_run(o2c_t (&o2c_own)[o2c_length], const o2c_t *o2c_from) {
-  if (o2c_are_aligned(o2c_length, o2c_from)) return o2c_load_wide(o2c_own, o2c_from);
-  for (int o2c_i = 0; o2c_i < o2c_length; o2c_i++) o2c_own[o2c_i] = o2c_from[o2c_i];
+  o2c_load_wide(o2c_own, o2c_from, o2c_length);
+}
+template <class o2c_t> O2C_ON_DEVICE void o2c_load_run(o2c_t *o2c_own, int o2c_first, const o2c_t *o2c_from) {
+  o2c_t o2c_run[16 / sizeof(o2c_t)];
+  o2c_load_run(o2c_run, o2c_from);
+  for (unsigned o2c_i = 0; o2c_i < 16 / sizeof(o2c_t); o2c_i++) o2c_own[o2c_first + o2c_i] = o2c_run[o2c_i];
 }
 
 /* A struct's bytes from `first` up to `end`, at any address. */

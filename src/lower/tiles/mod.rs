@@ -19,10 +19,10 @@ mod terms;
 use super::bindings::{Binding, Home};
 use super::launch::tile_counts;
 use super::lowering::Lowering;
-use crate::ir::Tiling;
 use crate::ir::build::{Size, counted, digit, last, unrolled};
 use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
+use crate::ir::{Stream, Tiling};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -60,7 +60,7 @@ struct Tile<'t> {
 impl Tile<'_> {
     /// Where a thread's cell lies along an axis. Its runs are spread out, so that a warp's are adjacent.
     fn place(&self, axis: usize, cell: &Value) -> Value {
-        let (own, run) = (self.axes[axis].own.clone(), self.tiling.run());
+        let (own, run) = (self.axes[axis].own.clone(), self.tiling.run);
         if self.tiling.cells == run {
             return own + cell.clone();
         }
@@ -88,9 +88,7 @@ impl Lowering<'_, '_> {
         let thread = Value::from(Builtin::Thread).cast(&Type::int());
         let own =
             [("row", thread.clone() / Value::Int(THREADS_ACROSS)), ("column", thread % Value::Int(THREADS_ACROSS))]
-                .map(|(name, own)| {
-                    self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run()), &mut steps)
-                });
+                .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run), &mut steps));
 
         let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));
         let sum = iterations(self, &tiling.sum);
@@ -172,9 +170,13 @@ impl Lowering<'_, '_> {
     fn each_real_cell(
         &mut self,
         tile: &Tile,
+        streams: &[Stream],
         definitions: &[SymbolId],
         body: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Step>,
     ) -> Vec<Step> {
+        if !streams.is_empty() && tile.tiling.run > 1 {
+            return self.each_run(tile, streams, definitions, body);
+        }
         self.each_cell(tile, |this, [y, x], cells| {
             let mut steps = Vec::new();
             let [y, x] =
@@ -187,6 +189,33 @@ impl Lowering<'_, '_> {
             steps.push(Step::If(is_real, body));
             steps
         })
+    }
+
+    /// As `each_real_cell`, with the streams' parts of each run of cells in registers.
+    fn each_run(
+        &mut self,
+        tile: &Tile,
+        streams: &[Stream],
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let [u, v, turn] = ["u", "v", "turn"].map(|name| self.variable(Name::Own(name), &Type::int()));
+        let (run, mut steps) = (tile.tiling.run, Vec::new());
+        let first = Value::from(v) * Value::Int(run);
+        let y = self.keep(Name::Own("y"), &Type::int(), tile.place(0, &u.into()), &mut steps);
+        let x = tile.axes[1].own.clone() + Value::from(v) * Value::Int(run * THREADS_ACROSS);
+        let x = self.keep(Name::Own("x"), &Type::int(), x, &mut steps);
+        let left = self.keep(Name::Own("left"), &Type::int(), tile.axes[1].length.clone() - x.clone(), &mut steps);
+        let cells = tile.cells.iter().map(|&it| Value::from(it).at(u.into()).at(first.clone() + turn.into())).collect();
+        let counters = |x| vec![tile.counter(0, y.clone()), tile.counter(1, x)];
+        let work = self.with_values(counters(x.clone()), &tile.tiling.definitions, |this| {
+            this.with_runs(streams, (turn, run), Some(left.clone()), |this| {
+                let cell = this.with_values(counters(x + turn.into()), definitions, |this| body(this, cells));
+                vec![Step::If(Value::from(turn).less(left.clone()), cell)]
+            })
+        });
+        steps.push(Step::If(y.less(tile.axes[0].length.clone()).and(Value::Int(0).less(left)), work));
+        unrolled(u, tile.cells_across.clone(), unrolled(v, tile.tiling.cells / run, steps))
     }
 
     /// Lowers statements with each element in its cell.
@@ -225,13 +254,13 @@ impl Lowering<'_, '_> {
         let tiling = tile.tiling;
         let mut steps = Vec::new();
         if tiling.elements.iter().any(|element| element.is_read) {
-            steps = self.each_real_cell(tile, &tiling.definitions, |this, cells| {
+            steps = self.each_real_cell(tile, &tiling.streams[0], &tiling.definitions, |this, cells| {
                 let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
                 read.map(|(element, cell)| cell.clone().set(this.place(element.places[0]))).collect()
             });
         }
         if !tiling.before.is_empty() {
-            steps.extend(self.each_real_cell(tile, &[], |this, cells| {
+            steps.extend(self.each_real_cell(tile, &tiling.streams[1], &[], |this, cells| {
                 let mut steps = this.on_elements(tile, &cells, &tiling.before);
                 let set = tiling.carried.iter().zip(cells).filter(|&(&(_, is_set), _)| is_set);
                 steps.extend(set.map(|(&(symbol, _), cell)| cell.set(this.binding(symbol).place())));
@@ -243,7 +272,7 @@ impl Lowering<'_, '_> {
 
     fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
         let tiling = tile.tiling;
-        self.each_real_cell(tile, &tiling.definitions, |this, cells| {
+        self.each_real_cell(tile, &tiling.streams[2], &tiling.definitions, |this, cells| {
             let (variables, elements) = cells.split_at(tiling.carried.len());
             let kept = tiling.elements.iter().zip(elements);
             let stores = kept.map(|(element, cell)| this.place(element.places[0]).set(cell.clone())).collect();

@@ -13,21 +13,28 @@ use crate::syntax::ast::BinaryOp;
 struct Share<'t> {
     operand: &'t Operand,
     next: VariableId,
-    /// They are neighbours, for one wide load. Otherwise neighbouring threads fetch neighbours.
+    /// They come in runs, for wide loads. Otherwise neighbouring threads fetch neighbours.
     in_runs: bool,
 }
 
 impl Share<'_> {
+    fn width(&self) -> i128 {
+        if self.in_runs { self.operand.width } else { 1 }
+    }
+
     /// The place along the operand's axis, and the term.
     fn element(&self, tile: &Tile, turn: Value) -> (Value, Value) {
-        let (thread, turns) = (Value::from(Builtin::Thread).cast(&Type::int()), Value::Int(tile.tiling.turns()));
+        let thread = Value::from(Builtin::Thread).cast(&Type::int());
         let across = if self.operand.runs_along_sum { &tile.terms } else { &tile.side }.value();
-        let (slow, fast) = if self.in_runs {
-            let runs = across / turns.clone();
-            (thread.clone() / runs.clone(), thread % runs * turns + turn)
-        } else {
-            (thread.clone() / across.clone() + turn * (Value::Int(Mapping::THREADS) / across.clone()), thread % across)
+        let width = Value::Int(self.width());
+        let (run, within) = match self.width() {
+            1 => (turn, Value::Int(0)),
+            all if all == tile.tiling.turns() => (Value::Int(0), turn),
+            _ => (turn.clone() / width.clone(), turn % width.clone()),
         };
+        let runs = across.clone() / width.clone();
+        let slow = thread.clone() / runs.clone() + run * (Value::Int(Mapping::THREADS * self.width()) / across);
+        let fast = thread % runs * width + within;
         if self.operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
     }
 }
@@ -37,9 +44,9 @@ impl Tile<'_> {
     fn is_fetched_in_runs(&self, operand: &Operand) -> Value {
         let along = if operand.runs_along_sum { &self.sum } else { &self.axes[operand.axis].iterations };
         match along.fixed {
-            _ if !operand.is_dense => Value::Int(0),
-            Some(count) => Value::Int((count % self.tiling.turns() == 0).into()),
-            None => (along.count() % Value::Int(self.tiling.turns())).equals(Value::Int(0)),
+            _ if operand.width == 1 => Value::Int(0),
+            Some(count) => Value::Int((count % operand.width == 0).into()),
+            None => (along.count() % Value::Int(operand.width)).equals(Value::Int(0)),
         }
     }
 }
@@ -102,7 +109,8 @@ impl Lowering<'_, '_> {
     fn fetch(&mut self, tile: &Tile, share: &Share, done: Value, coming: &Value) -> Vec<Step> {
         let (tiling, operand, next) = (tile.tiling, share.operand, Value::from(share.next));
         let turn = self.variable(Name::Own("turn"), &Type::int());
-        let (place, term) = share.element(tile, if share.in_runs { Value::Int(0) } else { turn.into() });
+        let is_one = share.in_runs && operand.width == tiling.turns();
+        let (place, term) = share.element(tile, if is_one { Value::Int(0) } else { turn.into() });
         let mut steps = Vec::new();
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
@@ -112,11 +120,18 @@ impl Lowering<'_, '_> {
         let counters =
             vec![tile.counter(operand.axis, place), (tiling.sum.counter, tile.sum.counter(done + term, &count_type()))];
         let load = self.with_values(counters, &tiling.definitions, |this| match this.place(operand.loads[0]) {
-            element if share.in_runs => vec![Step::Do(Helper::LoadRun.of([next, element.address()]))],
+            element if is_one => vec![Step::Do(Helper::LoadRun.of([next, element.address()]))],
+            element if share.in_runs => vec![Step::Do(Helper::LoadRun.of([next, turn.into(), element.address()]))],
             element => vec![next.at(turn.into()).set(element)],
         });
         steps.push(Step::If(is_real, load));
-        if share.in_runs { vec![Step::Block(steps)] } else { unrolled(turn, tiling.turns(), steps) }
+        match is_one {
+            true => vec![Step::Block(steps)],
+            false => vec![
+                Step::Unroll,
+                counted(turn, Value::Int(0), Value::Int(tiling.turns()), Value::Int(share.width()), steps),
+            ],
+        }
     }
 
     /// The definitions that `before` makes.

@@ -1,20 +1,20 @@
 //! A block takes a box of iterations. It fills the windows in shared memory, and then runs the iterations on them.
 
+mod filling;
 mod strips;
 
 use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::build::{array, counted, digit, unrolled};
+use crate::ir::build::{array, counted, digit, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
-use crate::ir::{Grid, Mapping, Side, Window, Windows};
+use crate::ir::{Grid, Side, Window, Windows};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprKind, StmtId, UnaryOp};
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
@@ -74,7 +74,8 @@ impl Lowering<'_, '_> {
             }
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
-        let number = self.variable(Name::Own("box"), &if mapping.strides { count_type() } else { constant(&count_type()) });
+        let number =
+            self.variable(Name::Own("box"), &if mapping.strides { count_type() } else { constant(&count_type()) });
         let (axes, boxes) = self.spans(shared, mapping, number.into(), &mut steps, &mut body);
         let block = Block { mapping, thread, axes, loops, arrays };
         body.extend(match &mapping.strips {
@@ -95,48 +96,72 @@ impl Lowering<'_, '_> {
     }
 
     fn in_box(&mut self, shared: &Loop, grid: &Grid, block: &Block) -> Vec<Step> {
-        let (program, Block { mapping, axes, .. }, mut body) = (self.program, block, Vec::new());
+        let (mapping, mut steps) = (block.mapping, Vec::new());
         let is_whole = (!mapping.conditions.is_empty()).then(|| self.variable(Name::Own("is_whole"), &Type::int()));
-        body.extend(is_whole.map(|is_whole| Step::Declare(is_whole, Some(Value::Int(1)))));
-        for (window, array) in block.windows() {
-            body.extend(self.fill(block, window, array, &block.spans(&window.loops), is_whole));
-        }
-        let turn = self.variable(Name::Own("turn"), &Type::int());
-        let work = |this: &mut Self, is_whole: bool| {
-            let mut steps = Vec::new();
-            let offsets = this.offsets(block, turn.into(), &mut steps);
-            let known = mapping.conditions.iter().filter(|_| is_whole);
-            let mut slots: Vec<_> = known.map(|&(condition, holds)| (condition, Value::Int(holds.into()))).collect();
-            for (window, array) in block.windows().filter(|it| is_whole || it.0.is_exact) {
-                let loops = block.spans(&window.loops);
-                let slot =
-                    window.sides.iter().fold(array, |slot, side| slot.at(this.subscript(side, &offsets, &loops)));
-                slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
+        steps.extend(is_whole.map(|is_whole| Step::Declare(is_whole, Some(Value::Int(1)))));
+        let fills = block
+            .windows()
+            .map(|(window, array)| self.fill(block, window, array, &block.spans(&window.loops), is_whole));
+        let (loads, stores): (Vec<_>, Vec<_>) = fills.unzip();
+        steps.extend([loads, stores].concat().concat());
+        steps.push(match is_whole {
+            Some(it) => {
+                Value::from(it).set(Helper::TeamAny.of([Value::from(it).unary(UnaryOp::Not)]).unary(UnaryOp::Not))
             }
-            let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
-            let iteration =
-                this.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid)));
-            let tests = axes
-                .iter()
-                .zip(offsets)
-                .enumerate()
-                .filter(|(at, it)| *at == 0 || !it.0.length.is(mapping.extent(*at)));
-            steps.push(Step::If(all(tests.map(|(_, (axis, offset))| offset.less(axis.length.clone()))), iteration));
-            // In a loop, `continue` ends the iteration.
-            if mapping.turns > 1 || !jumps::crossing(program, shared.body).is_empty() {
-                unrolled(turn, mapping.turns, steps)
-            } else {
-                steps
-            }
+            None => Step::Barrier,
+        });
+        let work = |this: &mut Self| match is_whole {
+            Some(is_whole) => vec![Step::IfElse(
+                is_whole.into(),
+                this.turns(shared, grid, block, true),
+                this.turns(shared, grid, block, false),
+            )],
+            None => this.turns(shared, grid, block, false),
         };
-        match is_whole {
-            Some(is_whole) => {
-                let are_whole = Helper::TeamAny.of([Value::from(is_whole).unary(UnaryOp::Not)]).unary(UnaryOp::Not);
-                body.push(Step::IfElse(are_whole, work(self, true), work(self, false)));
-            }
-            None => body.extend([vec![Step::Barrier], work(self, true)].concat()),
+        let Some((variable, [low, high])) = mapping.usual else { return [steps, work(self)].concat() };
+        // The device compiler makes a copy for each case, in which it knows the lengths of the inner loops.
+        let (actual, case) =
+            (self.binding(variable).place(), self.variable(Name::After(variable, "case"), &Type::int()));
+        let is_usual = Value::Int(low - 1).less(actual.clone()).and(actual.clone().less(Value::Int(high + 1)));
+        let (ty, mut body) = (self.program.symbol(variable).ty.unqualified(), Vec::new());
+        let value = Value::Int(low - 1).less(case.into()).choose(case.into(), actual.clone());
+        let known = self.keep(Name::After(variable, "known"), &ty, value, &mut body);
+        body.extend(self.substituting(vec![(variable, known)], work));
+        let chosen = Step::If(Value::from(case).equals(is_usual.choose(actual, Value::Int(low - 1))), body);
+        [
+            steps,
+            vec![Step::Unroll, counted(case, Value::Int(low - 1), Value::Int(high + 1), Value::Int(1), vec![chosen])],
+        ]
+        .concat()
+    }
+
+    /// A thread's iterations. With `is_whole`, the windows' conditions are known to hold.
+    fn turns(&mut self, shared: &Loop, grid: &Grid, block: &Block, is_whole: bool) -> Vec<Step> {
+        let (Block { mapping, axes, .. }, mut steps) = (block, Vec::new());
+        let turn = self.variable(Name::Own("turn"), &Type::int());
+        let places = offsets(block, turn.into());
+        let tests =
+            axes.iter().zip(&places).enumerate().filter(|(at, it)| *at == 0 || !it.0.length.is(mapping.extent(*at)));
+        let is_real = all(tests.map(|(_, (axis, offset))| offset.clone().less(axis.length.clone())));
+        let mut keep = |(axis, place): (&Span, Value)| {
+            self.keep(Name::After(axis.counter, "offset"), &Type::int(), place, &mut steps)
+        };
+        let offsets: Vec<Value> = axes.iter().zip(places).map(&mut keep).collect();
+        let known = mapping.conditions.iter().filter(|_| is_whole);
+        let mut slots: Vec<_> = known.map(|&(condition, holds)| (condition, Value::Int(holds.into()))).collect();
+        for (window, array) in block.windows() {
+            let loops = block.spans(&window.loops);
+            let slot = window.sides.iter().fold(array, |slot, side| slot.at(self.subscript(side, &offsets, &loops)));
+            slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
         }
-        body
+        let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
+        steps
+            .extend(self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid))));
+        // In a loop, `continue` ends the iteration.
+        match mapping.turns > 1 || !jumps::crossing(self.program, shared.body).is_empty() {
+            true => unrolled_while(turn, mapping.turns, is_real, steps),
+            false => vec![Step::If(is_real, steps)],
+        }
     }
 
     /// An inner loop, whose length the launch has checked.
@@ -221,22 +246,6 @@ impl Lowering<'_, '_> {
         (spans, counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul))
     }
 
-    /// Where the thread's iteration lies in the box. Its turns are neighbours, unless threads lie along their axis.
-    fn offsets(&mut self, block: &Block, turn: Value, steps: &mut Vec<Step>) -> Vec<Value> {
-        let Block { mapping, thread, axes, .. } = block;
-        let threads: Vec<Value> = mapping.threads.iter().copied().map(Value::Int).collect();
-        let offset = |(at, axis): (usize, &Span)| {
-            let own = match digit(thread.clone(), &threads, at) {
-                own if at > 0 || mapping.turns == 1 => own,
-                _ if mapping.threads[1..].iter().product::<i128>() == Mapping::THREADS => turn.clone(),
-                own if axes.len() == 1 && threads[0].is(Mapping::THREADS) => own + turn.clone() * threads[0].clone(),
-                own => own * Value::Int(mapping.turns) + turn.clone(),
-            };
-            self.keep(Name::After(axis.counter, "offset"), &Type::int(), own, steps)
-        };
-        axes.iter().enumerate().map(offset).collect()
-    }
-
     fn subscript(&mut self, side: &Side, offsets: &[Value], loops: &[Span]) -> Value {
         let offset = side.axis.map_or(Value::Int(0), |at| offsets[at].clone());
         let Some(Span { counter, first, length }) = side.inner.map(|at| loops[at].clone()) else { return offset };
@@ -247,72 +256,18 @@ impl Lowering<'_, '_> {
             (false, first) => offset + counter - first,
         }
     }
+}
 
-    /// The threads share the slots. For each, they pick an iteration of the box that would load it.
-    fn fill(
-        &mut self,
-        block: &Block,
-        window: &Window,
-        room: Value,
-        loops: &[Span],
-        is_whole: Option<VariableId>,
-    ) -> Vec<Step> {
-        let (Block { thread, axes, .. }, threads) = (block, block.mapping.block);
-        let (turn, mut steps) = (self.variable(Name::Own("turn"), &Type::int()), Vec::new());
-        let capacities: Vec<Value> = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
-        let turns = (window.sides.iter().map(|side| side.capacity).product::<i128>() + threads - 1) / threads;
-        let number = thread.clone() + Value::from(turn) * Value::Int(threads);
-        let number =
-            match (turns, capacities.len()) { (1, _) => thread.clone(), (_, 1) => number, _ => self.keep(Name::Own("slot"), &Type::int(), number, &mut steps) };
-        let mut counters: IndexMap<_, _> = axes.iter().chain(loops).map(|span| span.at(Value::Int(0))).collect();
-        let (mut slot, mut tests, mut splits) = (room, Vec::new(), Vec::new());
-        for (at, side) in window.sides.iter().enumerate() {
-            let spans: Vec<&Span> =
-                side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &loops[at])).collect();
-            let place = self.keep(
-                Name::After(spans[0].counter, "slot"),
-                &Type::int(),
-                digit(number.clone(), &capacities, at),
-                &mut steps,
-            );
-            let last = |span: &Span| span.length.clone() - Value::Int(1);
-            let length = spans[1..].iter().fold(spans[0].length.clone(), |length, span| length + last(span));
-            tests.extend((at == 0 || !length.is(side.capacity)).then(|| place.clone().less(length)));
-            if let [axis, inner] = spans[..] {
-                let offset = self.keep(
-                    Name::After(axis.counter, "offset"),
-                    &Type::int(),
-                    place.clone().least(last(axis)),
-                    &mut splits,
-                );
-                let rest = place.clone() - offset.clone();
-                counters.extend([axis.at(offset), inner.at(if side.is_reversed { last(inner) - rest } else { rest })]);
-            } else {
-                counters.extend([spans[0].at(place.clone())]);
-            }
-            slot = slot.at(place);
-        }
-        if window.skips_diagonal {
-            let is_first = counters[&loops[0].counter].clone().equals(axes[0].first.clone());
-            counters.extend([axes[0].at(is_first.choose(axes[0].length.clone() - Value::Int(1), Value::Int(0)))]);
-        }
-        let load = self.with_values(counters.into_iter().collect(), &window.definitions, |this| {
-            let load = vec![slot.set(this.place(window.loads[0]))];
-            let guards = window
-                .guards
-                .iter()
-                .map(|&(it, holds)| if holds { this.value(it) } else { this.value(it).unary(UnaryOp::Not) });
-            match (guards.reduce(Value::and), is_whole.filter(|_| window.is_exact)) {
-                (Some(guards), Some(is_whole)) => {
-                    vec![Step::IfElse(guards, load, vec![Value::from(is_whole).set(Value::Int(0))])]
-                }
-                (Some(guards), None) => vec![Step::If(guards, load)],
-                (None, _) => load,
-            }
-        });
-        steps.push(Step::If(all(tests), [splits, load].concat()));
-        if turns == 1 { vec![Step::Block(steps)] } else { unrolled(turn, turns, steps) }
-    }
+/// Where the thread's iteration lies in the box. Its turns are neighbours, unless threads lie along their axis.
+fn offsets(Block { mapping, thread, .. }: &Block, turn: Value) -> Vec<Value> {
+    let threads: Vec<Value> = mapping.threads.iter().copied().map(Value::Int).collect();
+    let offset = |at| match digit(thread.clone(), &threads, at) {
+        own if at > 0 || mapping.turns == 1 => own,
+        _ if mapping.threads[1..].iter().product::<i128>() == mapping.block => turn.clone(),
+        own if mapping.threads == [mapping.block] => own + turn.clone() * threads[0].clone(),
+        own => own * Value::Int(mapping.turns) + turn.clone(),
+    };
+    (0..threads.len()).map(offset).collect()
 }
 
 fn all(tests: impl IntoIterator<Item = Value>) -> Value {

@@ -54,12 +54,12 @@ impl Lowering<'_, '_> {
         let done = self.variable(Name::After(counter, "done"), &count_type());
         let span = self.span(counter, &iterations, done.into(), length.clone(), &mut body);
         let offset = self.variable(Name::After(counter, "offset"), &Type::int());
-        let mut fills = Vec::new();
+        let mut fills: (Vec<_>, Vec<_>) = Default::default();
         let work = self.with_values(vec![span.at(offset.into())], &[], |this| {
             let mut slots = Vec::new();
             for (window, room) in block.windows().filter(|it| it.0.loops[0].stmt == each.stmt) {
                 let loops: Vec<Span> = [span.clone()].into_iter().chain(block.spans(&window.loops[1..])).collect();
-                fills.extend(this.fill(block, window, room.clone(), &loops, None));
+                fills.extend([this.fill(block, window, room.clone(), &loops, None)]);
                 let slot = window.sides.iter().fold(room, |slot, side| match side.inner {
                     Some(0) if !side.is_reversed => {
                         slot.at(side.axis.map_or(Value::Int(0), |_| block.thread.clone()) + offset.into())
@@ -71,7 +71,14 @@ impl Lowering<'_, '_> {
             this.replacing(slots, |this| this.contents(each.body))
         });
         let work = counted(offset, Value::Int(0), span.length, Value::Int(1), work);
-        body.extend([fills, vec![Step::Barrier, Step::If(is_real.clone(), vec![work]), Step::Barrier]].concat());
+        body.extend(
+            [
+                fills.0.concat(),
+                fills.1.concat(),
+                vec![Step::Barrier, Step::If(is_real.clone(), vec![work]), Step::Barrier],
+            ]
+            .concat(),
+        );
         vec![Step::KeepRolled, counted(done, Value::Int(0), iterations.count(), length, body)]
     }
 }

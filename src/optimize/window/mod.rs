@@ -15,7 +15,7 @@
 mod paths;
 pub mod strips;
 
-use crate::analysis::accesses::Access;
+use crate::analysis::accesses::{Access, Atom, Polynomial};
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -28,6 +28,7 @@ use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{by_place, outermost};
 use crate::optimize::{axes, loops, restrict};
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::syntax::ast::BinaryOp;
 use indexmap::IndexSet;
 
@@ -38,13 +39,10 @@ const CAPACITIES: [i128; 4] = [257, 17, 9, 5];
 const MOST_LOADS: usize = 16;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let (program, (mut windows, mut refusal)) = (nest.program, candidates(nest, plan)?);
+    let (program, (mut windows, refusal)) = (nest.program, candidates(nest, plan)?);
     let slides = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_some());
     let is_short =
         |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
-    // Where a box meets the conditions of all exact windows, other loads under those are under none.
-    let conditions =
-        |all: &[Window]| all.iter().filter(|it| it.is_exact).flat_map(|it| it.guards.clone()).collect::<Vec<_>>();
     let (any_slides, threads) = (windows.iter().any(slides), threads(program, plan.axes()));
     windows.retain(|window| {
         let is_shared =
@@ -53,13 +51,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         let is_shared = threads.iter().enumerate().any(is_shared);
         slides(window) || any_slides && is_shared || (is_shared || is_strided) && window.loops.iter().all(is_short)
     });
-    let known = conditions(&windows);
-    windows.retain(|window| {
-        let unknown =
-            || format!("`{}` is under a condition on more than its subscripts", program.spell(window.loads[0]));
-        let verdict = Pass::Window.require(window.guards.iter().any(|guard| !known.contains(guard)).then(unknown));
-        verdict.inspect_err(|reason| refusal = Some(reason.clone())).is_ok()
-    });
+    let conditions = windows.iter().filter(|it| it.free.is_empty()).flat_map(|it| it.guards.clone()).collect();
     let version = if windows.iter().flat_map(|it| &it.sides).any(|side| side.axis.is_some()) {
         let turns = if !any_slides {
             1
@@ -76,7 +68,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 threads,
                 turns,
                 windows,
-                conditions: known,
+                conditions,
+                usual: None,
                 strips: None,
                 strides: false,
             },
@@ -141,7 +134,22 @@ fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result
             checked.push(each.clone());
         }
     }
+    mapping.usual = if let ([only], 2..) = (&checked[..], plan.axes().len()) { usual_values(nest, only) } else { None };
     finish(nest, plan, mapping)
+}
+
+/// The one variable that a loop's length depends on, and the range of its positive values that make that 3 to 7.
+fn usual_values(nest: &Nest, each: &CanonicalLoop) -> Option<(SymbolId, [i128; 2])> {
+    let range = nest.summary.range(each.stmt)?;
+    let span = range.high.minus(&range.low)?;
+    let Some(Atom::Variable(variable)) = span.atoms().next() else { return None };
+    let is_usual = |&value: &i128| {
+        let at = span.substituted(|atom| {
+            if atom == Atom::Variable(variable) { Polynomial::number(value) } else { Polynomial::atom(atom) }
+        });
+        at.and_then(|span| span.constant()).is_some_and(|span| (2..=6).contains(&span))
+    };
+    Some((variable, [(1..8).find(is_usual)?, (1..8).rfind(is_usual)?]))
 }
 
 fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<Plan<'a>, Refusal> {

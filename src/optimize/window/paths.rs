@@ -7,7 +7,7 @@ use crate::analysis::{jumps, scopes};
 use crate::ir::{Guard, Side, Window};
 use crate::optimize::loops;
 use crate::optimize::nest::Nest;
-use crate::optimize::pass::Refusal;
+use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, occurrences};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -51,9 +51,9 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     let mut sums = Sums { program, definitions: &portable.definitions, all: Vec::new() };
     sums.note(places[0]);
     let mut sides = sums.sides(axes, &path.loops, &own);
-    let mut is_exact = true;
+    let mut free = IndexSet::new();
     for &(condition, _) in &path.guards {
-        is_exact &= counters(condition).ok_or_else(unclear)?.is_subset(&own);
+        free.extend(counters(condition).ok_or_else(unclear)?.difference(&own).copied());
         sums.note(condition);
     }
     let slides = |side: &Side| {
@@ -61,7 +61,10 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
             .zip(side.inner)
             .is_none_or(|(axis, inner)| sums.keep(&axes[axis], &path.loops[inner], side.is_reversed))
     };
-    is_exact &= sides.iter().all(slides);
+    let varies = || {
+        format!("`{}` is under a condition that differs between the iterations that share it", program.spell(places[0]))
+    };
+    Pass::Window.require((!sides.iter().all(slides)).then(varies))?;
     // Neighbouring threads fill the last side, so that one has to walk memory.
     sides.sort_by_key(|side| {
         let loops = side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &path.loops[at]));
@@ -81,8 +84,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         guards: path.guards,
         loops: path.loops,
         definitions: portable.definitions,
-        is_exact,
-        skips_diagonal: false,
+        free: free.into_iter().collect(),
     }))
 }
 

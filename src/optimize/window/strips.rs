@@ -15,13 +15,12 @@ use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Guard, Node, Strips, Window, Windows};
+use crate::ir::{self, Node, Strips, Window, Windows};
 use crate::optimize::lanes::WARP;
 use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::declared_in;
-use crate::program::Program;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::walk;
 
@@ -30,22 +29,19 @@ const FOR_ROWS: (i128, [i128; 3]) = (64, [32, 16, 8]);
 const FOR_SHARED_LOADS: (i128, [i128; 3]) = (128, [128, 64, 32]);
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let ([axis], program) = (plan.axes(), nest.program) else { return None };
+    let ([_], program) = (plan.axes(), nest.program) else { return None };
     let (body, mut windows) = (&plan.grid.as_ref()?.body, candidates(nest, plan)?.0);
     let is_long = |each: &CanonicalLoop| {
         body.iter().any(|node| matches!(node, Node::Loop(inner) if inner.header.stmt == each.stmt))
             && loops::constant_count(program, each).is_none_or(|count| count > WARP)
     };
     let is_row = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_none());
-    windows.retain_mut(|window| {
+    windows.retain(|window| {
         let Some((outer, inner)) = window.loops.split_first() else { return false };
-        window.skips_diagonal =
-            !window.is_exact && matches!(window.guards[..], [only] if are_distinct(program, only, axis, outer));
         let is_coalesced = window.sides.last().is_some_and(|side| side.inner.is_none());
         is_long(outer)
             && window.sides.iter().any(|side| side.inner == Some(0))
             && inner.iter().all(|each| loops::constant_count(program, each).is_some_and(|count| count <= WARP))
-            && (window.is_exact || window.skips_diagonal && window.sides.iter().all(|side| side.axis.is_none()))
             && !is_coalesced
     });
     windows.first()?;
@@ -58,6 +54,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             windows,
             conditions: Vec::new(),
             strips: None,
+            usual: None,
             strides: false,
         };
         let length = lengths.into_iter().find(|&length| {
@@ -74,15 +71,6 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         finish(nest, version, mapping)
     });
     version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
-}
-
-/// Whether the guard says only that the two counters differ.
-fn are_distinct(program: Program, (condition, holds): Guard, axis: &CanonicalLoop, inner: &CanonicalLoop) -> bool {
-    let ExprKind::Binary(op, left, right) = *program.bare(condition) else { return false };
-    let operands = [left, right].map(|operand| program.variable(operand));
-    op == if holds { BinaryOp::NotEqual } else { BinaryOp::Equal }
-        && [axis, inner].iter().all(|each| operands.contains(&Some(each.counter)))
-        && program.ty(left).unqualified().same(&program.ty(right).unqualified())
 }
 
 /// Those that a thread past the last iteration must not evaluate. It skips all statements but declarations.
