@@ -24,12 +24,13 @@ impl Lowering<'_, '_> {
         let (program, inside) = (self.program, self.analysis.uses(Node::Stmt(shared.body)));
         let mut steps = Vec::new();
         let (side, rows) = (self.size("TILE", SIDE, &mut steps), self.size("BLOCK_ROWS", ROWS, &mut steps));
-        let mut tiles = Vec::new();
+        let (turns, mut tiles) = (Size { number: SIDE / ROWS, named: side.value() / rows.value() }, Vec::new());
         for (base, places) in &transposition.loads {
             // The padding spreads a column over the banks.
             let tile = self.array(Name::After(*base, "tile"), program.ty(places[0]), &[&side, &side.plus(1)]);
             steps.push(Step::Share(tile));
-            tiles.push((Value::from(tile), places));
+            let next = self.array(Name::After(*base, "next"), program.ty(places[0]), &[&turns]);
+            tiles.push((Value::from(tile), next, places));
         }
         let mut axes: Vec<Axis> =
             shared.nest.chunks(1).map(|each| self.axis(shared, each, &inside, &mut steps)).collect();
@@ -54,21 +55,20 @@ impl Lowering<'_, '_> {
                 let is_real = y.clone().less(square[0].count.clone()).and(x.clone().less(square[1].count.clone()));
                 let counters = [square[0].counters(y), square[1].counters(x)].concat();
                 steps.push(Step::If(is_real, this.with_values(counters, definitions, lower)));
-                [
-                    unrolled(turn, Size { number: SIDE / ROWS, named: side.value() / rows.value() }, steps),
-                    vec![Step::Barrier],
-                ]
-                .concat()
+                unrolled(turn, turns.clone(), steps)
             };
-            let loads = each([&across, &down], &transposition.definitions, &|this| {
-                tiles
-                    .iter()
-                    .map(|(tile, places)| tile.clone().at(down.clone()).at(across.clone()).set(this.place(places[0])))
-                    .collect()
-            });
+            // All of a thread's loads are under way before it waits for the first.
+            let mut steps: Vec<Step> = tiles.iter().map(|it| Step::Declare(it.1, Some(Value::Zeros))).collect();
+            let own = |next| Value::from(next).at(turn.into());
+            steps.extend(each([&across, &down], &transposition.definitions, &|this| {
+                tiles.iter().map(|&(_, next, places)| own(next).set(this.place(places[0]))).collect()
+            }));
+            let stores =
+                tiles.iter().map(|(tile, next, _)| tile.clone().at(down.clone()).at(across.clone()).set(own(*next)));
+            steps.extend(unrolled(turn, turns.clone(), stores.collect()));
             let work = each([&down, &across], &[], &|this| {
                 let outer = this.env.evaluated.clone();
-                for (tile, places) in &tiles {
+                for (tile, _, places) in &tiles {
                     this.env
                         .evaluated
                         .extend(places.iter().map(|&place| (place, tile.clone().at(across.clone()).at(down.clone()))));
@@ -77,11 +77,14 @@ impl Lowering<'_, '_> {
                 this.env.evaluated = outer;
                 work
             });
-            [(1, 0), (0, 1)].into_iter().fold([loads, work].concat(), |body, (at, dimension)| {
-                let [first, stride] =
-                    [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
-                vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
-            })
+            [(1, 0), (0, 1)].into_iter().fold(
+                [steps, vec![Step::Barrier], work, vec![Step::Barrier]].concat(),
+                |body, (at, dimension)| {
+                    let [first, stride] =
+                        [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
+                    vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
+                },
+            )
         };
         match axes.first() {
             Some(batch) => steps.push(self.over(

@@ -70,6 +70,36 @@ static void several_loops(int n, int m, const float *a, float *y) {
   }
 }
 
+static void softmax(int n, int m, const float *a, float *y) {
+  // Lanes: yes, keep a row of `a` and `y` in registers
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float top = -100, sum = 0;
+    for (int j = 0; j < m; j++) top = a[i * m + j] > top ? a[i * m + j] : top;
+    for (int j = 0; j < m; j++) {
+      y[i * m + j] = 1 / (1 + top - a[i * m + j]);
+      sum += y[i * m + j];
+    }
+    for (int j = 0; j < m; j++) y[i * m + j] *= 1000 / sum;
+  }
+}
+
+static void rows_that_differ(int n, int m, const float *a, float *y) {
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < m; j++) y[i * m + j] += a[i * m + j];
+    for (int j = 1; j < m; j++) y[i * m + j] *= a[i * m + j];
+  }
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += a[i * m + j];
+    for (int j = 0; j < m; j++) y[i * m + j] += sum * a[i * m + m - 1 - j];
+  }
+}
+
 static void carried(int n, int m, const float *a, float *y) {
   // Lanes: no, `last` may carry a value
   LOOP
@@ -91,7 +121,7 @@ static void carried(int n, int m, const float *a, float *y) {
   _Pragma("omp target data map(a, x, y)") call; \
   SHOW(#call, y, SIZE)
 
-// Checks fail: row_sums 1, sums_in_memory 1
+// Checks fail: row_sums 1, softmax 2, sums_in_memory 1
 int main(void) {
   CASE(row_sums(37, 203, a, x, y));
   CASE(row_sums(37, 5, a, x, y));
@@ -101,5 +131,10 @@ int main(void) {
   CASE(rows_in_a_table(37, 70, a, y));
   CASE(column_sums(203, 13, a, y));
   CASE(several_loops(37, 203, a, y));
+  CASE(softmax(37, 203, a, y));
+  CASE(softmax(37, 3, a, y));
+  CASE(softmax(5, 1100, a, y));
+  CASE(softmax(37, 70, y, y));
+  CASE(rows_that_differ(37, 70, a, y));
   CASE(carried(37, 203, a, y));
 }

@@ -1,4 +1,4 @@
-// Checks fail: ragged_rows 1
+// Checks fail: ragged_rows 1, short_rows 1
 #include "passes.h"
 
 #define SIZE 8000
@@ -48,6 +48,18 @@ static void few_columns(int n, const float *a, float *y) {
     }
 }
 
+static void short_rows(int n, int m, const float *a, float *y) {
+  // Pack: yes, in registers
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int j = 0; j < m; j++) sum += a[i * m + j];
+#pragma omp parallel for
+    for (int j = 0; j < m; j++) y[i * m + j] = a[i * m + j] - sum;
+  }
+}
+
 static void left_alone(int rows, const float *a, float *y) {
   // Pack: no, cannot each keep a copy of `tile`
 #pragma omp target teams distribute
@@ -93,5 +105,7 @@ int main(void) {
   CASE(ragged_rows(3, u, v));
   CASE(in_phases(67, 45, u, v));
   CASE(few_columns(11, u, v));
+  CASE(short_rows(70, 110, u, v));
+  CASE(short_rows(3, 1500, u, v));
   CASE(left_alone(70, u, v));
 }

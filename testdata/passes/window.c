@@ -110,13 +110,13 @@ static void no_strips(int n, int m, const float *a, float *c) {
 }
 
 static void no_window(int n, int m, const float *a, float *c) {
-  // Window: no, `a[(y + dy) * m + x]` is under a condition
+  // Window: no, `a[(y + dy) * m + x]` is under a condition that differs
   LOOP(2)
   for (int y = 0; y < n; y++)
     for (int x = 0; x < m; x++)
       for (int dy = 0; dy < 3; dy++)
         if (y + 2 * dy < n) c[y * m + x] += a[(y + dy) * m + x];
-  // Window: no, `a[(y + dy) * m + x]` is under a condition
+  // Window: no, `a[(y + dy) * m + x]` is under a condition that another thread cannot evaluate
   LOOP(2)
   for (int y = 0; y < n; y++)
     for (int x = 0; x < m; x++)

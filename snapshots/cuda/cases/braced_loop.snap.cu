@@ -11,51 +11,15 @@ long grid[SIDE][SIDE], weights[SIDE];
 
 // #pragma omp target teams distribute parallel for map(to: weights) map(tofrom: grid)
 //     thread_limit(128)
-// The grid's threads share the iterations of r and c. Each takes 4 values of r at once.
-static __global__ void main_kernel(long (*__restrict__ grid)[SIDE], long *__restrict__ weights) {
-  const unsigned r_count = SIDE;
-  const unsigned c_count = SIDE;
-#pragma unroll 1
-  for (unsigned first = 4 * (blockIdx.y * blockDim.y + threadIdx.y); first < r_count;
-       first += gridDim.y * blockDim.y * 4) {
-#pragma unroll 1
-    for (unsigned x = blockIdx.x * blockDim.x + threadIdx.x; x < c_count;
-         x += gridDim.x * blockDim.x) {
-      const int c = x;
-      long grid_ahead[4] = {};
-#pragma unroll
-      for (int turn = 0; turn < 4; turn++) {
-        const unsigned index = first + turn;
-        if (index < r_count) {
-          const int r = index;
-          grid_ahead[turn] = grid[r][c];
-        }
-      }
-#pragma unroll
-      for (int turn = 0; turn < 4; turn++) {
-        const unsigned index = first + turn;
-        if (index < r_count) {
-          const int r = index;
-          grid[r][c] = grid_ahead[turn] + r * weights[c];
-        }
-      }
-    }
-  }
-}
-static O2C_HANDLE(main_kernel_handle, main_kernel)
-
-// #pragma omp target teams distribute parallel for map(to: weights) map(tofrom: grid)
-//     thread_limit(128)
 // Each thread takes one iteration of r and c.
-static __global__ void main_kernel_small(long (*__restrict__ grid)[SIDE],
-                                         long *__restrict__ weights, unsigned first_x,
-                                         unsigned first_y) {
+static __global__ void main_kernel(long (*__restrict__ grid)[SIDE], long *__restrict__ weights,
+                                   unsigned first_x, unsigned first_y) {
   const int c = first_x + blockIdx.x * blockDim.x + threadIdx.x;
   const int r = first_y + blockIdx.y * blockDim.y + threadIdx.y;
   if (r >= SIDE || c >= SIDE) return;
   grid[r][c] += r * weights[c];
 }
-static O2C_HANDLE_WITH(main_kernel_small_handle, main_kernel_small, O2C_FIRST_X(unsigned),
+static O2C_HANDLE_WITH(main_kernel_handle, main_kernel, O2C_FIRST_X(unsigned),
                        O2C_FIRST_Y(unsigned))
 
 int main(void) {
@@ -64,15 +28,8 @@ int main(void) {
     o2c_map maps[] = {O2C_OBJECT(O2C_TO, weights), O2C_OBJECT(O2C_TOFROM, grid)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      if (o2c_fills(&region, o2c_times(SIDE, SIDE) / 128)) {
-        o2c_launch(&region, main_kernel_handle,
-                   o2c_thread_limit(o2c_cover_2d(SIDE, ((long long)SIDE + 3) / 4), 128),
-                   O2C_DEVICE(grid, maps[1]), O2C_DEVICE(weights, maps[0]));
-      } else {
-        o2c_launch(&region, main_kernel_small_handle,
-                   o2c_thread_limit(o2c_each_2d(SIDE, SIDE), 128), O2C_DEVICE(grid, maps[1]),
-                   O2C_DEVICE(weights, maps[0]));
-      }
+      o2c_launch(&region, main_kernel_handle, o2c_thread_limit(o2c_each_2d(SIDE, SIDE), 128),
+                 O2C_DEVICE(grid, maps[1]), O2C_DEVICE(weights, maps[0]));
       o2c_end(&region);
     } else { /* on the host */
       {

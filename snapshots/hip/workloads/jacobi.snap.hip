@@ -27,23 +27,21 @@ static __global__ void relax_kernel(int n, double *u, double *next, double *chan
          x += gridDim.x * blockDim.x) {
       const int j = 1 + x;
       double u_column[6] = {};
+      double u_ahead[4] = {};
+      double u_ahead_2[4] = {};
 #pragma unroll
-      for (int turn = 0; turn < 4; turn++) {
-        const unsigned index = first + turn;
-        if (index < i_count) {
-          const int i = 1 + index;
-          if (turn < 2) u_column[turn] = u[(i - 1) * n + j];
-          u_column[turn + 2] = u[(i + 1) * n + j];
-        }
+      for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
+        const int i = 1 + (first + turn);
+        if (turn < 2) u_column[turn] = u[(i - 1) * n + j];
+        u_column[turn + 2] = u[(i + 1) * n + j];
+        u_ahead[turn] = u[i * n + j - 1];
+        u_ahead_2[turn] = u[i * n + j + 1];
       }
 #pragma unroll
-      for (int turn = 0; turn < 4; turn++) {
-        const unsigned index = first + turn;
-        if (index < i_count) {
-          const int i = 1 + index;
-          next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u[i * n + j - 1] + u[i * n + j + 1]);
-          change = fmax(change, fabs(next[i * n + j] - u[i * n + j]));
-        }
+      for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
+        const int i = 1 + (first + turn);
+        next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u_ahead[turn] + u_ahead_2[turn]);
+        change = fmax(change, fabs(next[i * n + j] - u[i * n + j]));
       }
     }
   }
@@ -82,7 +80,7 @@ static double relax(int n, double *u, double *next) {
       o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, change)};
       o2c_region region;
       if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-        if (o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 128)) {
+        if (o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 32)) {
           o2c_launch(&region, relax_kernel_handle,
                      o2c_cover_2d((long long)n - 2, ((long long)n - 2 + 3) / 4), O2C_VALUE(n),
                      O2C_LOOKUP(u), O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),

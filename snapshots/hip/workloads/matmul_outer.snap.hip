@@ -137,13 +137,19 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
 #pragma unroll
     for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < CELLS; v++) {
+      for (int v = 0; v < 2; v++) {
         const int y = row + u % 4 + u / 4 * 64;
-        const int x = column + v % 4 + v / 4 * 64;
-        if (y < rows && x < columns) {
+        const int x = column + v * 64;
+        const int left = columns - x;
+        if (y < rows && 0 < left) {
           const int i = (int)(i_first + y);
           const int j = (int)(j_first + x);
-          c[i * n + j] = c_cells[u][v];
+          float c_run[4] = {};
+#pragma unroll
+          for (int turn = 0; turn < 4; turn++) {
+            if (turn < left) c_run[turn] = c_cells[u][v * 4 + turn];
+          }
+          o2c_store_wide(&c[i * n + j], c_run, left);
         }
       }
     }
@@ -278,13 +284,19 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
 #pragma unroll
     for (int u = 0; u < CELLS; u++) {
 #pragma unroll
-      for (int v = 0; v < CELLS; v++) {
+      for (int v = 0; v < 1; v++) {
         const int y = row + u;
-        const int x = column + v;
-        if (y < rows && x < columns) {
+        const int x = column + v * 64;
+        const int left = columns - x;
+        if (y < rows && 0 < left) {
           const int i = (int)(i_first + y);
           const int j = (int)(j_first + x);
-          c[i * n + j] = c_cells[u][v];
+          float c_run[4] = {};
+#pragma unroll
+          for (int turn = 0; turn < 4; turn++) {
+            if (turn < left) c_run[turn] = c_cells[u][v * 4 + turn];
+          }
+          o2c_store_wide(&c[i * n + j], c_run, left);
         }
       }
     }
