@@ -8,6 +8,7 @@ enum {
   O2C_MOST_ROWS = 65535,        /* teams along y or z, on every device */
   O2C_MOST_LAYERS = 64,         /* threads of a team along z */
   O2C_WIDE_ROW = 128,           /* a longer row is cut into warps */
+  O2C_TURNS_FOR_A_FOLD = 32,    /* iterations of a thread, beside which its part in a fold costs little */
   O2C_GUESSED_EXTENT = 256,
   O2C_SCRATCH_BYTES = 256 << 20 /* for one launch, unless clauses ask for more */
 };
@@ -86,8 +87,11 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */
   if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
   const o2c_size full = resident * device->multiprocessors;
-  const o2c_size batched = appetite->has_scratch ? 0 : o2c_divide_up(teams, (o2c_size)grid->o2c_batch);
-  return teams ? o2c_least(teams, o2c_most(batched, full)) : full;
+  if (!teams) return full;
+  if (!appetite->has_scratch) return o2c_least(teams, o2c_most(o2c_divide_up(teams, (o2c_size)grid->o2c_batch), full));
+  /* Each thread of a reduction pays for the fold, so a loop of light iterations gives up as many as half of them. */
+  const o2c_size fewest = grid->o2c_batch > 1 && !device->is_cpu ? o2c_divide_up(resident, 2) * device->multiprocessors : full;
+  return o2c_least(o2c_least(teams, full), o2c_most(o2c_divide_up(teams, O2C_TURNS_FOR_A_FOLD), fewest));
 }
 
 /* A CPU runs a team's threads one after another, so a long loop gets teams of one thread, to each of

@@ -28,6 +28,9 @@ static void grids(void) {
   GIVES(o2c_one_team(100), O2C_NO_ARGS, 1, 128);
   GIVES(o2c_one_thread(), O2C_NO_ARGS, 1, 1);
   GIVES(o2c_cover(1000000), O2C_PARTIALS("sum", 8), 80, 256);
+  GIVES(o2c_cover(100000), O2C_PARTIALS("sum", 8), 80, 256);
+  GIVES(o2c_batch(o2c_cover(100000), 4), O2C_PARTIALS("sum", 8), 40, 256);
+  GIVES(o2c_batch(o2c_cover(1000000), 4), O2C_PARTIALS("sum", 8), 80, 256);
   GIVES(o2c_teams(300, 32), O2C_PER_TEAM("slab", 16 << 20), 4, 32);
   GIVES(o2c_cover(1000000), O2C_PER_THREAD("slab", 16 << 20), 1, 4);
   omp_set_num_teams(3);
