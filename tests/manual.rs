@@ -89,6 +89,8 @@ fn each_pass_does_what_its_example_shows() {
         common::snapshot_settings("passes").bind(|| {
             insta::assert_snapshot!(format!("{name}-before"), literal);
             insta::assert_snapshot!(format!("{name}-after"), optimised);
+            let dumps = ["literal", "optimized"].map(|stage| translate(&[&format!("--dump-ir={stage}")]).stdout);
+            insta::assert_snapshot!(format!("{name}-ir"), dumps.join("\n---- after the passes ----\n\n"));
         });
     }
 }

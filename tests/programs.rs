@@ -46,7 +46,7 @@ const CHECKS: [(Backend, &str, Check); 11] = [
     (CUDA, "nvcc", build_with_nvcc),
     (CUDA, "emulator", emulate),
     (CUDA, "single", emulate_single_file),
-    (HIP, "snapshot", snapshot),
+    (HIP, "snapshot", snapshot_if_unlike_cuda),
     (HIP, "hipcc", build_with_hipcc),
     (HIP, "emulator", emulate),
     (HIP, "single", emulate_single_file),
@@ -102,6 +102,24 @@ fn snapshot(program: &Program, backend: Backend) {
     let had_warnings = settings.snapshot_path().join(format!("{}@warnings.snap", program.stem())).exists();
     if had_warnings || !ran.stderr.is_empty() {
         settings.bind(|| insta::assert_snapshot!(program.stem(), ran.stderr));
+    }
+}
+
+/// Most programs' HIP is their CUDA, but for the build command and the runtime's macro.
+fn snapshot_if_unlike_cuda(program: &Program, backend: Backend) {
+    let code = |backend: Backend| {
+        let folder = workspace();
+        let (ran, files) = program.translate(&program.path, backend, folder.path());
+        let texts: String = files.iter().map(|file| read(folder.path().join(file))).collect();
+        let lines = texts.lines().filter(|line| !line.starts_with("// Build: ") && !line.starts_with("/* Build: "));
+        (ran.stderr, lines.collect::<Vec<_>>().join("\n").replace("#define O2C_HIP", "#define O2C_CUDA"))
+    };
+    let has_snapshot = snapshot_settings(&Path::new(backend.name).join(program.name()))
+        .snapshot_path()
+        .join(format!("{}.snap.{}", program.stem(), backend.extension))
+        .exists();
+    if has_snapshot || program.excluded.contains(&CUDA) || code(backend) != code(CUDA) {
+        snapshot(program, backend);
     }
 }
 
