@@ -3,6 +3,7 @@
    the user's macros, so every name in them starts with o2c_ or O2C_.
 
    The including file defines one of O2C_CUDA, O2C_HIP, O2C_OPENCL and O2C_SPARK. */
+#pragma once
 
 #if defined(O2C_CUDA)
 #define O2C_SYMBOL_PREFIX "o2c_cuda_v1_"

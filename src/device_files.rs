@@ -16,7 +16,7 @@ pub const EMULATOR: &[(&str, &str)] = emulator_files![
     "hip/hip_runtime_api.h",
     "o2c_emulator/abi.h",
     "o2c_emulator/atomics.h",
-    "o2c_emulator/host_api.h",
+    "o2c_emulator/host_api.inc",
     "o2c_emulator/intrinsics.h",
     "o2c_emulator/kernel_address.h",
     "o2c_emulator/language.h",

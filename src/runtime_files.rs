@@ -80,6 +80,14 @@ pub(crate) fn joined(file: &str, more: &[(&str, &str)]) -> String {
         let path = line.strip_prefix("#include \"")?.strip_suffix('"')?;
         PIECES.iter().chain(more).find(|(name, _)| *name == path).map(|(_, text)| *text)
     };
-    let written = |line| included(line).map_or(format!("{line}\n"), |piece| format!("\n{}", joined(piece, more)));
+    let written =
+        |line| included(line).map_or(format!("{line}\n"), |piece| format!("\n{}", joined(&body(piece), more)));
     file.lines().map(written).collect()
+}
+
+/// A piece without its paragraph that starts with `#pragma once`. That lets it compile alone, and in a joined file the
+/// pieces that it includes come before it anyway.
+fn body(piece: &str) -> String {
+    let parts = piece.split_once("#pragma once").and_then(|(top, rest)| Some((top, rest.split_once("\n\n")?.1)));
+    parts.map_or(piece.into(), |(top, rest)| format!("{top}\n{rest}"))
 }

@@ -39,5 +39,5 @@ pub fn all() -> [(&'static str, String); 2] {
 fn scripts() -> String {
     let json = serde_json::json!(BTreeMap::from(SCRIPTS)).to_string() + "\n";
     let lines: Vec<String> = json.split_inclusive("\\n").map(string_literal).collect();
-    format!("static const char o2c_scripts[] =\n{};\n", lines.join("\n"))
+    format!("static const char *o2c_scripts(void) {{\n  return\n{};\n}}\n", lines.join("\n"))
 }

@@ -204,6 +204,27 @@ fn the_header_needs_no_other_file_of_ours() {
     assert_eq!(included, ["#include \"omp2cuda_spark.h\""]);
 }
 
+#[test]
+fn each_header_compiles_alone() {
+    const SPARK_KERNELS: [&str; 5] = ["builtins.h", "loops.h", "omp2cuda_spark.h", "one_thread.h", "spans.h"];
+    let runtime = common::root().join("runtime");
+    let paths = walkdir::WalkDir::new(&runtime).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "h")) {
+        let header = text(path.strip_prefix(&runtime).unwrap());
+        let flags = match header.rsplit_once('/').unwrap_or(("", header)) {
+            ("device/cuda", _) => "-xc++ -DO2C_CUDA -DO2C_EMULATOR_KERNELS -include cuda_runtime.h",
+            ("emulator/src" | "emulator/o2c_emulator", _) => "-xc++ -std=gnu++17",
+            ("spark", name) if SPARK_KERNELS.contains(&name) => "-xc++ -DO2C_SPARK",
+            ("spark", _) => "-xc -Werror=implicit -DO2C_SPARK -D_GNU_SOURCE",
+            (_, name) if name.starts_with("opencl") => "-xc -Werror=implicit -DO2C_OPENCL",
+            _ => "-xc -Werror=implicit -DO2C_CUDA",
+        };
+        let mut command = Command::new("cc");
+        command.args(flags.split(' ')).args(["-fsyntax-only", "-I.", "-Iemulator", "-include", header, "/dev/null"]);
+        succeed(command.current_dir(&runtime));
+    }
+}
+
 fn check_as_c(compiler: &Path) {
     let build = Build::new();
     let check = |flags: &[&str]| {

@@ -1,6 +1,9 @@
 /* BLAS calls: checks their arguments, finds their operands on the device, and hands the driver a
    column-major problem that is not empty. A row-major product is the column-major one of the
    transposes, in the other order. */
+#pragma once
+#include "omp/blas.h"
+#include "core/devices.h"
 
 enum { O2C_BLAS_GEMM, O2C_BLAS_GEMV, O2C_BLAS_AXPY, O2C_BLAS_DOT };
 

@@ -1,4 +1,6 @@
 /* What a launch makes sure of before it picks an optimized kernel. In doubt, the answer is no. */
+#pragma once
+#include "core/launch.h"
 
 static int o2c_span_of_entry(const o2c_entry *entry, o2c_block *span) {
   if (!entry) return 0;

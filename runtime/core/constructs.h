@@ -1,4 +1,6 @@
 /* The entry points for regions and data constructs: what they lock and when they wait. */
+#pragma once
+#include "core/keeping.h"
 
 enum { O2C_DO_MAP, O2C_DO_UNMAP, O2C_DO_UPDATE };
 

@@ -3,17 +3,7 @@
    It is both C and C++. So that it builds under any -std= without a feature-test macro, which would
    change what the user's code sees, it keeps to what the C library always declares, and declares
    no variable in a `for`. Each piece calls only those before it. */
-
-#include <limits.h>
-#include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#ifndef CLOCK_MONOTONIC
-#include <sys/time.h>
-#endif
+#pragma once
 
 #include "core/support.h"
 #include "core/tree.h"

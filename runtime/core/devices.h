@@ -1,4 +1,6 @@
 /* Start-up, the choice of a device, and each thread's lanes. */
+#pragma once
+#include "core/variables.h"
 
 /* A thread that ends leaves its lanes, streams and all, to later threads. */
 static void o2c_leave_lanes(o2c_lane **lanes) {

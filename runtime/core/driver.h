@@ -1,4 +1,6 @@
 /* What a back end supplies. Any thread may call any of these. */
+#pragma once
+#include "core/state.h"
 
 /* Null, or what went wrong, in text that stays valid. */
 typedef const char *o2c_fault;

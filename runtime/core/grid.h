@@ -1,4 +1,6 @@
 /* How many teams and threads a launch gets. */
+#pragma once
+#include "core/queued.h"
 
 enum {
   O2C_USUAL_THREADS = 256,

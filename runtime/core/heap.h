@@ -1,5 +1,7 @@
 /* OpenMP's allocators for files compiled without host OpenMP. Every memory space is malloc's. A
    handle is the number of a predefined allocator, or the address of an o2c_heap. */
+#pragma once
+#include "core/state.h"
 
 typedef struct {
   o2c_size alignment, limit, used, fallback, fallback_handle;

@@ -1,5 +1,8 @@
 /* Interop objects. `targetsync` is the stream of the thread that made the object, so the program's
    own work in it is ordered with that thread's copies and kernels. A stream outlives its thread. */
+#pragma once
+#include "omp/interop.h"
+#include "core/constructs.h"
 
 typedef struct {
   o2c_device *device;

@@ -3,6 +3,8 @@
    The translator has proved that the loop's host code touches no array, and that its kernels write only
    what they map `from`, `tofrom` or `alloc`. So an entry that a region creates may outlive the region, by
    one more reference, and be copied back when the loop ends. What depends on addresses is decided here. */
+#pragma once
+#include "core/mapping.h"
 
 enum {
   O2C_KEPT_RANGES = 32,

@@ -1,4 +1,7 @@
 /* Kernel launches. */
+#pragma once
+#include "core/constructs.h"
+#include "core/grid.h"
 
 enum { O2C_LANE_PARTIALS = 256 << 10 };
 

@@ -1,4 +1,6 @@
 /* OpenMP's rules for mapping, unmapping and updating a list. The caller holds `traffic`. */
+#pragma once
+#include "core/plan.h"
 
 /* A region undoes exactly what its start did; `enter data` and `exit data` stand alone. */
 enum { O2C_STRUCTURED, O2C_STANDALONE };

@@ -1,4 +1,6 @@
 /* OpenMP's device memory routines. Under unified shared memory all memory is the host's. */
+#pragma once
+#include "core/constructs.h"
 
 /* The lane that reaches a device's memory; null if the host does. */
 static o2c_lane *o2c_memory_lane(const char *routine, int device) {

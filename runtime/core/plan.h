@@ -1,5 +1,7 @@
 /* A construct's list, turned into ranges in address order, so that the list's order does not matter
    and items that overlap share an entry. */
+#pragma once
+#include "core/devices.h"
 
 typedef struct {
   o2c_address begin, end; /* an implicit item's are cut to the part that is present */

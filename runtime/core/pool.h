@@ -1,5 +1,8 @@
 /* Device memory, and the wait that frees it. A block that queued work may still touch stays with
    its lane, where stream order makes reuse safe, and joins the device's pool after a wait. */
+#pragma once
+#include "core/queued.h"
+#include "core/table.h"
 
 /* Sizes are rounded up by at most an eighth, or 2 MiB, so that similar requests share blocks. */
 static o2c_size o2c_block_size(const o2c_device *device, o2c_size bytes) {

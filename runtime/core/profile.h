@@ -1,4 +1,7 @@
 /* OMP2CUDA_PROFILE: a table at exit, or a file in the Trace Event format, which Perfetto opens. */
+#pragma once
+#include "core/queued.h"
+#include "core/settings.h"
 
 typedef struct {
   char *function, *name;

@@ -1,4 +1,6 @@
 /* What one host thread has left queued. It lies outside state.h, whose layouts older objects share. */
+#pragma once
+#include "core/driver.h"
 
 enum { O2C_NAMED_KERNELS = 64, O2C_TASK_STREAMS = 8 /* for each device */ };
 

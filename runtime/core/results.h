@@ -1,6 +1,8 @@
 /* Where O2C_RESULT items live: page-locked cells that kernels reach across the link. The host reads
    and writes a cell itself, so a reduction is one launch and one wait, with no copy queued around
    it. The caller holds `traffic`. */
+#pragma once
+#include "core/pool.h"
 
 static int o2c_is_result(const o2c_device *device, o2c_address copy) {
   const o2c_address cells = (o2c_address)O2C_LOAD(device->results);

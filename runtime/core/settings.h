@@ -1,4 +1,6 @@
 /* The environment variables. */
+#pragma once
+#include "core/state.h"
 
 static int o2c_is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 static char o2c_lower_case(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }

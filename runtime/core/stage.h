@@ -1,5 +1,8 @@
 /* Large copies. A card reaches pageable memory through one thread of its driver, at a fraction of
    the link's speed; several threads that each feed two page-locked buffers keep the link full. */
+#pragma once
+#include "core/driver.h"
+#include "core/table.h"
 
 enum { O2C_STAGE_CHUNK = 2 << 20, O2C_STAGE_LEAST = 8 << 20 };
 

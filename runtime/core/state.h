@@ -2,6 +2,8 @@
    these layouts needs a new version in O2C_SYMBOL_PREFIX.
 
    Locks are taken in this order: the program's, then a device's `traffic`, then any one other. */
+#pragma once
+#include "core/tree.h"
 
 enum {
   O2C_ALIGNMENT = 256,        /* of the blocks that CUDA and HIP give */

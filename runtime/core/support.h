@@ -1,4 +1,18 @@
 /* Messages, host memory, arithmetic and the clock. */
+#pragma once
+#include "api.h"
+#include "omp/devices.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#ifndef CLOCK_MONOTONIC
+#include <sys/time.h>
+#endif
 
 /* Marks the definition of something that api.h declares: the linker keeps one copy of it. */
 #define O2C_SHARED __attribute__((__weak__))

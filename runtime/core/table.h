@@ -1,5 +1,7 @@
 /* A device's mapped ranges and attached pointers. The caller holds `traffic`; for a lookup of
    entries, `table` will do. */
+#pragma once
+#include "core/state.h"
 
 /* The first entry that shares a byte with [begin, end). */
 static o2c_entry *o2c_overlapping(const o2c_device *device, o2c_address begin, o2c_address end) {

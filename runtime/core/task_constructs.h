@@ -1,4 +1,6 @@
 /* The entry points for target tasks: which stream each gets, and what `depend` waits for. */
+#pragma once
+#include "core/plan.h"
 
 static o2c_task_list *o2c_own_tasks(void) {
   if (o2c_queued.tasks) return o2c_queued.tasks;

@@ -3,6 +3,9 @@
    which the streams of later tasks follow.
 
    The translator puts o2c_taskwait before all code that could complete a task out of its sight. */
+#pragma once
+#include "core/pool.h"
+#include "core/stage.h"
 
 enum {
   O2C_PENDING_TASKS = 256,

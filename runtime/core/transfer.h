@@ -3,6 +3,10 @@
 
    Small copies go through the lane's mailbox, so that a region needs only one wait. For `mapped`
    data the caller holds `traffic`, and attached pointers keep their values on both sides. */
+#pragma once
+#include "core/profile.h"
+#include "core/results.h"
+#include "core/tasks.h"
 
 static char *o2c_reserve_mail(o2c_lane *lane, const char *name, o2c_size bytes) {
   if (!lane->mailbox)

@@ -1,4 +1,6 @@
 /* An AVL tree whose nodes lie inside their owners. Keys may repeat. */
+#pragma once
+#include "core/support.h"
 
 typedef struct o2c_node {
   struct o2c_node *child[2];

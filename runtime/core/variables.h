@@ -1,4 +1,6 @@
 /* `declare target` variables and the static locals of device functions. */
+#pragma once
+#include "core/transfer.h"
 
 static o2c_variable *o2c_find_variable(o2c_variable *list, const char *key) {
   while (list && strcmp(list->key, key)) list = list->next;

@@ -1,6 +1,8 @@
 /* The driver for CUDA and HIP, whose runtime interfaces differ in little but their prefix. It works
    in the primary context on blocking streams, which order with the default stream, so the
    program's own device calls see mapped data. */
+#pragma once
+#include "core/interop.h"
 
 #ifdef O2C_CUDA
 #ifndef O2C_HAS_KERNELS

@@ -1,4 +1,7 @@
 /* cuBLAS and hipBLAS, which take the same arguments. Each lane has a handle that works in its stream. */
+#pragma once
+#include "core/blas.h"
+#include "drivers/cuda_hip.h"
 
 #ifdef O2C_CUDA
 #define O2C_GPU_BLAS(o2c_name) "cublas" o2c_name "_v2"

@@ -1,4 +1,6 @@
 /* The parts of core/driver.h for a device that has none of CUDA's stack, heap, peers and emulator. */
+#pragma once
+#include "core/variables.h"
 
 static o2c_fault o2c_driver_copy_from_peer(o2c_device *device, void *stream, o2c_address to, o2c_device *peer, o2c_address from,
                                            o2c_size bytes, int *is_queued) {

@@ -1,5 +1,8 @@
 /* CLBlast. It takes buffers, offsets in elements, and scalars by value. Unlike BLAS it reads y when
    beta is 0 and A when alpha is, and refuses an empty sum, so those cases are restated first. */
+#pragma once
+#include "core/blas.h"
+#include "drivers/opencl_memory.h"
 
 #define O2C_CL_OPERAND cl_mem, size_t, size_t
 #define O2C_CL_QUEUE cl_command_queue *, cl_event *

@@ -1,5 +1,7 @@
 /* Built programs on disk. An entry holds a checksum, its whole key, and the binary, so a damaged
    entry and a clash of names both read as a miss. A cache that cannot be written is no error. */
+#pragma once
+#include "drivers/opencl_devices.h"
 
 O2C_EXTERN int o2c_libc_mkdir(const char *, unsigned) __asm__("mkdir");
 O2C_EXTERN int o2c_libc_process(void) __asm__("getpid");

@@ -1,5 +1,7 @@
 /* OpenCL: the choice of platform and devices, and what each device can do. The calls are those of
    OpenCL 1.2, and of 2.0 for devices with shared virtual memory. */
+#pragma once
+#include "core/interop.h"
 
 #ifndef CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS

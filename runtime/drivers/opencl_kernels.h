@@ -1,4 +1,7 @@
 /* OpenCL: building programs and launching their kernels. */
+#pragma once
+#include "drivers/opencl_memory.h"
+#include "drivers/opencl_cache.h"
 
 /* An o2c_program on one device. */
 typedef struct {

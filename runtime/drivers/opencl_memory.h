@@ -1,5 +1,7 @@
 /* OpenCL: queues, memory and copies. With shared virtual memory a device address is real. Without,
    each buffer gets a made-up range of addresses, which the host cannot read by mistake. */
+#pragma once
+#include "drivers/opencl_devices.h"
 
 static o2c_fault o2c_driver_new_stream(o2c_device *device, void **stream) {
   const o2c_cl_device *cl = o2c_cl_of(device);

@@ -32,7 +32,7 @@ struct cudaPointerAttributes {
 #define O2C_EMU_PROPERTIES cudaDeviceProp
 #define O2C_EMU_OWN_ERRORS \
   cudaErrorCudartUnloading = 4, cudaErrorNoKernelImageForDevice = 209, cudaErrorInvalidResourceHandle = 400
-#include "o2c_emulator/host_api.h"
+#include "o2c_emulator/host_api.inc"
 
 O2C_EMU_API cudaError_t cudaHostAlloc(void **, size_t, unsigned) O2C_EMU_SYMBOL(HostAlloc);
 O2C_EMU_API cudaError_t cudaFreeHost(void *) O2C_EMU_SYMBOL(FreeHost);

@@ -1,4 +1,6 @@
 /* BLAS on mapped data, for `target variant dispatch`. */
+#pragma once
+#include "api.h"
 
 /* The routine on the device that the directive names, or the call as written where that is the host. */
 #define O2C_DISPATCH(o2c_device, o2c_routine, o2c_original, ...)                                    \

@@ -1,5 +1,8 @@
 /* OpenMP's device routines, for host code. They are renamed, because a weak omp_* definition would
    silently lose to the host's OpenMP library in a static link. */
+#pragma once
+#include <omp.h>
+#include "api.h"
 
 #ifndef omp_initial_device
 #define omp_initial_device (-1)

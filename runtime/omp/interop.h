@@ -1,4 +1,6 @@
 /* OpenMP's interop objects. Few omp.h files have their types, so those are renamed too. */
+#pragma once
+#include "api.h"
 
 typedef void *o2c_interop;
 typedef __INTPTR_TYPE__ o2c_intptr;

@@ -1,5 +1,7 @@
 /* OpenMP's other routines, as they answer in a program of one thread, so that a file compiled
    without host OpenMP links. They are o2c_serial_x, which leaves the short names to device code. */
+#pragma once
+#include "omp/devices.h"
 
 #ifdef __cplusplus
 extern "C" {

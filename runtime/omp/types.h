@@ -1,5 +1,6 @@
 /* The types and constants of omp.h, for compilers that come without it. The values are those of
    the OpenMP specification. */
+#pragma once
 
 typedef __UINTPTR_TYPE__ omp_uintptr_t;
 typedef struct { void *o2c_word; } omp_lock_t;

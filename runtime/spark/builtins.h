@@ -1,4 +1,6 @@
 /* CUDA's built-in names for a grid of one thread, so that the helpers of the other back ends serve here too. */
+#pragma once
+#include "spark/calls.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,4 +1,6 @@
 /* What a kernel file calls: in the program for a region's sequential code, and in a task for a loop. */
+#pragma once
+#include "api.h"
 
 /* A loop's arguments are scalars and pointers, one in each slot. */
 typedef struct {

@@ -1,5 +1,9 @@
 /* The core's driver. Everything is done by the time that its call returns. A region's sequential code
    runs on a stack in the arena, so that tasks can be sent its variables like any other device memory. */
+#pragma once
+#include "core/interop.h"
+#include "core/blas.h"
+#include "spark/spread.h"
 
 enum { O2C_STACK_BYTES = 256 << 20 };
 

@@ -1,5 +1,7 @@
 /* How the runtime calls kernels and loops, whatever their parameters. A kernel file is compiled twice:
    with O2C_SPARK_LIBRARY into the library that tasks load, and then into the program, which embeds it. */
+#pragma once
+#include "spark/one_thread.h"
 
 /* Braces evaluate their arguments from left to right; parentheses need not. */
 template <class... o2c_p> struct o2c_in_order {

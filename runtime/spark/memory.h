@@ -1,4 +1,9 @@
 /* Device memory: blocks in the arena, in the program's own process, apart from the host's copies. */
+#pragma once
+#include "core/support.h"
+#include "spark/calls.h"
+
+#include <sys/mman.h>
 
 typedef struct o2c_arena_block {
   struct o2c_arena_block *next; /* by address */

@@ -5,25 +5,11 @@
 #define O2C_DECLARATIONS_ONLY
 #include "omp2cuda_runtime.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "spark/calls.h"
 
 #ifdef O2C_SPARK_LIBRARY
 #include "spark/task.h"
 #else
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-
 #include "core/core.h"
 #include "core/interop.h"
 #include "core/blas.h"

@@ -1,4 +1,7 @@
 /* Atomics and locks. A task has one thread, and so has sequential code, so they are plain accesses. */
+#pragma once
+#include "spark/builtins.h"
+#include "device/cuda/base.h"
 
 template <class o2c_t> O2C_ON_DEVICE o2c_plain<o2c_t> o2c_atomic_load(o2c_t *o2c_address) { return *o2c_address; }
 

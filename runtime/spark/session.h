@@ -1,6 +1,21 @@
 /* The program's one Spark application. A launcher in Python reads the configuration, starts
    spark-submit at the first loop, and clears everything away when the socket closes, however the
    program ends. */
+#pragma once
+#include "core/settings.h"
+#include "spark/calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The Python files as JSON. omp2cuda writes the definition. */
+static const char *o2c_scripts(void);
 
 static struct {
   int socket;
@@ -95,7 +110,7 @@ static int o2c_start_launcher(void) {
   if (!python) python = "python3";
   const int error = o2c_spawn_launcher(python);
   if (error) return o2c_note_fault(O2C_ABSENT, "cannot run `%s`, which spark-submit needs: %s", python, strerror(error));
-  o2c_send(o2c_scripts, sizeof o2c_scripts - 1);
+  o2c_send(o2c_scripts(), strlen(o2c_scripts()));
   const o2c_reply reply = o2c_receive();
   o2c_note_fault(0, "%s", reply.bytes);
   free(reply.bytes);

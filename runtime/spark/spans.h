@@ -1,5 +1,7 @@
 /* Interval arithmetic, with which a kernel file works out the subscripts that a range of iterations
    may use. A result that cannot be bounded is the span of all numbers. */
+#pragma once
+#include "spark/one_thread.h"
 
 struct o2c_span {
   o2c_count o2c_low, o2c_high;

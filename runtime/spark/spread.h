@@ -2,6 +2,9 @@
 
    The iterations are cut into runs, and tasks are made of whole runs. Each run has its own copies of
    the reductions, and the cuts depend on the loop alone, so a result is the same on any cluster. */
+#pragma once
+#include "spark/memory.h"
+#include "spark/session.h"
 
 enum { O2C_MOST_RUNS = 4096, O2C_FEWEST_RUNS = 16, O2C_ALL_PARTIALS = 16 << 20 };
 

@@ -3,6 +3,17 @@
    goes back as patches:
 
      patch = { skipped bytes, length, that many bytes }...     numbers take 7 bits a byte */
+#pragma once
+#include "spark/calls.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { O2C_PATCH_BYTES = 4 << 20 };
 

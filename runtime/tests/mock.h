@@ -2,7 +2,7 @@
    queued work runs only when something waits for it, and calls can be made to fail. */
 #define O2C_CUDA
 #define O2C_DECLARATIONS_ONLY
-#include "omp2cuda_runtime.h"
+#include "../omp2cuda_runtime.h"
 
 #include "core/core.h"
 #include "drivers/defaults.h"

@@ -1,5 +1,13 @@
 /* OpenMP's allocators in a kernel. Every memory space is the device's heap. A handle that a kernel
    made is the complement of its record's address; any other handle acts as the default allocator. */
+#pragma once
+#include <omp.h>
+#include "device/cuda/library.h"
+#ifdef O2C_SPARK
+#include "spark/one_thread.h"
+#else
+#include "device/cuda/lock.h"
+#endif
 
 struct o2c_device_heap {
   o2c_size o2c_alignment, o2c_limit, o2c_used, o2c_fallback, o2c_fallback_handle;

@@ -1,4 +1,7 @@
 /* Relaxed atomic operations on any scalar type, in global, shared or thread-local memory. */
+#pragma once
+#include "api.h"
+#include "device/cuda/base.h"
 
 /* The same address, which is not thread-local. nvcc warns of an atomic on local memory before it
    removes the dead branch that holds it, unless the address has been through this. */

@@ -1,5 +1,6 @@
 /* What the helpers for CUDA and HIP kernels build on. They are C++11, which is hipcc's default, and
    are right for any block size and for warps of 32 and 64. Grids and blocks use x alone. */
+#pragma once
 
 #include <math.h>
 #include <stdio.h>

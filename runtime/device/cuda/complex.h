@@ -1,4 +1,6 @@
 /* C's `T _Complex`, which device compilers lack, with its layout and its arithmetic. */
+#pragma once
+#include "device/cuda/base.h"
 
 #define O2C_ANYWHERE __host__ __device__ inline
 

@@ -1,5 +1,7 @@
 /* <complex.h>. Both precisions compute in double. The square root, the tangents and the inverse
    functions use Kahan's formulas, which put the sign of a zero on the right side of a branch cut. */
+#pragma once
+#include "device/cuda/complex.h"
 
 template <class o2c_t> static O2C_ANYWHERE o2c_t o2c_creal(o2c_complex<o2c_t> o2c_z) { return o2c_z.o2c_re; }
 template <class o2c_t> static O2C_ANYWHERE o2c_t o2c_cimag(o2c_complex<o2c_t> o2c_z) { return o2c_z.o2c_im; }

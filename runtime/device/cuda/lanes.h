@@ -1,5 +1,7 @@
 /* What a team of a few lanes does together. Its size is a power of two that divides the warp's and the
    block's, and all its lanes make each call. Other teams of the warp may be anywhere. */
+#pragma once
+#include "device/cuda/team.h"
 
 #ifdef O2C_HIP
 /* AMD's lanes run in lockstep. The vote only keeps compilers from taking them apart. */

@@ -1,4 +1,7 @@
 /* Functions of the C library that a device lacks, with C's signatures and in the "C" locale. */
+#pragma once
+#include "api.h"
+#include "device/cuda/base.h"
 
 O2C_ON_DEVICE o2c_size o2c_strlen(const char *o2c_text) {
   o2c_size o2c_length = 0;

@@ -1,4 +1,6 @@
 /* Locks, and OpenMP's lock and timing routines on a device. A lock is a word that is 0 when free. */
+#pragma once
+#include "device/cuda/atomic.h"
 
 O2C_ON_DEVICE bool o2c_take_word(unsigned *o2c_word, unsigned o2c_owner) {
   unsigned o2c_unowned = 0;

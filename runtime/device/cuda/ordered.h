@@ -1,4 +1,6 @@
 /* Atomic operations that order other accesses too, for `_Atomic` objects and the compilers' builtins. */
+#pragma once
+#include "device/cuda/atomic.h"
 
 template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_then_fence(o2c_t o2c_result) {
   o2c_fence();

@@ -1,5 +1,7 @@
 /* The vendors spell `__device__` with the plain word `device`, which a program may define as a macro.
    Both compilers know each attribute by its reserved spelling too. */
+#pragma once
+
 #undef __host__
 #undef __device__
 #undef __global__

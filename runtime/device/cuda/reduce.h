@@ -3,6 +3,8 @@
 
    An item is a list item's original, a thread's copy and an operator. Two items make a larger one, so any number of
    them take one fold. */
+#pragma once
+#include "device/cuda/team.h"
 
 /* So many numbers under a built-in operator. Their update is atomic, since other kernels may share the original. */
 template <class o2c_t, int o2c_length, class o2c_op> struct o2c_numbers {

@@ -3,6 +3,8 @@
    between from left to right, so the result does not depend on which one it finds.
 
    `state` is from O2C_CLEARED: a counter, a status for each tile, and then two totals for each. */
+#pragma once
+#include "device/cuda/team.h"
 
 enum { O2C_EXCLUSIVE, O2C_INCLUSIVE };
 enum { O2C_TILE_STARTED, O2C_TILE_TOTALLED, O2C_TILE_FINISHED };

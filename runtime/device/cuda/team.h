@@ -1,5 +1,7 @@
 /* What the threads of a team do together: votes, broadcasts and folds. Every thread of the
    block makes each call. The order of a fold depends only on the sizes of warp, block and grid. */
+#pragma once
+#include "device/cuda/atomic.h"
 
 enum { O2C_SLOT_BYTES = 16 };
 

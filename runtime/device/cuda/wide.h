@@ -1,4 +1,7 @@
 /* Loads and stores of up to 16 bytes at once. */
+#pragma once
+#include "api.h"
+#include "device/cuda/base.h"
 
 template <int o2c_bytes> struct __attribute__((__aligned__(o2c_bytes), __may_alias__)) o2c_wide {
   typename o2c_unsigned_of<(o2c_bytes < 4 ? o2c_bytes : 4)>::o2c_type o2c_at[(o2c_bytes + 3) / 4];

@@ -6,7 +6,11 @@
 #include "hip_runtime_api.h"
 
 #ifdef O2C_EMULATOR_KERNELS
+#include "../o2c_emulator/atomics.h"
+#include "../o2c_emulator/intrinsics.h"
+#include "../o2c_emulator/kernel_address.h"
 #include "../o2c_emulator/language.h"
+#include "../o2c_emulator/vectors.h"
 
 /* The kernel flags include <cuda_runtime.h> in every file. Take back what HIP does not have. */
 #undef __CUDACC__

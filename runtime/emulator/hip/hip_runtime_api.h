@@ -40,7 +40,7 @@ typedef struct hipPointerAttribute_t {
 #define O2C_EMU_OWN_ERRORS \
   hipErrorOutOfMemory = 2, hipErrorNotInitialized = 3, hipErrorDeinitialized = 4, hipErrorNoBinaryForGpu = 209, \
   hipErrorInvalidHandle = 400
-#include "../o2c_emulator/host_api.h"
+#include "../o2c_emulator/host_api.inc"
 
 typedef struct hipDeviceProp_t hipDeviceProp_t;
 typedef struct hipFuncAttributes hipFuncAttributes;

@@ -1,4 +1,6 @@
 // The atomic functions, for the types that CUDA has them for.
+#pragma once
+#include "language.h"
 
 #define O2C_EMU_ATOMIC(o2c_name, o2c_operation, o2c_type, o2c_tag)                                              \
   static O2C_EMU_INLINE o2c_type o2c_name(o2c_type *o2c_address, o2c_type o2c_value) {                          \

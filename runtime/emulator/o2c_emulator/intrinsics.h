@@ -1,4 +1,6 @@
 // What CUDA and HIP add to the math library. The rest of it is the host's.
+#pragma once
+#include "language.h"
 
 static inline int __popc(unsigned o2c_x) { return __builtin_popcount(o2c_x); }
 static inline int __popcll(unsigned long long o2c_x) { return __builtin_popcountll(o2c_x); }

@@ -1,5 +1,7 @@
 // O2C_KERNEL_ADDRESS(kernel): a constant that describes the kernel, where a card's runtime would
 // look its address up in a table that the compiler wrote.
+#pragma once
+#include "language.h"
 
 template <int... o2c_index> struct o2c_emu_indices {};
 template <int o2c_left, int... o2c_index>

@@ -74,9 +74,4 @@ static O2C_EMU_INLINE o2c_type o2c_emu_shuffle(int o2c_kind, const o2c_emu_bits 
       o2c_emu_warp(o2c_kind, o2c_mask, o2c_emu_cast<o2c_emu_bits>(o2c_value), o2c_lane, o2c_width, o2c_line));
 }
 
-#include "atomics.h"
-#include "intrinsics.h"
-#include "kernel_address.h"
-#include "vectors.h"
-
 #endif

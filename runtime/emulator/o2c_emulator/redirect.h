@@ -4,6 +4,8 @@
 // covers variables that are named directly and tells volatile accesses from others. Renaming in
 // the assembler also catches calls that the compiler makes up, leaves the names free in the source,
 // and lets the rest of the program use the real sanitizers.
+#pragma once
+#include "abi.h"
 
 #define O2C_EMU_REDIRECT(o2c_from, o2c_to) __asm__(".set " o2c_from ", o2c_emu_" o2c_to);
 

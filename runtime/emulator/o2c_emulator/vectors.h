@@ -1,5 +1,7 @@
 // float4 and its kin. A card moves a whole vector with one instruction that needs the vector's
 // alignment, so each copy goes to the emulator in one piece.
+#pragma once
+#include "language.h"
 
 #define O2C_EMU_COPIES(o2c_name)                                                                          \
   o2c_name() = default;                                                                                   \

@@ -1,4 +1,7 @@
 // Decides whether a kernel may make a memory access.
+#pragma once
+#include "device_memory.h"
+#include "scheduler.h"
 
 namespace {
 

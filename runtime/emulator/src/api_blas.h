@@ -1,5 +1,8 @@
 // cuBLAS, and the same routines for the runtime's calls to hipBLAS. Each is one matrix product over
 // strided views, which waits in its stream like a kernel.
+#pragma once
+#include "device_library.h"
+#include "api_memory.h"
 
 struct cublasContext {
   cudaStream_t stream;

@@ -1,5 +1,7 @@
 // The runtime API: errors and devices. A call returns an error where a correct program can meet
 // one, and stops the program where it is misused.
+#pragma once
+#include "queue.h"
 
 namespace {
 

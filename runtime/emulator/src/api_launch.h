@@ -1,4 +1,6 @@
 // The runtime API: kernels.
+#pragma once
+#include "api_stream.h"
 
 namespace {
 

@@ -1,4 +1,6 @@
 // The runtime API: allocation and copies.
+#pragma once
+#include "api_stream.h"
 
 namespace {
 

@@ -1,4 +1,6 @@
 // The runtime API: streams and events.
+#pragma once
+#include "api_device.h"
 
 namespace {
 

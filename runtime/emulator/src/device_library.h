@@ -1,5 +1,7 @@
 // Atomics, and the small functions of the C library. Host code in the same file as kernels
 // calls these too, and gets the host's.
+#pragma once
+#include "hooks.h"
 
 namespace {
 

@@ -1,6 +1,8 @@
 // A device's memory: one stretch of address space that no one may touch, but for a window that is
 // open while a kernel or a copy runs. Allocations are slots with a red zone at their end. A freed
 // slot keeps its record and waits in quarantine, so that a stale pointer is known for one.
+#pragma once
+#include "settings.h"
 
 namespace {
 

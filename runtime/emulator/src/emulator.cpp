@@ -4,32 +4,6 @@
 // only one block exists at a time, and its state is global. Nothing here has a destructor, throws or
 // uses the C++ library: a C compiler driver links it.
 
-#include <ctype.h>
-#include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <link.h>
-#include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <ucontext.h>
-#include <unistd.h>
-#include <wchar.h>
-
-#include "../cublas_v2.h"
-#include "../cuda_runtime_api.h"
-#include "../hip/hip_runtime_api.h"
-
 // Each part uses only those above it.
 #include "support.h"
 #include "settings.h"

@@ -1,4 +1,6 @@
 // Stacks for the threads of a block, and the switch between them.
+#pragma once
+#include "kernel.h"
 
 #if defined(__x86_64__) && !defined(O2C_EMULATOR_UCONTEXT)
 

@@ -1,4 +1,6 @@
 // malloc and free in kernels. Host code in the same file calls them too, and gets the host's.
+#pragma once
+#include "hooks.h"
 
 namespace {
 

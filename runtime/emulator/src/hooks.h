@@ -1,4 +1,7 @@
 // The calls that the compiler's instrumentation makes; see o2c_emulator/redirect.h.
+#pragma once
+#include "races.h"
+#include "access.h"
 
 #define CALLER __builtin_return_address(0)
 

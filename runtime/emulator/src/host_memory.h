@@ -1,5 +1,7 @@
 // The host memory that kernels may use: what is page-locked or managed, and the constants of the
 // executable or library that a kernel is in.
+#pragma once
+#include "support.h"
 
 namespace {
 

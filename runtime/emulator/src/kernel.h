@@ -1,4 +1,6 @@
 // Kernels, launches, and the variables through which a thread knows where it is.
+#pragma once
+#include "settings.h"
 
 #pragma GCC visibility push(default)
 uint3 o2c_emu_thread_index, o2c_emu_block_index;

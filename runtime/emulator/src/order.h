@@ -4,6 +4,8 @@
 //
 // A grid has too many threads for vector clocks over threads. So each address that is released to has
 // a log of releases, and what a thread knows is how far it has read in each log.
+#pragma once
+#include "report.h"
 
 namespace {
 

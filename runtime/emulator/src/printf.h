@@ -1,4 +1,6 @@
 // printf in kernels. Host code in the same file calls it too, and gets the host's.
+#pragma once
+#include "hooks.h"
 
 namespace {
 

@@ -1,5 +1,8 @@
 // Streams. Work stays queued until something waits for it, and then only that work runs, with what
 // it is ordered after. Each piece has a ticket, numbered across all streams.
+#pragma once
+#include "hooks.h"
+#include "signals.h"
 
 namespace {
 

@@ -1,5 +1,8 @@
 // Finds two accesses of a launch that share a byte and are not ordered, where one writes and not both
 // are atomic. Each word of memory keeps a short list of the accesses that a later one could race with.
+#pragma once
+#include "scheduler.h"
+#include "streams.h"
 
 namespace {
 

@@ -1,4 +1,6 @@
 // Reports of what a kernel did wrong.
+#pragma once
+#include "trace.h"
 
 namespace {
 

@@ -1,6 +1,11 @@
 // Runs a grid: one block after another, and within a block each thread for as long as it can go.
 // That is the schedule most likely to show a missing barrier. A thread that ends without waiting
 // passes its fibre on, so simple kernels never switch stacks.
+#pragma once
+#include "shared_memory.h"
+#include "sectors.h"
+#include "fibre.h"
+#include "order.h"
 
 namespace {
 

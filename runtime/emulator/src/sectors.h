@@ -1,5 +1,7 @@
 // Counts the 32-byte sectors of global memory that warps touch. The k-th executions of one
 // instruction by the lanes of a warp are one request, and a request fetches each sector once.
+#pragma once
+#include "report.h"
 
 namespace {
 

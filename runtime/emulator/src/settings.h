@@ -1,4 +1,6 @@
 // The emulated device's limits, and the switches in the environment.
+#pragma once
+#include "support.h"
 
 // Defined by a program that has a `requires` directive.
 extern "C" __attribute__((weak, visibility("default"))) unsigned o2c_requirements;

@@ -2,6 +2,8 @@
 // them belong to a kernel, so a block claims each at its first access: the variable is poisoned
 // then, and counts towards the limit. The symbol table gives its bounds. In a stripped program,
 // only the bytes that are accessed are claimed.
+#pragma once
+#include "report.h"
 
 namespace {
 

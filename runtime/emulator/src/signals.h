@@ -1,4 +1,6 @@
 // Faults that the processor finds: host code in device memory, and what a kernel does that no hook sees.
+#pragma once
+#include "access.h"
 
 namespace {
 

@@ -1,5 +1,9 @@
 // What a card would refuse of a thread's own memory: too much of it, too deep a recursion, and a
 // subscript outside an array. The frames are the host's, whose sizes are close to a card's.
+#pragma once
+#include "report.h"
+#include "fibre.h"
+#include "device_memory.h"
 
 namespace {
 

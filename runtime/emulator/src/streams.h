@@ -1,4 +1,7 @@
 // What may run at the same time in different streams: which pairs overlap, and which of them race for want of an event.
+#pragma once
+#include "device_memory.h"
+#include "shared_memory.h"
 
 namespace {
 

@@ -1,5 +1,8 @@
 // Where in the user's source a thread is. Kernels are compiled with frame pointers and line tables,
 // and binutils' addr2line reads those when there is something to report.
+#pragma once
+#include "kernel.h"
+#include "host_memory.h"
 
 namespace {
 
