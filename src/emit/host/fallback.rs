@@ -10,22 +10,10 @@ use crate::ir::code::{Name, Value};
 use crate::ir::iterations::Iterations;
 use crate::offload::construct::Tiles;
 use crate::offload::host_directives::{Around, HostDirective};
-use crate::offload::{Region, fallback};
 use crate::sema::model::SymbolId;
 use crate::source::string_literal;
 
 impl Glue<'_> {
-    pub(super) fn fallback(&mut self, region: &Region, mut scope: Scope, lines: &mut Lines) {
-        let fallback = fallback::of(self.analysis, region);
-        self.copies(&fallback.copies, &mut scope, lines);
-        if fallback.own_team {
-            lines.line("#pragma omp parallel num_threads(1)");
-        }
-        fallback.directives.iter().for_each(|directive| self.respell(directive, &mut scope));
-        self.returns_in_fallback(region, &mut scope);
-        lines.user(self.analysis.tokens_of(&region.data));
-    }
-
     /// Hides variables behind copies. Those marked true start with the original's value.
     pub(super) fn copies(&self, hidden: &[(SymbolId, bool)], scope: &mut Scope, lines: &mut Lines) {
         let (mut copies, mut fillings) = (Vec::new(), Vec::new());

@@ -4,6 +4,7 @@ mod blas;
 mod choices;
 mod data;
 mod fallback;
+mod lines;
 mod lists;
 mod maps;
 mod region;
@@ -13,7 +14,7 @@ mod steps;
 mod variables;
 
 use super::kernels::KernelName;
-use super::layout::{block_comment, directive_text, indented};
+use super::layout::{block_comment, directive_text};
 use super::names::Scope;
 use super::precedence::{Precedence, Text};
 use super::printer::Common;
@@ -23,10 +24,11 @@ use crate::offload::choice::Arm;
 use crate::offload::{Analysis, Data};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::source::{Edits, Part, TokenRange};
+use crate::source::{Edits, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, FunctionId, StmtId, Storage};
 use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
+use lines::Lines;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use variables::{register_locals, registrations};
 
@@ -115,51 +117,6 @@ struct Glue<'a> {
 struct Open {
     tokens: TokenRange,
     scope: Scope,
-}
-
-/// Generated lines and stretches of the user's code, in nested braces.
-struct Lines<'a> {
-    parts: Vec<Part>,
-    indent: &'a str,
-    depth: usize,
-    /// The column of the outermost brace.
-    start: usize,
-}
-
-impl Lines<'_> {
-    fn margin(&self) -> usize {
-        self.start + self.indent.len() * self.depth
-    }
-
-    fn line(&mut self, text: &str) {
-        let newline = if self.parts.is_empty() { "" } else { "\n" };
-        self.parts.push(format!("{newline}{}", indented(text, &self.indent.repeat(self.depth))).into());
-    }
-
-    fn open(&mut self, text: &str) {
-        self.line(text);
-        self.depth += 1;
-    }
-
-    fn close(&mut self) {
-        self.depth -= 1;
-        self.line("}");
-    }
-
-    fn user(&mut self, tokens: TokenRange) {
-        self.parts.push(Part::Lines(tokens, self.indent.repeat(self.depth)));
-    }
-
-    fn close_to(&mut self, depth: usize) {
-        while self.depth > depth {
-            self.close();
-        }
-    }
-
-    fn finish(mut self) -> Vec<Part> {
-        self.close_to(0);
-        self.parts
-    }
 }
 
 impl<'a> Glue<'a> {

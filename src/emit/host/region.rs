@@ -1,5 +1,6 @@
 //! A region: its maps, the launches of its kernels, and the way out to the host.
 
+use super::lines::HOLE;
 use super::lists::List;
 use super::maps::flags;
 use super::{Glue, Lines};
@@ -12,13 +13,36 @@ use crate::ir::code::Value;
 use crate::ir::device::{Argument, Kernel, Parameter};
 use crate::ir::host::HostPlan;
 use crate::ir::launch::{Base, Batch, Check, Launch, LibraryCall, Work};
-use crate::offload::{Capture, Data, Passing};
+use crate::offload::{Capture, Data, Passing, fallback};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenRange, string_literal};
 use crate::syntax::ast::StmtId;
+use askama::Template;
 use std::collections::VecDeque;
 
 type Kernels<'k> = VecDeque<(&'k Kernel<'k>, &'k KernelName)>;
+
+#[derive(Template)]
+#[template(path = "region.txt")]
+struct RegionText<'t> {
+    region: &'t str,
+    device: String,
+    maps: String,
+    /// For a region that goes to a stream.
+    begin_task: Option<String>,
+    is_queued: bool,
+    /// On the host the region starts a team of its own.
+    own_team: bool,
+    releases: Vec<String>,
+}
+
+#[derive(Template)]
+#[template(path = "fused_regions.txt")]
+struct FusedText<'t> {
+    region: &'t str,
+    test: String,
+    is_queued: bool,
+}
 
 /// What the launches of one region share.
 pub(super) struct Launcher<'k> {
@@ -58,10 +82,17 @@ impl Glue<'_> {
             lines.line(&self.deferred_task(data, &taken));
             lines.open("{");
         }
-        let region = scope.fresh("region");
-        lines.line(&format!("o2c_region {region};"));
-        begin_task.iter().for_each(|call| lines.line(call));
-        lines.open(&format!("if (o2c_begin(&{region}, {device}, {})) {{", maps.arguments()));
+        let (region, fallback) = (scope.fresh("region"), fallback::of(self.analysis, host.region));
+        let mut frame = lines.frame(RegionText {
+            region: &region,
+            device,
+            maps: maps.arguments(),
+            begin_task,
+            is_queued: host.is_queued,
+            own_team: fallback.own_team,
+            releases: maps.release().into_iter().collect(),
+        });
+        lines.follow(&mut frame);
         let (mut launcher, mut inner) =
             (Launcher { region: &region, maps: &maps, whole: data.stmt, kernels }, scope.clone());
         match &host.unnested {
@@ -71,13 +102,13 @@ impl Glue<'_> {
             }
             None => self.launch(&mut launcher, &inner, &mut lines),
         }
-        lines.line(&format!("o2c_end{}(&{region});", if host.is_queued { "_queued" } else { "" }));
-        lines.depth -= 1;
-        lines.open("} else { /* on the host */");
-        self.fallback(host.region, scope, &mut lines);
-        lines.close();
-        begin_task.iter().for_each(|_| lines.line("o2c_end_task();"));
-        maps.release().iter().for_each(|release| lines.line(release));
+        lines.follow(&mut frame);
+        self.copies(&fallback.copies, &mut scope, &mut lines);
+        lines.follow(&mut frame);
+        fallback.directives.iter().for_each(|directive| self.respell(directive, &mut scope));
+        self.returns_in_fallback(host.region, &mut scope);
+        lines.user(self.analysis.tokens_of(data));
+        lines.follow(&mut frame);
         let (source, tokens) = (self.program.source, self.analysis.tokens_of(data));
         self.edits.restructure(tokens, lines.finish());
         // The `;` after a macro that ends the region would now follow a brace.
@@ -104,20 +135,19 @@ impl Glue<'_> {
         let mut lines = self.opening(data);
         let maps = self.region_maps(data, |at| kernel.only_reduces_into(at), &mut scope, &mut lines);
         let region = scope.fresh("fused");
-        lines.line(&format!("o2c_region {region};"));
         let mut printer = Printer::new(self.common, self.writer, scope);
         (printer.host_edits, printer.region) = (Some(&self.edits), region.as_str().into());
         let mut checks = vec![format!("o2c_begin_fused(&{region}, {})", maps.arguments())];
         checks.extend(kernel.launch.checks.iter().map(|check| self.check(&mut printer, check, kernel, name, &region)));
-        lines.open(&joined("if (", &checks, " &&", ") {", lines.margin()));
+        let test = joined("if (", &checks, " &&", ") {", lines.margin());
+        let is_queued = kernel.region.fused.iter().all(|(stmt, _)| self.queued.contains(stmt));
+        let mut frame = lines.frame(FusedText { region: &region, test, is_queued });
+        lines.follow(&mut frame);
         let launcher = Launcher { region: &region, maps: &maps, whole: data.stmt, kernels: Kernels::new() };
         self.launch_kernel(printer, kernel, name, &launcher, &mut lines);
-        let is_queued = kernel.region.fused.iter().all(|(stmt, _)| self.queued.contains(stmt));
-        lines.line(&format!("o2c_end{}(&{region});", if is_queued { "_queued" } else { "" }));
-        lines.depth -= 1;
-        lines.open("} else { /* one by one */");
-        lines.line(&format!("o2c_end_queued(&{region});"));
+        lines.follow(&mut frame);
         lines.user(tokens);
+        lines.follow(&mut frame);
         self.edits.restructure(tokens, lines.finish());
     }
 
