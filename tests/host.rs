@@ -84,6 +84,23 @@ fn a_pipeline_overlaps_its_copies_and_kernels() {
     }
 }
 
+#[test]
+fn regions_fuse_only_if_their_arrays_leave_room() {
+    let folder = scratch();
+    let main = "static char a[1 << 20], b[1 << 20];
+int main(void) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < 9; i++) a[i]++;
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < 9; i++) b[i]++;
+  return a[8] != 1 || b[8] != 1;
+}";
+    let files = [write(&folder, "main.c", main)];
+    let launches =
+        |bytes| run_with(&folder, &["--emulate"], &files, &[("OMP2CUDA_EMULATOR_MEMORY", bytes)]).traced("launch");
+    assert_eq!(["17000000", "16000000", "1500000"].map(launches), [1, 2, 2]);
+}
+
 const KERNELS: &str = "
 void add(int n, int *x, int amount) {
 #pragma omp target teams distribute parallel for

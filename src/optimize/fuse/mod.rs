@@ -27,9 +27,8 @@ use crate::ir::{self, Mapping};
 use crate::offload::construct::Combiner;
 use crate::offload::{Analysis, Passing, Region};
 use crate::program::Program;
-use crate::sema::model::SymbolId;
 use crate::source::{TokenRange, TriviaKind};
-use crate::syntax::ast::{ExprKind, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -232,10 +231,7 @@ pub fn plan<'a>(analysis: &'a Analysis<'a>, region: &'a Region, settings: Settin
     let pointers =
         region.captures.iter().filter(|it| it.passing != Passing::Value && program.symbol(it.symbol).ty.is_pointer());
     let pointers: Vec<Base> = pointers.map(|capture| Base::Capture(capture.symbol)).collect();
-    let results = region
-        .captures
-        .iter()
-        .filter(|it| nest.reduction(it.symbol).is_some() && is_addressed(program, region, it.symbol));
+    let results = region.captures.iter().filter(|it| nest.reduction(it.symbol).is_some());
     plan.checks.extend(
         results.filter(|_| !pointers.is_empty()).map(|it| Check::Apart(Base::Capture(it.symbol), pointers.clone())),
     );
@@ -251,12 +247,6 @@ pub fn plan<'a>(analysis: &'a Analysis<'a>, region: &'a Region, settings: Settin
     axes::order(&nest, &mut plan);
     axes::run(&nest, &mut plan);
     Ok(Plan { remarks: Vec::new(), ..plan })
-}
-
-/// Whether a pointer could lead to the variable.
-fn is_addressed(program: Program, region: &Region, variable: SymbolId) -> bool {
-    let takes = |expr| matches!(*program.kind(expr), ExprKind::Unary(UnaryOp::AddressOf, of) if program.variable(of) == Some(variable));
-    program.is_static(variable) || program.any_expr(Node::Stmt(program.ast.functions[region.data.function].body), takes)
 }
 
 /// A region's body under its directive, which becomes a comment.
