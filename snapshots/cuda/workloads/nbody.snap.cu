@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
     o2c_end(&data_2);
   }
   int correct = 1;
-  for (int i = 0; i < n; i += n / 16) {
+  for (int i = 0; i < n; i += (n + 15) / 16) {
     float sum = 0;
     for (int j = 0; j < n; j++) sum += pull(bodies[i], bodies[j]);
     correct &= fabsf(force[i] - sum) <= 1e-3f * (1 + fabsf(sum));

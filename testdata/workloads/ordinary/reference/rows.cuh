@@ -6,7 +6,8 @@ enum Axis { ROWS, COLUMNS };
 // its first warp adds them while the next ones are loaded.
 template <class T, Axis axis, bool weighted>
 __global__ void ordered_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y, bool accumulates) {
-  constexpr int depth = 512 / sizeof(T), s_step = axis == ROWS ? 256 / depth : 0, k_step = axis == ROWS ? 0 : 8;
+  constexpr int depth = axis == ROWS ? 512 / sizeof(T) : 64;
+  constexpr int s_step = axis == ROWS ? 256 / depth : 0, k_step = axis == ROWS ? 0 : 8;
   __shared__ T tile[32][depth + 1], weights[depth];
   const int t = threadIdx.x, first = blockIdx.x * 32;
   const int s = axis == ROWS ? t / depth : t % 32, k = axis == ROWS ? t % depth : t / 32;
@@ -38,36 +39,43 @@ __global__ void ordered_sums_kernel(int n, const T *__restrict__ a, const T *__r
 // A warp takes `rows` rows, which share its loads of x.
 template <class T, bool weighted, int rows>
 __global__ void row_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y) {
-  constexpr int turns = rows == 1 ? 4 : 2;
-  const int first = (blockIdx.x * 4 + threadIdx.x / 32) * rows, lane = threadIdx.x % 32;
+  constexpr int w = wide<T>;
+  const int first = (blockIdx.x * 8 + threadIdx.x / 32) * rows, lane = threadIdx.x % 32;
+  const int in_runs = n % w ? 0 : n;
   T sums[rows] = {};
-  for (int j = lane; j < n; j += 32 * turns) {
-    T terms[turns][rows], factors[turns];
-    UNROLLED(v, turns) {
-      const bool inside = j + 32 * v < n;
-      factors[v] = weighted && inside ? x[j + 32 * v] : 1;
-      UNROLLED(u, rows) terms[v][u] = inside ? a[min(first + u, n - 1) * n + j + 32 * v] : 0;
-    }
-    UNROLLED(v, turns) UNROLLED(u, rows) sums[u] += terms[v][u] * factors[v];
+#pragma unroll 1
+  for (int j = lane * w; j < in_runs; j += 32 * w) {
+    T terms[rows][w], factors[w];
+    UNROLLED(u, rows) load(terms[u], a + min(first + u, n - 1) * n + j);
+    if (weighted) load(factors, x + j);
+    UNROLLED(u, rows) UNROLLED(e, w) sums[u] += terms[u][e] * (weighted ? factors[e] : 1);
   }
+#pragma unroll 1
+  for (int j = in_runs + lane; j < n; j += 32)
+    UNROLLED(u, rows) sums[u] += a[min(first + u, n - 1) * n + j] * (weighted ? x[j] : 1);
   UNROLLED(u, rows) {
     const T sum = warp_reduce(sums[u], Sum());
     if (lane == 0 && first + u < n) y[first + u] = sum;
   }
 }
 
-// A block takes 32 columns, and each of its 16 warps takes 16 rows at a time.
+// A block takes 32 columns, and each of its 16 warps takes 8 rows at a time.
 template <class T, bool weighted>
 __global__ void column_sums_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y, bool accumulates) {
   __shared__ T partial[16][32];
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, j = blockIdx.x * 32 + lane;
+  const T *column = a + min(j, n - 1);
   T sum = 0;
-  for (int top = warp * 16; top < n; top += 256) {
-    const T weight = weighted && lane < 16 && top + lane < n ? x[top + lane] : 0;
-    T terms[16];
-    UNROLLED(u, 16) terms[u] = j < n && top + u < n ? a[(top + u) * n + j] : 0;
-    UNROLLED(u, 16) sum += terms[u] * (weighted ? __shfl_sync(~0u, weight, u) : 1);
+  int top = warp * 8;
+#pragma unroll 1
+  for (; top + 8 <= n; top += 128) {
+    const T weight = weighted ? x[top + lane % 8] : 0;
+    T terms[8];
+    UNROLLED(u, 8) terms[u] = column[(top + u) * n];
+    UNROLLED(u, 8) sum += terms[u] * (weighted ? __shfl_sync(~0u, weight, u) : 1);
   }
+#pragma unroll 1
+  for (; top < n; top++) sum += column[top * n] * (weighted ? x[top] : 1);
   partial[warp][lane] = sum;
   __syncthreads();
   if (warp || j >= n) return;
@@ -86,7 +94,7 @@ static void sums(const char *name, int n, bool accumulates = false) {
                        accumulates));
   else if constexpr (axis == ROWS)
     TIMED(name,
-          LAUNCH((row_sums_kernel<T, weighted, rows>), blocks_for(n, 4 * rows), 128, n, a.device, x.device, y.device));
+          LAUNCH((row_sums_kernel<T, weighted, rows>), blocks_for(n, 8 * rows), 256, n, a.device, x.device, y.device));
   else
     TIMED(name, LAUNCH((column_sums_kernel<T, weighted>), blocks_for(n, 32), 512, n, a.device, x.device, y.device,
                        accumulates));
