@@ -146,6 +146,32 @@ fn restrict_and_deepen() {
 }
 
 #[test]
+fn arrays_in_one_block() {
+    Program::check("footprints").is_right_on_pocl();
+}
+
+#[test]
+fn memory_that_the_runtime_does_not_know_gets_the_fast_kernel() {
+    const SOURCE: &str = "#include <stdio.h>
+void twice(int n, const int *a, int *b) {
+#pragma omp target teams distribute parallel for is_device_ptr(a, b)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) b[i * n + j] = 2 * a[i * n + j];
+}
+int main(void) {
+  int x[64] = {1, 2}, y[64], *a = x, *b = y;
+#pragma omp target data map(to: x) map(from: y) use_device_ptr(a, b)
+  twice(8, a, b), twice(1, b, b);
+  printf(\"%d %d\\n\", y[0], y[1]);
+}
+";
+    let folder = scratch();
+    let ran = start(&build(&common::write(&folder, "twice.c", SOURCE), &EMULATED), &[]);
+    assert_eq!((&ran.stdout[..], &failed_checks(&ran)[..]), ("4 4\n", "twice 1"));
+    assert_eq!(ran.stderr.matches("launch twice_kernel").count(), 2);
+}
+
+#[test]
 fn tile() {
     let program = Program::check("tile");
     let built = build(&program.source, &EMULATED);

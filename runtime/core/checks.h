@@ -41,6 +41,52 @@ O2C_SHARED int o2c_apart_from(const o2c_region *region, const volatile void *wri
   return is_apart;
 }
 
+/* The device's addresses that a kernel may touch through one pointer. */
+typedef struct {
+  o2c_address first, end;
+  int is_written;
+} o2c_footprint;
+
+/* Takes the rest of an O2C_FOOTPRINT. The kernel stays within its span, and also within the pointer's block. */
+static o2c_footprint o2c_next_footprint(const o2c_region *region, int kind, va_list *list) {
+  o2c_device *device = &o2c_all.devices[region->o2c_device];
+  const o2c_plan *plan = (const o2c_plan *)region->o2c_state;
+  const o2c_address host = (o2c_address)va_arg(*list, const volatile void *);
+  const o2c_size size = va_arg(*list, o2c_size);
+  const o2c_count first = va_arg(*list, o2c_count), end = va_arg(*list, o2c_count);
+  o2c_footprint result = {0, ~(o2c_address)0, 0};
+  o2c_block block = {0, 0};
+  o2c_parameter base;
+  o2c_address low, high;
+  o2c_count from, to;
+  result.is_written = kind == O2C_IS_WRITTEN;
+  o2c_translate(device, plan, host, &base);
+  if (!o2c_memory_is_shared() && o2c_reach_of(device, plan, host, &block))
+    result.first = block.address, result.end = block.address + block.bytes;
+  else if (base.pointer != host)
+    return result;
+  if (!size || __builtin_mul_overflow(first, size, &from) || __builtin_mul_overflow(end, size, &to) ||
+      __builtin_add_overflow(base.pointer, from, &low) || __builtin_add_overflow(base.pointer, to, &high))
+    return result;
+  if (low > result.first) result.first = low;
+  if (high < result.end) result.end = high;
+  return result;
+}
+
+O2C_SHARED int o2c_disjoint_list(const o2c_region *region, ...) {
+  o2c_footprint all[O2C_MOST_FOOTPRINTS];
+  int kind, count, i, is_disjoint = 1;
+  va_list list;
+  va_start(list, region);
+  for (count = 0; is_disjoint && (kind = va_arg(list, int)) != O2C_LIST_END; count++) {
+    const o2c_footprint own = all[count] = o2c_next_footprint(region, kind, &list);
+    for (i = 0; i < count; i++)
+      if ((own.is_written || all[i].is_written) && own.first < all[i].end && all[i].first < own.end) is_disjoint = 0;
+  }
+  va_end(list);
+  return is_disjoint;
+}
+
 O2C_SHARED int o2c_fits(const o2c_region *region, o2c_kernel *kernel, int threads) {
   O2C_DEFER_CANCELLATION;
   const int limit = o2c_get_teams_thread_limit();

@@ -15,5 +15,6 @@ pub mod loops;
 pub mod polynomial;
 pub mod rotations;
 pub mod scopes;
+pub mod spans;
 pub mod steps;
 pub mod updates;

@@ -23,15 +23,17 @@ pub fn joined(head: &str, items: &[String], separator: &str, tail: &str, margin:
     let (mut text, mut column) = (head.to_string(), margin + head.len());
     for (position, item) in items.iter().enumerate() {
         let end = if position + 1 == items.len() { tail } else { separator };
-        if position > 0 && column + 1 + item.len() + end.len() > WIDTH {
+        let (head, is_long) = item.split_once('\n').map_or((item.len(), false), |(head, _)| (head.len(), true));
+        if position > 0 && (is_long || column + 1 + head + end.len() > WIDTH) {
             text += &format!("\n{:hanging$}", "");
             column = margin + hanging;
         } else if position > 0 {
             text.push(' ');
             column += 1;
         }
-        text.extend([item, end]);
-        column += item.len() + end.len();
+        // An item's later lines stay under its first, and nothing follows on its last.
+        text.extend([&item.replace('\n', &format!("\n{:1$}", "", column - margin)), end]);
+        column += if is_long { WIDTH } else { item.len() + end.len() };
     }
     if items.is_empty() { text + tail } else { text }
 }

@@ -36,6 +36,8 @@ pub enum Batch {
 pub enum Check {
     /// What the first leads to shares no device memory with what the others lead to.
     Apart(Base, Vec<Base>),
+    /// What is written through one of these shares no device memory with what is touched through another.
+    Disjoint(Vec<Footprint>),
     /// On the device, this stored pointer leads to the copy of what it leads to on the host.
     Attached(ExprId),
     Holds(Value),
@@ -55,6 +57,15 @@ pub enum Base {
     Capture(SymbolId),
     /// A pointer in mapped memory, such as a struct's member.
     Stored(ExprId),
+}
+
+/// What a kernel touches through one base.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    pub base: Base,
+    pub is_written: bool,
+    /// The first element, and the one after the last. None stands for all of the block that the base leads into.
+    pub span: Option<[Value; 2]>,
 }
 
 /// Counts of iterations, where the host can tell them.

@@ -26,11 +26,15 @@ pub fn plan(program: Program, plan: &Plan) -> Verdict {
     require(plan.restricted.iter().all(is_captured), "only a capture can be `restrict`")?;
     let mut counters = FxHashSet::default();
     require(plan.axes().iter().all(|axis| counters.insert(axis.counter)), "each axis has a counter of its own")?;
+    let is_known = |base: &Base| !matches!(base, Base::Capture(symbol) if !is_captured(symbol));
     for check in &plan.checks {
         match check {
             Check::Apart(written, others) => {
-                let is_known = |base: &Base| !matches!(base, Base::Capture(symbol) if !is_captured(symbol));
                 require(is_known(written) && others.iter().all(is_known), "the host can only compare captures")?;
+            }
+            Check::Disjoint(all) => {
+                require(all.iter().all(|each| is_known(&each.base)), "the host can only compare captures")?;
+                all.iter().flat_map(|each| &each.span).flatten().try_for_each(|end| on_host(program, plan, end))?;
             }
             Check::Holds(value) | Check::Fills(value) | Check::LeavesIdle(value) | Check::Occupies(value) => {
                 on_host(program, plan, value)?;

@@ -9,6 +9,7 @@ mod deepen;
 mod fit;
 mod flow;
 mod fold;
+mod footprints;
 mod fuse;
 mod hoist;
 mod host_code;

@@ -347,14 +347,32 @@ impl<'a> Nest<'a> {
         }
     }
 
-    /// In `long long` arithmetic. None if the host does not know all of its atoms.
+    /// Its arithmetic is in `long long`. None if the host does not know all of its atoms.
     pub fn host_value(&self, value: &Polynomial) -> Option<Value> {
-        value.terms().rev().try_fold(Value::Int(0), |sum, (atoms, factor)| {
-            let factor = i128::from(i64::try_from(factor).ok()?);
-            let mut values = atoms.iter().map(|&atom| Some(self.on_host(atom)?.cast(&count_type())));
-            let term = values.try_fold(Value::Int(factor.abs()), |product, value| Some(product * value?))?;
-            Some(if factor < 0 { sum - term } else { sum + term })
+        let mut terms: Vec<_> = value.terms().rev().collect();
+        terms.sort_by_key(|&(_, factor)| factor < 0);
+        let is_sum = terms.len() > 1;
+        terms.into_iter().try_fold(Value::Int(0), |sum, (atoms, factor)| {
+            let mut product = Value::Int(i128::from(i64::try_from(factor).ok()?).abs());
+            // C converts the other operands, once the first of a sum or a product is wide.
+            let starts_wide =
+                atoms.len() > 1 || factor.abs() > 1 || (is_sum || factor < 0) && matches!(sum, Value::Int(_));
+            for (place, &atom) in atoms.iter().enumerate() {
+                let value = self.on_host(atom)?;
+                let is_cast = starts_wide && place == 0 || !self.is_signed(atom);
+                product = product * if is_cast { value.cast(&count_type()) } else { value };
+            }
+            Some(if factor < 0 { sum - product } else { sum + product })
         })
+    }
+
+    fn is_signed(&self, atom: Atom) -> bool {
+        let ty = match atom {
+            Atom::Variable(variable) => Some(&self.program.symbol(variable).ty),
+            Atom::Term(term) => self.summary.terms[term].expr.map(|expr| self.program.ty(expr)),
+            Atom::Counter(_) => None,
+        };
+        ty.and_then(|ty| self.program.model.integer_of(ty)).is_some_and(|integer| integer.is_signed())
     }
 
     /// Whether the expression has one value in each iteration of these counters' loops, unless memory changes.

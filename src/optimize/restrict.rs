@@ -2,6 +2,7 @@
 //! `__restrict__`. The device compiler then keeps `c[i] +=` in a register, and other passes may
 //! reason about each array on its own. What declarations do not prove, the launch checks.
 
+use super::footprints;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use crate::analysis::accesses::{Access, Root};
@@ -36,6 +37,14 @@ pub fn find(nest: &Nest) -> Result<Separation, Refusal> {
         };
         let others: Vec<Base> = roots.iter().enumerate().filter(is_open).map(|(other, _)| bases[other]).collect();
         checks.extend((!others.is_empty()).then(|| Check::Apart(bases[position], others)));
+    }
+    // Fused regions also share their maps, which only separate blocks make safe.
+    if nest.host.region.fused.is_empty() {
+        let is_compared = |base: &Base| {
+            checks.iter().any(|it| matches!(it, Check::Apart(own, others) if own == base || others.contains(base)))
+        };
+        let compared = roots.iter().copied().zip(bases.iter().copied()).filter(|(_, base)| is_compared(base));
+        checks = footprints::checks(nest, compared.collect()).unwrap_or(checks);
     }
     if !checks.is_empty() {
         let stored =

@@ -338,21 +338,21 @@ static void matmul(int n, float *a, float *b, float *c) {
                       O2C_SECTION(O2C_FROM, c, 0, n*n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
-      if (o2c_apart(&region, c, a, b) && o2c_fits(&region, matmul_kernel_handle(), 256) &&
-          n >= 96 &&
+      const int apart = o2c_disjoint(&region, O2C_WRITES(c, 0, (long long)n * n),
+                                     O2C_READS(a, 0, (long long)n * n), O2C_READS(b, 0, (long long)n * n));
+      if (apart && o2c_fits(&region, matmul_kernel_handle(), 256) && n >= 96 &&
           o2c_occupies(&region, o2c_times(((long long)n + 127) / 128, ((long long)n + 127) / 128))) {
         o2c_launch(&region, matmul_kernel_handle,
                    o2c_num_threads(o2c_teams(((long long)n + 127) / 128 * (((long long)n + 127) / 128), O2C_UNKNOWN), 256),
                    O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
                    O2C_DEVICE(c, maps[2]));
-      } else if (o2c_apart(&region, c, a, b) &&
-                 o2c_fits(&region, matmul_kernel_medium_handle(), 256) && n >= 48 &&
+      } else if (apart && o2c_fits(&region, matmul_kernel_medium_handle(), 256) && n >= 48 &&
                  o2c_occupies(&region, 2 * o2c_times(((long long)n + 63) / 64, ((long long)n + 63) / 64))) {
         o2c_launch(&region, matmul_kernel_medium_handle,
                    o2c_num_threads(o2c_teams(((long long)n + 63) / 64 * (((long long)n + 63) / 64), O2C_UNKNOWN), 256),
                    O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
                    O2C_DEVICE(c, maps[2]));
-      } else if (o2c_apart(&region, c, a, b)) {
+      } else if (apart) {
         o2c_launch(&region, matmul_kernel_small_handle, o2c_each_2d(n, n), O2C_VALUE(n),
                    O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]), O2C_DEVICE(c, maps[2]));
       } else {

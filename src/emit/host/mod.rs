@@ -1,6 +1,7 @@
 //! Host glue: edits that put calls of the runtime in the place of device directives.
 
 mod blas;
+mod checks;
 mod choices;
 mod data;
 mod fallback;

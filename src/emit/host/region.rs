@@ -12,7 +12,7 @@ use crate::emit::printer::Printer;
 use crate::ir::code::Value;
 use crate::ir::device::{Argument, Kernel, Parameter};
 use crate::ir::host::HostPlan;
-use crate::ir::launch::{Base, Batch, Check, Launch, LibraryCall, Work};
+use crate::ir::launch::{Batch, Launch, Work};
 use crate::offload::{Capture, Data, Passing, fallback};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenRange, string_literal};
@@ -48,9 +48,9 @@ struct FusedText<'t> {
 pub(super) struct Launcher<'k> {
     pub region: &'k str,
     maps: &'k List,
-    whole: StmtId,
+    pub whole: StmtId,
     /// Those that are still to be launched.
-    kernels: Kernels<'k>,
+    pub kernels: Kernels<'k>,
 }
 
 impl Glue<'_> {
@@ -151,61 +151,7 @@ impl Glue<'_> {
         self.edits.restructure(tokens, lines.finish());
     }
 
-    /// Launches the first of the next kernels whose checks hold.
-    pub(super) fn launch(&self, launcher: &mut Launcher, scope: &Scope, lines: &mut Lines) {
-        let (outer, mut keyword) = (lines.depth, "");
-        while let Some((kernel, name)) = launcher.kernels.pop_front() {
-            let mut printer = Printer::new(self.common, self.writer, scope.clone());
-            (printer.host_edits, printer.region) = (Some(&self.edits), launcher.region.into());
-            if let Some(LibraryCall { checks, call }) = &kernel.launch.library_call {
-                let checks = checks.iter().map(|check| self.check(&mut printer, check, kernel, name, launcher.region));
-                let checks: Vec<String> = checks.collect();
-                let checks = if checks.is_empty() { vec!["1".into()] } else { checks };
-                lines.open(&joined("if (", &checks, " &&", ") {", lines.margin()));
-                lines.line(&(printer.value(call).text + ";"));
-                keyword = "} else ";
-            }
-            let checks = kernel.launch.checks.iter();
-            let checks: Vec<String> =
-                checks.map(|check| self.check(&mut printer, check, kernel, name, launcher.region)).collect();
-            lines.close_to(outer + usize::from(!keyword.is_empty()));
-            lines.depth = outer;
-            if !checks.is_empty() {
-                lines.open(&joined(&format!("{keyword}if ("), &checks, " &&", ") {", lines.margin()));
-            } else if !keyword.is_empty() {
-                lines.open("} else {");
-            }
-            self.launch_kernel(printer, kernel, name, launcher, lines);
-            if checks.is_empty() {
-                break;
-            }
-            keyword = "} else ";
-        }
-        lines.close_to(outer);
-    }
-
-    fn check(&self, printer: &mut Printer, check: &Check, kernel: &Kernel, name: &KernelName, region: &str) -> String {
-        match check {
-            Check::Apart(written, others) => {
-                let address = |base: &Base| match *base {
-                    Base::Capture(symbol) => kernel.region.capture(symbol).map(|capture| self.address(capture)),
-                    Base::Stored(pointer) => Some(printer.argument(&Value::unchanged(pointer))),
-                };
-                let addresses: Vec<String> = [written].into_iter().chain(others).filter_map(address).collect();
-                format!("o2c_apart(&{region}, {})", addresses.join(", "))
-            }
-            &Check::Attached(pointer) => {
-                format!("o2c_is_attached(&{region}, {})", printer.argument(&Value::unchanged(pointer).address()))
-            }
-            Check::LeavesIdle(warps) => format!("!o2c_fills(&{region}, {})", printer.argument(warps)),
-            Check::Occupies(blocks) => format!("o2c_occupies(&{region}, {})", printer.argument(blocks)),
-            Check::Holds(condition) => printer.value(condition).at(Precedence::Bits),
-            Check::Fits(threads) => format!("o2c_fits(&{region}, {}(), {threads})", name.handle),
-            Check::Fills(warps) => format!("o2c_fills(&{region}, {})", printer.argument(warps)),
-        }
-    }
-
-    fn launch_kernel(
+    pub(super) fn launch_kernel(
         &self,
         mut printer: Printer,
         kernel: &Kernel,
@@ -259,7 +205,7 @@ impl Glue<'_> {
     }
 
     /// The capture's address, or its value if the kernel gets that.
-    fn address(&self, capture: &Capture) -> String {
+    pub(super) fn address(&self, capture: &Capture) -> String {
         let (name, ty) = (self.name(capture.symbol), &self.program.symbol(capture.symbol).ty);
         let is_object =
             matches!(capture.passing, Passing::Mapped | Passing::DeviceAddress | Passing::Declared) && !ty.is_array();

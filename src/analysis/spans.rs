@@ -1,0 +1,88 @@
+//! The elements of an array that code may touch, as one interval.
+//!
+//! ```c
+//! for (i = 1; i < n - 1; i++)
+//!   for (j = 0; j < m; j++)
+//!     ... a[(i - 1) * m + j] + a[(i + 1) * m + j] ...        // from 0 to n * m - 1
+//! ```
+
+use super::accesses::{Access, Atom, Part, Polynomial, Range, Root, Summary};
+use std::collections::BTreeSet;
+
+pub struct Span {
+    /// Holds every first subscript, and perhaps more.
+    pub range: Range,
+    /// It is right if these are positive. They are factors of strides.
+    pub assumed: BTreeSet<Atom>,
+}
+
+pub fn of(summary: &Summary, root: Root) -> Option<Span> {
+    let accesses: Vec<&Access> = summary.accesses.iter().filter(|access| access.place.root == root).collect();
+    if summary.is_partial || summary.lent.get(&root) == Some(&true) {
+        return None;
+    }
+    // A loop around all of the accesses has an iteration, or else no span is wrong.
+    let common = accesses.first()?.loops.iter().filter(|id| accesses.iter().all(|access| access.loops.contains(id)));
+    let proved: BTreeSet<Atom> = common.filter_map(|&id| positive_bound(summary.range(id)?)).collect();
+    let mut search = Search { summary, positive: proved.clone() };
+    let ranges = accesses.iter().map(|access| search.range(access)).collect::<Option<Vec<_>>>()?;
+    let is_positive = |atom| search.positive.contains(&atom);
+    let is_below = |a: &Polynomial, b: &Polynomial| b.minus(a).is_some_and(|room| room.is_never_negative(is_positive));
+    let low = extreme(ranges.iter().map(|range| &range.low), is_below)?;
+    let high = extreme(ranges.iter().map(|range| &range.high), |a, b| is_below(b, a))?;
+    Some(Span { range: Range { low, high }, assumed: &search.positive - &proved })
+}
+
+/// The value that comes before all others.
+fn extreme<'p>(
+    mut all: impl Iterator<Item = &'p Polynomial> + Clone,
+    precedes: impl Fn(&Polynomial, &Polynomial) -> bool,
+) -> Option<Polynomial> {
+    let best = all.clone().reduce(|best, other| if precedes(other, best) { other } else { best })?;
+    all.all(|other| precedes(best, other)).then(|| best.clone())
+}
+
+/// The atom that is at least 1 if the range is not empty.
+fn positive_bound(range: &Range) -> Option<Atom> {
+    let length = range.high.minus(&range.low)?;
+    let atom = length.atoms().next()?;
+    (length.minus(&Polynomial::atom(atom))?.constant()? < 0).then_some(atom)
+}
+
+struct Search<'a> {
+    summary: &'a Summary,
+    positive: BTreeSet<Atom>,
+}
+
+impl Search<'_> {
+    fn range(&mut self, access: &Access) -> Option<Range> {
+        let [Part::Index(first), rest @ ..] = &access.place.path[..] else { return None };
+        // `s->tail[k]` and `a[0][k]` may run past the first element.
+        let may_overrun = first.value.constant().is_some() && rest.iter().any(|part| matches!(part, Part::Index(_)));
+        if first.wraps || may_overrun || rest.iter().any(|part| matches!(part, Part::Unknown(_))) {
+            return None;
+        }
+        Some(Range { low: self.end(&first.value, false)?, high: self.end(&first.value, true)? })
+    }
+
+    /// The least or the greatest value. Inner counters go first, since their ranges may name outer ones.
+    fn end(&mut self, value: &Polynomial, is_greatest: bool) -> Option<Polynomial> {
+        let (summary, mut value) = (self.summary, value.clone());
+        let depth = |&atom: &Atom| if let Atom::Counter(id) = atom { summary.loops.get_index_of(&id) } else { None };
+        for _ in 0..=summary.loops.len() {
+            let Some(counter @ Atom::Counter(id)) = value.atoms().max_by_key(depth) else { return Some(value) };
+            // A loop that is left early may have any bound, such as `LONG_MAX`.
+            let range = summary.range(id).filter(|_| !summary.uncertain.contains(&id))?;
+            let stride = value.stride(counter)?;
+            let is_fixed = |atom| !matches!(atom, Atom::Counter(_));
+            let rises = stride.is_never_negative(is_fixed);
+            if !rises && !stride.scaled(-1)?.is_never_negative(is_fixed) {
+                return None;
+            }
+            self.positive.extend(stride.atoms());
+            let end = if rises == is_greatest { &range.high } else { &range.low };
+            value = value.plus(&stride.times(&end.minus(&Polynomial::atom(counter))?)?)?;
+        }
+        None
+    }
+}

@@ -1,0 +1,43 @@
+//! The check that a kernel's arrays do not overlap, made on the elements that it touches. It also holds for two arrays
+//! that are cut from one block, and for memory that the runtime does not know, such as that from `cudaMalloc`.
+
+use super::nest::Nest;
+use crate::analysis::accesses::{Polynomial, Root};
+use crate::analysis::spans;
+use crate::ir::code::Value;
+use crate::ir::launch::{Base, Check, Footprint};
+use crate::syntax::ast::BinaryOp;
+use std::collections::BTreeSet;
+
+/// As `O2C_MOST_FOOTPRINTS` in the runtime.
+const MOST_FOOTPRINTS: usize = 64;
+
+/// None if no span is known.
+pub fn checks(nest: &Nest, compared: Vec<(Root, Base)>) -> Option<Vec<Check>> {
+    if compared.len() > MOST_FOOTPRINTS {
+        return None;
+    }
+    let (written, mut assumed) = (nest.summary.written(), BTreeSet::new());
+    let mut span = |root, base| {
+        let ty = match base {
+            Base::Capture(variable) => &nest.program.symbol(variable).ty,
+            Base::Stored(pointer) => nest.program.ty(pointer),
+        };
+        // The host's text gives no size for `void`, nor for the rows of an array that C++ has flattened.
+        if ty.is_variably_modified() || ty.pointee().is_some_and(|element| nest.program.size_of(element).is_none()) {
+            return None;
+        }
+        let spans::Span { range, assumed: own } = spans::of(&nest.summary, root)?;
+        let ends = [nest.host_value(&range.low)?, nest.host_value(&range.high.plus(&Polynomial::number(1))?)?];
+        own.iter().try_for_each(|&atom| nest.host_value(&Polynomial::atom(atom)).map(drop))?;
+        assumed.extend(own);
+        Some(ends)
+    };
+    let footprint = |(root, base)| Footprint { base, is_written: written.contains(&root), span: span(root, base) };
+    let mut footprints: Vec<Footprint> = compared.into_iter().map(footprint).collect();
+    footprints.iter().find(|each| each.span.is_some())?;
+    footprints.sort_by_key(|each| !each.is_written);
+    let strides = assumed.into_iter().filter_map(|atom| nest.host_value(&Polynomial::atom(atom)));
+    let positive = strides.map(|stride| Check::Holds(stride.binary(BinaryOp::Greater, Value::Int(0))));
+    Some(positive.chain([Check::Disjoint(footprints)]).collect())
+}
