@@ -90,7 +90,7 @@ pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters:
     match &kernel.mapping {
         Some(Mapping::Tiles(tiling)) => format!(
             "{start} {open}{}{}\n{}",
-            Mapping::THREADS,
+            tiling.threads(),
             if tiling.is_heavy() { ")" } else { close },
             list(&format!("{}(", name.kernel), parameters, end, 0)
         ),

@@ -53,7 +53,7 @@ impl Printer<'_> {
             Step::Share(variable) => {
                 // Compilers join loads from an array only if they know that it is aligned.
                 let ty = &self.common.device.variables[*variable].ty;
-                let is_table = ty.is_array() && ty.innermost().is_arithmetic();
+                let is_table = ty.is_array() && self.program.model.layout(ty).is_some_and(|it| it.align < 16);
                 let aligned = if is_table { self.common.dialect.aligned } else { "" };
                 format!("{} {aligned}{};", self.common.dialect.shared, self.declare(*variable))
             }
@@ -62,7 +62,13 @@ impl Printer<'_> {
             Step::IfElse(condition, then, otherwise) => {
                 let [then, otherwise] =
                     [then, otherwise].map(|arm| if let [Step::Block(inner)] = &arm[..] { inner } else { arm });
-                format!("if ({}) {} else {}", self.value(condition).text, self.block(then), self.block(otherwise))
+                let (condition, then) = (self.value(condition).text, self.block(then));
+                let otherwise = if let [chain @ Step::IfElse(..)] = &otherwise[..] {
+                    self.step(chain)
+                } else {
+                    self.block(otherwise)
+                };
+                format!("if ({condition}) {then} else {otherwise}")
             }
             Step::Lead(inner) => self.conditional(&Value::from(Builtin::Thread).equals(Value::Int(0)), inner),
             Step::For { variable, start, condition, next, body } => self.nested(|this| {

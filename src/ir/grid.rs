@@ -102,6 +102,8 @@ pub struct LaneLoop {
     pub apart: Vec<(ExprId, Vec<ExprId>)>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
+    /// The loads that such a batch makes before it computes any term.
+    pub ahead: Vec<Occurrences>,
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,
@@ -126,7 +128,18 @@ impl Row {
 impl LaneLoop {
     pub fn new(whole: StmtId, shared: construct::Loop, privates: Vec<Private>, accumulators: Vec<Accumulator>) -> Self {
         let (apart, rows) = (Vec::new(), Vec::new());
-        Self { whole, shared, privates, accumulators, turns: 1, apart, is_long: false, rows, row_turns: None }
+        Self {
+            whole,
+            shared,
+            privates,
+            accumulators,
+            turns: 1,
+            apart,
+            is_long: false,
+            ahead: Vec::new(),
+            rows,
+            row_turns: None,
+        }
     }
 }
 

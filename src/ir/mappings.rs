@@ -70,7 +70,7 @@ pub struct Windows {
     pub turns: i128,
     pub windows: Vec<Window>,
     /// A variable on which the lengths of the inner loops depend, and its usual values, which get code of their own.
-    pub usual: Option<(SymbolId, [i128; 2])>,
+    pub usual: Option<(SymbolId, Vec<i128>)>,
     /// The guards of the windows with no free counters. In most boxes they hold throughout.
     pub conditions: Vec<Guard>,
     pub strips: Option<Strips>,
@@ -84,6 +84,8 @@ pub struct Strips {
     pub length: i128,
     /// Those of the body's declarations that a thread with no iteration must not evaluate.
     pub initializers: Vec<ExprId>,
+    /// The loads of the first window's loop that are the same in all its iterations.
+    pub steady: Vec<Occurrences>,
 }
 
 /// A condition, and the truth that it must have.
@@ -162,7 +164,8 @@ pub struct Tiling {
     pub carried: Vec<(SymbolId, bool)>,
     /// The other variables that `before` declares.
     pub scratch: Vec<SymbolId>,
-    /// The side of a thread's square.
+    /// The sides of a block's square of threads, and of a thread's square of cells.
+    pub across: i128,
     pub cells: i128,
     /// A thread's cells come in runs of this many neighbours, which one load from shared memory serves.
     pub run: i128,
@@ -239,11 +242,12 @@ impl Transposition {
 }
 
 impl Tiling {
-    /// A block is a square of threads with this side.
-    pub const THREADS_ACROSS: i128 = 16;
+    pub fn threads(&self) -> i128 {
+        self.across.pow(2)
+    }
 
     pub fn side(&self) -> i128 {
-        Self::THREADS_ACROSS * self.cells
+        self.across * self.cells
     }
 
     /// Whether a thread has so many registers that a multiprocessor holds only one block.
@@ -258,7 +262,7 @@ impl Tiling {
 
     /// How many elements of each operand a thread fetches at a time.
     pub fn turns(&self) -> i128 {
-        self.side() * self.terms / Mapping::THREADS
+        self.side() * self.terms / self.threads()
     }
 }
 

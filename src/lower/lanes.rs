@@ -127,9 +127,23 @@ impl Lowering<'_, '_> {
             let mut work = turns(self.if_in_range(&axis, number.clone(), &[], |this| body(this, at)));
             // With no branch between them, a lane's loads are on their way together.
             if inner.is_long && inner.row_turns.is_none() {
-                let whole = turns(simplify::scoped(
-                    self.with_values(axis.counters(number), &[], |this| this.contents(shared.body)),
-                ));
+                let (mut whole, mut loads, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+                for (base, places) in &inner.ahead {
+                    let ty = array(self.program.ty(places[0]), &[inner.turns]);
+                    let values = self.variable(Name::After(*base, "ahead"), &ty);
+                    whole.push(Step::Declare(values, None));
+                    loads.push((Value::from(values).at(turn.into()), places[0]));
+                    slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
+                }
+                if !loads.is_empty() {
+                    let loads = self.with_values(axis.counters(number.clone()), &[], |this| {
+                        loads.into_iter().map(|(slot, place)| slot.set(this.place(place))).collect()
+                    });
+                    whole.extend(unrolled(turn, inner.turns, loads));
+                }
+                whole.extend(turns(simplify::scoped(self.with_values(axis.counters(number), &[], |this| {
+                    this.replacing(slots, |this| this.contents(shared.body))
+                }))));
                 let is_whole = (Value::from(first) + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
                 work = vec![Step::IfElse(is_whole, whole, work)];
             }

@@ -101,7 +101,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         Some(Mapping::Tiles(tiling)) => {
             let tiles = tile_counts(tiling, &Value::Int(tiling.side()), plan.extents.iter().cloned());
             (launch.work, launch.num_threads) =
-                (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), whole_block);
+                (Work::Teams(tiles.into_iter().reduce(std::ops::Mul::mul), None), Some(Value::Int(tiling.threads())));
         }
         Some(Mapping::Windows(windows)) => {
             let (boxes, threads) = (plan.extents[0].clone(), Value::Int(windows.block));

@@ -130,6 +130,9 @@ impl Lowering<'_, '_> {
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
             _ if self.env.dropped.contains(&stmt) => Some(Vec::new()),
+            StmtKind::If { condition, then, .. } if self.env.evaluated.get(&condition).is_some_and(|it| it.is(1)) => {
+                Some(self.statement(then))
+            }
             StmtKind::Directive { .. } => Some(self.directive(stmt)),
             StmtKind::Declaration(declaration) if self.region.is_some_and(|region| region.data.stmt == stmt) => {
                 Some(self.initializers(declaration))

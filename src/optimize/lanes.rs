@@ -35,6 +35,8 @@ pub const WARP: i128 = 32;
 const ORDERED_LANES: i128 = 8;
 /// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
 const TERMS: i128 = 64;
+/// So many arrays' terms fit in registers.
+const MOST_AHEAD: usize = 3;
 /// The most ranges of memory that a kernel compares for one loop.
 const MOST_SPANS: usize = 16;
 const SECTOR_BYTES: u64 = 32;
@@ -198,7 +200,9 @@ impl Sharing<'_> {
             sequential: false,
             hides_threads: false,
         };
-        Ok(LaneLoop { apart, ..LaneLoop::new(self.inner.whole, shared, Vec::new(), accumulators) })
+        let mut ahead = super::portable::steady_loads(nest, plan, self.inner, Some(header.counter));
+        ahead.truncate(MOST_AHEAD);
+        Ok(LaneLoop { apart, ahead, ..LaneLoop::new(self.inner.whole, shared, Vec::new(), accumulators) })
     }
 
     /// None for a variable that needs no folding: each iteration has its own value, or the grid reduces it.

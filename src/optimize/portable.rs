@@ -7,6 +7,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Occurrences};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::{Type, TypeKind};
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::{IndexMap, IndexSet};
@@ -136,11 +137,40 @@ pub fn by_place<'s>(accesses: impl IntoIterator<Item = &'s Access>) -> Vec<Vec<&
 
 /// None unless the accesses can be replaced by a variable that holds a plain number.
 pub fn occurrences(nest: &Nest, same: &[&Access]) -> Option<Occurrences> {
+    occurrences_of(nest, same, |ty| ty.is_integer() || ty.is_float())
+}
+
+pub fn occurrences_of(nest: &Nest, same: &[&Access], suits: impl Fn(&Type) -> bool) -> Option<Occurrences> {
     let is_plain = |access: &&Access| {
-        let ty = nest.program.ty(access.expr);
         !access.in_callee
-            && (ty.is_integer() || ty.is_float())
+            && suits(nest.program.ty(access.expr))
             && access.place.path.iter().all(|part| !matches!(part, crate::analysis::accesses::Part::Unknown(_)))
     };
     same.iter().all(is_plain).then(|| Some((nest.base(same[0])?, same.iter().map(|access| access.expr).collect())))?
+}
+
+/// The loads that each iteration of an inner loop makes and that can be made before it: with its counter, those
+/// that vary with that, and otherwise those that do not.
+pub fn steady_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop, counter: Option<SymbolId>) -> Vec<Occurrences> {
+    let (id, written) = (inner.header.stmt, nest.summary.written());
+    let is_steady = |it: &&Access| {
+        !it.is_conditional
+            && it.loops.last() == Some(&id)
+            && !it.place.path.is_empty()
+            && nest.summary.moves(&it.place, id) == counter.is_some()
+            && nest.accesses_in_expr(it.expr).all(|part| !written.contains(&part.place.root))
+            && (plan.is_separated || !nest.follows_store(it))
+            && nest.is_named_outside(it, inner.whole, counter)
+    };
+    let loads: Vec<&Access> = nest.accesses_in(inner.header.body).filter(is_steady).collect();
+    let suits = |ty: &Type| is_plain_value(nest.program, ty);
+    by_place(outermost(nest, &loads)).iter().filter_map(|same| occurrences_of(nest, same, suits)).collect()
+}
+
+/// A number, or a struct of numbers that a thread can load in one or two pieces.
+pub fn is_plain_value(program: Program, ty: &Type) -> bool {
+    let is_number = |ty: &Type| ty.is_integer() || ty.is_float();
+    let TypeKind::Record(tag) = ty.kind else { return is_number(ty) };
+    program.model.tags[tag].members.iter().all(|it| is_number(&it.ty) && it.ty.same(&it.ty.unqualified()))
+        && matches!(program.size_of(ty), Some(8 | 16 | 32))
 }

@@ -59,9 +59,9 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
     }
     loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
     let (mut versions, mut refusal) = (Vec::new(), Refusal::new());
-    for cells in cell_sides(nest, &tiling, plan.axes().len() > 2) {
+    for sides in cell_sides(nest, &tiling, plan.axes().len() > 2) {
         let sized =
-            with_sizes(nest, tiling.clone(), cells).and_then(|sized| Ok((size_checks(nest, &plan, &sized)?, sized)));
+            with_sizes(nest, tiling.clone(), sides).and_then(|sized| Ok((size_checks(nest, &plan, &sized)?, sized)));
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
         let [row, column] = tiling.axes.map(|position| program.name(plan.axes()[position].counter));
         let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
@@ -118,6 +118,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         definitions: cell.portable.definitions.clone(),
         carried: Vec::new(),
         scratch: Vec::new(),
+        across: 0,
         cells: 0,
         run: 0,
         streams: Default::default(),
@@ -164,26 +165,28 @@ fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
     )
 }
 
-/// The largest square of cells that the registers hold, and the next smaller. Batches tend to be of small matrices.
+/// The threads across a block and the cells across a thread: the most that the registers hold, and then fewer. Batches
+/// tend to be of small matrices.
 /// OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a minute for the large one.
-fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<i128> {
+fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
     match footprint(nest.program, tiling) {
-        _ if !nest.settings.is_cuda_like => vec![4],
-        (..=4, ..=8) if !is_batched => vec![8, 4],
-        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => vec![8, 4],
-        _ => vec![4, 2],
+        _ if !nest.settings.is_cuda_like => vec![(16, 4)],
+        (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4)],
+        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => vec![(16, 8), (16, 4)],
+        (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
+        _ => vec![(16, 4), (16, 2)],
     }
 }
 
 /// With as many terms at a time as shared memory holds twice.
-fn with_sizes(nest: &Nest, mut tiling: Tiling, cells: i128) -> Result<Tiling, Refusal> {
+fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)) -> Result<Tiling, Refusal> {
     let (state, operands) = footprint(nest.program, &tiling);
     let size = |operand: &Operand| register_bytes(nest.program, nest.program.ty(operand.loads[0]));
     let widest = tiling.operands.iter().map(size).max().unwrap_or(4).max(if cells == 8 { state } else { 0 });
-    (tiling.cells, tiling.run) = (cells, cells.min((WIDE_LOAD / widest).max(1)));
+    (tiling.across, tiling.cells, tiling.run) = (across, cells, cells.min((WIDE_LOAD / widest).max(1)));
     let room = if tiling.is_heavy() { HEAVY_SHARED_BYTES } else { SHARED_BYTES };
     let fits = |&terms: &i128| {
-        2 * terms * tiling.width() * operands <= room && state <= 16 && terms * tiling.side() >= Mapping::THREADS
+        2 * terms * tiling.width() * operands <= room && state <= 16 && terms * tiling.side() >= tiling.threads()
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
     let turns = tiling.turns();
@@ -216,13 +219,14 @@ fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<Vec<Check>, 
         }
         checked.push(each);
     }
-    let tiles = tile_counts(tiling, &Value::Int(tiling.side()), plan.extents.iter().cloned())
-        .into_iter()
-        .reduce(|a, b| Helper::Times.of([a, b]));
-    // A multiprocessor with one of the smaller tiles does the work of several that have none.
-    let weight = if tiling.cells == 8 { 1 } else { 2 };
-    checks
-        .extend(tiles.filter(|_| nest.settings.is_cuda_like).map(|tiles| Check::Occupies(Value::Int(weight) * tiles)));
+    let product = |counts: Vec<Value>| counts.into_iter().reduce(|a, b| Helper::Times.of([a, b]));
+    let work = match tiling.cells {
+        // Of the largest tiles, a part counts as a part.
+        8 => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
+        // A multiprocessor with one of the smaller tiles does the work of several that have none.
+        _ => product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(2) * it),
+    };
+    checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));
     Ok(checks)
 }
 

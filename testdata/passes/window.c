@@ -86,6 +86,23 @@ static void all_pairs(int n, const float *a, float *c) {
   printf("%d\n", pairs);
 }
 
+typedef struct {
+  float x, y, z, mass;
+} Body;
+
+static void pairs_of_structs(int n, const Body *bodies, float *c) {
+  // Window: yes, `bodies`
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < n; j++) {
+      float apart = bodies[j].x - bodies[i].x + bodies[j].y * bodies[j].z;
+      if (apart > 0) sum += bodies[j].mass * apart;
+    }
+    c[i] = sum;
+  }
+}
+
 static void row_argmax(int n, int m, const float *a, float *c) {
   // Window: yes, in strips of 32
   LOOP(1)
@@ -95,6 +112,18 @@ static void row_argmax(int n, int m, const float *a, float *c) {
     for (int j = 1; j < m; j++)
       if (a[i * m + j] + j % 9 > best) best = a[i * m + j] + j % 9, at = j;
     c[i] = at;
+  }
+}
+
+static void rows_at_offsets(int n, int m, const float *a, float *c) {
+  // Window: yes, in strips
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    const float *row = a + i / (m / 20) * m;
+    float last = 0;
+    for (int j = 0; j < m; j++)
+      if (a[j] < a[i]) last = row[j] - last;
+    c[i] = last;
   }
 }
 
@@ -176,6 +205,9 @@ int main(void) {
   CASE(cube(27, a, c));
   CASE(small_products(93, a, c));
   CASE(all_pairs(257, a, c));
+  CASE(rows_at_offsets(70, 45, a, c));
+  CASE(pairs_of_structs(257, (const Body *)a, c));
+  CASE(pairs_of_structs(300, (const Body *)(a + 1), c));
   CASE(row_argmax(150, 77, a, c));
   CASE(no_strips(150, 77, a, c));
   CASE(few_bytes(150, 131, a, c));

@@ -11,8 +11,10 @@
 
 #ifdef O2C_EMULATOR
 #define O2C_UNROLL
+#define O2C_KEEP_ROLLED
 #else
 #define O2C_UNROLL _Pragma("unroll")
+#define O2C_KEEP_ROLLED _Pragma("unroll 1")
 #endif
 
 /* hipcc also parses device functions while it compiles for the host, where these are missing. */

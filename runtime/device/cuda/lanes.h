@@ -55,9 +55,14 @@ O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_va
   O2C_UNROLL
   for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) o2c_terms[o2c_turn * o2c_lanes + threadIdx.x % o2c_lanes] = o2c_values[o2c_turn];
   o2c_meet_lanes(o2c_lanes);
-  O2C_UNROLL
-  for (int o2c_term = 0; o2c_term < o2c_turns * o2c_lanes; o2c_term++)
-    *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_term]);
+  /* Unrolled in whole, this would take a register for each term. */
+  const int o2c_all = o2c_turns * o2c_lanes, o2c_some = o2c_all % 32 ? o2c_all : 32;
+  O2C_KEEP_ROLLED
+  for (int o2c_first = 0; o2c_first < o2c_all; o2c_first += o2c_some) {
+    O2C_UNROLL
+    for (int o2c_term = 0; o2c_term < o2c_some; o2c_term++)
+      *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_first + o2c_term]);
+  }
 }
 
 /* The bytes from one element to another, in either order. */

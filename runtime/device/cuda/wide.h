@@ -40,12 +40,20 @@ O2C_ON_DEVICE bool o2c_are_aligned(int o2c_length, const o2c_t *o2c_address, con
   return (o2c_size)o2c_address % (o2c_length * sizeof(o2c_t)) == 0 && o2c_are_aligned(o2c_length, o2c_others...);
 }
 
+template <class o2c_t, int o2c_length>
+struct __attribute__((__aligned__(o2c_length * sizeof(o2c_t) < 16 ? o2c_length * sizeof(o2c_t) : 16), __may_alias__)) o2c_run_of {
+  o2c_t o2c_at[o2c_length];
+};
+
 /* A run of elements whose address is aligned. */
 template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_wide(o2c_t (&o2c_own)[o2c_length], const o2c_t *o2c_from) {
-  o2c_mover<0, sizeof o2c_own, 16>::template o2c_load<16>((char *)o2c_own, (const char *)o2c_from);
+  const o2c_run_of<o2c_t, o2c_length> o2c_run = *(const o2c_run_of<o2c_t, o2c_length> *)o2c_from;
+  __builtin_memcpy(o2c_own, &o2c_run, sizeof o2c_own);
 }
 template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_store_wide(o2c_t *o2c_to, const o2c_t (&o2c_own)[o2c_length]) {
-  o2c_mover<0, sizeof o2c_own, 16>::template o2c_store<16>((char *)o2c_to, (const char *)o2c_own);
+  o2c_run_of<o2c_t, o2c_length> o2c_run;
+  __builtin_memcpy(&o2c_run, o2c_own, sizeof o2c_own);
+  *(o2c_run_of<o2c_t, o2c_length> *)o2c_to = o2c_run;
 }
 
 /* The same at any address, where only `left` elements may remain. */

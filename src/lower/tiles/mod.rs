@@ -28,8 +28,6 @@ use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{BinaryOp, StmtId};
 
-const THREADS_ACROSS: i128 = Tiling::THREADS_ACROSS;
-
 /// The rows or the columns of a tile.
 struct Axis {
     counter: SymbolId,
@@ -64,7 +62,7 @@ impl Tile<'_> {
         if self.tiling.cells == run {
             return own + cell.clone();
         }
-        own + cell.clone() % Value::Int(run) + cell.clone() / Value::Int(run) * Value::Int(run * THREADS_ACROSS)
+        own + cell.clone() % Value::Int(run) + cell.clone() / Value::Int(run) * Value::Int(run * self.tiling.across)
     }
 
     fn counter(&self, axis: usize, place: Value) -> (SymbolId, Value) {
@@ -86,9 +84,8 @@ impl Lowering<'_, '_> {
         }
         steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
         let thread = Value::from(Builtin::Thread).cast(&Type::int());
-        let own =
-            [("row", thread.clone() / Value::Int(THREADS_ACROSS)), ("column", thread % Value::Int(THREADS_ACROSS))]
-                .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run), &mut steps));
+        let own = [("row", thread.clone() / Value::Int(tiling.across)), ("column", thread % Value::Int(tiling.across))]
+            .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run), &mut steps));
 
         let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));
         let sum = iterations(self, &tiling.sum);
@@ -203,7 +200,7 @@ impl Lowering<'_, '_> {
         let (run, mut steps) = (tile.tiling.run, Vec::new());
         let first = Value::from(v) * Value::Int(run);
         let y = self.keep(Name::Own("y"), &Type::int(), tile.place(0, &u.into()), &mut steps);
-        let x = tile.axes[1].own.clone() + Value::from(v) * Value::Int(run * THREADS_ACROSS);
+        let x = tile.axes[1].own.clone() + Value::from(v) * Value::Int(run * tile.tiling.across);
         let x = self.keep(Name::Own("x"), &Type::int(), x, &mut steps);
         let left = self.keep(Name::Own("left"), &Type::int(), tile.axes[1].length.clone() - x.clone(), &mut steps);
         let cells = tile.cells.iter().map(|&it| Value::from(it).at(u.into()).at(first.clone() + turn.into())).collect();

@@ -3,7 +3,7 @@
 use super::Tile;
 use crate::ir::build::{array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
-use crate::ir::{Mapping, Operand, Tiling};
+use crate::ir::{Operand, Tiling};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -33,7 +33,7 @@ impl Share<'_> {
             _ => (turn.clone() / width.clone(), turn % width.clone()),
         };
         let runs = across.clone() / width.clone();
-        let slow = thread.clone() / runs.clone() + run * (Value::Int(Mapping::THREADS * self.width()) / across);
+        let slow = thread.clone() / runs.clone() + run * (Value::Int(tile.tiling.threads() * self.width()) / across);
         let fast = thread % runs * width + within;
         if self.operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
     }

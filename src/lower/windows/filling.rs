@@ -3,7 +3,7 @@
 use super::{Block, Span, all};
 use crate::ir::Window;
 use crate::ir::build::{array, counted, digit, unrolled};
-use crate::ir::code::{Name, Step, Value, VariableId};
+use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -95,7 +95,11 @@ impl Lowering<'_, '_> {
             })]);
         }
         let attempt = self.with_values(counters.into_iter().collect(), &window.definitions, |this| {
-            let load = own.set(this.place(window.loads[0]));
+            let (element, ty) = (this.place(window.loads[0]), this.program.ty(window.loads[0]));
+            let load = match this.program.size_of(ty).filter(|_| !ty.is_scalar()) {
+                Some(size) => Step::Do(Helper::LoadMembers([0, size as u16]).of([own.address(), element.address()])),
+                None => own.set(element),
+            };
             let guards = window
                 .guards
                 .iter()

@@ -6,7 +6,7 @@ mod strips;
 use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::build::{array, counted, digit, unrolled_while};
+use crate::ir::build::{array, converted, counted, digit, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
@@ -110,29 +110,19 @@ impl Lowering<'_, '_> {
             }
             None => Step::Barrier,
         });
-        let work = |this: &mut Self| match is_whole {
-            Some(is_whole) => vec![Step::IfElse(
-                is_whole.into(),
-                this.turns(shared, grid, block, true),
-                this.turns(shared, grid, block, false),
-            )],
-            None => this.turns(shared, grid, block, false),
-        };
-        let Some((variable, [low, high])) = mapping.usual else { return [steps, work(self)].concat() };
-        // The device compiler makes a copy for each case, in which it knows the lengths of the inner loops.
-        let (actual, case) =
-            (self.binding(variable).place(), self.variable(Name::After(variable, "case"), &Type::int()));
-        let is_usual = Value::Int(low - 1).less(actual.clone()).and(actual.clone().less(Value::Int(high + 1)));
-        let (ty, mut body) = (self.program.symbol(variable).ty.unqualified(), Vec::new());
-        let value = Value::Int(low - 1).less(case.into()).choose(case.into(), actual.clone());
-        let known = self.keep(Name::After(variable, "known"), &ty, value, &mut body);
-        body.extend(self.substituting(vec![(variable, known)], work));
-        let chosen = Step::If(Value::from(case).equals(is_usual.choose(actual, Value::Int(low - 1))), body);
-        [
-            steps,
-            vec![Step::Unroll, counted(case, Value::Int(low - 1), Value::Int(high + 1), Value::Int(1), vec![chosen])],
-        ]
-        .concat()
+        let mut work = self.turns(shared, grid, block, is_whole.is_some());
+        if let Some((variable, usual)) = &mapping.usual {
+            // With the lengths of the inner loops known, the device compiler unrolls them and shares their loads.
+            for &value in usual.iter().rev() {
+                let known = vec![(*variable, converted(Value::Int(value), &self.program.symbol(*variable).ty))];
+                let copy = self.substituting(known, |this| this.turns(shared, grid, block, is_whole.is_some()));
+                work = vec![Step::IfElse(self.binding(*variable).place().equals(Value::Int(value)), copy, work)];
+            }
+        }
+        if let Some(is_whole) = is_whole {
+            work = vec![Step::IfElse(is_whole.into(), work, self.turns(shared, grid, block, false))];
+        }
+        [steps, work].concat()
     }
 
     /// A thread's iterations. With `is_whole`, the windows' conditions are known to hold.

@@ -9,54 +9,60 @@ use crate::ir::iterations::Iterations;
 use crate::ir::{Grid, Node, Strips};
 use crate::lower::lowering::Lowering;
 use crate::sema::types::Type;
-use crate::syntax::ast::StmtKind;
+use crate::syntax::ast::{ExprId, StmtKind};
 
 impl Lowering<'_, '_> {
     pub(super) fn in_strips(&mut self, grid: &Grid, block: &Block, strips: &Strips) -> Vec<Step> {
         let (program, axis, mut steps) = (self.program, &block.axes[0], Vec::new());
         let is_real =
             self.keep(Name::Own("is_real"), &Type::int(), block.thread.clone().less(axis.length.clone()), &mut steps);
-        let guarded = |this: &mut Self, &value| {
-            let ty = program.ty(value).decayed().unqualified();
-            let zero = if ty.is_scalar() { converted(Value::Int(0), &ty) } else { Value::Zeros.cast(&ty) };
-            (value, is_real.clone().choose(this.place(value), zero))
+        let is_plain = |node: &Node| match node {
+            Node::Loop(inner) => block.mapping.windows.iter().all(|it| it.loops[0].stmt != inner.header.stmt),
+            _ => node.stmt().is_some_and(|stmt| !matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_))),
         };
         let body = self.with_values(vec![axis.at(block.thread.clone())], &[], |this| {
-            let initializers = strips.initializers.iter().map(|value| guarded(this, value)).collect();
-            this.replacing(initializers, |this| {
-                let lower = |node: &Node| match (node, node.stmt()) {
-                    (Node::Loop(inner), _)
-                        if block.mapping.windows.iter().any(|it| it.loops[0].stmt == inner.header.stmt) =>
-                    {
-                        let work = this.strip_loop(&inner.header, block, strips.length, &is_real);
-                        this.comments(inner.whole).into_iter().chain(work).collect()
-                    }
-                    (_, Some(stmt)) if !matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_)) => {
-                        let work = Step::If(is_real.clone(), this.statement(stmt));
-                        this.comments(stmt).into_iter().chain([work]).collect()
-                    }
-                    _ => this.node(node),
-                };
-                let steps = grid.body.iter().flat_map(lower).collect();
-                if this.redeclares(&grid.body.iter().filter_map(Node::stmt).collect::<Vec<_>>()) {
-                    vec![Step::Block(steps)]
-                } else {
-                    steps
+            let lower = |nodes: &[Node]| match &nodes[0] {
+                first if is_plain(first) => {
+                    let work = nodes.iter().filter_map(Node::stmt).flat_map(|stmt| this.item(stmt));
+                    vec![Step::If(is_real.clone(), work.collect())]
                 }
-            })
+                Node::Loop(inner) => {
+                    let work = this.strip_loop(&inner.header, block, strips, &is_real);
+                    this.comments(inner.whole).into_iter().chain(work).collect()
+                }
+                other => {
+                    let values = strips.initializers.iter().map(|&it| (it, this.value_if(&is_real, it))).collect();
+                    this.replacing(values, |this| this.node(other))
+                }
+            };
+            let steps = grid.body.chunk_by(|a, b| is_plain(a) && is_plain(b)).flat_map(lower).collect();
+            let needs_braces = this.redeclares(&grid.body.iter().filter_map(Node::stmt).collect::<Vec<_>>());
+            if needs_braces { vec![Step::Block(steps)] } else { steps }
         });
         [steps, body].concat()
     }
 
-    fn strip_loop(&mut self, each: &CanonicalLoop, block: &Block, length: i128, is_real: &Value) -> Vec<Step> {
-        let (counter, length, mut body) = (each.counter, Value::Int(length), Vec::new());
+    /// Zero where the condition fails.
+    fn value_if(&mut self, condition: &Value, expr: ExprId) -> Value {
+        let ty = self.program.ty(expr).decayed().unqualified();
+        let zero = if ty.is_scalar() { converted(Value::Int(0), &ty) } else { Value::Zeros.cast(&ty) };
+        condition.clone().choose(self.place(expr), zero)
+    }
+
+    fn strip_loop(&mut self, each: &CanonicalLoop, block: &Block, strips: &Strips, is_real: &Value) -> Vec<Step> {
+        let (mut steps, mut slots) = (Vec::new(), Vec::new());
+        for (base, places) in strips.steady.iter().filter(|_| each.stmt == block.mapping.windows[0].loops[0].stmt) {
+            let (ty, value) = (self.program.ty(places[0]).unqualified(), self.value_if(is_real, places[0]));
+            let own = self.keep(Name::After(*base, "own"), &ty, value, &mut steps);
+            slots.extend(places.iter().map(|&place| (place, own.clone())));
+        }
+        let (counter, length, mut body) = (each.counter, Value::Int(strips.length), Vec::new());
         let iterations = Iterations::of(self.program, each, &mut |expr, _| self.value(expr));
         let done = self.variable(Name::After(counter, "done"), &count_type());
         let span = self.span(counter, &iterations, done.into(), length.clone(), &mut body);
         let offset = self.variable(Name::After(counter, "offset"), &Type::int());
         let mut fills: (Vec<_>, Vec<_>) = Default::default();
         let work = self.with_values(vec![span.at(offset.into())], &[], |this| {
-            let mut slots = Vec::new();
             for (window, room) in block.windows().filter(|it| it.0.loops[0].stmt == each.stmt) {
                 let loops: Vec<Span> = [span.clone()].into_iter().chain(block.spans(&window.loops[1..])).collect();
                 fills.extend([this.fill(block, window, room.clone(), &loops, None)]);
@@ -79,6 +85,6 @@ impl Lowering<'_, '_> {
             ]
             .concat(),
         );
-        vec![Step::KeepRolled, counted(done, Value::Int(0), iterations.count(), length, body)]
+        [steps, vec![Step::KeepRolled, counted(done, Value::Int(0), iterations.count(), length, body)]].concat()
     }
 }

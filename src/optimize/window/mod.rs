@@ -15,7 +15,7 @@
 mod paths;
 pub mod strips;
 
-use crate::analysis::accesses::{Access, Atom, Polynomial};
+use crate::analysis::accesses::{Access, Atom, Place, Polynomial};
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -25,11 +25,11 @@ use crate::optimize::lanes::WARP;
 use crate::optimize::loops::listed;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::{by_place, outermost};
+use crate::optimize::portable::{by_place, is_plain_value, outermost};
 use crate::optimize::{axes, loops, restrict};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::BinaryOp;
+use crate::syntax::ast::{BinaryOp, ExprKind};
 use indexmap::IndexSet;
 
 /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
@@ -93,13 +93,32 @@ fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)
             && !nest.reduces_aggregate();
     axes::steady_extents(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;
     let (mut windows, mut refusal) = (Vec::new(), None);
-    for same in by_place(outermost(nest, &loads)) {
+    let loads = whole_structs(nest.program, &outermost(nest, &loads));
+    for same in by_place(&loads) {
         match paths::window(nest, axes, &same) {
             Ok(window) => windows.extend(window),
             Err(reason) => refusal = Some(reason),
         }
     }
     Some((windows, refusal))
+}
+
+/// The loads, with those of members turned into loads of their struct where they take most of it.
+fn whole_structs(program: Program, loads: &[&Access]) -> Vec<Access> {
+    let whole = |access: &Access| match (program.bare(access.expr), access.place.path.split_last()) {
+        (&ExprKind::Member { base, arrow: false, .. }, Some((_, path)))
+            if is_plain_value(program, program.ty(base)) =>
+        {
+            Some(Access { expr: base, place: Place { root: access.place.root, path: path.to_vec() }, ..access.clone() })
+        }
+        _ => None,
+    };
+    let is_mostly_read = |own: &Access| {
+        let members = by_place(loads.iter().copied().filter(|it| whole(it).is_some_and(|it| it.place == own.place)));
+        let bytes: u64 = members.iter().filter_map(|same| program.size_of(program.ty(same[0].expr))).sum();
+        Some(2 * bytes) > program.size_of(program.ty(own.expr))
+    };
+    loads.iter().map(|&access| whole(access).filter(is_mostly_read).unwrap_or_else(|| access.clone())).collect()
 }
 
 /// The threads along each axis. A short axis fits in whole.
@@ -138,8 +157,8 @@ fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result
     finish(nest, plan, mapping)
 }
 
-/// The one variable that a loop's length depends on, and the range of its positive values that make that 3 to 7.
-fn usual_values(nest: &Nest, each: &CanonicalLoop) -> Option<(SymbolId, [i128; 2])> {
+/// The one variable that a loop's length depends on, and its values that make that 3, 5 or 7.
+fn usual_values(nest: &Nest, each: &CanonicalLoop) -> Option<(SymbolId, Vec<i128>)> {
     let range = nest.summary.range(each.stmt)?;
     let span = range.high.minus(&range.low)?;
     let Some(Atom::Variable(variable)) = span.atoms().next() else { return None };
@@ -147,14 +166,16 @@ fn usual_values(nest: &Nest, each: &CanonicalLoop) -> Option<(SymbolId, [i128; 2
         let at = span.substituted(|atom| {
             if atom == Atom::Variable(variable) { Polynomial::number(value) } else { Polynomial::atom(atom) }
         });
-        at.and_then(|span| span.constant()).is_some_and(|span| (2..=6).contains(&span))
+        at.and_then(|span| span.constant()).is_some_and(|span| [2, 4, 6].contains(&span))
     };
-    Some((variable, [(1..8).find(is_usual)?, (1..8).rfind(is_usual)?]))
+    Some((variable, (1..8).filter(is_usual).collect()))
 }
 
 fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<Plan<'a>, Refusal> {
     let (program, axes) = (nest.program, plan.axes().to_vec());
-    let is_staged = |access: &&Access| mapping.windows.iter().any(|window| window.loads.contains(&access.expr));
+    let is_staged = |access: &&Access| {
+        mapping.windows.iter().flat_map(|it| &it.loads).any(|&load| program.at(access.expr).contains(program.at(load)))
+    };
     restrict::allow_moves(nest, &mut plan, &nest.summary.accesses.iter().filter(is_staged).collect::<Vec<_>>())?;
     loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
     let along = |(at, axis)| loops::count(program, axis).wide().divided_up(Value::Int(mapping.extent(at)));

@@ -8,7 +8,7 @@ use crate::ir::{Guard, Side, Window};
 use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::{Portable, occurrences};
+use crate::optimize::portable::{Portable, is_plain_value, occurrences_of};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
@@ -28,7 +28,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     let program = nest.program;
     let unclear =
         || format!("`{}` is under a condition that another thread cannot evaluate", program.spell(same[0].expr));
-    let Some((base, places)) = occurrences(nest, same) else { return Ok(None) };
+    let Some((base, places)) = occurrences_of(nest, same, |ty| is_plain_value(program, ty)) else { return Ok(None) };
     let Some(path) = Path::to(nest, axes, places[0]) else { return Ok(None) };
     let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
     let is_steady = |each: &CanonicalLoop| {
@@ -74,7 +74,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     let is_alike = |&place: &ExprId| {
         program.alike(place, places[0])
             && Path::to(nest, axes, place)
-                .is_some_and(|other| other.guards == path.guards && other.earlier.starts_with(&path.earlier))
+                .is_some_and(|other| other.guards.starts_with(&path.guards) && other.earlier.starts_with(&path.earlier))
     };
     let loads = places.iter().copied().filter(is_alike).collect();
     Ok(Some(Window {

@@ -20,7 +20,7 @@ use crate::optimize::lanes::WARP;
 use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::declared_in;
+use crate::optimize::portable::{declared_in, steady_loads};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::walk;
 
@@ -46,6 +46,13 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     });
     windows.first()?;
     let (block, lengths) = if windows.iter().any(is_row) { FOR_ROWS } else { FOR_SHARED_LOADS };
+    // The loop of the first window is known to have iterations.
+    let steady: Vec<_> = body
+        .iter()
+        .filter_map(|node| if let Node::Loop(inner) = node { Some(inner) } else { None })
+        .filter(|inner| inner.header.stmt == windows[0].loops[0].stmt)
+        .flat_map(|inner| steady_loads(nest, plan, inner, None))
+        .collect();
     let version = initializers(nest, &ir::statements(body)?, &windows).and_then(|initializers| {
         let mut mapping = Windows {
             block,
@@ -58,7 +65,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             strides: false,
         };
         let length = lengths.into_iter().find(|&length| {
-            mapping.strips = Some(Strips { length, initializers: initializers.clone() });
+            mapping.strips = Some(Strips { length, initializers: initializers.clone(), steady: steady.clone() });
             set_capacities(program, &mut mapping, length)
         });
         length.ok_or("the windows are too large for shared memory")?;
