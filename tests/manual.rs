@@ -81,7 +81,8 @@ fn each_pass_does_what_its_example_shows() {
         let [("c", source), ("cuda", excerpt)] = blocks(section).collect::<Vec<_>>()[..] else { panic!("{pass}") };
         let (folder, name) = (scratch(), pass.to_lowercase());
         write(&folder, "example.c", format!("{source}\n"));
-        let translate = |options: &[&str]| succeed(omp2cuda(&folder).arg("example.c").args(options));
+        let asked = section.contains("With `--use-blas`").then_some("--use-blas");
+        let translate = |options: &[&str]| succeed(omp2cuda(&folder).arg("example.c").args(asked).args(options));
         translate(&["--explain"]).prints(&format!("applied   {pass}:"));
         let (literal, optimised) = (translate(&["--literal"]).stdout, translate(&[]).stdout);
         let lines = excerpt.lines().filter(|line| line.trim() != "...");

@@ -177,7 +177,13 @@ fn tile() {
     let built = build(&program.source, &EMULATED);
     program.is_right(&built, &[("OMP_NUM_TEAMS", "1")]);
     let limited = program.is_right(&built, &[("OMP_TEAMS_THREAD_LIMIT", "100")]);
-    assert!(!limited.stderr.contains("launch product_kernel "), "{limited}");
+    assert!(!limited.stderr.contains("launch product_kernel_medium "), "{limited}");
+    // These products fill a device with the largest tiles only if it is small.
+    let small =
+        program.is_right(&built, &[("OMP2CUDA_EMULATOR_MULTIPROCESSORS", "1"), ("OMP2CUDA_EMULATOR_RACES", "1")]);
+    for kernel in ["launch product_kernel ", "launch large_doubles_kernel "] {
+        assert!(small.stderr.contains(kernel), "{small}");
+    }
 }
 
 #[test]

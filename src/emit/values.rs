@@ -79,7 +79,9 @@ impl Printer<'_> {
             }
             Value::Call(Helper::Gemm, arguments) => {
                 let arguments: Vec<String> = arguments.iter().map(|each| self.argument(each)).collect();
-                Text::atom(format!("o2c_gemm(&{}, {})", self.region, arguments.join(", ")))
+                // The sizes and the operands each start a line.
+                let lines = [&arguments[..4], &arguments[4..7], &arguments[7..]].map(|line| line.join(", "));
+                Text::atom(format!("o2c_gemm(&{}, {})", self.region, lines.join(",\n         ")))
             }
             Value::Call(helper, arguments) => {
                 let arguments = arguments.iter().map(|each| self.argument(each)).collect();

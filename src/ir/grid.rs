@@ -102,7 +102,7 @@ pub struct LaneLoop {
     pub apart: Vec<(ExprId, Vec<ExprId>)>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
-    /// The loads that such a batch makes before it computes any term.
+    /// The loads that are made for such a batch while the one before is added.
     pub ahead: Vec<Occurrences>,
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,

@@ -6,7 +6,7 @@ use super::bindings::{Binding, Home};
 use super::combiners::identity;
 use super::lowering::{Lanes, Lowering};
 use crate::analysis::accumulations::Form;
-use crate::ir::build::{array, counted, unrolled};
+use crate::ir::build::{array, counted, unrolled, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
 use crate::ir::simplify;
 use crate::ir::{Accumulator, Grid, LaneLoop, Node, Row, Target};
@@ -86,6 +86,16 @@ impl Lowering<'_, '_> {
         }
         steps.append(&mut folding.before_loop);
         let own = Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
+        // Compared with a constant, this spares a register for each turn.
+        let left = inner.row_turns.map(|_| {
+            let left = axis.count.clone().cast(&Type::int()) - lanes.own.clone();
+            self.keep(Name::Own("left"), &Type::int(), left, &mut steps)
+        });
+        let in_row = |this: &mut Self, turns, body: &dyn Fn(&mut Self) -> Vec<Step>| {
+            let exists = left.iter().map(|left| (Value::from(turn) * Value::Int(lanes.count)).less(left.clone()));
+            let body = this.with_values(axis.counters(own.clone()), &[], body);
+            unrolled_while(turn, turns, exists.reduce(Value::and).unwrap_or(Value::Int(1)), body)
+        };
         let slots = |at: Value| {
             let slots = inner.rows.iter().map(|row| (row, Value::from(lanes.rows[&row.array]).at(at.clone())));
             slots.flat_map(|(row, slot)| row.element.1.iter().map(move |&place| (place, slot.clone()))).collect()
@@ -94,7 +104,7 @@ impl Lowering<'_, '_> {
             let rows: Vec<_> =
                 inner.rows.iter().filter(|row| if loads { row.is_loaded } else { row.is_stored }).collect();
             let Some(turns) = inner.row_turns.filter(|_| !rows.is_empty()) else { return Vec::new() };
-            this.while_in_range(&axis, (turn, turns), own.clone(), &[], |this| {
+            in_row(this, turns, &|this| {
                 let pairs = rows
                     .iter()
                     .map(|row| (Value::from(lanes.rows[&row.array]).at(turn.into()), this.place(row.element.1[0])));
@@ -104,7 +114,7 @@ impl Lowering<'_, '_> {
         steps.extend(moves(self, true));
         let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.contents(shared.body));
         if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
-            steps.extend(self.while_in_range(&axis, (turn, turns), own.clone(), &[], |this| body(this, turn.into())));
+            steps.extend(in_row(self, turns, &|this| body(this, turn.into())));
         } else if folding.after_turns.is_empty() {
             let mut each = |first: Value, stride| {
                 self.over(&axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
@@ -117,40 +127,51 @@ impl Lowering<'_, '_> {
             }
             steps.extend(work);
         } else {
-            let first = self.variable(Name::Own("first"), &axis.index_type);
+            let first =
+                self.variable(Name::Own("first"), &if left.is_some() { Type::int() } else { axis.index_type.clone() });
             let (number, batch) = (
                 Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone(),
                 Value::Int(inner.turns * lanes.count),
             );
             let at = Value::from(first) / Value::Int(lanes.count) + turn.into();
             let turns = |work: Vec<Step>| unrolled(turn, inner.turns, [folding.in_each_turn.clone(), work].concat());
-            let mut work = turns(self.if_in_range(&axis, number.clone(), &[], |this| body(this, at)));
-            // With no branch between them, a lane's loads are on their way together.
+            let mut work = turns(match &left {
+                Some(left) => {
+                    let exists = (Value::from(first) + Value::from(turn) * Value::Int(lanes.count)).less(left.clone());
+                    vec![Step::If(exists, self.with_values(axis.counters(number.clone()), &[], |this| body(this, at)))]
+                }
+                None => self.if_in_range(&axis, number.clone(), &[], |this| body(this, at)),
+            });
+            // With no branch between them, a lane's loads are on their way together, while it adds the batch before.
             if inner.is_long && inner.row_turns.is_none() {
-                let (mut whole, mut loads, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+                let (mut loads, mut slots) = (Vec::new(), Vec::new());
                 for (base, places) in &inner.ahead {
                     let ty = array(self.program.ty(places[0]), &[inner.turns]);
                     let values = self.variable(Name::After(*base, "ahead"), &ty);
-                    whole.push(Step::Declare(values, None));
+                    steps.push(Step::Declare(values, Some(Value::Zeros)));
                     loads.push((Value::from(values).at(turn.into()), places[0]));
                     slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
                 }
-                if !loads.is_empty() {
-                    let loads = self.with_values(axis.counters(number.clone()), &[], |this| {
-                        loads.into_iter().map(|(slot, place)| slot.set(this.place(place))).collect()
+                let is_whole = |first: Value| (first + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
+                let [early, next] = [Value::Int(0), Value::from(first) + batch.clone()].map(|first| {
+                    let work = self.with_values(axis.counters(first.clone() + own.clone()), &[], |this| {
+                        loads.iter().map(|(slot, place)| slot.clone().set(this.place(*place))).collect()
                     });
-                    whole.extend(unrolled(turn, inner.turns, loads));
-                }
-                whole.extend(turns(simplify::scoped(self.with_values(axis.counters(number), &[], |this| {
+                    (!loads.is_empty()).then(|| Step::If(is_whole(first), unrolled(turn, inner.turns, work)))
+                });
+                steps.extend(early);
+                let mut whole = turns(simplify::scoped(self.with_values(axis.counters(number), &[], |this| {
                     this.replacing(slots, |this| this.contents(shared.body))
-                }))));
-                let is_whole = (Value::from(first) + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
-                work = vec![Step::IfElse(is_whole, whole, work)];
+                })));
+                whole.extend(next);
+                work = vec![Step::IfElse(is_whole(first.into()), whole, work)];
             }
             let body = [folding.before_turns, work, folding.after_turns].concat();
             let mut batches = counted(first, Value::Int(0), axis.count.clone(), batch, body);
             if let (Step::For { condition, .. }, Some(turns)) = (&mut batches, inner.row_turns) {
-                *condition = Value::from(first).less(Value::Int(turns * lanes.count)).and(condition.clone());
+                *condition = Value::from(first)
+                    .less(Value::Int(turns * lanes.count))
+                    .and(Value::from(first).less(axis.count.clone().cast(&Type::int())));
                 steps.push(Step::Unroll);
             }
             steps.push(batches);

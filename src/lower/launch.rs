@@ -117,6 +117,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         }
         Some(Mapping::Transposed(_)) => {
             let mut threads = by_dimension(&plan.extents);
+            threads.swap(0, 1);
             for (extent, per_tile) in
                 threads.iter_mut().zip([Transposition::SIDE, Mapping::THREADS / Transposition::SIDE])
             {

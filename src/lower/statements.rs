@@ -130,8 +130,10 @@ impl Lowering<'_, '_> {
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
             _ if self.env.dropped.contains(&stmt) => Some(Vec::new()),
-            StmtKind::If { condition, then, .. } if self.env.evaluated.get(&condition).is_some_and(|it| it.is(1)) => {
-                Some(self.statement(then))
+            StmtKind::If { condition, then, otherwise }
+                if let Some(&Value::Int(known)) = self.env.evaluated.get(&condition) =>
+            {
+                Some(if known == 0 { otherwise } else { Some(then) }.map_or(Vec::new(), |arm| self.statement(arm)))
             }
             StmtKind::Directive { .. } => Some(self.directive(stmt)),
             StmtKind::Declaration(declaration) if self.region.is_some_and(|region| region.data.stmt == stmt) => {

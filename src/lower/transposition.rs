@@ -77,7 +77,8 @@ impl Lowering<'_, '_> {
                 this.env.evaluated = outer;
                 work
             });
-            [(1, 0), (0, 1)].into_iter().fold(
+            // Successive blocks load successive memory.
+            [(0, 0), (1, 1)].into_iter().fold(
                 [steps, vec![Step::Barrier], work, vec![Step::Barrier]].concat(),
                 |body, (at, dimension)| {
                     let [first, stride] =

@@ -35,9 +35,11 @@ use indexmap::IndexSet;
 
 /// With fewer terms, loading the tiles costs more than it saves.
 const LEAST_TERMS: i128 = 8;
+/// What a thread's registers hold of the next terms.
+const FETCHED_BYTES: i128 = 64;
 const WIDE_LOAD: i128 = 16;
 /// Cards that run CUDA or HIP have 48 KiB.
-const HEAVY_SHARED_BYTES: i128 = 36 << 10;
+const CARD_SHARED_BYTES: i128 = 36 << 10;
 /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
 const SHARED_BYTES: i128 = 31 << 10;
 
@@ -70,6 +72,11 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
             "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of `{sum}` at a time"
         )));
         version.checks.extend(checks);
+        for check in &mut version.checks {
+            if let Check::Fits(threads) = check {
+                *threads = tiling.threads();
+            }
+        }
         version.set_mapping(Mapping::Tiles(Box::new(tiling)));
         versions.push(version);
     }
@@ -184,9 +191,14 @@ fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)) ->
     let size = |operand: &Operand| register_bytes(nest.program, nest.program.ty(operand.loads[0]));
     let widest = tiling.operands.iter().map(size).max().unwrap_or(4).max(if cells == 8 { state } else { 0 });
     (tiling.across, tiling.cells, tiling.run) = (across, cells, cells.min((WIDE_LOAD / widest).max(1)));
-    let room = if tiling.is_heavy() { HEAVY_SHARED_BYTES } else { SHARED_BYTES };
+    // A thread with 64 sums of 4 bytes has no registers for more terms.
+    let has_room = nest.settings.is_cuda_like && (cells < 8 || tiling.is_heavy());
+    let room = if has_room { CARD_SHARED_BYTES } else { SHARED_BYTES };
     let fits = |&terms: &i128| {
-        2 * terms * tiling.width() * operands <= room && state <= 16 && terms * tiling.side() >= tiling.threads()
+        2 * terms * tiling.width() * operands <= room
+            && terms * tiling.side() * operands <= FETCHED_BYTES * tiling.threads()
+            && state <= 16
+            && terms * tiling.side() >= tiling.threads()
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
     let turns = tiling.turns();

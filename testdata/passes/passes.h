@@ -1,6 +1,7 @@
 /* The programs of this folder print a digest of each case's results, which must be the digest that a
    build without OpenMP prints. A comment such as `Tile: yes` says what a pass does with the next region,
-   and `Checks fail` how often each function launches a general kernel in place of an optimized one. */
+   and `Checks fail` how often each function launches a general kernel in place of an optimized one.
+   `Options` gives the translator's flags. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -94,6 +94,22 @@ static void two_terms(int n, const float *a, const float *b, float *c) {
       }
 }
 
+static void large_doubles(int n, int m, int p) {
+  static double a[3000], b[3000], c[18000];
+  FILL(a, 3000, 1);
+  FILL(b, 3000, 2);
+  FILL(c, 18000, 3);
+  // Tile: yes, 128 values
+  GRID
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      double sum = 0;
+      for (int k = 0; k < p; k++) sum += a[i * p + k] * b[k * m + j];
+      c[i * m + j] = 2 * c[i * m + j] + sum;
+    }
+  SHOW("large doubles", c, 18000);
+}
+
 static void of_doubles(void) {
   static double a[34][12], b[12][66], c[34 * 66];
   FILL(&a[0][0], 34 * 12, 1);
@@ -199,6 +215,8 @@ int main(void) {
   CASE(integers_in_order());
   CASE(shortest_paths(67, u, w));
   CASE(two_terms(35, u, v, w));
+  CASE(large_doubles(131, 134, 18));
+  CASE(large_doubles(130, 133, 11));
   CASE(of_doubles());
   CASE(conditional_load(33, u, v, w));
   CASE(reads_its_own_cell(65, u, w));
