@@ -20,23 +20,69 @@ static __host__ __device__ float pull(Body on, Body by) {
 /* #pragma omp end declare target */
 
 // #pragma omp target teams distribute parallel for map(to: bodies[:n]) map(from: force[:n])
+// A block takes a box of i, and keeps the elements that it shares in shared memory.
+static __global__ void forces_kernel(int n, const Body *bodies, float *force, long long first_x) {
+  __shared__ __align__(16) Body bodies_window[128];
+  const int thread = threadIdx.x;
+  const long long box = first_x / 128 + blockIdx.x;
+  const long long i_done = box * 128;
+  const int i_first = (int)i_done;
+  const int i_count = n - i_done < 128 ? n - i_done : 128;
+  const int is_real = thread < i_count;
+  const int i = i_first + thread;
+  float sum = 0;
+  const Body bodies_own = is_real ? bodies[i] : (Body){};
+#pragma unroll 1
+  for (long long j_done = 0; j_done < n; j_done += 128) {
+    const int j_first = (int)j_done;
+    const int j_count = n - j_done < 128 ? n - j_done : 128;
+    Body bodies_next = {};
+    {
+      const int j_slot = thread;
+      if (j_slot < j_count) {
+        const int j = j_first + j_slot;
+        o2c_load_members<0, 16>(&bodies_next, &bodies[j]);
+      }
+    }
+    bodies_window[thread] = bodies_next;
+    __syncthreads();
+    if (is_real) {
+      for (int j_offset = 0; j_offset < j_count; j_offset++) {
+        sum += pull(bodies_own, bodies_window[j_offset]);
+      }
+    }
+    __syncthreads();
+  }
+  if (is_real) force[i] = sum;
+}
+static O2C_HANDLE_WITH(forces_kernel_handle, forces_kernel, O2C_FIRST_X(o2c_count))
+
+// #pragma omp target teams distribute parallel for map(to: bodies[:n]) map(from: force[:n])
 // Each thread takes one iteration of i.
-static __global__ void forces_kernel(int n, const Body *bodies, float *force, unsigned first_x) {
+static __global__ void forces_kernel_general(int n, const Body *bodies, float *force,
+                                             unsigned first_x) {
   const int i = first_x + blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float sum = 0;
   for (int j = 0; j < n; j++) sum += pull(bodies[i], bodies[j]);
   force[i] = sum;
 }
-static O2C_HANDLE_WITH(forces_kernel_handle, forces_kernel, O2C_FIRST_X(unsigned))
+static O2C_HANDLE_WITH(forces_kernel_general_handle, forces_kernel_general, O2C_FIRST_X(unsigned))
 
 static void forces(int n, const Body *bodies, float *force) {
   {
     o2c_map maps[] = {O2C_SECTION(O2C_TO, bodies, 0, n), O2C_SECTION(O2C_FROM, force, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, forces_kernel_handle, o2c_each(n), O2C_VALUE(n),
-                 O2C_DEVICE(bodies, maps[0]), O2C_DEVICE(force, maps[1]));
+      if (n >= 16 && o2c_fits(&region, forces_kernel_handle(), 256) &&
+          o2c_occupies(&region, ((long long)n + 127) / 128)) {
+        o2c_launch(&region, forces_kernel_handle,
+                   o2c_num_threads(o2c_each(((long long)n + 127) / 128 * 128), 128), O2C_VALUE(n),
+                   O2C_DEVICE(bodies, maps[0]), O2C_DEVICE(force, maps[1]));
+      } else {
+        o2c_launch(&region, forces_kernel_general_handle, o2c_each(n), O2C_VALUE(n),
+                   O2C_DEVICE(bodies, maps[0]), O2C_DEVICE(force, maps[1]));
+      }
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
