@@ -341,7 +341,7 @@ static void matmul(int n, float *a, float *b, float *c) {
       const int apart = o2c_disjoint(&region, O2C_WRITES(c, 0, (long long)n * n),
                                      O2C_READS(a, 0, (long long)n * n), O2C_READS(b, 0, (long long)n * n));
       if (apart && o2c_fits(&region, matmul_kernel_handle(), 256) && n >= 96 &&
-          o2c_occupies(&region, o2c_times(((long long)n + 127) / 128, ((long long)n + 127) / 128))) {
+          o2c_occupies(&region, o2c_times(n, n) / 16384)) {
         o2c_launch(&region, matmul_kernel_handle,
                    o2c_num_threads(o2c_teams(((long long)n + 127) / 128 * (((long long)n + 127) / 128), O2C_UNKNOWN), 256),
                    O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
