@@ -161,6 +161,11 @@ impl<'c> Candidate<'c> {
         let ids: Vec<LoopId> = self.loops.iter().map(|each| each.header.stmt).collect();
         let summary = nest.summary.fused(&ids).ok_or("the subscripts are too large to analyse")?;
         let mut proof = Proof { summary, separation: None, assumptions: Vec::new(), peeled: self.peeled.clone() };
+        // Without its header, the body of a loop that may be skipped is under a condition.
+        for id in ids.iter().filter(|id| nest.summary.uncertain.contains(id)) {
+            let pairs = proof.summary.accesses.iter_mut().zip(&nest.summary.accesses);
+            pairs.filter(|(_, old)| old.loops.last() == Some(id)).for_each(|(new, _)| new.is_conditional = true);
+        }
         let header = &self.loops[0].header;
         let is_outside = |access: &&Access| !nest.tokens(header.body).contains(nest.program.at(access.expr));
         let is_vouched = matches!(self.loops[..], [only] if only.is_concurrent)
@@ -220,7 +225,7 @@ impl<'c> Candidate<'c> {
             _ if self.statements.iter().any(|&stmt| program.repeats(stmt) || stores(stmt)) => {
                 format!("the loop over `{name}` does not hold all of the outer loop's work")
             }
-            _ if self.statements.iter().any(|&stmt| jumps(stmt))
+            _ if self.statements.iter().any(|&stmt| jumps(stmt)) && !self.can_repeat_jumps()
                 || (!is_last || !self.peeled.is_empty()) && self.loops.iter().any(|each| jumps(each.header.body)) =>
             {
                 format!("a jump leaves the loop over `{name}`, or passes it")
@@ -242,6 +247,16 @@ impl<'c> Candidate<'c> {
             _ => return Ok(()),
         };
         Err(reason)
+    }
+
+    /// Every thread of the axis can take a `continue` or a `break` around the loops, such as one that skips a zero.
+    fn can_repeat_jumps(&self) -> bool {
+        let program = self.nest.program;
+        let mut jumps = self.statements.iter().flat_map(|&stmt| jumps::crossing(program, stmt));
+        let may_trap = |bound| program.any_expr(walk::Node::Expr(bound), |inner| program.may_trap(inner));
+        self.peeled.is_empty()
+            && jumps.all(|jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue | StmtKind::Break))
+            && !self.loops.iter().flat_map(|each| each.header.expressions()).any(may_trap)
     }
 
     /// A variable through which one iteration of the loops may reach another, or the code around them.

@@ -103,6 +103,48 @@ static void breaks(int n, int m, float *c) {
     }
 }
 
+// The rows of `a` that are skipped do not exist.
+static void skips_rows(int n, int m, const float *a, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    if (i % 3 != 1) continue;
+    for (int j = 0; j < m; j++) c[i * m + j] += a[(i % 3 - 1) * 1000000 + j];
+  }
+}
+
+static void skips_zeros(int n, const float *a, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++) c[i * n + j] *= 2;
+    for (int k = 0; k < n; k++) {
+      const float factor = a[i * n + k];
+      if (factor == 0) continue;
+      if (factor > 5 && k > n / 2) break;
+      for (int j = 0; j < n; j++) c[i * n + j] += factor * a[k * n + j] + 1;
+    }
+  }
+}
+
+static void skips_on_its_own_store(int n, int m, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    if (c[i * m] < 0) continue;
+    for (int j = 0; j < m; j++) c[i * m + j] = -1;
+  }
+}
+
+static void skips_a_division(int n, int parts, float *c) {
+  // Deepen: no, a jump leaves
+  LOOP
+  for (int i = 0; i < n; i++) {
+    if (parts == 0) continue;
+    for (int j = 0; j < 70 / parts; j++) c[i * 70 + j] = -1;
+  }
+}
+
 static void triangle(int n, float *c) {
   // Deepen: yes, `j`
   LOOP
@@ -230,6 +272,10 @@ int main(void) {
   CASE(carried_scalar(70, u));
   CASE(reads_its_reduction(70, u));
   CASE(breaks(20, 70, u));
+  CASE(skips_rows(20, 70, u, v));
+  CASE(skips_zeros(36, u, v));
+  CASE(skips_on_its_own_store(20, 70, u));
+  CASE(skips_a_division(20, 0, u));
   CASE(triangle(30, u));
   CASE(indirect(70, u, v));
   CASE(wrapping(1u << 31, u));
