@@ -213,6 +213,14 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// The one or two branches of an `if`.
+    pub fn branches(self, stmt: StmtId) -> Vec<StmtId> {
+        match self.ast.stmt(stmt).kind {
+            StmtKind::If { then, otherwise, .. } => [then].into_iter().chain(otherwise).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The statements of a body, with or without braces.
     pub fn statements(self, body: StmtId) -> Vec<StmtId> {
         let body = self.sole(body);

@@ -200,6 +200,33 @@ impl Summary {
         matches!(place.step(id), Some(1 | -1)) && !is_through_term
     }
 
+    /// Whether they do so along rows, as `a[k * n + t % n]` does in a loop over `t` that was collapsed by hand.
+    pub fn walks_in_rows(&self, place: &Place, id: LoopId) -> bool {
+        let last = place.subscripts().next_back().map(|index| &index.value);
+        let is_unit = |value: &Polynomial, atom| value.stride(atom).and_then(|it| it.constant()) == Some(1);
+        let is_column = |atom| {
+            let Atom::Term(term) = atom else { return false };
+            self.terms[term].form.as_ref().is_some_and(|form| {
+                form.operator == Operator::Binary(BinaryOp::Remainder)
+                    && is_unit(&form.operands[0].value, Atom::Counter(id))
+            })
+        };
+        self.walks(place, id)
+            || last.is_some_and(|last| last.atoms().any(|atom| is_column(atom) && is_unit(last, atom)))
+    }
+
+    /// The least and the greatest value of a term such as `i % 2` or `i & 1`.
+    pub fn limits(&self, atom: Atom) -> Option<[i128; 2]> {
+        let Atom::Term(term) = atom else { return None };
+        let form = self.terms[term].form.as_ref()?;
+        let number = form.operands.get(1).filter(|it| !it.wraps)?.value.constant().filter(|&number| number > 0)?;
+        match form.operator {
+            Operator::Binary(BinaryOp::Remainder) => Some([1 - number, number - 1]),
+            Operator::Binary(BinaryOp::BitAnd) => Some([0, number]),
+            _ => None,
+        }
+    }
+
     pub fn range(&self, id: LoopId) -> Option<&Range> {
         self.loops.get(&id)?.1.as_ref()
     }

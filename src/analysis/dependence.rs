@@ -24,6 +24,8 @@ pub struct Question<'a> {
     /// The loops in which both iterations are at the same point.
     pub outer: &'a [LoopId],
     pub subject: LoopId,
+    /// What the subject's counter changes by, or 1 if that is not known.
+    pub step: i128,
     /// Whether the subject's counter has at most 32 bits.
     pub is_narrow: bool,
     /// Whether an assumption may name the atom.
@@ -158,7 +160,10 @@ impl Pair<'_> {
             let provisos = [extreme(1)?, extreme(-1)?].into_iter().chain(lower.iter().map(|each| each.0.clone()));
             let assumed = provisos.map(|value| self.assume_positive(&value)).collect::<Option<Vec<_>>>()?;
             self.assumptions.extend(assumed.into_iter().flatten());
-            if self.is_never_zero(digit) || self.implies_same_iteration(digit)? {
+            if self.is_never_zero(digit)
+                || self.falls_between_steps(digit) == Some(true)
+                || self.implies_same_iteration(digit)?
+            {
                 return Some(true);
             }
         }
@@ -172,7 +177,7 @@ impl Pair<'_> {
             |&(atom, _): &Unknown| if let Atom::Counter(id) = atom { summary.loops.get_index_of(&id) } else { None };
         for _ in 0..2 * summary.loops.len() + 1 {
             let Some(unknown @ (Atom::Counter(id), is_second)) = value.atoms().max_by_key(depth) else {
-                return Some(value);
+                return value.greatest(|(atom, _)| summary.limits(atom).filter(|_| !(self.question.can_check)(atom)));
             };
             let (range, factor) = (summary.range(id)?, value.stride(unknown)?.constant()?);
             let end = self.in_iteration(if factor > 0 { &range.high } else { &range.low }, is_second)?;
@@ -185,6 +190,14 @@ impl Pair<'_> {
         let is_negative =
             |value: &Difference| self.greatest(value).and_then(|it| it.constant()).is_some_and(|it| it < 0);
         is_negative(digit) || digit.scaled(-1).is_some_and(|negated| is_negative(&negated))
+    }
+
+    /// Whether the digit is zero only for counters that are no whole number of steps apart, as in a red-black sweep.
+    fn falls_between_steps(&self, digit: &Difference) -> Option<bool> {
+        let Question { summary, subject, step, .. } = *self.question;
+        let ([start, _], distance) = (summary.ends.get(&subject)?, self.distance()?);
+        let gap = [digit.minus(&distance)?, digit.plus(&distance)?].iter().find_map(Difference::constant)?;
+        Some(gap % step != 0 && start.value.atoms().all(|atom| self.is_common(atom)))
     }
 
     /// Nothing if the value is proved positive, or else the assumption that it is. None if that cannot be checked.

@@ -35,6 +35,11 @@ pub enum Test {
 }
 
 impl CanonicalLoop {
+    /// By how much the counter changes, up or down, or 1 if that is no constant.
+    pub fn stride(&self, program: Program) -> i128 {
+        self.step.and_then(|step| program.folded(step)).map_or(1, |step| step.abs().max(1))
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = ExprId> {
         [self.start, self.bound].into_iter().chain(self.step)
     }

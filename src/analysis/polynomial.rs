@@ -87,6 +87,14 @@ impl<A: Copy + Ord> Polynomial<A> {
         Some(Self(quotients.collect())).filter(|stride| stride.atoms().all(|each| each != atom))
     }
 
+    /// An upper bound without the atoms that have limits, wherever their factors are constants.
+    pub fn greatest(&self, limits: impl Fn(A) -> Option<[i128; 2]>) -> Option<Self> {
+        self.terms().try_fold(Self::number(0), |sum, (monomial, factor)| {
+            let limit = if let &[atom] = monomial { limits(atom).map(|it| it[usize::from(factor > 0)]) } else { None };
+            sum.plus_times(&limit.map_or_else(|| Self::term(monomial.to_vec(), 1), Self::number), factor)
+        })
+    }
+
     /// With each atom replaced by a polynomial.
     pub fn substituted<B: Copy + Ord>(&self, value: impl Fn(A) -> Polynomial<B>) -> Option<Polynomial<B>> {
         self.terms().try_fold(Polynomial::number(0), |sum, (monomial, factor)| {

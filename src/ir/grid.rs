@@ -20,6 +20,8 @@ pub struct Grid {
     pub body: Vec<Node>,
     /// The body is no longer the statement that the user wrote.
     pub is_rewritten: bool,
+    /// The loop of an axis was under a condition, which the analysis of its accesses does not show.
+    pub is_guarded: bool,
     /// The counters of loops that were fused into an axis, each with that axis's counter.
     pub aliases: Vec<(SymbolId, SymbolId)>,
     pub mapping: Mapping,
@@ -35,6 +37,7 @@ impl Grid {
         Self {
             body,
             is_rewritten: false,
+            is_guarded: false,
             aliases: Vec::new(),
             mapping,
             preloads: Vec::new(),
@@ -69,6 +72,10 @@ pub enum Node {
     Block(Vec<Node>),
     /// A counted loop that one thread runs.
     Loop(Box<Loop>),
+    /// An `if` of the user's. Each of its branches is a `Block`.
+    Branch(StmtId, Vec<Node>),
+    /// The body of a loop that has joined a longer axis, for the counter's values within its own bounds.
+    Within(Box<Loop>),
     /// A loop whose iterations a team's lanes share.
     Lanes(Box<LaneLoop>),
     /// A statement with effects, for the first of a team's lanes.
@@ -174,8 +181,8 @@ impl Node {
     /// The user's statement that it stands for.
     pub fn stmt(&self) -> Option<StmtId> {
         match self {
-            Self::Statement(stmt) | Self::FirstLane(stmt) => Some(*stmt),
-            Self::Loop(inner) => Some(inner.whole),
+            Self::Statement(stmt) | Self::FirstLane(stmt) | Self::Branch(stmt, _) => Some(*stmt),
+            Self::Loop(inner) | Self::Within(inner) => Some(inner.whole),
             Self::Lanes(inner) => Some(inner.whole),
             Self::Comments(_) | Self::Block(_) | Self::MeetLanes => None,
         }
@@ -183,8 +190,8 @@ impl Node {
 
     pub fn children(&self) -> &[Self] {
         match self {
-            Self::Block(inner) => inner,
-            Self::Loop(inner) => &inner.body,
+            Self::Block(inner) | Self::Branch(_, inner) => inner,
+            Self::Loop(inner) | Self::Within(inner) => &inner.body,
             _ => &[],
         }
     }
@@ -197,6 +204,10 @@ pub fn descendants(nodes: &[Node]) -> Vec<&Node> {
 
 /// The nodes as statements, if none has been rewritten.
 pub fn statements(nodes: &[Node]) -> Option<Vec<StmtId>> {
-    let plain = |node: &Node| node.stmt().filter(|_| !matches!(node, Node::Loop(inner) if inner.is_rewritten));
+    let plain = |node: &Node| match node {
+        Node::Loop(inner) if inner.is_rewritten => None,
+        Node::Branch(..) | Node::Within(_) => None,
+        _ => node.stmt(),
+    };
     nodes.iter().filter(|node| !matches!(node, Node::Comments(_))).map(plain).collect()
 }

@@ -7,7 +7,7 @@ use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TokenRange, TriviaKind};
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -126,20 +126,39 @@ impl Lowering<'_, '_> {
             &Node::Statement(stmt) => self.item(stmt),
             &Node::Comments(token) => self.comments_before(token).into_iter().collect(),
             Node::Block(inner) => vec![Step::Block(self.nodes(inner))],
-            Node::Loop(inner) if inner.is_rewritten => vec![self.gap(inner.whole), self.rewritten_loop(inner)],
+            Node::Loop(inner) if inner.is_rewritten => {
+                vec![self.gap(inner.whole), self.rewritten(inner.header.stmt, [(inner.header.body, &inner.body[..])])]
+            }
+            Node::Branch(stmt, branches) => {
+                let parts = self.program.branches(*stmt).into_iter().zip(branches.iter().map(Node::children));
+                vec![self.gap(*stmt), self.rewritten(*stmt, parts)]
+            }
+            Node::Within(inner) => self.comments(inner.whole).into_iter().chain(self.bounded_body(inner)).collect(),
             Node::Loop(inner) => self.item(inner.whole),
             Node::Lanes(_) | Node::FirstLane(_) | Node::MeetLanes => self.lane_node(node),
         }
     }
 
-    /// The user's header around a new body.
-    fn rewritten_loop(&mut self, inner: &ir::Loop) -> Step {
-        let (root, body) = (walk::Node::Stmt(inner.header.stmt), walk::Node::Stmt(inner.header.body));
-        let mut changes = FxHashMap::default();
-        for child in self.program.ast.children(root).into_iter().filter(|&child| child != body) {
-            self.visit(child, &mut changes);
+    /// `if (j >= start && condition) body`
+    fn bounded_body(&mut self, inner: &ir::Loop) -> Option<Step> {
+        let (program, header) = (self.program, &inner.header);
+        let StmtKind::For { condition: Some(condition), .. } = program.ast.stmt(header.stmt).kind else { return None };
+        let ExprKind::Binary(_, left, right) = *program.bare(condition) else { return None };
+        let counter = if program.variable(left) == Some(header.counter) { left } else { right };
+        let has_started = self.value(counter).binary(BinaryOp::GreaterEqual, self.value(header.start));
+        Some(Step::If(has_started.binary(BinaryOp::And, self.value(condition)), self.nodes(&inner.body)))
+    }
+
+    /// The user's loop or `if` around new bodies.
+    fn rewritten<'n>(&mut self, stmt: StmtId, bodies: impl IntoIterator<Item = (StmtId, &'n [Node])>) -> Step {
+        let (root, mut changes) = (walk::Node::Stmt(stmt), FxHashMap::default());
+        let bodies: FxHashMap<_, _> = bodies.into_iter().map(|(old, new)| (walk::Node::Stmt(old), new)).collect();
+        for child in self.program.ast.children(root) {
+            match bodies.get(&child) {
+                Some(new) => drop(changes.insert(child, Change::Steps(vec![Step::Block(self.nodes(new))]))),
+                None => self.visit(child, &mut changes),
+            }
         }
-        changes.insert(body, Change::Steps(vec![Step::Block(self.nodes(&inner.body))]));
         Step::Source(Rc::new(Fragment { root, changes, is_place: false }))
     }
 

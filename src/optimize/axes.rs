@@ -83,7 +83,9 @@ pub fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
                     length.plus_times(&end?.minus(&Polynomial::atom(counter))?, factor)?
                 };
             }
-            nest.host_value(&length)
+            let step = each.stride(nest.program);
+            let length = length.greatest(|atom| nest.summary.limits(atom))?.plus(&Polynomial::number(step - 1))?;
+            Some(nest.host_value(&length)? / Value::Int(step))
         }
     };
     axes.iter().map(extent).collect()

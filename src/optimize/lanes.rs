@@ -80,7 +80,7 @@ fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
         let starts_apart =
             summary.range(id).is_none_or(|range| range.low.atoms().any(|atom| summary.varies(atom, axis)));
         for access in nest.accesses_in(inner.header.body).filter(|access| summary.moves(&access.place, id)) {
-            if summary.walks(&access.place, axis) {
+            if summary.walks_in_rows(&access.place, axis) {
                 columns.extend(nest.program.size_of(nest.program.ty(access.expr)));
             } else if summary.walks(&access.place, id) && (summary.moves(&access.place, axis) || starts_apart) {
                 rows += 1;

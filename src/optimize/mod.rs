@@ -129,6 +129,11 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
     let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan));
     axes::order(&nest, &mut plan);
     trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
+    // The passes below would load what a guard keeps a thread from.
+    if plan.grid.as_ref().is_some_and(|grid| grid.is_guarded) {
+        axes::run(&nest, &mut plan);
+        return vec![plan];
+    }
     if trace.run(Pass::Privatize, &mut plan, |plan| privatize::run(&nest, plan)) {
         return vec![plan];
     }

@@ -175,6 +175,28 @@ impl<'a> Nest<'a> {
         program.statements(body).into_iter().map(node).chain(end).collect()
     }
 
+    /// The nodes, with each `if` that holds a loop opened up, unless its condition has effects.
+    pub fn with_branches(&self, nodes: &[Node], depth: usize) -> Vec<Node> {
+        let program = self.program;
+        let is_open = |stmt| {
+            matches!(program.ast.stmt(stmt).kind, StmtKind::If { condition, .. } if program.is_pure(condition))
+                && depth < DEEPEST_LOOP
+                && program.repeats(stmt)
+        };
+        let open = |node: &Node| match node {
+            &Node::Statement(stmt) if is_open(stmt) => {
+                let branch = |body| Node::Block(self.with_branches(&self.nodes(body, depth + 1, 0), depth + 1));
+                Node::Branch(stmt, program.branches(stmt).into_iter().map(branch).collect())
+            }
+            Node::Loop(inner) => {
+                Node::Loop(Box::new(ir::Loop { body: self.with_branches(&inner.body, depth + 1), ..(**inner).clone() }))
+            }
+            Node::Block(inner) => Node::Block(self.with_branches(inner, depth)),
+            other => other.clone(),
+        };
+        nodes.iter().map(open).collect()
+    }
+
     fn inner_loop(&self, whole: StmtId, depth: usize, mut concurrent: i128) -> Option<Node> {
         let program = self.program;
         let (mut stmt, mut reductions) = (whole, Vec::new());
@@ -318,7 +340,9 @@ impl<'a> Nest<'a> {
     ) -> Result<Vec<Polynomial>, Refusal> {
         let counter = summary.loops.get(&subject).ok_or("the loop's counter is not a plain integer")?.0;
         let is_narrow = self.program.size_of(&self.program.symbol(counter).ty) <= Some(4);
-        let question = Question { summary, outer, subject, is_narrow, can_check: &|atom| self.on_host(atom).is_some() };
+        let step = canonical(self.program, subject).map_or(1, |each| each.stride(self.program));
+        let question =
+            Question { summary, outer, subject, step, is_narrow, can_check: &|atom| self.on_host(atom).is_some() };
         question.prove(accesses).map_err(|obstacle| match obstacle {
             Obstacle::Conflict(store, _) => format!(
                 "two iterations of the loop over `{}` may meet in `{}`",

@@ -137,12 +137,78 @@ static void skips_on_its_own_store(int n, int m, float *c) {
 }
 
 static void skips_a_division(int n, int parts, float *c) {
-  // Deepen: no, a jump leaves
+  // Deepen: no, may fault
   LOOP
   for (int i = 0; i < n; i++) {
     if (parts == 0) continue;
     for (int j = 0; j < 70 / parts; j++) c[i * 70 + j] = -1;
   }
+}
+
+static void masked(int n, int m, const float *a, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++)
+    if (a[i] > 2) {
+      const float factor = a[i];
+      for (int j = 0; j < m; j++) c[i * m + j] += factor * a[j];
+    } else if (i % 2)
+      for (int k = 0; k < m; k++) c[i * m + k] = k;
+}
+
+// The inner rows come first, and have the shorter loop.
+static void edges(int n, const float *a, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    if (i > 0 && i < n - 1) {
+      for (int j = 1; j <= n - 3; j++) c[i * n + j] = a[(i - 1) * n + j - 1] + a[(i + 1) * n + j + 2];
+    } else {
+      for (int j = 0; j < n; j++) c[i * n + j] = a[i * n + j];
+    }
+  }
+}
+
+static void differences_after_a_pass(int n, int m, float *c) {
+  // Deepen: no, `c`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < m; j++) c[i * m + j] += 1;
+    for (int j = 1; j < m; j++) c[i * m + j] -= c[i * m + j - 1];
+  }
+}
+
+static void masked_by_its_own_store(int n, int m, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < n; i++)
+    if (c[i * m + 3] > 0)
+      for (int j = 0; j < m; j++) c[i * m + j] = -1;
+}
+
+static void stores_in_the_other_branch(int n, int m, float *c) {
+  // Deepen: no, does not hold all
+  LOOP
+  for (int i = 0; i < n; i++)
+    if (i % 2)
+      for (int j = 0; j < m; j++) c[i * m + j] = -1;
+    else
+      c[i * m]++;
+}
+
+static void red_black(int n, int colour, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 1; i < n - 1; i++)
+    for (int j = 1 + (i + colour) % 2; j < n - 1; j += 2)
+      c[i * n + j] = c[(i - 1) * n + j] + c[(i + 1) * n + j] + c[i * n + j - 1] + c[i * n + j + 1];
+}
+
+static void one_step_back(int n, float *c) {
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 2 + (i & 1); j < n; j += 2) c[i * n + j] += c[i * n + j - 2];
 }
 
 static void triangle(int n, float *c) {
@@ -276,6 +342,15 @@ int main(void) {
   CASE(skips_zeros(36, u, v));
   CASE(skips_on_its_own_store(20, 70, u));
   CASE(skips_a_division(20, 0, u));
+  CASE(masked(20, 70, u, v));
+  CASE(edges(36, u, v));
+  CASE(edges(2, u, v));
+  CASE(differences_after_a_pass(20, 70, u));
+  CASE(masked_by_its_own_store(20, 70, u));
+  CASE(stores_in_the_other_branch(20, 70, u));
+  CASE(red_black(35, 0, u));
+  CASE(red_black(36, 1, u));
+  CASE(one_step_back(36, u));
   CASE(triangle(30, u));
   CASE(indirect(70, u, v));
   CASE(wrapping(1u << 31, u));

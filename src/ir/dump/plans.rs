@@ -108,6 +108,10 @@ impl Dump<'_> {
                 &Node::Statement(stmt) => self.line(self.statement(stmt)),
                 Node::Comments(_) => {}
                 Node::Block(inner) => self.under("block", |this| this.nodes(inner)),
+                Node::Branch(_, branches) => self.under("if", |this| this.nodes(branches)),
+                Node::Within(inner) => {
+                    self.under(format!("within {}", self.header(&inner.header)), |it| it.nodes(&inner.body))
+                }
                 Node::Loop(inner) => {
                     self.under(format!("for {}", self.header(&inner.header)), |it| it.nodes(&inner.body))
                 }

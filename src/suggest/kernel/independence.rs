@@ -148,7 +148,14 @@ impl Prover<'_> {
         };
         let ask = |can_check: &dyn Fn(_) -> bool| {
             let is_narrow = program.size_of(&program.symbol(subject.counter).ty) <= Some(4);
-            let question = Question { summary, outer: &outer, subject: subject.stmt, is_narrow, can_check };
+            let question = Question {
+                summary,
+                outer: &outer,
+                subject: subject.stmt,
+                step: subject.stride(program),
+                is_narrow,
+                can_check,
+            };
             question.prove(summary.accesses.iter().filter(|access| !is_reduced(access)))
         };
         let can_check = |atom| {

@@ -12,12 +12,15 @@
 //! One rewrite covers sinking, fusion and interchange: loops of one range lose their headers, and every thread of the
 //! new axis repeats the code around them. The directive vouches only for its own loop, so an inner one needs a
 //! `loop` directive or a proof. A store beside the loops, such as one to the edge of a row, gets a loop of its own if
-//! it shares no memory with them.
+//! it shares no memory with them. The loops may be under conditions, which the threads repeat too, and one may be a few
+//! iterations shorter than the axis, as that of a grid's inner rows is beside that of its edges.
+
+mod rewrite;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, LoopId, Polynomial, Summary};
+use crate::analysis::accesses::{Access, LoopId};
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::analysis::liveness::reads_first;
 use crate::analysis::{accumulations, jumps};
@@ -25,8 +28,9 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Grid, Node};
 use crate::offload::construct::Combiner;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
+use rewrite::{Proof, add_axis, is_shorter};
 
 /// Only so many of a body's loops are tried as the next axis.
 const MOST_CANDIDATES: usize = 8;
@@ -38,8 +42,9 @@ pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
     let (program, depth) = (nest.program, plan.axes().len());
     let mut refusal = program
         .repeats(nest.body)
-        .then(|| "the inner loop is not in canonical form, or is under a condition".to_string());
-    while let Some(grid) = plan.grid.clone().filter(|_| !is_deep_enough(nest, plan)) {
+        .then(|| "the inner loop is not in canonical form, or is under a condition with effects".to_string());
+    while let Some(mut grid) = plan.grid.clone().filter(|_| !is_deep_enough(nest, plan)) {
+        grid.body = nest.with_branches(&grid.body, 0);
         let seeds = ir::descendants(&grid.body)
             .into_iter()
             .filter_map(|node| if let Node::Loop(seed) = node { Some(seed) } else { None });
@@ -52,7 +57,7 @@ pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
                 break;
             }
         };
-        add_axis(nest, plan, &loops, proof);
+        add_axis(nest, plan, grid, &loops, proof);
     }
     let added = &plan.axes()[depth..];
     let remark = match refusal {
@@ -72,14 +77,6 @@ fn is_deep_enough(nest: &Nest, plan: &Plan) -> bool {
     plan.axes().len() >= 3 && nest.summary.stores().all(|store| is_coalesced(&store.place))
 }
 
-/// What a new axis rests on.
-struct Proof {
-    summary: Summary,
-    separation: Option<restrict::Separation>,
-    assumptions: Vec<Polynomial>,
-    peeled: Vec<StmtId>,
-}
-
 /// Loops of one range that might become an axis.
 struct Candidate<'c> {
     nest: &'c Nest<'c>,
@@ -89,6 +86,7 @@ struct Candidate<'c> {
     /// The statements and the loops around them, which each thread of the axis would repeat.
     statements: Vec<StmtId>,
     enclosing: Vec<&'c ir::Loop>,
+    conditions: Vec<ExprId>,
     /// The statements with stores that could leave the body instead.
     peeled: Vec<StmtId>,
 }
@@ -102,9 +100,12 @@ impl<'c> Candidate<'c> {
             loops: Vec::new(),
             statements: Vec::new(),
             enclosing: Vec::new(),
+            conditions: Vec::new(),
             peeled: Vec::new(),
         };
         this.sort(&grid.body, seed);
+        // The first loop gives the axis its header.
+        this.loops.sort_by_key(|each| is_shorter(nest, each, seed));
         let counters: Vec<_> = plan.axes().iter().map(|axis| axis.counter).collect();
         let can_leave = |&stmt: &StmtId| {
             let is_own = |it: SymbolId| {
@@ -136,6 +137,16 @@ impl<'c> Candidate<'c> {
                     }
                 }
                 Node::Block(inner) => self.sort(inner, seed),
+                Node::Branch(stmt, branches) => {
+                    if let StmtKind::If { condition, .. } = self.nest.program.ast.stmt(*stmt).kind {
+                        self.conditions.push(condition);
+                    }
+                    self.sort(branches, seed);
+                }
+                Node::Within(inner) => {
+                    self.conditions.extend(inner.header.expressions());
+                    self.sort(&inner.body, seed);
+                }
                 _ => self.statements.extend(node.stmt()),
             }
         }
@@ -146,7 +157,8 @@ impl<'c> Candidate<'c> {
         let (nest, program) = (self.nest, self.nest.program);
         let (ours, theirs) = (&seed.header, &other.header);
         !nest.tokens(other.whole).contains(nest.tokens(seed.whole))
-            && nest.summary.range(ours.stmt).is_some_and(|range| nest.summary.range(theirs.stmt) == Some(range))
+            && (nest.summary.range(ours.stmt).is_some_and(|range| nest.summary.range(theirs.stmt) == Some(range))
+                || is_shorter(nest, other, seed))
             && (ours.downward, ours.step, theirs.step) == (theirs.downward, None, None)
             && program.symbol(ours.counter).ty.same(&program.symbol(theirs.counter).ty)
             && nest
@@ -160,12 +172,13 @@ impl<'c> Candidate<'c> {
         Pass::Deepen.require(self.carried_variable())?;
         let ids: Vec<LoopId> = self.loops.iter().map(|each| each.header.stmt).collect();
         let summary = nest.summary.fused(&ids).ok_or("the subscripts are too large to analyse")?;
-        let mut proof = Proof { summary, separation: None, assumptions: Vec::new(), peeled: self.peeled.clone() };
-        // Without its header, the body of a loop that may be skipped is under a condition.
-        for id in ids.iter().filter(|id| nest.summary.uncertain.contains(id)) {
-            let pairs = proof.summary.accesses.iter_mut().zip(&nest.summary.accesses);
-            pairs.filter(|(_, old)| old.loops.last() == Some(id)).for_each(|(new, _)| new.is_conditional = true);
-        }
+        let mut proof = Proof {
+            summary,
+            separation: None,
+            assumptions: Vec::new(),
+            peeled: self.peeled.clone(),
+            is_guarded: self.is_guarded(),
+        };
         let header = &self.loops[0].header;
         let is_outside = |access: &&Access| !nest.tokens(header.body).contains(nest.program.at(access.expr));
         let is_vouched = matches!(self.loops[..], [only] if only.is_concurrent)
@@ -200,7 +213,7 @@ impl<'c> Candidate<'c> {
     }
 
     /// A loop's directive promises that its bounds do not change.
-    fn is_in_header(&self, expr: crate::syntax::ast::ExprId) -> bool {
+    fn is_in_header(&self, expr: ExprId) -> bool {
         let program = self.nest.program;
         self.loops[0].header.expressions().any(|part| program.at(part).contains(program.at(expr)))
     }
@@ -209,12 +222,15 @@ impl<'c> Candidate<'c> {
     fn shape(&self) -> Result<(), Refusal> {
         let (nest, program) = (self.nest, self.nest.program);
         let (header, name) = (&self.loops[0].header, program.name(self.loops[0].header.counter));
-        let is_perfect = self.loops.len() == 1 && self.statements.is_empty() && self.enclosing.is_empty();
+        let is_perfect = self.loops.len() == 1
+            && self.statements.is_empty()
+            && self.enclosing.is_empty()
+            && self.conditions.is_empty();
         let is_last =
             self.loops.len() == 1 && self.grid.body.iter().rev().find_map(Node::stmt) == Some(self.loops[0].whole);
-        let mut headers = self.loops.iter().chain(&self.enclosing).map(|each| &each.header);
-        headers.find_map(|each| loops::irregularity(program, each)).map_or(Ok(()), Err)?;
+        self.loops.iter().find_map(|each| loops::irregularity(program, &each.header)).map_or(Ok(()), Err)?;
         let jumps = |stmt| !jumps::crossing(program, stmt).is_empty();
+        let may_trap = |bound| program.any_expr(walk::Node::Expr(bound), |inner| program.may_trap(inner));
         let stores = |stmt| nest.accesses_in(stmt).any(|access| access.stores);
         let is_namesake = |symbol: &SymbolId| {
             self.loops.iter().any(|each| program.name(each.header.counter) == program.name(*symbol))
@@ -229,6 +245,9 @@ impl<'c> Candidate<'c> {
                 || (!is_last || !self.peeled.is_empty()) && self.loops.iter().any(|each| jumps(each.header.body)) =>
             {
                 format!("a jump leaves the loop over `{name}`, or passes it")
+            }
+            _ if self.is_guarded() && self.loops.iter().flat_map(|each| each.header.expressions()).any(may_trap) => {
+                format!("the bounds of `{name}` may fault where the loop is skipped")
             }
             _ if !is_perfect && symbols.any(is_namesake) => format!("another variable is named `{name}`"),
             _ if !is_perfect && loops::constant_count(program, header).is_some_and(|count| count < SHORT_LOOP) => {
@@ -253,10 +272,21 @@ impl<'c> Candidate<'c> {
     fn can_repeat_jumps(&self) -> bool {
         let program = self.nest.program;
         let mut jumps = self.statements.iter().flat_map(|&stmt| jumps::crossing(program, stmt));
-        let may_trap = |bound| program.any_expr(walk::Node::Expr(bound), |inner| program.may_trap(inner));
         self.peeled.is_empty()
             && jumps.all(|jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue | StmtKind::Break))
-            && !self.loops.iter().flat_map(|each| each.header.expressions()).any(may_trap)
+    }
+
+    fn is_guarded(&self) -> bool {
+        let (nest, program) = (self.nest, self.nest.program);
+        let holds_a_loop = |node: &&Node| {
+            matches!(node, Node::Branch(..) | Node::Within(_))
+                && node
+                    .stmt()
+                    .is_some_and(|it| self.loops.iter().any(|each| nest.tokens(it).contains(nest.tokens(each.whole))))
+        };
+        ir::descendants(&self.grid.body).iter().any(holds_a_loop)
+            || self.statements.iter().any(|&stmt| !jumps::crossing(program, stmt).is_empty())
+            || self.loops.iter().any(|each| is_shorter(nest, each, self.loops[0]))
     }
 
     /// A variable through which one iteration of the loops may reach another, or the code around them.
@@ -272,7 +302,8 @@ impl<'c> Candidate<'c> {
                     .flatten()
                     .collect()
             });
-            self.statements.iter().copied().map(walk::Node::Stmt).chain(headers)
+            let conditions = self.conditions.iter().copied().map(walk::Node::Expr);
+            self.statements.iter().copied().map(walk::Node::Stmt).chain(headers).chain(conditions)
         };
         let is_around = |variable| around().any(|node| program.mentions(node, variable));
         let bodies = || self.loops.iter().map(|each| each.header.body);
@@ -311,67 +342,4 @@ impl<'c> Candidate<'c> {
         !program.mentions(walk::Node::Stmt(body), variable)
             || found.is_some_and(|found| self.nest.reduction(variable) == Some(Combiner::Builtin(found.operator)))
     }
-}
-
-fn add_axis(nest: &mut Nest, plan: &mut Plan, loops: &[ir::Loop], proof: Proof) {
-    nest.summary = proof.summary;
-    proof.separation.iter().for_each(|separation| separation.assume(plan));
-    nest.assume(plan, proof.assumptions);
-    let axis = loops[0].header.clone();
-    nest.axes.push(axis.stmt);
-    let outer = plan.axes().to_vec();
-    if let Some(grid) = &mut plan.grid {
-        grid.body.retain(|node| node.stmt().is_none_or(|stmt| !proof.peeled.contains(&stmt)));
-        grid.peeled.extend((!proof.peeled.is_empty()).then_some((outer, proof.peeled)));
-        for counter in loops.iter().map(|each| each.header.counter).filter(|&counter| counter != axis.counter) {
-            grid.aliases.extend((!grid.aliases.contains(&(counter, axis.counter))).then_some((counter, axis.counter)));
-        }
-        grid.body = without_headers(nest, std::mem::take(&mut grid.body), loops).0;
-        grid.is_rewritten = true;
-    }
-    plan.shared_loop_mut().into_iter().for_each(|shared| shared.nest.push(axis.clone()));
-}
-
-/// The nodes with each of the loops replaced by its body, and whether any was.
-fn without_headers(nest: &Nest, nodes: Vec<Node>, loops: &[ir::Loop]) -> (Vec<Node>, bool) {
-    let is_alone = nodes.iter().filter(|node| !matches!(node, Node::Comments(_))).count() == 1;
-    let (mut result, mut has_changed) = (Vec::new(), false);
-    for node in nodes {
-        match node {
-            Node::Loop(inner) if loops.iter().any(|each| each.whole == inner.whole) => {
-                has_changed = true;
-                result.push(Node::Comments(nest.tokens(inner.whole).start));
-                match is_alone || has_unique_names(nest, inner.header.body) {
-                    true => result.extend(inner.body),
-                    false => result.push(Node::Block(inner.body)),
-                }
-            }
-            Node::Loop(mut inner) => {
-                let changed;
-                (inner.body, changed) = without_headers(nest, std::mem::take(&mut inner.body), loops);
-                (inner.is_rewritten, has_changed) = (inner.is_rewritten || changed, has_changed || changed);
-                result.push(Node::Loop(inner));
-            }
-            Node::Block(inner) => {
-                let (inner, changed) = without_headers(nest, inner, loops);
-                has_changed |= changed;
-                result.push(Node::Block(inner));
-            }
-            other => result.push(other),
-        }
-    }
-    (result, has_changed)
-}
-
-/// Whether a block can lose its braces: it declares only variables, whose names the rest of the body does not use.
-fn has_unique_names(nest: &Nest, block: StmtId) -> bool {
-    let (program, inside) = (nest.program, nest.tokens(block));
-    let outside = || nest.tokens(nest.body).ids().filter(|&token| !inside.holds(token));
-    program.statements(block).into_iter().all(|stmt| {
-        let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind else { return true };
-        nest.tokens(stmt).ids().all(|token| !program.source[token].is("{"))
-            && program
-                .declared_by(declaration)
-                .all(|(symbol, _)| outside().all(|token| !program.source[token].is(program.name(symbol))))
-    })
 }
