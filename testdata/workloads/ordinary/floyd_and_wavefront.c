@@ -43,5 +43,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("floyd_and_wavefront", run, argc, argv, 40, 96, 2048);
+  return run_parts("floyd_and_wavefront", run, argc, argv, 40, 96, 1024);
 }

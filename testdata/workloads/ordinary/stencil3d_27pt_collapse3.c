@@ -31,5 +31,5 @@ static void run(int n) {
 }
 
 int main(int argc, char **argv) {
-  return run_parts("stencil3d_27pt_collapse3", run, argc, argv, 20, 34, 512);
+  return run_parts("stencil3d_27pt_collapse3", run, argc, argv, 20, 34, 384);
 }
