@@ -18,8 +18,8 @@ ALL = 14000
 def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
-    scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, batch, triangle, structs, folds, scan]
-    scene = draw.pick(scenes)
+    scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
+    scene = draw.pick([*scenes, structs, folds, scan])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -102,6 +102,8 @@ def convolution(scope: Scope) -> str:
         "sum += a[(row + 9 * n) % n * m + LARGER(0, column - 9)];",
         f"if ({inside} && dy != dx) {term}",
         f"if ({inside} && (x + 2 * dx) % 3) {term}",
+        "int u = row, v = column;\nif (u < 0) u = 0; else if (u >= n) u = n - 1;\n"
+        f"{draw.maybe(4, 'sum += v;')}if (v < 0) v += m;\nv = v >= m ? {draw.pick(['v - m', 'x'])} : v;\nsum += a[u * m + v];",
         f"if (!({inside})) break;\n{term}",
     ]
     body = f"""\
@@ -127,9 +129,13 @@ def strips(scope: Scope) -> str:
         "sum = a[i * m + j] - sum;",
         "sum = b[j] - sum, c[i * m + j] = sum + row[j];",
         "if (a[i * m + j] > 5) break;\nsum++;",
+        "if (b[j] < b[i]) sum = row[j] - sum;",
+        "sum += pairs[j].x * pairs[i].y;\nif (sum > 9) sum -= pairs[j].y + 9;",
     ]
     return f"""\
 element *twin = {draw.pick(["a", "a", "c"])};
+typedef struct {{ element x, y; }} pair;
+const pair *pairs = (const pair *)(b + {draw.pick("01")});
 n = {draw.pick([135, 135, 40, 2])}, m = {draw.pick([70, 100, 3])};
 {SPREAD}
 {header("i", "0", "n", draw)} {{
@@ -141,6 +147,57 @@ element own = row[0], sum = 0;
 }}
 c[i * m] += sum + own;
 }}"""
+
+
+def rows(scope: Scope) -> str:
+    """Several loops over one row, as in a softmax."""
+    draw = scope.draw
+    in_teams = draw.one_in(3)
+    forms = [
+        ("max: top", "if (in[@] > top) top = in[@];"),
+        ("+: sum", "sum += in[@] * b[j];"),
+        ("+: sum", "out[@] = in[@] - top;\nsum += out[@];"),
+        ("+: sum", "if (j % 3) sum += out[@];"),
+        ("", "out[@] = (int)(out[@] + sum) % 9;"),
+        ("", "if (in[@] > 2) out[@] = top;"),
+        ("", "out[@] += b[i * m + m - 1 - j];"),
+    ]
+
+    def loop() -> str:
+        clause, body = draw.pick(forms)
+        directive = f"#pragma omp parallel for {f'reduction({clause})' * bool(clause)}\n" * in_teams
+        return f"{directive}{header('j', draw.pick('0000001'), 'm', draw)} {{\n{body.replace('@', 'i * m + j')}\n}}"
+
+    def between() -> str:
+        return draw.pick(["", "", "", "top += out[i * m];", "out[i * m + 1] += 1;", "sum = (int)sum % 5;"])
+
+    body = "\n".join(f"{loop()}\n{between()}" for _ in range(draw.between(1, 4)))
+    return f"""\
+element *out = c, *in = {draw.pick(["a", "a", "a", "c"])};
+{draw.pick(["n = 66, m = 200;", "n = 70, m = 33;", "n = 9, m = 1100;", "n = 65, m = 128;", "n = 80, m = 2;"])}
+{"#pragma omp target teams distribute" if in_teams else SPREAD}
+{header("i", "0", "n", draw)} {{
+element top = 0, sum = 0;
+{body}
+c[13800 + i] = top + (int)sum % 100;
+}}"""
+
+
+def product(scope: Scope) -> str:
+    """A product whose cells have loads and stores around their sums."""
+    draw = scope.draw
+    cell, term = "out[y * m + x]", f"a[y * 12 + k] * {draw.pick(['b[k * m + x]', 'b[x * 12 + k]'])}"
+    is_in_memory = draw.one_in(3)
+    before = draw.pick(["element sum = 0;", f"element sum = {cell};", "element sum = b[x] + twin[y * m + x];"])
+    after = [f"{cell} = sum;", f"{cell} += sum + b[x];", f"if (sum > 30) {cell} = sum;", f"twin[y * m + x] += {cell};"]
+    body = f"""\
+{before}
+{header("k", "0", draw.pick(["12", "9"]), draw)} {cell if is_in_memory else "sum"} += {term};
+{chr(10).join(draw.pick(after) for _ in range(draw.between(1, 2)))}"""
+    return f"""\
+element *out = c + {draw.pick("001")}, *twin = {draw.pick(["out", "a + 2000"])};
+n = {draw.pick([66, 70])}, m = {draw.pick([128, 130, 67])};
+{plane(draw, 0, body)}"""
 
 
 def batch(scope: Scope) -> str:

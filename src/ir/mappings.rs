@@ -101,6 +101,8 @@ pub struct Window {
     pub guards: Vec<Guard>,
     pub loops: Vec<CanonicalLoop>,
     pub definitions: Vec<SymbolId>,
+    /// The statements that give some of the definitions their last values.
+    pub adjustments: Vec<(SymbolId, StmtId)>,
     /// The counters that the guards name and the load does not. A thread searches their values for an iteration that
     /// makes the load.
     pub free: Vec<SymbolId>,

@@ -235,6 +235,17 @@ impl Lowering<'_, '_> {
         definitions: &[SymbolId],
         lower: impl FnOnce(&mut Self) -> Vec<Step>,
     ) -> Vec<Step> {
+        self.with_adjusted(counters, definitions, &[], lower)
+    }
+
+    /// As `with_values`, with statements that follow the declarations of some definitions.
+    pub fn with_adjusted(
+        &mut self,
+        counters: Vec<(SymbolId, Value)>,
+        definitions: &[SymbolId],
+        adjustments: &[(SymbolId, StmtId)],
+        lower: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
         let (program, outer) = (self.program, self.env.bindings.len());
         let counters = counters.into_iter().map(|(symbol, value)| (symbol, Some(value)));
         let mut all = Vec::new();
@@ -245,7 +256,8 @@ impl Lowering<'_, '_> {
                 let takes = |expr| matches!(*program.kind(expr), ExprKind::Unary(crate::syntax::ast::UnaryOp::AddressOf, of) if program.variable(of) == Some(symbol));
                 program.any_expr(walk::Node::Stmt(region.body), takes)
             });
-            let variable = self.variable(self.name_of_moved(symbol), &if escapes { ty.clone() } else { constant(&ty) });
+            let changes = escapes || adjustments.iter().any(|it| it.0 == symbol);
+            let variable = self.variable(self.name_of_moved(symbol), &if changes { ty.clone() } else { constant(&ty) });
             self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));
             let first = all.len();
             all.push((symbol, variable, value));
@@ -262,7 +274,8 @@ impl Lowering<'_, '_> {
             if self.env.used.contains(&variable) {
                 self.env.used.extend(if let Some(Value::Variable(counter)) = value { Some(counter) } else { None });
                 let value = value.or_else(|| Some(self.value(program.initializer(symbol)?)));
-                steps.insert(0, Step::Declare(variable, value));
+                let later = adjustments.iter().filter(|it| it.0 == symbol).flat_map(|it| self.statement(it.1));
+                steps.splice(..0, [Step::Declare(variable, value)].into_iter().chain(later));
             }
         }
         self.env.bindings.truncate(outer);

@@ -23,14 +23,25 @@ pub struct Portable<'n> {
 impl<'n> Portable<'n> {
     /// Each of `counters` is a variable and the counter whose value it has. `stmts` may declare definitions.
     pub fn new(nest: &'n Nest<'n>, counters: impl IntoIterator<Item = (SymbolId, SymbolId)>, stmts: &[StmtId]) -> Self {
+        Self::with_adjusted(nest, counters, stmts, |_| None)
+    }
+
+    /// A variable that changes is a definition too, if `adjustments` gives all that decides its last value.
+    pub fn with_adjusted(
+        nest: &'n Nest<'n>,
+        counters: impl IntoIterator<Item = (SymbolId, SymbolId)>,
+        stmts: &[StmtId],
+        adjustments: impl Fn(SymbolId) -> Option<Vec<ExprId>>,
+    ) -> Self {
         let program = nest.program;
         let known = counters.into_iter().map(|(name, counter)| (name, IndexSet::from([counter]))).collect();
         let mut this = Self { nest, known, definitions: Vec::new() };
         for symbol in declared_in(nest, stmts) {
             let ty = &program.symbol(symbol).ty;
+            let adjustments = adjustments(symbol).filter(|_| ty.is_integer());
             let is_fixed = (ty.is_integer() || ty.is_pointer() && !ty.is_variably_modified())
                 && !program.is_static(symbol)
-                && nest.uses.get(&symbol).is_none_or(|used| !used.may_change());
+                && (adjustments.is_some() || nest.uses.get(&symbol).is_none_or(|used| !used.may_change()));
             // Lowering declares it anew, where C++ would not convert a pointer to another type.
             let keeps_type = |&value: &ExprId| match ty.pointee() {
                 Some(pointee) => program.ty(value).decayed().pointee().is_some_and(|own| {
@@ -40,9 +51,15 @@ impl<'n> Portable<'n> {
             };
             let value =
                 program.initializer(symbol).filter(|&value| is_fixed && this.is_harmless(value)).filter(keeps_type);
-            if let Some(counters) = value.and_then(|value| this.counters(value)) {
-                this.known.insert(symbol, counters);
-                this.definitions.push(symbol);
+            let Some(counters) = value.and_then(|value| this.counters(value)) else { continue };
+            this.known.insert(symbol, counters);
+            let more = adjustments.into_iter().flatten().map(|it| this.counters(it).filter(|_| this.is_harmless(it)));
+            match more.collect::<Option<Vec<_>>>() {
+                Some(more) => {
+                    this.known[&symbol].extend(more.into_iter().flatten());
+                    this.definitions.push(symbol);
+                }
+                None => drop(this.known.pop()),
             }
         }
         this

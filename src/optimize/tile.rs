@@ -61,9 +61,11 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
     }
     loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
     let (mut versions, mut refusal) = (Vec::new(), Refusal::new());
-    for sides in cell_sides(nest, &tiling, plan.axes().len() > 2) {
-        let sized =
-            with_sizes(nest, tiling.clone(), sides).and_then(|sized| Ok((size_checks(nest, &plan, &sized)?, sized)));
+    let all = cell_sides(nest, &tiling, plan.axes().len() > 2);
+    for (at, &sides) in all.iter().enumerate() {
+        let has_smaller = versions.is_empty() && at + 1 < all.len();
+        let sized = with_sizes(nest, tiling.clone(), sides)
+            .and_then(|sized| Ok((size_checks(nest, &plan, &sized, has_smaller)?, sized)));
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
         let [row, column] = tiling.axes.map(|position| program.name(plan.axes()[position].counter));
         let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
@@ -80,6 +82,7 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
         version.set_mapping(Mapping::Tiles(Box::new(tiling)));
         versions.push(version);
     }
+    versions.truncate(2);
     if versions.is_empty() { Err(refusal) } else { Ok(versions) }
 }
 
@@ -178,8 +181,10 @@ fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
 fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
     match footprint(nest.program, tiling) {
         _ if !nest.settings.is_cuda_like => vec![(16, 4)],
-        (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4)],
-        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => vec![(16, 8), (16, 4)],
+        (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
+        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => {
+            vec![(16, 8), (16, 4), (16, 2)]
+        }
         (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
         _ => vec![(16, 4), (16, 2)],
     }
@@ -214,7 +219,7 @@ fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)) ->
 }
 
 /// That the tiles are mostly full, and enough to occupy the device. Smaller tiles serve better otherwise, or none.
-fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<Vec<Check>, Refusal> {
+fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool) -> Result<Vec<Check>, Refusal> {
     let (program, side) = (nest.program, tiling.side());
     let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
     let sides = tiling.axes.map(|position| (&plan.axes()[position], Some(plan.extents[position].clone()), least));
@@ -232,11 +237,13 @@ fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<Vec<Check>, 
         checked.push(each);
     }
     let product = |counts: Vec<Value>| counts.into_iter().reduce(|a, b| Helper::Times.of([a, b]));
-    let work = match tiling.cells {
-        // Of the largest tiles, a part counts as a part.
-        8 => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
+    let work = match has_smaller {
+        // Of the larger tiles, a part counts as a part.
+        true => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
         // A multiprocessor with one of the smaller tiles does the work of several that have none.
-        _ => product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(2) * it),
+        false => {
+            product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(2) * it)
+        }
     };
     checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));
     Ok(checks)

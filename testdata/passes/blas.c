@@ -23,8 +23,8 @@ static void interchanged(int n, const float *a, const float *b, float *c) {
   LOOP
   for (int i = 0; i < n; i++)
     for (int k = 0; k < n; k++) {
-      const float factor = 2 * a[k * n + i];
-      for (int j = 0; j < n; j++) c[i * n + j] -= factor * b[k * n + j];
+      const float factor = 2 * a[k * 2 * n + i];
+      for (int j = 0; j < n; j++) c[i * 2 * n + j] -= factor * b[k * n + j];
     }
 }
 
@@ -72,7 +72,7 @@ int main(void) {
   CASE(scaled(41, 37, 9, 0.5f, a, b, c));
   CASE(scaled(0, 37, 53, 0.5f, a, b, c));
   CASE(interchanged(35, a, b, c));
-  CASE(interchanged(35, a, c + 2000, c));
+  CASE(interchanged(35, c + 35, b, c));
   CASE(refused(35, a, b, c));
   FILL(&p[0][0], 40 * 45, 0);
   FILL(&q[0][0], 50 * 45, 1);

@@ -126,7 +126,7 @@ int main(void) {
   CASE(row_sums(37, 203, a, x, y));
   CASE(row_sums(37, 5, a, x, y));
   CASE(sums_in_memory(37, 203, a, y));
-  CASE(sums_in_memory(37, 203, y + 100, y));
+  CASE(sums_in_memory(1, 203, y, y + 5));
   CASE(double_terms(37, 203, a, y));
   CASE(rows_in_a_table(37, 70, a, y));
   CASE(column_sums(203, 13, a, y));

@@ -54,7 +54,7 @@ static void box(int n, int m, int p, float *c) {
 // Checks fail: product_ikj 1, transpose 1
 int main(void) {
   CASE(product_ikj(21, 35, 9, a, b, c));
-  CASE(product_ikj(21, 35, 9, a, c + 4000, c));
+  CASE(product_ikj(21, 3, 3, c, b, c));
   CASE(shifted_ikj(21, 35, 3, a, c));
   CASE(transpose(45, 70, a, c));
   CASE(transpose(3, 70, a, c));

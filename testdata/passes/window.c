@@ -37,6 +37,36 @@ static void clamped(int n, int m, const float *a, float *c) {
         }
 }
 
+static void adjusted(int n, int m, int side, const float *a, float *c) {
+  // Window: yes, `a`
+  LOOP(2)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++)
+      for (int dy = 0; dy < side; dy++) {
+        int row = y + dy - 2;
+        if (row < 0) row = 0;
+        else if (row >= n) row = n - 1;
+        for (int dx = 0; dx < side; dx++) {
+          int column = x + dx - 2;
+          if (column < 0) column += m;
+          column = column >= m ? column - m : column;
+          const int at = row * m + column;
+          c[y * m + x] += (dx + 1) * a[at];
+        }
+      }
+  // What `row` holds depends on the turns before.
+  LOOP(2)
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++)
+      for (int dy = 0; dy < 3; dy++) {
+        int row = y + dy;
+        for (int dx = 0; dx < 3; dx++) {
+          if (row > 0) row -= 1;
+          c[y * m + x] += a[row * m + x + dx];
+        }
+      }
+}
+
 static void filter(int n, int taps, const float *a, const float *w, float *c) {
   // Window: yes
   LOOP(1)
@@ -204,8 +234,9 @@ int main(void) {
   CASE(filter(5000, 31, c + 6000, w, c));
   CASE(cube(27, a, c));
   CASE(small_products(93, a, c));
+  CASE(adjusted(70, 45, 5, a, c));
   CASE(all_pairs(257, a, c));
-  CASE(rows_at_offsets(70, 45, a, c));
+  CASE(rows_at_offsets(135, 45, a, c));
   CASE(pairs_of_structs(257, (const Body *)a, c));
   CASE(pairs_of_structs(300, (const Body *)(a + 1), c));
   CASE(row_argmax(150, 77, a, c));

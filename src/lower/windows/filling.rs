@@ -94,27 +94,30 @@ impl Lowering<'_, '_> {
                 (offset + digit(tried.into(), &lengths, free.len() - 1)) % span.length.clone()
             })]);
         }
-        let attempt = self.with_values(counters.into_iter().collect(), &window.definitions, |this| {
-            let (element, ty) = (this.place(window.loads[0]), this.program.ty(window.loads[0]));
-            let load = match this.program.size_of(ty).filter(|_| !ty.is_scalar()) {
-                Some(size) => Step::Do(Helper::LoadMembers([0, size as u16]).of([own.address(), element.address()])),
-                None => own.set(element),
-            };
-            let guards = window
-                .guards
-                .iter()
-                .map(|&(it, holds)| if holds { this.value(it) } else { this.value(it).unary(UnaryOp::Not) });
-            vec![match (guards.reduce(Value::and), is_whole) {
-                (None, _) => load,
-                (Some(guards), _) if !free.is_empty() => {
-                    Step::If(guards, vec![load, Value::from(tried).set(total.clone())])
-                }
-                (Some(guards), Some(is_whole)) => {
-                    Step::IfElse(guards, vec![load], vec![Value::from(is_whole).set(Value::Int(0))])
-                }
-                (Some(guards), None) => Step::If(guards, vec![load]),
-            }]
-        });
+        let attempt =
+            self.with_adjusted(counters.into_iter().collect(), &window.definitions, &window.adjustments, |this| {
+                let (element, ty) = (this.place(window.loads[0]), this.program.ty(window.loads[0]));
+                let load = match this.program.size_of(ty).filter(|_| !ty.is_scalar()) {
+                    Some(size) => {
+                        Step::Do(Helper::LoadMembers([0, size as u16]).of([own.address(), element.address()]))
+                    }
+                    None => own.set(element),
+                };
+                let guards = window
+                    .guards
+                    .iter()
+                    .map(|&(it, holds)| if holds { this.value(it) } else { this.value(it).unary(UnaryOp::Not) });
+                vec![match (guards.reduce(Value::and), is_whole) {
+                    (None, _) => load,
+                    (Some(guards), _) if !free.is_empty() => {
+                        Step::If(guards, vec![load, Value::from(tried).set(total.clone())])
+                    }
+                    (Some(guards), Some(is_whole)) => {
+                        Step::IfElse(guards, vec![load], vec![Value::from(is_whole).set(Value::Int(0))])
+                    }
+                    (Some(guards), None) => Step::If(guards, vec![load]),
+                }]
+            });
         if free.is_empty() { attempt } else { vec![counted(tried, Value::Int(0), total, Value::Int(1), attempt)] }
     }
 }

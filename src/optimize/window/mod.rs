@@ -12,6 +12,7 @@
 //! difference. A thread fills a slot by evaluating the load, under its own conditions, for an iteration that makes it.
 //! So nothing is loaded that the program does not load.
 
+mod clamps;
 mod paths;
 pub mod strips;
 

@@ -37,8 +37,18 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
             && loops::constant_count(program, each).is_none_or(|count| count > 0)
             && !shadowing.contains(&each.counter)
     };
-    let portable =
-        Portable::new(nest, axes.iter().chain(&path.loops).map(|it| (it.counter, it.counter)), &path.earlier);
+    let adjusting = |symbol| super::clamps::of(nest, &path.loops, &path.earlier, symbol);
+    let counters = axes.iter().chain(&path.loops).map(|it| (it.counter, it.counter));
+    let portable = Portable::with_adjusted(nest, counters, &path.earlier, |symbol| {
+        Some(adjusting(symbol)?.into_iter().flat_map(|it| it.1).collect())
+    });
+    let (mut adjustments, mut operands) = (Vec::new(), Vec::new());
+    for &symbol in &portable.definitions {
+        for (stmt, evaluated) in adjusting(symbol).into_iter().flatten() {
+            adjustments.push((symbol, stmt));
+            operands.extend(evaluated);
+        }
+    }
     let written = nest.summary.written();
     let counters = |expr| {
         let mut loads = nest.summary.accesses.iter().filter(|it| program.at(expr).contains(program.at(it.expr)));
@@ -48,8 +58,8 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     if path.loops.iter().any(|each| loops::irregularity(program, each).is_some()) {
         return Err(unclear());
     }
-    let mut sums = Sums { program, definitions: &portable.definitions, all: Vec::new() };
-    sums.note(places[0]);
+    let mut sums = Sums { program, definitions: &portable.definitions, adjustments: &adjustments, all: Vec::new() };
+    operands.into_iter().chain([places[0]]).for_each(|expr| sums.note(expr));
     let mut sides = sums.sides(axes, &path.loops, &own);
     let mut free = IndexSet::new();
     for &(condition, _) in &path.guards {
@@ -84,6 +94,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         guards: path.guards,
         loops: path.loops,
         definitions: portable.definitions,
+        adjustments,
         free: free.into_iter().collect(),
     }))
 }
@@ -160,6 +171,7 @@ enum Unknown {
 struct Sums<'s> {
     program: Program<'s>,
     definitions: &'s [SymbolId],
+    adjustments: &'s [(SymbolId, StmtId)],
     /// None for one that is too large.
     all: Vec<Option<Polynomial<Unknown>>>,
 }
@@ -184,7 +196,13 @@ impl Sums<'_> {
             (&ExprKind::Paren(inner), _) => self.sum(inner),
             (_, Some(variable)) => match program.initializer(variable).filter(|_| self.definitions.contains(&variable))
             {
-                Some(value) if size(value).is_some() && size(value) <= size(expr) => self.sum(value),
+                Some(value)
+                    if size(value).is_some()
+                        && size(value) <= size(expr)
+                        && self.adjustments.iter().all(|it| it.0 != variable) =>
+                {
+                    self.sum(value)
+                }
                 value => {
                     value.into_iter().for_each(|value| self.note(value));
                     Some(Polynomial::atom(Unknown::Variable(variable)))
