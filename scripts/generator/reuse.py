@@ -103,7 +103,8 @@ def convolution(scope: Scope) -> str:
         f"if ({inside} && dy != dx) {term}",
         f"if ({inside} && (x + 2 * dx) % 3) {term}",
         "int u = row, v = column;\nif (u < 0) u = 0; else if (u >= n) u = n - 1;\n"
-        f"{draw.maybe(4, 'sum += v;')}if (v < 0) v += m;\nv = v >= m ? {draw.pick(['v - m', 'x'])} : v;\nsum += a[u * m + v];",
+        f"{draw.maybe(4, 'sum += v;')}if (v < 0) v += m;\nv = v >= m ? {draw.pick(['v - m', 'x'])} : v;\n"
+        "sum += a[u * m + v];",
         f"if (!({inside})) break;\n{term}",
     ]
     body = f"""\

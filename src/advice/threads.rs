@@ -8,13 +8,22 @@ use crate::offload::construct::Kind;
 use crate::optimize::constant_count;
 use crate::program::Program;
 use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::walk::Node;
 
 pub fn describe(subject: &Subject) -> String {
     let (program, plan) = (subject.program, subject.plan);
-    let counts: Vec<String> = plan.axes().iter().map(|each| count(program, each)).collect();
+    // The side of a triangle ends at the counter of another loop, which stands for that loop's count.
+    let side = |each: &CanonicalLoop| {
+        let ends_at = |other: &&CanonicalLoop| program.mentions(Node::Expr(each.bound), other.counter);
+        plan.axes().iter().find(ends_at).map(|other| count(program, other))
+    };
+    let counts: Vec<String> = plan.axes().iter().map(|it| side(it).unwrap_or_else(|| count(program, it))).collect();
     let is_exact = |each: &CanonicalLoop| {
         constant_count(program, each).is_some()
-            || program.folded(each.start) == Some(0) && !each.is_inclusive() && each.step.is_none()
+            || program.folded(each.start) == Some(0)
+                && !each.is_inclusive()
+                && each.step.is_none()
+                && side(each).is_none()
     };
     let iterations = format!("{}{}", if plan.axes().iter().all(is_exact) { "" } else { "about " }, counts.join(" * "));
     let shared_out = |each: i128| format!("{iterations} / {each}");

@@ -31,8 +31,13 @@ impl Lowering<'_, '_> {
                     this.comments(inner.whole).into_iter().chain(work).collect()
                 }
                 other => {
-                    let values = strips.initializers.iter().map(|&it| (it, this.value_if(&is_real, it))).collect();
-                    this.replacing(values, |this| this.node(other))
+                    let values: Vec<_> =
+                        strips.initializers.iter().map(|&it| (it, this.value_if(&is_real, it))).collect();
+                    let outer = this.env.evaluated.clone();
+                    this.env.evaluated.extend(values);
+                    let steps = this.node(other);
+                    this.env.evaluated = outer;
+                    steps
                 }
             };
             let steps = grid.body.chunk_by(|a, b| is_plain(a) && is_plain(b)).flat_map(lower).collect();
