@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from . import arithmetic, grids, hosts, layouts, nests, reuse, rows, teams
+from . import arithmetic, branches, grids, hosts, layouts, nests, reuse, rows, teams
 from .draw import Draw, Record, branch
 from .integers import ENUMERATIONS
 from .scene import LONGEST_SIDE, Array, Kind, Scene
@@ -43,6 +43,7 @@ FAMILIES: list[Callable[[Scope], str] | None] = [
     *[reuse.reuse] * 5,
     *[arithmetic.arithmetic] * 3,
     *[hosts.host] * 5,
+    *[branches.branches] * 3,
     layouts.flexible_member,
     layouts.variable_length,
 ]
