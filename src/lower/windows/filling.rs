@@ -7,7 +7,7 @@ use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::UnaryOp;
+use crate::syntax::ast::{ExprId, UnaryOp};
 use indexmap::IndexMap;
 
 impl Lowering<'_, '_> {
@@ -73,6 +73,15 @@ impl Lowering<'_, '_> {
         ([vec![Step::Declare(next, Some(Value::Zeros))], loads].concat(), stores)
     }
 
+    /// A struct moves in wide pieces.
+    pub(super) fn load_into(&mut self, own: Value, place: ExprId) -> Step {
+        let (element, ty) = (self.place(place), self.program.ty(place));
+        match self.program.size_of(ty).filter(|_| !ty.is_scalar()) {
+            Some(size) => Step::Do(Helper::LoadMembers([0, size as u16]).of([own.address(), element.address()])),
+            None => own.set(element),
+        }
+    }
+
     /// The search through the free counters' values goes along diagonals, which soon leave the edge of an image.
     fn guarded_load(
         &mut self,
@@ -96,13 +105,7 @@ impl Lowering<'_, '_> {
         }
         let attempt =
             self.with_adjusted(counters.into_iter().collect(), &window.definitions, &window.adjustments, |this| {
-                let (element, ty) = (this.place(window.loads[0]), this.program.ty(window.loads[0]));
-                let load = match this.program.size_of(ty).filter(|_| !ty.is_scalar()) {
-                    Some(size) => {
-                        Step::Do(Helper::LoadMembers([0, size as u16]).of([own.address(), element.address()]))
-                    }
-                    None => own.set(element),
-                };
+                let load = this.load_into(own, window.loads[0]);
                 let guards = window
                     .guards
                     .iter()

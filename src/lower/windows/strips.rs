@@ -57,9 +57,10 @@ impl Lowering<'_, '_> {
     fn strip_loop(&mut self, each: &CanonicalLoop, block: &Block, strips: &Strips, is_real: &Value) -> Vec<Step> {
         let (mut steps, mut slots) = (Vec::new(), Vec::new());
         for (base, places) in strips.steady.iter().filter(|_| each.stmt == block.mapping.windows[0].loops[0].stmt) {
-            let (ty, value) = (self.program.ty(places[0]).unqualified(), self.value_if(is_real, places[0]));
-            let own = self.keep(Name::After(*base, "own"), &ty, value, &mut steps);
-            slots.extend(places.iter().map(|&place| (place, own.clone())));
+            let own = self.variable(Name::After(*base, "own"), &self.program.ty(places[0]).unqualified());
+            let load = self.load_into(own.into(), places[0]);
+            steps.extend([Step::Declare(own, Some(Value::Zeros)), Step::If(is_real.clone(), vec![load])]);
+            slots.extend(places.iter().map(|&place| (place, Value::from(own))));
         }
         let (counter, length, mut body) = (each.counter, Value::Int(strips.length), Vec::new());
         let iterations = Iterations::of(self.program, each, &mut |expr, _| self.value(expr));
