@@ -91,9 +91,9 @@ impl Lowering<'_, '_> {
             let left = axis.count.clone().cast(&Type::int()) - lanes.own.clone();
             self.keep(Name::Own("left"), &Type::int(), left, &mut steps)
         });
-        let in_row = |this: &mut Self, turns, body: &dyn Fn(&mut Self) -> Vec<Step>| {
+        let in_row = |this: &mut Self, turns, number: &Value, body: &dyn Fn(&mut Self) -> Vec<Step>| {
             let exists = left.iter().map(|left| (Value::from(turn) * Value::Int(lanes.count)).less(left.clone()));
-            let body = this.with_values(axis.counters(own.clone()), &[], body);
+            let body = this.with_values(axis.counters(number.clone()), &[], body);
             unrolled_while(turn, turns, exists.reduce(Value::and).unwrap_or(Value::Int(1)), body)
         };
         let slots = |at: Value| {
@@ -104,17 +104,20 @@ impl Lowering<'_, '_> {
             let rows: Vec<_> =
                 inner.rows.iter().filter(|row| if loads { row.is_loaded } else { row.is_stored }).collect();
             let Some(turns) = inner.row_turns.filter(|_| !rows.is_empty()) else { return Vec::new() };
-            in_row(this, turns, &|this| {
-                let pairs = rows
-                    .iter()
-                    .map(|row| (Value::from(lanes.rows[&row.array]).at(turn.into()), this.place(row.element.1[0])));
+            // With constant offsets from the lane's first element, no turn needs a register for its address.
+            in_row(this, turns, &lanes.own, &|this| {
+                let pairs = rows.iter().map(|row| {
+                    let element =
+                        this.place(row.element.1[0]).address().at(Value::from(turn) * Value::Int(lanes.count));
+                    (Value::from(lanes.rows[&row.array]).at(turn.into()), element)
+                });
                 pairs.map(|(slot, element)| if loads { slot.set(element) } else { element.set(slot) }).collect()
             })
         };
         steps.extend(moves(self, true));
         let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.contents(shared.body));
         if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
-            steps.extend(in_row(self, turns, &|this| body(this, turn.into())));
+            steps.extend(in_row(self, turns, &own, &|this| body(this, turn.into())));
         } else if folding.after_turns.is_empty() {
             let mut each = |first: Value, stride| {
                 self.over(&axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))

@@ -137,7 +137,7 @@ fn choose_sizes(nest: &Nest, plan: &mut Plan, body: &mut [Node], direction: Dire
     let length = nest.host.estimate(&first);
     let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
     let (lanes, least) = match direction {
-        Direction::Rows if keeps_order => (ORDERED_LANES, LEAST_ROW),
+        Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),
         // Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
         Direction::Rows if length.is_none() => (WARP / 2, LEAST_ROW),
         Direction::Rows => (WARP, LEAST_ROW),

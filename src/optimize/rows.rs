@@ -12,7 +12,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::occurrences;
 use super::{loops, restrict};
-use crate::analysis::accesses::{Access, Atom, LoopId, Root};
+use crate::analysis::accesses::{Access, Atom, LoopId, Part, Root};
 use crate::analysis::jumps;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
@@ -49,6 +49,8 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
             nest.summary.accesses.iter().zip(&fused.accesses).filter(|it| it.0.place.root == root).collect();
         let place = &own[0].1.place;
         let is_row = fused.walks(place, header.stmt)
+            && place.step(header.stmt) == Some(1)
+            && matches!(place.path.last(), Some(Part::Index(_)))
             && place.atoms().all(
                 |atom| !matches!(atom, Atom::Term(term) if !fused.terms[term].sources.is_disjoint(&fused.written())),
             )

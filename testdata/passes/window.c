@@ -225,9 +225,9 @@ static void no_column(int n, int m, const float *a, float *c) {
 // Checks fail: filter 1, guarded 2, stencil 1
 int main(void) {
   CASE(guarded(101, 110, 2, a, w, c));
-  CASE(guarded(40, 33, 8, a, w, c));
-  CASE(guarded(40, 33, 9, a, w, c));
-  CASE(guarded(40, 33, -1, a, w, c));
+  CASE(guarded(70, 61, 8, a, w, c));
+  CASE(guarded(70, 61, 9, a, w, c));
+  CASE(guarded(70, 61, -1, a, w, c));
   CASE(clamped(67, 45, a, c));
   CASE(filter(5000, 31, a, w, c));
   CASE(filter(3000, 300, a, w, c));

@@ -10,6 +10,63 @@ use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, UnaryOp};
 use indexmap::IndexMap;
 
+/// How the threads share the slots. In the first way a thread keeps its places along all sides but the first, which
+/// spares it divisions. That may leave too many threads idle, and then they take the slots in order.
+struct Deal {
+    capacities: Vec<Value>,
+    threads: i128,
+    /// The slots of a layer, which is all of the window in the second way.
+    layer: i128,
+    is_layered: bool,
+    turns: i128,
+    /// The last turn goes past the first side.
+    overshoots: bool,
+}
+
+impl Deal {
+    fn of(window: &Window, threads: i128) -> Self {
+        let up = |count: i128, by: i128| (count + by - 1) / by;
+        let (layers, size) =
+            (window.sides[0].capacity, window.sides.iter().map(|side| side.capacity).product::<i128>());
+        let (layer, at_once) = (size / layers, (threads / (size / layers)).max(1));
+        let layered = up(layers, at_once) * up(layer, threads);
+        let capacities = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
+        match 2 * layered <= 3 * up(size, threads) && layered > 1 {
+            true => {
+                Self { capacities, threads, layer, is_layered: true, turns: layered, overshoots: layers % at_once != 0 }
+            }
+            false => Self {
+                capacities,
+                threads,
+                layer: size,
+                is_layered: false,
+                turns: up(size, threads),
+                overshoots: size % threads != 0,
+            },
+        }
+    }
+
+    /// A thread's place along each side in a turn, and a test that it has one, apart from the end of the first side.
+    fn slot(&self, thread: &Value, turn: Value) -> (Vec<Value>, Option<Value>) {
+        let (&Self { threads, layer, .. }, thread) = (self, thread.clone());
+        let digits = |number: &Value, capacities: &[Value]| -> Vec<Value> {
+            (0..capacities.len()).map(|at| digit(number.clone(), capacities, at)).collect()
+        };
+        if !self.is_layered {
+            return (digits(&(thread + turn * Value::Int(threads)), &self.capacities), None);
+        }
+        let (at_once, parts) = (threads / layer, Value::Int((layer + threads - 1) / threads));
+        let (first, rest, exists) = if at_once > 0 {
+            let exists = (threads % layer != 0).then(|| thread.clone().less(Value::Int(at_once * layer)));
+            (thread.clone() / Value::Int(layer) + turn * Value::Int(at_once), thread % Value::Int(layer), exists)
+        } else {
+            let rest = thread + turn.clone() % parts.clone() * Value::Int(threads);
+            (turn / parts, rest.clone(), (layer % threads != 0).then(|| rest.less(Value::Int(layer))))
+        };
+        ([vec![first], digits(&rest, &self.capacities[1..])].concat(), exists)
+    }
+}
+
 impl Lowering<'_, '_> {
     /// The loads into registers, and the stores from there. With those apart, no load waits for the one before.
     pub(super) fn fill(
@@ -22,26 +79,19 @@ impl Lowering<'_, '_> {
     ) -> (Vec<Step>, Vec<Step>) {
         let (Block { thread, axes, .. }, threads) = (block, block.mapping.block);
         let (turn, mut heading) = (self.variable(Name::Own("turn"), &Type::int()), Vec::new());
-        let capacities: Vec<Value> = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
-        let size: i128 = window.sides.iter().map(|side| side.capacity).product();
-        let (turns, element) = ((size + threads - 1) / threads, self.program.ty(window.loads[0]));
+        let (deal, element) = (Deal::of(window, threads), self.program.ty(window.loads[0]));
+        let turns = deal.turns;
         let next = self.variable(Name::After(window.base, "next"), &array(element, &[turns][..usize::from(turns > 1)]));
-        let (own, number) = match turns {
-            1 => (next.into(), thread.clone()),
-            _ => (Value::from(next).at(turn.into()), thread.clone() + Value::from(turn) * Value::Int(threads)),
-        };
+        let own = if turns == 1 { next.into() } else { Value::from(next).at(turn.into()) };
+        let (places, exists) = deal.slot(thread, if turns == 1 { Value::Int(0) } else { turn.into() });
         let mut counters: IndexMap<_, _> = axes.iter().chain(loops).map(|span| span.at(Value::Int(0))).collect();
-        let (mut slot, mut tests, mut steps) = (room, Vec::new(), Vec::new());
+        let (mut slot, mut tests, mut steps) = (room, Vec::from_iter(exists.clone()), Vec::new());
         for (at, side) in window.sides.iter().enumerate() {
             let spans: Vec<&Span> =
                 side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &loops[at])).collect();
-            slot = slot.at(digit(number.clone(), &capacities, at));
-            let place = self.keep(
-                Name::After(spans[0].counter, "slot"),
-                &Type::int(),
-                digit(number.clone(), &capacities, at),
-                &mut heading,
-            );
+            slot = slot.at(places[at].clone());
+            let place =
+                self.keep(Name::After(spans[0].counter, "slot"), &Type::int(), places[at].clone(), &mut heading);
             let last = |span: &Span| span.length.clone() - Value::Int(1);
             let length = spans[1..].iter().fold(spans[0].length.clone(), |length, span| length + last(span));
             tests.extend((at == 0 || !length.is(side.capacity)).then(|| place.clone().less(length)));
@@ -61,10 +111,10 @@ impl Lowering<'_, '_> {
         let free: Vec<&Span> = axes.iter().chain(loops).filter(|span| window.free.contains(&span.counter)).collect();
         steps.extend(self.guarded_load(window, own.clone(), counters, &free, is_whole));
         heading.push(Step::If(all(tests), steps));
-        let store = if size % threads == 0 {
-            slot.set(own)
-        } else {
-            Step::If(number.less(Value::Int(size)), vec![slot.set(own)])
+        let fits = deal.overshoots.then(|| places[0].clone().less(Value::Int(window.sides[0].capacity)));
+        let store = match exists.into_iter().chain(fits).reduce(Value::and) {
+            Some(test) => Step::If(test, vec![slot.set(own)]),
+            None => slot.set(own),
         };
         let (loads, stores) = match turns {
             1 => (vec![Step::Block(heading)], vec![store]),

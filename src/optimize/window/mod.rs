@@ -183,9 +183,16 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
     let boxes = axes.iter().enumerate().map(along).filter(|count| !count.is(1));
     let boxes = boxes.reduce(|outer, inner| Helper::Times.of([outer, inner])).unwrap_or(Value::Int(1));
     // Rows are slow without their windows, however few they are.
-    plan.checks.push(match mapping.block > 2 * WARP {
-        true => Check::Occupies(boxes.clone()),
-        false => Check::Holds(loops::count(program, &axes[0]).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
+    plan.checks.push(match mapping.strips {
+        // A part of a box counts as a part, and a box at a guarded edge is no faster than the plain loop.
+        None => {
+            let cells = axes.iter().map(|axis| loops::count(program, axis)).reduce(|a, b| Helper::Times.of([a, b]));
+            let size: i128 = (0..axes.len()).map(|at| mapping.extent(at)).product();
+            let least = if mapping.conditions.is_empty() { size } else { 2 * size };
+            Check::Occupies(cells.unwrap_or(Value::Int(0)) / Value::Int(least))
+        }
+        Some(_) if mapping.block > 2 * WARP => Check::Occupies(boxes.clone()),
+        Some(_) => Check::Holds(loops::count(program, &axes[0]).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
     });
     mapping.strides = nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
     let extent = |(at, axis): (usize, &CanonicalLoop)| {
