@@ -31,7 +31,8 @@ static __global__ void forces_kernel(int n, const Body *bodies, float *force, lo
   const int is_real = thread < i_count;
   const int i = i_first + thread;
   float sum = 0;
-  const Body bodies_own = is_real ? bodies[i] : (Body){};
+  Body bodies_own = {};
+  if (is_real) o2c_load_members<0, 16>(&bodies_own, &bodies[i]);
 #pragma unroll 1
   for (long long j_done = 0; j_done < n; j_done += 128) {
     const int j_first = (int)j_done;
