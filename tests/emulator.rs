@@ -325,7 +325,7 @@ fn the_reference_is_right_and_its_sectors_are_counted() {
 fn the_reference_of_the_ordinary_programs_is_right() {
     let program = Program::new("testdata/workloads/ordinary/reference.cu", &["-Wno-unknown-pragmas"]);
     let ran = program.run("test", &[]).exits(0);
-    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 75, "{ran}");
+    assert_eq!(ran.stdout.lines().filter(|line| line.ends_with(" ok")).count(), 80, "{ran}");
 }
 
 #[test]

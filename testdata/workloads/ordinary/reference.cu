@@ -52,7 +52,7 @@ static void struct_member_pointers(int n) {
 
 static void teams_loop(int n) {
   STENCIL("stencil", n);
-  sums<double, ROWS, true, IN_ORDER>("gemv,gemv_bound/tuned", n);
+  sums<double, ROWS, true, IN_ORDER>("gemv,gemv_bound/blocks", n);
   sums<double, ROWS, true, ANY_ORDER>("gemv,gemv_bound/one_row", n);
   sums<double, ROWS, true, ANY_ORDER, 4>("gemv,gemv_bound/four_rows", n);
   scale("distribute_only,distribute_simd/tuned", n * n);

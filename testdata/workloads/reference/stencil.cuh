@@ -4,8 +4,7 @@
 
 // A block has 64 columns and 4 stretches of `rows` rows. Columns start at 0, so that warps stay aligned.
 template <int rows, bool with_residual>
-__global__ void five_point_kernel(int n, const double *__restrict__ u, double *__restrict__ v,
-                                  Partials<double> partials, double *residual) {
+__global__ void five_point_kernel(int n, const double *__restrict__ u, double *__restrict__ v, double *residual) {
   const int j = blockIdx.x * 64 + threadIdx.x % 64, first = 1 + (blockIdx.y * 4 + threadIdx.x / 64) * rows;
   double change = 0;
   if (j >= 1 && j < n - 1 && first < n - 1) {
@@ -20,15 +19,23 @@ __global__ void five_point_kernel(int n, const double *__restrict__ u, double *_
       if (with_residual) change = fmax(change, fabs(value - column[row + 1]));
     }
   }
-  if (with_residual && grid_reduce(change, 0., Max(), partials)) *residual = change;
-}
-
-static inline dim3 five_point_grid(int n, int rows) { return dim3(blocks_for(n - 1, 64), blocks_for(n - 2, 4 * rows)); }
-static inline Partials<double> five_point_partials(int n) {
-  return Partials<double>::for_blocks(five_point_grid(n, 4).x * five_point_grid(n, 4).y);
+  if (!with_residual) return;
+  change = block_reduce(change, Max());
+  // Doubles that are not negative are ordered as their bits are.
+  if (threadIdx.x == 0) atomicMax((unsigned long long *)residual, (unsigned long long)__double_as_longlong(change));
 }
 
 template <int rows, bool with_residual = false>
-static void five_point(int n, const double *u, double *v, Partials<double> partials = {}, double *residual = nullptr) {
-  LAUNCH((five_point_kernel<rows, with_residual>), five_point_grid(n, rows), 256, n, u, v, partials, residual);
+static void five_point(int n, const double *u, double *v, double *residual = nullptr) {
+  const dim3 tiles(blocks_for(n - 1, 64), blocks_for(n - 2, 4 * rows));
+  LAUNCH((five_point_kernel<rows, with_residual>), tiles, 256, n, u, v, residual);
+}
+
+// The greatest change, which is gathered in `cell` on the device.
+template <int rows> static double five_point_residual(int n, const double *u, double *v, double *cell) {
+  double change;
+  CHECK(cudaMemsetAsync(cell, 0, sizeof *cell));
+  five_point<rows, true>(n, u, v, cell);
+  to_host(&change, cell, 1);
+  return change;
 }

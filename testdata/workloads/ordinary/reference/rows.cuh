@@ -1,4 +1,4 @@
-// Sums along rows and columns, dense and sparse. Those named `tuned` add their terms in order.
+// Sums along rows and columns, dense and sparse. `Order` says whether they add their terms in order.
 
 enum Axis { ROWS, COLUMNS };
 
@@ -34,6 +34,39 @@ __global__ void ordered_sums_kernel(int n, const T *__restrict__ a, const T *__r
     __syncthreads();
   }
   if (sums) y[first + t] = sum;
+}
+
+// The same with no barrier: `lanes` lanes of a warp stage 64 bytes each of one sum, and then all add them.
+template <class T, Axis axis, bool weighted, int lanes>
+__global__ void ordered_lanes_kernel(int n, const T *__restrict__ a, const T *__restrict__ x, T *y, bool accumulates) {
+  constexpr int w = wide<T>, turns = 4 * w, depth = turns * lanes;
+  __shared__ __align__(16) T staged[128 / lanes][depth + w];
+  const int lane = threadIdx.x % lanes, own = (blockIdx.x * 128 + threadIdx.x) / lanes, result = min(own, n - 1);
+  const int stride = axis == ROWS ? 1 : n;
+  const T *first = a + (axis == ROWS ? result * n : result);
+  T *const terms = staged[threadIdx.x / lanes];
+  T next[turns], weights[turns], sum = accumulates ? y[result] : 0;
+  const auto fetch = [&](int step) __attribute__((always_inline)) {
+    UNROLLED(u, turns) next[u] = first[(step + u * lanes + lane) * stride];
+    if (weighted) UNROLLED(u, turns) weights[u] = x[step + u * lanes + lane];
+  };
+  int step = 0;
+  if (depth <= n) fetch(0);
+#pragma unroll 1
+  for (; step + depth <= n; step += depth) {
+    UNROLLED(u, turns) terms[u * lanes + lane] = weighted ? next[u] * weights[u] : next[u];
+    __syncwarp();
+    if (step + 2 * depth <= n) fetch(step + depth);
+    UNROLLED(group, depth / (4 * w)) {
+      T some[4][w];
+      UNROLLED(u, 4) load(some[u], (const T *)terms + (group * 4 + u) * w);
+      UNROLLED(u, 4) UNROLLED(e, w) sum += some[u][e];
+    }
+    __syncwarp();
+  }
+  for (; step < n; step++) sum += first[step * stride] * (weighted ? x[step] : 1);
+  __syncwarp();
+  if (lane == 0 && own < n) y[own] = sum;
 }
 
 // A warp takes `rows` rows, which share its loads of x.
@@ -83,7 +116,7 @@ __global__ void column_sums_kernel(int n, const T *__restrict__ a, const T *__re
   y[j] = accumulates ? y[j] + sum : sum;
 }
 
-enum Order { IN_ORDER, ANY_ORDER };
+enum Order { IN_ORDER, IN_ORDER_BY_LANES, ANY_ORDER };
 
 template <class T, Axis axis, bool weighted, Order order, int rows = 1>
 static void sums(const char *name, int n, bool accumulates = false) {
@@ -92,7 +125,11 @@ static void sums(const char *name, int n, bool accumulates = false) {
     TIMED(name,
           LAUNCH((ordered_sums_kernel<T, axis, weighted>), blocks_for(n, 32), 256, n, a.device, x.device, y.device,
                        accumulates));
-  else if constexpr (axis == ROWS)
+  else if constexpr (order == IN_ORDER_BY_LANES) {
+    constexpr int lanes = axis == ROWS || sizeof(T) == 8 ? 8 : 4;
+    TIMED(name, LAUNCH((ordered_lanes_kernel<T, axis, weighted, lanes>), blocks_for(n * lanes, 128), 128, n, a.device,
+                       x.device, y.device, accumulates));
+  } else if constexpr (axis == ROWS)
     TIMED(name,
           LAUNCH((row_sums_kernel<T, weighted, rows>), blocks_for(n, 8 * rows), 256, n, a.device, x.device, y.device));
   else
@@ -105,24 +142,29 @@ static void sums(const char *name, int n, bool accumulates = false) {
 }
 
 static void gemv_and_transposed(int n) {
-  sums<double, ROWS, true, IN_ORDER>("gemv,gemv_simd,gemv_teams/tuned", n);
+  sums<double, ROWS, true, IN_ORDER>("gemv,gemv_simd,gemv_teams/blocks", n);
+  sums<double, ROWS, true, IN_ORDER_BY_LANES>("gemv/lanes", n);
   sums<double, ROWS, true, ANY_ORDER>("gemv/reordered", n);
   sums<double, ROWS, true, ANY_ORDER, 4>("gemv/reordered_four_rows", n);
   sums<double, ROWS, true, ANY_ORDER>("gemv_simd,gemv_teams/one_row", n);
   sums<double, ROWS, true, ANY_ORDER, 4>("gemv_simd,gemv_teams/four_rows", n);
-  sums<double, COLUMNS, true, IN_ORDER>("gemv_t/tuned", n);
+  sums<double, COLUMNS, true, IN_ORDER>("gemv_t/blocks", n);
+  sums<double, COLUMNS, true, IN_ORDER_BY_LANES>("gemv_t/lanes", n);
   sums<double, COLUMNS, true, ANY_ORDER>("gemv_t/reordered", n);
 }
 
 static void gemv_spelled_out_update(int n) {
-  sums<float, COLUMNS, true, IN_ORDER>("spelled_out,compound/tuned", n, true);
+  sums<float, COLUMNS, true, IN_ORDER>("spelled_out,compound/blocks", n, true);
+  sums<float, COLUMNS, true, IN_ORDER_BY_LANES>("spelled_out,compound/lanes", n, true);
   sums<float, COLUMNS, true, ANY_ORDER>("spelled_out,compound/reordered", n, true);
 }
 
 static void row_and_column_sums(int n) {
-  sums<float, ROWS, false, IN_ORDER>("rows/tuned", n);
+  sums<float, ROWS, false, IN_ORDER>("rows/blocks", n);
+  sums<float, ROWS, false, IN_ORDER_BY_LANES>("rows/lanes", n);
   sums<float, ROWS, false, ANY_ORDER>("rows/reordered", n);
-  sums<float, COLUMNS, false, IN_ORDER>("columns/tuned", n);
+  sums<float, COLUMNS, false, IN_ORDER>("columns/blocks", n);
+  sums<float, COLUMNS, false, IN_ORDER_BY_LANES>("columns/lanes", n);
   sums<float, COLUMNS, false, ANY_ORDER>("columns/reordered", n);
   sums<float, COLUMNS, false, ANY_ORDER>("columns_by_reduction/warps", n, true);
 }

@@ -25,20 +25,19 @@ static void stencil(const char *const (&names)[3], int n) {
   for (int variant = 0; variant < 3; variant++) {
     Array<double> u(n * n, 0), v(n * n, 0);
     if (variant == 0) TIMED(names[0], LAUNCH(five_point_plain, tiles, dim3(32, 8), n, u.device, v.device));
-    else TIMED(names[variant], (variant == 1 ? five_point<4> : five_point<8>)(n, u.device, v.device, {}, nullptr));
+    else TIMED(names[variant], (variant == 1 ? five_point<4> : five_point<8>)(n, u.device, v.device, nullptr));
     expect_each(v, [&](long t) { return averaged(u.host, n, t); });
   }
 }
 #define STENCIL(parts, n) stencil({parts "/plain", parts "/four_rows", parts "/eight_rows"}, n)
 
 template <int rows> static void stencil_with_residual(const char *name, int n) {
-  const Partials<double> partials = five_point_partials(n);
-  Array<double> u(n * n, 0), v(n * n, 0);
-  double *residual = host_visible<double>(), want = 0;
-  TIMED(name, five_point<rows, true>(n, u.device, v.device, partials, residual));
+  Array<double> u(n * n, 0), v(n * n, 0), cell(1);
+  double residual, want = 0;
+  PART(name, residual = five_point_residual<rows>(n, u.device, v.device, cell.device));
   expect_each(v, [&](long t) { return averaged(u.host, n, t); });
   for (int t = 0; t < n * n; t++) want = fmax(want, fabs(v[t] - u[t]));
-  expect(*residual, want);
+  expect(residual, want);
 }
 
 static void stencil2d_outer_only(int n) {
