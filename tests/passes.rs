@@ -201,6 +201,9 @@ fn lanes() {
         succeed(omp2cuda(root()).arg("--explain").args(options).arg(&program.source)).stdout.contains(": 8 lanes")
     };
     assert!(keeps_order(&[]) && !keeps_order(&["--reorder-sums"]) && !keeps_order(&["-ffast-math"]));
+    let report = succeed(omp2cuda(root()).arg("--explain").arg(&program.source)).stdout;
+    let mut differing = report.split("\n\n").filter(|region| region.contains("in rows_that_differ\n")).peekable();
+    assert!(differing.peek().is_some() && differing.all(|region| !region.contains("in registers")));
     // Only a root that is rounded to a `float` at once may be taken in single precision.
     let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
     assert!(code.contains("(float)sqrtf(sum) * 1000") && !code.contains("= sqrtf(sum) * 1000"));

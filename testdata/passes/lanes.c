@@ -88,8 +88,9 @@ static void rows_that_differ(int n, int m, const float *a, float *y) {
   // Lanes: yes
   LOOP
   for (int i = 0; i < n; i++) {
-    for (int j = 0; j < m; j++) y[i * m + j] += a[i * m + j];
-    for (int j = 1; j < m; j++) y[i * m + j] *= a[i * m + j];
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += a[i * m + j];
+    for (int j = 1; j < m; j++) y[i * m + j] = sum * a[i * m + j];
   }
   // Lanes: yes
   LOOP

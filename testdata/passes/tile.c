@@ -1,4 +1,4 @@
-// Checks fail: product 2, transposed_in_memory 1
+// Checks fail: other_shapes 1, product 2
 #include "passes.h"
 
 #define SIZE 24000
