@@ -14,7 +14,7 @@
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{by_place, occurrences};
-use super::{axes, loops, restrict, rows};
+use super::{axes, loops, restrict};
 use crate::analysis::accesses::{Access, Atom, Part};
 use crate::analysis::accumulations::{self, Accumulation, Form};
 use crate::analysis::jumps;
@@ -51,12 +51,6 @@ enum Direction {
     Rows,
     /// Beside the neighbouring threads, in elements of this size.
     Columns(u64),
-}
-
-/// A version of a plan with lanes that keeps rows in registers.
-pub fn with_rows<'a>(nest: &Nest, plan: &Plan<'a>) -> Option<Plan<'a>> {
-    let is_for_columns = plan.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)));
-    rows::run(nest, plan, Pass::Lanes).filter(|_| !is_for_columns)
 }
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {

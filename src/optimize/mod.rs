@@ -145,7 +145,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
             .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::strips::run(&nest, plan)));
-        versions.extend(version.into_iter().flat_map(|it| in_order(lanes::with_rows(&nest, &it), it)));
+        versions.extend(version.into_iter().flat_map(|it| in_order(rows::run(&nest, &it, Pass::Lanes), it)));
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {

@@ -28,7 +28,8 @@ const MOST_BYTES: i128 = 256;
 /// A version of a plan with lanes, for rows that are short enough.
 pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let (program, mut version) = (nest.program, plan.clone());
-    let mut grid = version.grid.take()?;
+    let is_for_columns = plan.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)));
+    let mut grid = version.grid.take().filter(|_| !is_for_columns)?;
     let lane_loops =
         grid.body.iter_mut().filter_map(|node| if let Node::Lanes(it) = node { Some(&mut **it) } else { None });
     let mut all: Vec<&mut LaneLoop> = lane_loops.collect();

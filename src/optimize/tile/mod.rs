@@ -12,6 +12,8 @@
 //! The statements stay as they are, so each sum keeps its type and the order of its terms. The cells are independent
 //! and several of them read each element of an operand, so no cell writes one, and it may be loaded early.
 
+mod sizes;
+
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, declared_in, occurrences, outermost};
@@ -19,29 +21,18 @@ use super::{axes, blas, loops, restrict};
 use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
-use crate::ir::code::{Helper, Value};
 use crate::ir::iterations::Role;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Element, Mapping, Node, Operand, Stream, Tiling};
-use crate::lower::launch::tile_counts;
 use crate::offload::calls::called;
 use crate::offload::construct::{CanonicalLoop, Test};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{BinaryOp, ExprKind, StmtId};
+use crate::syntax::ast::{ExprKind, StmtId};
 use crate::syntax::walk;
 use indexmap::IndexSet;
-
-/// With fewer terms, loading the tiles costs more than it saves.
-const LEAST_TERMS: i128 = 8;
-/// What a thread's registers hold of the next terms.
-const FETCHED_BYTES: i128 = 64;
-const WIDE_LOAD: i128 = 16;
-/// Cards that run CUDA or HIP have 48 KiB.
-const CARD_SHARED_BYTES: i128 = 36 << 10;
-/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
-const SHARED_BYTES: i128 = 31 << 10;
+use sizes::{WIDE_LOAD, cell_sides, size_checks, with_sizes};
 
 /// A version for each size of tile that suits the loop, the largest first.
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
@@ -159,94 +150,6 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
         && is_signed(&program.symbol(columns.counter).ty);
     (is_plain && loops::has_known_bounds(nest.host, rows) && nest.host.knows(fixed) && nest.host_value(&rest).is_some())
         .then_some(role)
-}
-
-fn register_bytes(program: Program, ty: &crate::sema::types::Type) -> i128 {
-    program.size_of(ty).unwrap_or(1).max(4).into()
-}
-
-/// The bytes that a cell keeps in registers, and those of one term's operands.
-fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
-    let carried = tiling.carried.iter().map(|&(symbol, _)| register_bytes(program, &program.symbol(symbol).ty));
-    let elements = tiling.elements.iter().map(|each| register_bytes(program, program.ty(each.places[0])));
-    (
-        carried.chain(elements).sum(),
-        tiling.operands.iter().map(|each| register_bytes(program, program.ty(each.loads[0]))).sum(),
-    )
-}
-
-/// The threads across a block and the cells across a thread: the most that the registers hold, and then fewer. Batches
-/// tend to be of small matrices.
-/// OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a minute for the large one.
-fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
-    match footprint(nest.program, tiling) {
-        _ if !nest.settings.is_cuda_like => vec![(16, 4)],
-        (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
-        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => {
-            vec![(16, 8), (16, 4), (16, 2)]
-        }
-        (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
-        _ => vec![(16, 4), (16, 2)],
-    }
-}
-
-/// With as many terms at a time as shared memory holds twice.
-fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)) -> Result<Tiling, Refusal> {
-    let (state, operands) = footprint(nest.program, &tiling);
-    let size = |operand: &Operand| register_bytes(nest.program, nest.program.ty(operand.loads[0]));
-    let widest = tiling.operands.iter().map(size).max().unwrap_or(4).max(if cells == 8 { state } else { 0 });
-    (tiling.across, tiling.cells, tiling.run) = (across, cells, cells.min((WIDE_LOAD / widest).max(1)));
-    // A thread with 64 sums of 4 bytes has no registers for more terms.
-    let has_room = nest.settings.is_cuda_like && (cells < 8 || tiling.is_heavy());
-    let room = if has_room { CARD_SHARED_BYTES } else { SHARED_BYTES };
-    let fits = |&terms: &i128| {
-        2 * terms * tiling.width() * operands <= room
-            && terms * tiling.side() * operands <= FETCHED_BYTES * tiling.threads()
-            && state <= 16
-            && terms * tiling.side() >= tiling.threads()
-    };
-    tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
-    let turns = tiling.turns();
-    for operand in &mut tiling.operands {
-        // Some rows of a triangle may have no cell, and so no element.
-        let is_whole = tiling.slant.is_none() || operand.axis == 1 || operand.runs_along_sum;
-        if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
-        {
-            operand.width = 1;
-        }
-    }
-    Ok(tiling)
-}
-
-/// That the tiles are mostly full, and enough to occupy the device. Smaller tiles serve better otherwise, or none.
-fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool) -> Result<Vec<Check>, Refusal> {
-    let (program, side) = (nest.program, tiling.side());
-    let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
-    let sides = tiling.axes.map(|position| (&plan.axes()[position], Some(plan.extents[position].clone()), least));
-    let (mut checks, mut checked) = (Vec::new(), Vec::<&CanonicalLoop>::new());
-    for (each, count, least) in sides.into_iter().chain([(&tiling.sum, nest.host.estimate(&tiling.sum), LEAST_TERMS)]) {
-        match (loops::constant_count(program, each), count) {
-            (Some(count), _) if count < least => {
-                return Err(format!("the loop over `{}` is too short", program.name(each.counter)));
-            }
-            (None, Some(count)) if !checked.iter().any(|other| loops::are_alike(program, each, other)) => {
-                checks.push(Check::Holds(count.binary(BinaryOp::GreaterEqual, Value::Int(least))))
-            }
-            _ => {}
-        }
-        checked.push(each);
-    }
-    let product = |counts: Vec<Value>| counts.into_iter().reduce(|a, b| Helper::Times.of([a, b]));
-    let work = match has_smaller {
-        // Of the larger tiles, a part counts as a part.
-        true => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
-        // A multiprocessor with one of the smaller tiles does the work of several that have none.
-        false => {
-            product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(2) * it)
-        }
-    };
-    checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));
-    Ok(checks)
 }
 
 struct Cell<'c> {
