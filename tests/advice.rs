@@ -43,7 +43,7 @@ fn threads_and_accesses() {
         ("@LOOP\nfor (int i = 0; i < n; i++) a[i * m] += b[i];", "n", "strided"),
         ("@LOOP\nfor (int i = 0; i < n; i++) a[i] += b[at[i]];", "n", "indirect"),
         ("@LOOP\nfor (int i = 0; i < n; i++) a[i] += p[i].x;", "n", "partly coalesced"),
-        ("@LOOP\nfor (int i = 0; i < n; i++) a[i] += b[i / m];", "n", "unknown"),
+        ("@LOOP\nfor (int i = 0; i < n; i++) a[i] += b[i / m];", "n / 2", "unknown"),
         (
             "@LOOP\nfor (int i = 0; i < n; i++) for (int j = 0; j < m; j++) a[i] += b[i * m + j];",
             "n * 8 lanes",
