@@ -106,7 +106,7 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Pl
         body.push(match node {
             Node::Loop(inner) if !is_short(nest, &inner) => {
                 let later = stmts.split(|&stmt| stmt == inner.whole).next_back().unwrap_or_default();
-                Node::Lanes(Box::new(Sharing { nest, inner: &inner, later }.lane_loop(&mut plan)?))
+                Node::Lanes(Box::new(Sharing { nest, inner: &inner, later, direction }.lane_loop(&mut plan)?))
             }
             Node::Loop(inner) => Node::Statement(inner.whole),
             other => other,
@@ -165,6 +165,7 @@ struct Sharing<'s> {
     inner: &'s ir::Loop,
     /// The statements that follow it.
     later: &'s [StmtId],
+    direction: Direction,
 }
 
 impl Sharing<'_> {
@@ -232,7 +233,9 @@ impl Sharing<'_> {
         let (ty, exact) = (target.ty(program), accumulations::find(program, body, is_target));
         let Accumulation { operator, form, is_single } =
             exact.or_else(|| accumulations::find_rounded(program, body, is_target))?;
-        let keeps_order = ty.is_float() && form != Form::Library && !self.nest.settings.reorders_sums;
+        // Down a column there are few lanes anyway, and the ordered loop is the one that loads ahead.
+        let is_faster = self.direction != Direction::Rows && is_single && form == Form::Operator;
+        let keeps_order = ty.is_float() && form != Form::Library && (is_faster || !self.nest.settings.reorders_sums);
         let is_plain = matches!(ty.kind, crate::sema::types::TypeKind::Integer(_)) || ty.is_float();
         let is_right = is_plain
             && !matches!(operator, Operator::And | Operator::Or)
