@@ -45,6 +45,8 @@ impl Printer<'_> {
             }
             Value::Binary(op, left, right) => {
                 let (own, for_left, for_right) = Precedence::of_binary(*op);
+                let is_chain = *op == BinaryOp::Or && matches!(**left, Value::Binary(BinaryOp::Or, ..));
+                let for_left = if is_chain { own } else { for_left };
                 let (left, right) = (self.value(left).at(for_left), self.value(right).at(for_right));
                 Text::new(format!("{left} {} {right}", op.spelling()), own)
             }
