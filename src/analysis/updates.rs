@@ -1,6 +1,7 @@
 //! Assignments that combine a location's old value with another.
 
 use crate::program::Program;
+use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 
 /// `target op= operand`; `++` and `--` have no operand.
@@ -65,7 +66,7 @@ pub fn is_exact(program: Program, update: &Update) -> bool {
     let additive = matches!(update.op, BinaryOp::Add | BinaryOp::Subtract);
     let bitwise = matches!(update.op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
     match ty.kind {
-        crate::sema::types::TypeKind::Integer(integer) if integer != Integer::Bool => {
+        TypeKind::Integer(integer) if integer != Integer::Bool => {
             (additive || bitwise) && operand.is_none_or(|operand| operand.is_integer())
         }
         _ => {
@@ -87,7 +88,7 @@ pub fn is_bit_field(program: Program, expr: ExprId) -> bool {
     let ExprKind::Member { base, arrow, name } = *program.bare(expr) else { return false };
     let base = program.ty(base);
     let record = if arrow { base.pointee().or(base.element()) } else { Some(base) };
-    matches!(record.map(|record| &record.kind), Some(crate::sema::types::TypeKind::Record(tag))
+    matches!(record.map(|record| &record.kind), Some(TypeKind::Record(tag))
         if program.model.member(*tag, &program.source[name].text).is_some_and(|(_, member)| member.bit_width.is_some()))
 }
 
@@ -95,6 +96,6 @@ pub fn is_bit_field(program: Program, expr: ExprId) -> bool {
 pub fn compound(program: Program, stmt: StmtId) -> Option<(BinaryOp, ExprId, ExprId)> {
     let StmtKind::Expr(expr) = program.ast.stmt(stmt).kind else { return None };
     let ExprKind::Assign(Some(op), target, operand) = *program.kind(expr) else { return None };
-    let is_plain = !matches!(program.ty(target).kind, crate::sema::types::TypeKind::Enum(_));
+    let is_plain = !matches!(program.ty(target).kind, TypeKind::Enum(_));
     is_plain.then_some((op, program.ast.unparen(target), operand))
 }

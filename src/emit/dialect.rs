@@ -6,6 +6,7 @@ use crate::ir::code::{Builtin, Helper, Ordered};
 use crate::offload::c_atomics;
 use crate::offload::construct::Operator;
 use crate::program::Program;
+use crate::source;
 
 pub struct Dialect {
     pub kernel: &'static str,
@@ -141,7 +142,7 @@ impl Dialect {
             Helper::AnyLane => "any_lane",
             Helper::Times => "times",
             Helper::Allocate(variable) => {
-                arguments.push(crate::source::string_literal(program.name(variable)));
+                arguments.push(source::string_literal(program.name(variable)));
                 "allocate"
             }
             Helper::Cluster(_) | Helper::IsMapped | Helper::Gemm => unreachable!("the printer spells these"),

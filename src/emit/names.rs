@@ -3,8 +3,10 @@
 use crate::Backend;
 use crate::program::Program;
 use crate::sema::model::{SymbolKind, TagId};
+use crate::source::Token;
 use crate::source::{TokenKind, TokenRange};
 use crate::syntax::keyword;
+use crate::target::opencl::words;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -43,7 +45,7 @@ pub struct Scope {
 
 impl Names {
     pub fn new(program: Program) -> Self {
-        let word = |token: &crate::source::Token| match token.kind {
+        let word = |token: &Token| match token.kind {
             TokenKind::Word => token.text.clone(),
             _ => SmolStr::default(),
         };
@@ -138,7 +140,7 @@ fn first_free(base: &str, number: &mut usize, is_taken: impl Fn(&str) -> bool) -
 pub fn is_reserved(name: &str, backend: Backend) -> bool {
     match backend {
         Backend::Cuda | Backend::Hip | Backend::Spark => CPP.contains(name) || is_vendor_macro(name),
-        Backend::OpenCl => crate::target::opencl::words::is_reserved(name),
+        Backend::OpenCl => words::is_reserved(name),
     }
 }
 
@@ -152,9 +154,7 @@ pub fn is_generated_word(word: &str, side: Side, backend: Backend) -> bool {
                 "omp parallel simd task taskwait taskloop single masked master num_threads shared private firstprivate \
                  inout aligned",
             ),
-            (Side::Device, Backend::OpenCl) => {
-                crate::target::opencl::words::is_reserved(word) && word.starts_with(char::is_lowercase)
-            }
+            (Side::Device, Backend::OpenCl) => words::is_reserved(word) && word.starts_with(char::is_lowercase),
             (Side::Device, _) => among("x y z threadIdx blockIdx blockDim gridDim"),
         }
 }

@@ -6,6 +6,7 @@ use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Length, Type};
 use crate::source::TokenId;
+use crate::syntax::ast::Qualifiers;
 use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
 use crate::syntax::walk::Node;
 use la_arena::Idx;
@@ -276,7 +277,7 @@ pub fn count_type() -> Type {
 }
 
 pub fn constant(ty: &Type) -> Type {
-    ty.qualified(crate::syntax::ast::Qualifiers { constant: true, ..Default::default() })
+    ty.qualified(Qualifiers { constant: true, ..Default::default() })
 }
 
 impl Value {

@@ -6,6 +6,7 @@ use super::host::{HostPlan, HostSchedule};
 use super::launch::Launch;
 use super::plan::Shape;
 use super::remark::Remark;
+use crate::ir::Mapping;
 use crate::offload::Region;
 use crate::offload::construct::Construct;
 use crate::sema::model::SymbolId;
@@ -39,7 +40,7 @@ pub struct Kernel<'a> {
     /// The constructs around its body, as the passes have left them.
     pub spine: Vec<Construct>,
     pub shape: Shape,
-    pub mapping: Option<crate::ir::Mapping>,
+    pub mapping: Option<Mapping>,
     /// Sets a later version of a region's kernel apart from the first.
     pub suffix: &'static str,
     /// Of the loops that the grid or the team shares, the fastest last.

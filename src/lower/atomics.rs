@@ -4,6 +4,7 @@ use super::lowering::Lowering;
 use crate::ir::build::converted;
 use crate::ir::code::{Helper, Name, Step, Value};
 use crate::offload::construct::{Atomic, AtomicAction, Operator};
+use crate::syntax::ast::UnaryOp;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::walk::Node;
 
@@ -64,9 +65,8 @@ impl Lowering<'_, '_> {
             .extend([Step::Declare(seen, Some(Helper::AtomicLoad.of([address.clone()]))), Step::Declare(wanted, None)]);
         let attempt = [vec![Value::from(wanted).set(seen.into())], self.contents(body)].concat();
         self.env.evaluated = outer;
-        let mut failed = Helper::CompareExchange
-            .of([address, Value::from(seen).address(), wanted.into()])
-            .unary(crate::syntax::ast::UnaryOp::Not);
+        let mut failed =
+            Helper::CompareExchange.of([address, Value::from(seen).address(), wanted.into()]).unary(UnaryOp::Not);
         // With nothing to store, the load was the whole operation. Zeros of either sign compare equal.
         if !ty.is_float() && !ty.is_complex() {
             failed = Value::from(wanted).binary(BinaryOp::NotEqual, seen.into()).and(failed);

@@ -19,6 +19,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::build::converted;
 use crate::ir::code::{Change, Fragment, Helper, Name, Step, Value, count_type};
 use crate::ir::context::Mode;
+use crate::ir::simplify;
 use crate::offload::calls::thread_count_set_by;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -60,7 +61,7 @@ impl Lowering<'_, '_> {
         }
         for child in program.ast.children(Node::Stmt(stmt)) {
             if let Node::Stmt(inner) = child {
-                changes.insert(child, Change::Steps(crate::ir::simplify::steps(self.followed(inner))));
+                changes.insert(child, Change::Steps(simplify::steps(self.followed(inner))));
             }
         }
         vec![Step::Source(Rc::new(Fragment { root: Node::Stmt(stmt), changes, is_place: false }))]
@@ -166,7 +167,7 @@ impl Lowering<'_, '_> {
             };
             changes.insert(Node::Expr(step), Change::Value(value));
         }
-        changes.insert(Node::Stmt(body), Change::Steps(crate::ir::simplify::steps(self.followed(body))));
+        changes.insert(Node::Stmt(body), Change::Steps(simplify::steps(self.followed(body))));
         self.env.bindings.truncate(bindings);
         steps.push(Step::Source(Rc::new(Fragment { root: Node::Stmt(stmt), changes, is_place: false })));
         if steps.len() > 1 { vec![Step::Block(steps)] } else { steps }
@@ -187,7 +188,7 @@ impl Lowering<'_, '_> {
             let value = self.after_calls(expr, &mut steps);
             steps.extend(self.for_workers(vec![Step::Do(value)]));
         }
-        crate::ir::simplify::scoped(steps)
+        simplify::scoped(steps)
     }
 
     fn followed_return(&mut self, expr: ExprId) -> Vec<Step> {
@@ -201,7 +202,7 @@ impl Lowering<'_, '_> {
             self.held_by_workers(Name::Own("result"), &ty, value, &mut steps)
         };
         steps.push(Step::Return(value));
-        crate::ir::simplify::scoped(steps)
+        simplify::scoped(steps)
     }
 
     fn held_by_workers(&mut self, name: Name, ty: &Type, value: Value, steps: &mut Vec<Step>) -> Value {

@@ -2,15 +2,19 @@
 
 use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
+use crate::ir::code;
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::context::{Context, League, Mode, ThreadTeam};
 use crate::ir::device::{Implicit, Locking};
+use crate::ir::simplify;
 use crate::offload::calls::sets_thread_count;
+use crate::offload::construct::Last;
 use crate::offload::construct::{Construct, Kind, Private};
 use crate::offload::uses::Uses;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
 use crate::syntax::ast::{ExprId, StmtId};
+use crate::syntax::walk::Node;
 
 impl Lowering<'_, '_> {
     pub fn directive(&mut self, stmt: StmtId) -> Vec<Step> {
@@ -18,7 +22,7 @@ impl Lowering<'_, '_> {
         let in_spine = std::mem::take(&mut self.in_spine);
         let steps = self.chain(&combined.constructs, combined.body);
         self.in_spine = in_spine;
-        crate::ir::simplify::scoped(steps)
+        simplify::scoped(steps)
     }
 
     /// Nested constructs, outermost first, around a statement.
@@ -90,7 +94,7 @@ impl Lowering<'_, '_> {
         let copies = self.open_copies(&construct, &self.uses_inside(inner, body), &[], false);
         let mut work = self.chain(inner, body);
         if !copies.after.is_empty() && !self.in_spine || inner.is_empty() && !copies.is_empty() {
-            work = crate::ir::simplify::scoped(work);
+            work = simplify::scoped(work);
         }
         self.close_copies(copies, work)
     }
@@ -161,16 +165,14 @@ impl Lowering<'_, '_> {
         if let Some(condition) = condition {
             width = self.agreed_condition(condition).choose(width, Value::Int(1));
         }
-        let variable =
-            self.variable(Name::Own("threads"), &crate::ir::code::constant(&Type::integer(Integer::Unsigned)));
+        let variable = self.variable(Name::Own("threads"), &code::constant(&Type::integer(Integer::Unsigned)));
         steps.push(Step::Declare(variable, Some(width)));
         variable
     }
 
     fn sections(&mut self, construct: &Construct, sections: &[StmtId], body: StmtId) -> Vec<Step> {
-        let inside = self.analysis.uses(crate::syntax::walk::Node::Stmt(body));
-        let in_turn =
-            construct.privates.iter().any(|private| private.last == crate::offload::construct::Last::Assignment);
+        let inside = self.analysis.uses(Node::Stmt(body));
+        let in_turn = construct.privates.iter().any(|private| private.last == Last::Assignment);
         let copies = self.open_copies(construct, &inside, &[], in_turn);
         let mut work = Vec::new();
         if self.context.mode == Mode::Together {
@@ -247,7 +249,7 @@ impl Lowering<'_, '_> {
             return work;
         }
         let lock = Value::from(self.implicit(lock));
-        let work = [crate::ir::simplify::scoped(work), vec![Step::Do(Helper::Unlock.of([lock.clone()]))]].concat();
+        let work = [simplify::scoped(work), vec![Step::Do(Helper::Unlock.of([lock.clone()]))]].concat();
         vec![self.in_turns(Helper::TryLock.of([lock]), work)]
     }
 }

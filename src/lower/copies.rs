@@ -3,6 +3,7 @@
 use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
 use super::sharing::Class;
+use crate::ir::build;
 use crate::ir::build::{counted, element_count, size_of};
 use crate::ir::code::{Name, Step, Value, count_type};
 use crate::ir::context::Mode;
@@ -192,7 +193,7 @@ impl Lowering<'_, '_> {
             (address.cast(&Type::integer(Integer::UnsignedChar).pointer_to()), size_of(ty).wide())
         };
         let zero = match ty.innermost() {
-            element if element.is_arithmetic() => crate::ir::build::converted(Value::Int(0), element),
+            element if element.is_arithmetic() => build::converted(Value::Int(0), element),
             _ => Value::Int(0),
         };
         self.each_element(count, |_, at| vec![elements.at(at).set(zero)])

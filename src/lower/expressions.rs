@@ -13,6 +13,7 @@ use crate::offload::declared::{holds_address, is_constant};
 use crate::offload::library::{Query, Routine};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
+use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, Operand, TypeSpecifier, UnaryOp};
 use crate::syntax::walk::Node;
 
@@ -199,7 +200,7 @@ impl Lowering<'_, '_> {
         let stays = symbols
             .iter()
             .find(|symbol| !is_moved(symbol))
-            .map(|&symbol| crate::source::TokenRange::single(program.symbol(symbol).token));
+            .map(|&symbol| TokenRange::single(program.symbol(symbol).token));
         self.common
             .diagnostics
             .extend(stays.map(|at| Diagnostic::error(at, "in device code this needs a declaration of its own")));

@@ -10,6 +10,7 @@ use crate::ir::code::InstanceId;
 use crate::ir::device::{Device, Reserve};
 use crate::ir::plan::Plan;
 use crate::offload::Analysis;
+use crate::offload::calls::Callee;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
@@ -49,7 +50,7 @@ pub struct Frames {
 impl Frames {
     pub fn of(analysis: &Analysis, plans: &[Plan]) -> Self {
         let graph = &analysis.graph;
-        let with = |test: fn(&crate::offload::calls::Callee) -> bool| {
+        let with = |test: fn(&Callee) -> bool| {
             graph.functions.iter().filter(move |(_, callee)| test(callee)).map(|(&function, _)| function)
         };
         let addressed = with(|callee| callee.addressed);

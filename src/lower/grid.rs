@@ -7,6 +7,7 @@ use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TokenRange, TriviaKind};
+use crate::syntax::ast::UnaryOp;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
 use rustc_hash::FxHashMap;
@@ -253,7 +254,7 @@ impl Lowering<'_, '_> {
         for (symbol, value) in counters.chain(definitions.iter().map(|&symbol| (symbol, None))) {
             let ty = program.symbol(symbol).ty.unqualified();
             let escapes = self.region.is_some_and(|region| {
-                let takes = |expr| matches!(*program.kind(expr), ExprKind::Unary(crate::syntax::ast::UnaryOp::AddressOf, of) if program.variable(of) == Some(symbol));
+                let takes = |expr| matches!(*program.kind(expr), ExprKind::Unary(UnaryOp::AddressOf, of) if program.variable(of) == Some(symbol));
                 program.any_expr(walk::Node::Stmt(region.body), takes)
             });
             let changes = escapes || adjustments.iter().any(|it| it.0 == symbol);

@@ -2,6 +2,8 @@
 
 use super::lowering::Common;
 use crate::diagnostic::Diagnostic;
+use crate::ir::build;
+use crate::ir::code;
 use crate::ir::code::{Name, Variable, VariableId};
 use crate::ir::device::{Body, Device, Function, Implicit};
 use crate::program::Program;
@@ -30,7 +32,7 @@ pub(super) fn implicit(
                     && !directives.any(|directive| directive.copied(program).contains(&symbol));
                 (
                     if is_safe { Name::User(symbol) } else { Name::After(symbol, "") },
-                    crate::ir::build::reference(&program.symbol(symbol).ty),
+                    build::reference(&program.symbol(symbol).ty),
                 )
             }
             Implicit::HostAddress(function) => {
@@ -45,11 +47,7 @@ pub(super) fn implicit(
             Implicit::DeviceNum => (Name::Own("device_num"), Type::int()),
             Implicit::Origin { dimension, is_wide } => (
                 Name::Own(["first_x", "first_y", "first_z"][usize::from(dimension)]),
-                if is_wide {
-                    crate::ir::code::count_type()
-                } else {
-                    Type::integer(crate::sema::types::Integer::Unsigned)
-                },
+                if is_wide { code::count_type() } else { Type::integer(crate::sema::types::Integer::Unsigned) },
             ),
             Implicit::MaxTeams => (Name::Own("max_teams"), Type::int()),
             Implicit::NumDevices => (Name::Own("num_devices"), Type::int()),

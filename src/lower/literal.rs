@@ -2,13 +2,14 @@
 
 use crate::ir::host::HostPlan;
 use crate::ir::plan::Plan;
+use crate::lower::reverse;
 use crate::offload::Analysis;
 
 /// The host plans that follow the directives as written.
 pub fn host_plans<'a>(analysis: &'a Analysis<'a>) -> Vec<HostPlan<'a>> {
     let host = |region| HostPlan {
         region,
-        unnested: crate::lower::reverse::split(analysis, region),
+        unnested: reverse::split(analysis, region),
         fused: None,
         is_queued: false,
         remarks: Vec::new(),

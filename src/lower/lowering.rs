@@ -10,6 +10,7 @@ use crate::ir::build::without_restrict;
 use crate::ir::build::{Size, array};
 use crate::ir::code::{InstanceId, Name, Step, Value, Variable, VariableId, constant};
 use crate::ir::context::{Context, Mode};
+use crate::ir::device::TaskLoop;
 use crate::ir::device::{Body, Instance, Parameter};
 use crate::offload::{Analysis, Region};
 use crate::program::Program;
@@ -164,5 +165,5 @@ pub(super) struct Common {
     pub shared_memory: Vec<(IndexSet<SymbolId>, u64)>,
     pub scratch_count: usize,
     pub is_for_cluster: bool,
-    pub loops: Vec<crate::ir::device::TaskLoop>,
+    pub loops: Vec<TaskLoop>,
 }

@@ -88,7 +88,7 @@ fn lower_with<'a>(
     if !common.is_for_cluster {
         common.frames.reserve(analysis, &mut device);
     }
-    crate::lower::implicit::pass_implicits_down(analysis.program, &mut device, &mut common);
+    implicit::pass_implicits_down(analysis.program, &mut device, &mut common);
     branching::mark(analysis, &mut device);
     locks::pass_up(&mut device);
     device.variables = common.variables;

@@ -6,6 +6,7 @@ use super::combiners::{apply, identity, reads_original};
 use super::copies::{Copies, flat};
 use super::lowering::Lowering;
 use crate::analysis::updates;
+use crate::ir::build;
 use crate::ir::build::{array, counted, element_count, reference};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::context::{League, Mode, ThreadTeam};
@@ -136,7 +137,7 @@ impl Lowering<'_, '_> {
         let is_in_team = !item.contended && is_whole_block && matches!(item.combiner, Combiner::Declared(..));
         item.is_folded = self.folded.contains(&symbol) && copy.form == Form::Object && (is_across_grid || is_in_team);
         let address = if ty.is_array() { copy.place() } else { copy.place().address() };
-        copies.reduced.push((address, crate::ir::build::size_of(&ty)));
+        copies.reduced.push((address, build::size_of(&ty)));
         let steps = self.initialize(&item);
         copies.before.extend(steps);
         let steps = if item.is_folded { self.fold(&item, &ty, copies) } else { self.combine(&item, is_teams) };

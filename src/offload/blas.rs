@@ -5,6 +5,7 @@
 
 use super::{Analyzer, clauses};
 use crate::diagnostic::Diagnostic;
+use crate::offload::maps;
 use crate::program::Program;
 use crate::source::TokenRange;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
@@ -39,7 +40,7 @@ impl Analyzer<'_> {
         let directive = &program.ast.directives[id];
         clauses::check(program, id, &mut self.diagnostics);
         for item in directive.list(ListClause::UseDevicePtr) {
-            let variable = crate::offload::maps::listed_variable(program, item, &mut self.diagnostics);
+            let variable = maps::listed_variable(program, item, &mut self.diagnostics);
             if variable.is_some() && !program.ty(item).is_pointer() && !program.ty(item).is_array() {
                 let title = format!("`{}` is not a pointer", program.spell(item));
                 self.diagnostics.push(Diagnostic::error(program.at(item), title));

@@ -7,7 +7,9 @@ use crate::Linking;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::TypeKind;
 use crate::source::TokenRange;
+use crate::syntax::ast::FunctionId;
 use crate::syntax::ast::{ExprId, ExprKind, Operand, StmtId};
 use crate::syntax::walk::Node;
 use indexmap::{IndexMap, IndexSet};
@@ -125,8 +127,7 @@ impl Analyzer<'_> {
         }
         self.graph.functions.insert(function, Callee { reached_by: (at, self.caller), ..Callee::default() });
         let (name, symbol) = (program.name(function), program.symbol(function));
-        let variadic =
-            matches!(&symbol.ty.kind, crate::sema::types::TypeKind::Function(signature) if signature.variadic);
+        let variadic = matches!(&symbol.ty.kind, TypeKind::Function(signature) if signature.variadic);
         let fault = match program.definition(function) {
             _ if self.declared.host_only.contains(&function) => {
                 Diagnostic::error(at, format!("`{name}` is declared for the host alone"))
@@ -176,7 +177,7 @@ impl Analyzer<'_> {
         while std::mem::take(&mut changed) {
             for &function in &all {
                 // A host file that was compiled before the link must fit the kernels made at it.
-                let in_sight = |id: &crate::syntax::ast::FunctionId| {
+                let in_sight = |id: &FunctionId| {
                     self.linking == Linking::Now
                         || program.source.is_in_first_unit(program.ast.functions[*id].tokens.start)
                 };

@@ -9,6 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
+use crate::syntax::ast::StmtId;
 use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
 use crate::syntax::directive::{Category, ClauseKind, Directive, ListClause, MapBehavior, MapClause, MapType};
 use crate::syntax::walk::Node;
@@ -196,7 +197,7 @@ impl Analyzer<'_> {
     }
 
     /// Where clauses map only some members of a struct, the others that the region uses go too.
-    fn add_used_members(&self, symbol: SymbolId, body: crate::syntax::ast::StmtId, maps: &mut Vec<Map>) {
+    fn add_used_members(&self, symbol: SymbolId, body: StmtId, maps: &mut Vec<Map>) {
         let program = self.program;
         let own_holder = |member| maps::holder(program, member).filter(|&(of, _)| program.variable(of) == Some(symbol));
         let first_member = |mut expr: ExprId| loop {
@@ -230,7 +231,7 @@ impl Analyzer<'_> {
 
     /// If the region follows `s.p`, and what that points to is on the device already, the pointer
     /// is attached. Left alone it would hold a host address.
-    fn attach_followed_pointers(&self, symbol: SymbolId, body: crate::syntax::ast::StmtId, maps: &mut Vec<Map>) {
+    fn attach_followed_pointers(&self, symbol: SymbolId, body: StmtId, maps: &mut Vec<Map>) {
         let program = self.program;
         if !maps.iter().any(|map| map.root == symbol && matches!(map.storage, Storage::Variable | Storage::Pointee)) {
             return;

@@ -3,6 +3,7 @@
 use super::maps;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
+use crate::sema;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::{ExprId, ExprKind};
@@ -44,7 +45,7 @@ pub fn check(program: Program, id: DirectiveId, faults: &mut Vec<Diagnostic>) {
             && program.model.referent(expr).is_none()
             && !program.source[token].text.starts_with("omp_")
         {
-            faults.push(crate::sema::undeclared(program.source, program.model, token));
+            faults.push(sema::undeclared(program.source, program.model, token));
         }
         false
     });

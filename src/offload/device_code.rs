@@ -7,16 +7,18 @@ use super::library::{self, Routine};
 use super::{Analyzer, uses, warnings};
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::sema::model::{Duration, SymbolKind};
 use crate::sema::types::{Float, Type, TypeKind};
 use crate::sema::{undeclared, unknown_type};
 use crate::source::TokenRange;
 use crate::syntax::ast::{DeclarationId, ExprId, ExprKind, Operand, StmtId, StmtKind};
+use crate::syntax::directive::DirectiveId;
 use crate::syntax::directive::{DirectiveKind, Leaf, ReductionInitializer};
 use crate::syntax::walk::Node;
 
 impl Analyzer<'_> {
-    pub(super) fn device_function(&mut self, function: crate::sema::model::SymbolId) {
+    pub(super) fn device_function(&mut self, function: SymbolId) {
         let Some(id) = self.program.definition(function) else { return };
         let definition = &self.program.ast.functions[id];
         self.caller = Some(function);
@@ -80,13 +82,7 @@ impl Analyzer<'_> {
         program.ast.children(node).into_iter().for_each(|child| self.device_node(child, around));
     }
 
-    fn device_directive(
-        &mut self,
-        stmt: StmtId,
-        id: crate::syntax::directive::DirectiveId,
-        body: Option<StmtId>,
-        around: &mut Vec<Leaf>,
-    ) {
+    fn device_directive(&mut self, stmt: StmtId, id: DirectiveId, body: Option<StmtId>, around: &mut Vec<Leaf>) {
         let program = self.program;
         let directive = &program.ast.directives[id];
         if directive.is_reverse_offload() && !self.stacked.contains(&stmt) {
@@ -229,7 +225,7 @@ impl Analyzer<'_> {
         self.device_type(program.ty(expr), at)
     }
 
-    fn device_name(&mut self, expr: ExprId, symbol: crate::sema::model::SymbolId) {
+    fn device_name(&mut self, expr: ExprId, symbol: SymbolId) {
         let (program, at) = (self.program, self.program.at(expr));
         let name = program.name(symbol);
         match program.symbol(symbol).kind {

@@ -14,6 +14,7 @@ use super::construct::Tiles;
 use super::privates::{Level, owner};
 use super::{Analyzer, transforms};
 use crate::diagnostic::Diagnostic;
+use crate::offload::loops;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Integer;
@@ -51,7 +52,7 @@ fn older_form(program: Program, id: DirectiveId, body: Option<StmtId>) -> Result
             directive.clauses.iter().try_for_each(|clause| check_unevaluated(program, clause))?;
             host.words.extend((!directive.flag(Flag::Nogroup)).then_some("taskgroup"));
         }
-        (_, Some(body)) if crate::offload::loops::reorders(directive) => {
+        (_, Some(body)) if loops::reorders(directive) => {
             host.tiles = transforms::tiles(program, directive, body, 0)?;
             // Under a loop directive, a counter from outside would no longer be private.
             let mut loops = host.tiles.iter().flat_map(|tiles| &tiles.loops);
@@ -60,8 +61,7 @@ fn older_form(program: Program, id: DirectiveId, body: Option<StmtId>) -> Result
         (DirectiveKind::Construct(leaves), Some(body)) => {
             check_on_host(program, directive)?;
             let inner = program.sole(body);
-            let is_loop =
-                matches!(program.ast.stmt(crate::offload::loops::stacked(program, inner).1).kind, StmtKind::For { .. });
+            let is_loop = matches!(program.ast.stmt(loops::stacked(program, inner).1).kind, StmtKind::For { .. });
             host.moved_to =
                 Some(inner).filter(|_| inner != body && is_loop && leaves.last().copied().is_some_and(takes_loop));
             let kept = directive.clauses.iter().filter(|clause| is_known_to_host(program, directive, clause));

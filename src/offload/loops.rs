@@ -9,7 +9,7 @@ use crate::syntax::walk::Node;
 
 /// The `depth` loops that a directive applies to.
 pub fn nest(program: Program, stmt: StmtId, depth: usize, directive: &str) -> Result<Vec<CanonicalLoop>, Diagnostic> {
-    let outer = crate::offload::loops::stacked(program, stmt).1;
+    let outer = stacked(program, stmt).1;
     if !matches!(program.ast.stmt(outer).kind, StmtKind::For { .. }) {
         return Err(Diagnostic::error(
             first_token(program, outer),
@@ -39,7 +39,7 @@ pub fn rectangular_depth(program: Program, loops: &[CanonicalLoop]) -> usize {
 }
 
 fn inner_loop(program: Program, body: StmtId) -> Option<StmtId> {
-    let body = crate::offload::loops::stacked(program, body).1;
+    let body = stacked(program, body).1;
     match &program.ast.stmt(body).kind {
         StmtKind::For { .. } => Some(body),
         StmtKind::Block(items) => {

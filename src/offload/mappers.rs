@@ -6,6 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::sema::model::{SymbolId, TagId};
 use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::TokenId;
+use crate::source::TokenRange;
 use crate::syntax::ast::ExprId;
 use crate::syntax::directive::{ClauseKind, DirectiveId, DirectiveKind, MapClause, MapType};
 
@@ -172,7 +173,7 @@ impl Analyzer<'_> {
 
     fn mapper_for(&self, tag: TagId, name: Option<&str>, application: &Application) -> Option<DirectiveId> {
         let program = self.program;
-        let fits = |&&(id, scope): &&(DirectiveId, crate::source::TokenRange)| {
+        let fits = |&&(id, scope): &&(DirectiveId, TokenRange)| {
             let DirectiveKind::DeclareMapper { name: own, .. } = program.ast.directives[id].kind else { return false };
             let ty = &program.symbol(program.model.directive_variables[id][0]).ty;
             let own = own.map(|own| program.source[own].text.as_str()).filter(|&own| own != "default");

@@ -8,6 +8,7 @@ use crate::sema::types::{Length, Type, TypeKind};
 use crate::source::{TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveKind, Leaf, MapClause, MapType};
+use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug)]
@@ -350,7 +351,7 @@ fn storage(program: Program, item: ExprId) -> Result<Storage, Diagnostic> {
     let fault = |title: String| Err(Diagnostic::error(program.at(item), title));
     let is_section = |expr| matches!(program.kind(expr), ExprKind::Section { .. });
     let (mut base, mut dimensions) = (program.ast.unparen(item), Vec::new());
-    while program.any_expr(crate::syntax::walk::Node::Expr(base), is_section) {
+    while program.any_expr(Node::Expr(base), is_section) {
         let (inner, dimension) = match *program.bare(base) {
             ExprKind::Section { base, lower, length, stride } => (base, Dimension::Range { lower, length, stride }),
             ExprKind::Index { base, index } => (base, Dimension::Index(index)),
@@ -440,11 +441,7 @@ impl MapType {
 }
 
 /// The variable that a data-sharing clause names. An undeclared name has been reported already.
-pub fn listed_variable(
-    program: Program,
-    item: ExprId,
-    faults: &mut Vec<Diagnostic>,
-) -> Option<crate::sema::model::SymbolId> {
+pub fn listed_variable(program: Program, item: ExprId, faults: &mut Vec<Diagnostic>) -> Option<SymbolId> {
     let variable = program.variable(item);
     let undeclared = matches!(program.kind(item), ExprKind::Name(_)) && program.model.referent(item).is_none();
     if variable.is_none() && !undeclared {

@@ -30,6 +30,7 @@ pub mod warnings;
 
 use crate::Linking;
 use crate::diagnostic::Diagnostic;
+use crate::offload::host_directives::HostDirective;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
@@ -146,7 +147,7 @@ pub struct Analysis<'a> {
     /// Directives that the host compiler has no use for, and that no code replaces.
     pub consumed: Vec<DirectiveId>,
     /// Directives outside regions that the host compiler gets in an older form, and the function of each.
-    pub respelt: Vec<(FunctionId, crate::offload::host_directives::HostDirective)>,
+    pub respelt: Vec<(FunctionId, HostDirective)>,
 }
 
 /// What every device construct has: where it goes, and what it maps.
@@ -257,7 +258,7 @@ struct Analyzer<'a> {
     data: Vec<Data>,
     blas_calls: Vec<blas::BlasCall>,
     consumed: Vec<DirectiveId>,
-    respelt: Vec<(FunctionId, crate::offload::host_directives::HostDirective)>,
+    respelt: Vec<(FunctionId, HostDirective)>,
     /// The device function being analyzed; None in a region.
     caller: Option<SymbolId>,
     /// Device functions still to analyze.

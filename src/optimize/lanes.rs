@@ -26,6 +26,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Accumulator, Element, LaneLoop, Mapping, Node, Target};
 use crate::offload::construct::{self, Combiner, Schedule};
 use crate::sema::model::SymbolId;
+use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, ExprId, StmtId, StmtKind};
 use crate::syntax::walk;
 
@@ -236,7 +237,7 @@ impl Sharing<'_> {
         // Down a column there are few lanes anyway, and the ordered loop is the one that loads ahead.
         let is_faster = self.direction != Direction::Rows && is_single && form == Form::Operator;
         let keeps_order = ty.is_float() && form != Form::Library && (is_faster || !self.nest.settings.reorders_sums);
-        let is_plain = matches!(ty.kind, crate::sema::types::TypeKind::Integer(_)) || ty.is_float();
+        let is_plain = matches!(ty.kind, TypeKind::Integer(_)) || ty.is_float();
         let is_right = is_plain
             && !matches!(operator, Operator::And | Operator::Or)
             && (!keeps_order || is_single && form == Form::Operator);

@@ -46,6 +46,7 @@ use crate::ir::plan::Plan;
 use crate::ir::remark::Remark;
 use crate::ir::validate;
 use crate::offload::Analysis;
+use crate::syntax::directive::MapType;
 use crate::syntax::{directive::Leaf, walk::Node};
 pub use fuse::run as fuse;
 pub use loops::{constant_count, fixed_schedule};
@@ -184,6 +185,6 @@ pub fn first_release_plans<'a>(
 
 /// Stage is the runtime's, since only it knows a copy's size.
 fn staging(host: &HostPlan) -> Option<Remark> {
-    let copies = host.region.data.maps.iter().any(|map| map.map_type != crate::syntax::directive::MapType::Alloc);
+    let copies = host.region.data.maps.iter().any(|map| map.map_type != MapType::Alloc);
     copies.then(|| Pass::Stage.made("a copy of 8 MiB or more goes through page-locked buffers, if the device has them"))
 }

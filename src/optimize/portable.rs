@@ -2,6 +2,7 @@
 
 use super::nest::Nest;
 use crate::analysis::accesses::Access;
+use crate::analysis::accesses::Part;
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Occurrences};
@@ -161,7 +162,7 @@ pub fn occurrences_of(nest: &Nest, same: &[&Access], suits: impl Fn(&Type) -> bo
     let is_plain = |access: &&Access| {
         !access.in_callee
             && suits(nest.program.ty(access.expr))
-            && access.place.path.iter().all(|part| !matches!(part, crate::analysis::accesses::Part::Unknown(_)))
+            && access.place.path.iter().all(|part| !matches!(part, Part::Unknown(_)))
     };
     same.iter().all(is_plain).then(|| Some((nest.base(same[0])?, same.iter().map(|access| access.expr).collect())))?
 }

@@ -6,11 +6,13 @@
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{Settings, loops, restrict, widen};
+use crate::analysis::liveness;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::offload::Analysis;
+use crate::offload::construct::Loop;
 use crate::offload::construct::{Construct, Kind, Last, Schedule};
 use crate::offload::loops::{nest, rectangular_depth};
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
@@ -66,12 +68,7 @@ fn share_out_loop<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option
         spine: vec![plan.spine[0].clone(), Construct { kind, privates: reductions, ..last.clone() }],
         ..plan.clone()
     };
-    let shared = crate::offload::construct::Loop {
-        body: loops.last()?.body,
-        nest: loops,
-        threads: Some(Schedule::Free),
-        ..shared.clone()
-    };
+    let shared = Loop { body: loops.last()?.body, nest: loops, threads: Some(Schedule::Free), ..shared.clone() };
     widened.spine.push(Construct { kind: Kind::Loop(shared), privates, nowait: true, ..last.clone() });
     match widen::obstacle(analysis, &widened) {
         Some(reason) => plan.remarks.push(Pass::Relax.refused(reason)),
@@ -171,8 +168,7 @@ fn assume_independent<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, setti
         Some(_) => false,
         None => {
             !nest.is_local(variable)
-                || !nest.declares(nest.body, variable)
-                    && crate::analysis::liveness::reads_first(nest.program, &[nest.body], variable)
+                || !nest.declares(nest.body, variable) && liveness::reads_first(nest.program, &[nest.body], variable)
         }
     };
     let carried = nest.changed(nest.body).into_iter().find(carries);

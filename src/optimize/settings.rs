@@ -2,6 +2,7 @@
 
 use crate::Options;
 use crate::c_dialect::CDialect;
+use crate::target::Capabilities;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -16,7 +17,7 @@ pub struct Settings {
 impl Settings {
     pub fn of(options: &Options) -> Self {
         Self {
-            is_cuda_like: crate::target::Capabilities::of(options.backend).is_cuda_like,
+            is_cuda_like: Capabilities::of(options.backend).is_cuda_like,
             reorders_sums: CDialect::read(&options.build_options).reorders_sums(),
             uses_blas: CDialect::read(&options.build_options).uses_blas(),
         }

@@ -8,6 +8,7 @@ use crate::ir::host::{HostPlan, HostSchedule};
 use crate::ir::plan::Plan;
 use crate::ir::validate::{self, Verdict};
 use crate::program::Program;
+use crate::source;
 use std::cell::RefCell;
 
 /// A point in the pipeline.
@@ -109,7 +110,7 @@ impl<'a> Trace<'a> {
     }
 
     pub fn text(&self) -> Vec<u8> {
-        crate::source::encode(&self.dump.borrow().text)
+        source::encode(&self.dump.borrow().text)
     }
 }
 

@@ -5,13 +5,14 @@ use super::lexer::{Lexeme, lex, lexemes};
 use super::provenance::{Call, Expansion, ExpansionKind, Setting, Trivia, TriviaKind};
 use super::transcript::{Event, Inclusion, Origin, is_openmp};
 use super::{MacroOrigin, Source, Span, Token, TokenId, TokenKind, TokenRange};
+use crate::message::Place;
 use crate::message::{Message, Severity};
 
 impl Source {
     /// Only the first fault is kept, as nothing after it can be trusted.
     pub(super) fn refuse(&mut self, span: Span, title: &str, help: &str) {
         if self.fault.is_none() {
-            let places = vec![crate::message::Place::of(self, span, "")];
+            let places = vec![Place::of(self, span, "")];
             self.fault =
                 Some(Message { severity: Severity::Error, title: title.into(), places, help: Some(help.into()) });
         }

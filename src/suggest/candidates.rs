@@ -6,6 +6,7 @@ use super::kernel::{self, Kernel, loop_directives};
 use crate::analysis::index::loop_body;
 use crate::analysis::loops::first_token;
 use crate::diagnostic::Diagnostic;
+use crate::suggest::worth;
 use crate::syntax::ast::{FunctionId, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
@@ -105,14 +106,14 @@ impl Finder<'_> {
                 return;
             }
         };
-        let Some(shortfall) = crate::suggest::worth::shortfall(context, &kernel) else {
+        let Some(shortfall) = worth::shortfall(context, &kernel) else {
             let reason = Diagnostic::error(first_token(program, stmt), "its function is called from a parallel loop");
             self.barred.add_callees(context, Node::Stmt(stmt), &reason);
             self.found.kernels.insert(stmt, kernel);
             return;
         };
         let (kernels, reasons) = (self.found.kernels.len(), self.found.reasons.len());
-        if is_bare && crate::suggest::worth::is_narrow(context, &kernel) {
+        if is_bare && worth::is_narrow(context, &kernel) {
             self.inside(stmt, None);
         }
         if !self.found.kernels[kernels..].keys().any(|&inner| self.found.is_worthwhile(inner)) {

@@ -3,6 +3,8 @@
 use super::values::Value;
 use super::{Evaluator, Storage};
 use crate::analysis::accesses::{Access, Atom, Operator, Part, Place, Polynomial, Root};
+use crate::analysis::updates;
+use crate::sema::model::Member;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtKind, TagKind, UnaryOp};
@@ -184,7 +186,7 @@ impl Evaluator<'_> {
                 // The members of a union overlap, and so may those of an anonymous one, and bit-fields.
                 let is_apart = matches!(record.kind, TypeKind::Record(tag) if {
                     let tag = &program.model.tags[tag];
-                    let is_it = |member: &crate::sema::model::Member| member.name.as_ref() == Some(name) && member.bit_width.is_none();
+                    let is_it = |member: &Member| member.name.as_ref() == Some(name) && member.bit_width.is_none();
                     tag.kind == TagKind::Struct && tag.members.iter().any(is_it)
                 });
                 place.path.push(if is_apart { Part::Member(name.clone()) } else { Part::Unknown(self.fresh_term()) });
@@ -269,7 +271,7 @@ impl Evaluator<'_> {
             Some(_) => self.fresh(ty),
         };
         self.assign(variable, new.clone());
-        if crate::analysis::updates::is_postfix(program, expr) { old } else { new }
+        if updates::is_postfix(program, expr) { old } else { new }
     }
 
     fn call(&mut self, call: ExprId, callee: ExprId, arguments: &[ExprId]) -> Value {

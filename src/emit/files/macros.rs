@@ -2,6 +2,7 @@
 
 use crate::emit::names::{is_vendor_global, is_vendor_macro};
 use crate::emit::writer::Needs;
+use crate::source::Macro;
 use crate::source::{MacroId, MacroOrigin, Source, TokenId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -78,7 +79,7 @@ fn is_taken(name: &str) -> bool {
 /// The `#define` line, as the user wrote it if that is known.
 pub fn definition(source: &Source, id: MacroId) -> String {
     match &source.macros.definitions[id] {
-        crate::source::Macro { origin: MacroOrigin::User(Some(span)), .. } => source.text(*span).trim().into(),
+        Macro { origin: MacroOrigin::User(Some(span)), .. } => source.text(*span).trim().into(),
         other => format!("#define {}", other.text),
     }
 }

@@ -6,8 +6,11 @@ use crate::Backend;
 use crate::c_dialect::{CDialect, KernelCompiler};
 use crate::device_options::DeviceOptions;
 use crate::emit::names::{has_vendor_prefix, is_vendor_macro};
+use crate::emit::spark;
 use crate::emit::writer::{Language, Writer, is_single};
+use crate::source::Trivia;
 use crate::source::{Edits, Macro, MacroOrigin, Source, TriviaKind, decode, encode};
+use crate::syntax::ast::Item;
 use askama::Template;
 use std::borrow::Cow;
 
@@ -101,7 +104,7 @@ impl Outline {
                 MacroOrigin::CommandLine => None,
             };
             if let Some(span) = line {
-                let holds = |line: &&crate::source::Trivia| {
+                let holds = |line: &&Trivia| {
                     line.kind == TriviaKind::Directive
                         && line.span.file == span.file
                         && (line.span.start..line.span.end).contains(&span.start)
@@ -210,13 +213,12 @@ fn build_command(writer: &Writer, contents: &Contents) -> String {
     let (before, inputs) = match options.backend {
         Backend::Cuda | Backend::Hip => (String::new(), vec![kernels.clone()]),
         Backend::OpenCl => Default::default(),
-        Backend::Spark => crate::emit::spark::build_steps(options),
+        Backend::Spark => spark::build_steps(options),
     };
     words.extend(inputs);
     words.extend((!is_single(options)).then(|| format!("{stem}.host.c")));
     let is_main = |function| program.function_symbol(function).is_some_and(|symbol| program.name(symbol) == "main");
-    let has_main =
-        program.ast.units[0].iter().any(|item| matches!(*item, crate::syntax::ast::Item::Function(id) if is_main(id)));
+    let has_main = program.ast.units[0].iter().any(|item| matches!(*item, Item::Function(id) if is_main(id)));
     match has_main {
         true => words.extend(libraries.iter().chain(&["-o", stem]).map(|word| word.to_string())),
         false => words.push("-c".into()),

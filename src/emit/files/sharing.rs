@@ -7,6 +7,7 @@ use crate::offload::library::{Routine, plain_name, routine};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::source::{Edits, TokenRange};
+use crate::syntax::ast::Declaration;
 use crate::syntax::ast::{ExprKind, Item, StmtKind, Storage};
 use crate::syntax::walk::Node;
 use indexmap::IndexSet;
@@ -49,7 +50,7 @@ fn has_one_text(device: &Writer, function: SymbolId, named: &mut Vec<SymbolId>) 
     let (ast, source, symbol) = (program.ast, program.source, program.symbol(function));
     let Some(definition) = program.definition(function).map(|id| &ast.functions[id]) else { return false };
     let can_be_marked = |&(id, _): &_| {
-        let declaration: &crate::syntax::ast::Declaration = &ast.declarations[id];
+        let declaration: &Declaration = &ast.declarations[id];
         let is_item =
             id == definition.head || ast.units[0].iter().any(|item| matches!(*item, Item::Declaration(it) if it == id));
         is_item

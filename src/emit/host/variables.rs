@@ -4,6 +4,7 @@ use crate::emit::kernels::key;
 use crate::emit::writer::Writer;
 use crate::offload::Analysis;
 use crate::offload::declared::Residence;
+use crate::offload::exit_handlers;
 use crate::source::Edits;
 
 pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> String {
@@ -12,7 +13,7 @@ pub fn registrations(analysis: &Analysis, host: &Writer, tags: &[&str]) -> Strin
         [(declared.unified_address, "O2C_UNIFIED_ADDRESS"), (declared.unified_memory, "O2C_UNIFIED_SHARED_MEMORY")];
     let needs: Vec<&str> = needs.into_iter().filter_map(|(needed, flag)| needed.then_some(flag)).collect();
     let mut text = if needs.is_empty() { String::new() } else { format!("O2C_REQUIRES({})\n", needs.join(" | ")) };
-    if crate::offload::exit_handlers::may_use_device(program) {
+    if exit_handlers::may_use_device(program) {
         text += "O2C_HAS_EXIT_HANDLERS\n";
     }
     for (variable, residence) in analysis.resident_variables() {

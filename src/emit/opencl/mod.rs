@@ -7,6 +7,7 @@ mod printing;
 use super::kernels::KernelName;
 use super::printer::Common;
 use super::writer::{Piece, Writer};
+use crate::target::opencl::Versions;
 pub use embedding::Embedding;
 use rustc_hash::FxHashSet;
 
@@ -33,7 +34,7 @@ pub fn pieces<'a>(
 }
 
 /// The name of each version of a function. The first has the function's own.
-pub fn version_names(versions: &crate::target::opencl::Versions, functions: &[String], writer: &Writer) -> Vec<String> {
+pub fn version_names(versions: &Versions, functions: &[String], writer: &Writer) -> Vec<String> {
     let mut named = FxHashSet::default();
     let names = versions.signatures.iter().map(|(instance, signature)| {
         let suffix: String = signature.iter().map(|space| format!("_{}", space.name())).collect();

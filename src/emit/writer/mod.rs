@@ -13,7 +13,9 @@ use crate::sema::model::{SymbolId, SymbolKind};
 use crate::source::{
     Destination, Edits, Macro, MacroId, MacroOrigin, Renderer, TokenId, TokenKind, TokenRange, words_in,
 };
+use crate::syntax::ast::Function;
 use crate::syntax::ast::{ExprId, StmtKind};
+use crate::target::opencl::words;
 use crate::{Backend, Layout, Options};
 use cpp::{Facts, provided};
 pub use needs::{Anchor, Entity, Needs, Piece};
@@ -129,7 +131,7 @@ impl<'a> Writer<'a> {
         let taken = match self.language {
             Language::C => false,
             Language::Cpp => names::is_vendor_global(word),
-            Language::OpenCl => crate::target::opencl::words::is_builtin(word),
+            Language::OpenCl => words::is_builtin(word),
         };
         if taken { self.names.renamed(word) } else { self.word(word) }
     }
@@ -255,7 +257,7 @@ impl<'a> Writer<'a> {
 
     /// Whether device text may name the macro. The first definition of a name that it meets stands.
     fn keeps(&self, definition: &Macro) -> bool {
-        if self.language == Language::OpenCl && !crate::target::opencl::words::keeps_macro(definition) {
+        if self.language == Language::OpenCl && !words::keeps_macro(definition) {
             return false;
         } else if definition.origin == MacroOrigin::System {
             return provided::keeps_macro(definition);
@@ -310,7 +312,7 @@ pub fn is_single(options: &Options) -> bool {
 /// How far the main file first indents a function's statements.
 fn indentation(program: Program) -> String {
     let Program { source, ast, .. } = program;
-    let of_function = |function: &crate::syntax::ast::Function| {
+    let of_function = |function: &Function| {
         let StmtKind::Block(items) = &ast.stmt(function.body).kind else { return None };
         let first = ast.stmt(*items.first()?).tokens.start;
         let in_main = !source[first].in_system_header && source.place_of(first).file == source.main_files[0];

@@ -4,11 +4,13 @@ use super::cpp::provided;
 use super::{Entity, Language, Writer, is_single};
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::{Integer, Length, Signature, Type, TypeKind};
+use crate::source::MacroId;
 use crate::source::{ExpansionKind, MacroOrigin, TokenKind};
 use crate::syntax::ast::{ExprId, Qualifiers, TagKind};
 use crate::syntax::walk::Node;
 use crate::target::opencl::inference::Site;
 use crate::target::opencl::spaces::Space;
+use crate::target::opencl::words;
 use rustc_hash::FxHashSet;
 
 impl Writer<'_> {
@@ -118,7 +120,7 @@ impl Writer<'_> {
         if self.on_device() {
             return !self.mentions_variable(Node::Expr(length));
         }
-        let lasts = |&id: &crate::source::MacroId| {
+        let lasts = |&id: &MacroId| {
             let definition = &source.macros.definitions[id];
             definition.origin == MacroOrigin::System
                 || source.macros.at(&definition.name, source.units[0].end - 1) == Some(id)
@@ -189,7 +191,7 @@ impl Writer<'_> {
                 None => self.program.model.tags[tag].name.as_deref().filter(|name| name.starts_with("omp_"))?,
             },
         };
-        let is_there = self.language != Language::OpenCl || crate::target::opencl::words::has_type(name);
+        let is_there = self.language != Language::OpenCl || words::has_type(name);
         provided::header(name).filter(|_| is_there && self.is_system(entity))
     }
 

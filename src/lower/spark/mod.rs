@@ -26,6 +26,7 @@ use crate::ir::device::{Body, Device, TaskLoop};
 use crate::ir::host::HostPlan;
 use crate::ir::plan::Plan;
 use crate::ir::simplify;
+use crate::lower::implicit;
 use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind, Loop};
 use crate::offload::uses::{Uses, Walker};
@@ -54,7 +55,7 @@ pub fn lower<'a>(
     for task in &mut device.loops {
         let needed = task.body.calls.iter().flat_map(|&callee| device.functions[callee].body.implicits.keys());
         for each in needed.cloned().collect::<Vec<_>>() {
-            crate::lower::implicit::implicit(
+            implicit::implicit(
                 program,
                 &mut task.body,
                 &mut device.variables,

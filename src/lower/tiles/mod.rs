@@ -27,6 +27,7 @@ use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{BinaryOp, StmtId};
+use crate::syntax::walk::Node;
 
 /// The rows or the columns of a tile.
 struct Axis {
@@ -235,8 +236,7 @@ impl Lowering<'_, '_> {
         }
         for &symbol in &tile.tiling.scratch {
             let is_counting = symbol == tile.tiling.sum.counter && stmts != tile.tiling.after;
-            if !is_counting && stmts.iter().any(|&stmt| program.mentions(crate::syntax::walk::Node::Stmt(stmt), symbol))
-            {
+            if !is_counting && stmts.iter().any(|&stmt| program.mentions(Node::Stmt(stmt), symbol)) {
                 let variable = self.variable(Name::User(symbol), &program.symbol(symbol).ty);
                 steps.push(Step::Declare(variable, None));
                 self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));

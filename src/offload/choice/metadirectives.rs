@@ -2,6 +2,7 @@
 
 use super::{Chain, Chooser, Condition, Sides, fixed};
 use crate::diagnostic::Diagnostic;
+use crate::offload::loops;
 use crate::source::TokenRange;
 use crate::syntax::ast::{Ast, Stmt, StmtId, StmtKind};
 use crate::syntax::directive::{ClauseKind, Directive, DirectiveId, DirectiveKind, Leaf};
@@ -70,10 +71,8 @@ impl Chooser<'_> {
         let beside = body.filter(|_| on_host.len() > 1).zip(offloaded.last());
         self.diagnostics
             .extend(beside.and_then(|(body, &variant)| self.obstacle(body, &directives[variant], offloaded.len())));
-        let passed_over = on_host
-            .iter()
-            .filter_map(|(_, variant)| *variant)
-            .find(|&it| crate::offload::loops::reorders(&directives[it]));
+        let passed_over =
+            on_host.iter().filter_map(|(_, variant)| *variant).find(|&it| loops::reorders(&directives[it]));
         if let Some(variant) = passed_over.filter(|_| !sides.in_region) {
             let title = "as a variant, this transformation of OpenMP 6.0 is supported only inside a region";
             self.diagnostics.push(Diagnostic::error(directives[variant].name, title));

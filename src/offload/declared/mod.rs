@@ -4,6 +4,7 @@ pub mod tables;
 
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
+use crate::sema;
 use crate::sema::model::{SymbolId, SymbolKind};
 use crate::sema::types::{Length, TypeKind};
 use crate::source::TokenRange;
@@ -193,11 +194,9 @@ impl Declared {
                                 program.at(item),
                                 "`declare target` needs a function or a static variable",
                             )),
-                            None => faults.push(crate::sema::undeclared(
-                                program.source,
-                                program.model,
-                                program.at(item).start,
-                            )),
+                            None => {
+                                faults.push(sema::undeclared(program.source, program.model, program.at(item).start))
+                            }
                         }
                     }
                 }

@@ -8,6 +8,7 @@ use super::presence::Residence;
 use super::races::{self, Cure};
 use crate::diagnostic::Diagnostic;
 use crate::offload::{Data, Passing, Region};
+use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::StmtKind;
 use crate::syntax::directive::{ClauseKind, Directive, ListClause, MapBehavior, MapType};
@@ -94,7 +95,7 @@ fn loss<'a>(
     }
 }
 
-fn may_read(function: Function, callee: crate::sema::model::SymbolId) -> bool {
+fn may_read(function: Function, callee: SymbolId) -> bool {
     let name = function.program.name(callee);
     !is_library(function.program, callee) || name.contains("printf") || matches!(name, "fwrite" | "puts" | "memcmp")
 }

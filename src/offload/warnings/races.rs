@@ -5,6 +5,7 @@ use super::accesses::{Access, Act};
 use super::catalogue::Lint;
 use crate::analysis::updates;
 use crate::diagnostic::Diagnostic;
+use crate::offload::construct::Operator;
 use crate::offload::library::Routine;
 use crate::offload::{Region, calls};
 use crate::program::Program;
@@ -110,7 +111,7 @@ fn reduction(program: Program, store: &Access) -> Option<&'static str> {
     if let Some(update) = updates::update(program, assignment) {
         return match update.op {
             BinaryOp::Subtract => Some("+"),
-            op => crate::offload::construct::Operator::of(op).map(|_| op.spelling()),
+            op => Operator::of(op).map(|_| op.spelling()),
         };
     }
     let Act::Write(Some(value)) = store.act else { return None };

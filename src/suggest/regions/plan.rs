@@ -14,6 +14,7 @@ use crate::suggest::context::{Context, Scope};
 use crate::suggest::cost;
 use crate::suggest::kernel::{self, Kernel};
 use crate::suggest::maps::{self, Demand, Maps, Section};
+use crate::suggest::worth;
 use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
@@ -242,8 +243,8 @@ impl Planner<'_> {
         let copies = region.updates.iter().map(moved).sum::<f64>() + OPERATIONS_OF_A_REPEATED_COPY * repeated;
         if copies > region.work && !context.ignores_cost {
             let at = region.updates.first().map_or(stmts[0], |update| update.stmt);
-            let title = format!("{}, which a host loop would repeat", crate::suggest::worth::TOO_LITTLE_WORK);
-            return Err(Diagnostic::error(first_token(program, at), title).help(crate::suggest::worth::HELP));
+            let title = format!("{}, which a host loop would repeat", worth::TOO_LITTLE_WORK);
+            return Err(Diagnostic::error(first_token(program, at), title).help(worth::HELP));
         }
         Ok(region)
     }

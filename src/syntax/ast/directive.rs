@@ -2,6 +2,7 @@
 //! which clause suits which directive is the analyzer's to say.
 
 use super::{BinaryOp, DeclarationId, ExprId};
+use crate::diagnostic::Diagnostic;
 use crate::source::{TokenId, TokenRange};
 use la_arena::Idx;
 
@@ -71,7 +72,7 @@ pub enum DirectiveKind {
     BeginDeclareVariant,
     EndDeclareVariant,
     /// Not a directive that is known here, or one that did not parse. It takes no statement.
-    Invalid(Box<crate::diagnostic::Diagnostic>),
+    Invalid(Box<Diagnostic>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -89,11 +89,8 @@ pub fn lists(brackets: Node) -> Vec<List> {
 
 pub fn unknown_word(source: &Source, token: TokenId, what: &str, known: &[&str]) -> Diagnostic {
     let word = source[token].text.as_str();
-    if crate::syntax::openmp::argument::is_unsupported(word) {
-        return crate::syntax::openmp::argument::unsupported(
-            TokenRange::single(token),
-            &format!("`{word}` in this place"),
-        );
+    if is_unsupported(word) {
+        return unsupported(TokenRange::single(token), &format!("`{word}` in this place"));
     }
     let error = Diagnostic::error(TokenRange::single(token), format!("unknown {what} `{word}`"));
     let lower_case = word.to_ascii_lowercase();

@@ -8,6 +8,7 @@ use crate::syntax::directive::{
     ReductionKind, ScheduleKind, Sharing, ValueClause,
 };
 use crate::syntax::lower::Lowering;
+use crate::syntax::openmp::argument;
 
 /// How a clause's argument is written.
 #[derive(Clone, Copy)]
@@ -173,9 +174,9 @@ impl Lowering<'_> {
         };
         let other = |which| ClauseKind::Other(which, inside(phrase));
         match form {
-            Form::Flag(_) if phrase.parentheses.is_some() => Err(Box::new(
-                crate::syntax::openmp::argument::unsupported(phrase.tokens, &format!("an argument of `{word}`")),
-            )),
+            Form::Flag(_) if phrase.parentheses.is_some() => {
+                Err(Box::new(argument::unsupported(phrase.tokens, &format!("an argument of `{word}`"))))
+            }
             Form::Conditional(_, which) if phrase.parentheses.is_some() => self.value_clause(phrase, which),
             Form::Flag(flag) | Form::Conditional(flag, _) => Ok(ClauseKind::Flag(flag)),
             Form::Atomic(which) => self.no_argument(phrase).map(|()| ClauseKind::Atomic(which)),
@@ -214,10 +215,7 @@ impl Lowering<'_> {
 
     fn value_clause(&mut self, phrase: Phrase, which: ValueClause) -> Parsed<ClauseKind> {
         if which == ValueClause::NumThreads && self.lists_of(phrase, 2)?.concat().len() > 1 {
-            return Err(Box::new(crate::syntax::openmp::argument::unsupported(
-                phrase.tokens,
-                "`num_threads` with a modifier or a list",
-            )));
+            return Err(Box::new(argument::unsupported(phrase.tokens, "`num_threads` with a modifier or a list")));
         }
         if !matches!(which, ValueClause::Grainsize | ValueClause::NumTasks) {
             return Ok(ClauseKind::Value(which, self.sole_expression(phrase)?));

@@ -5,6 +5,7 @@ use crate::emit::names::is_vendor_global;
 use crate::emit::writer::Writer;
 use crate::offload::library::{Routine, plain_name, routine, stops};
 use crate::sema::model::{SymbolId, SymbolKind};
+use crate::sema::types::Float;
 use crate::sema::types::Type;
 use crate::source::{Edits, Part, TokenRange};
 use crate::syntax::ast::{Designator, ExprId, ExprKind, UnaryOp};
@@ -169,7 +170,7 @@ impl Writer<'_> {
     pub(super) fn is_float_root(&self, call: ExprId) -> bool {
         let program = self.program;
         let ExprKind::Call { callee, ref arguments } = *program.kind(call) else { return false };
-        let is_float = |ty: &Type| ty.unqualified().same(&Type::float(crate::sema::types::Float::Float));
+        let is_float = |ty: &Type| ty.unqualified().same(&Type::float(Float::Float));
         let is_narrow = |&argument: &ExprId| match *program.bare(argument) {
             ExprKind::Cast(_, operand) if program.ty(argument).is_float() && is_float(program.ty(operand)) => true,
             _ => is_float(program.ty(argument)),
@@ -191,9 +192,12 @@ impl Writer<'_> {
             return false;
         };
         let name = self.program.name(function);
-        let takes_float = self.program.symbol(function).ty.signature().is_some_and(|signature| {
-            signature.parameters.iter().any(|ty| ty.same(&Type::float(crate::sema::types::Float::Float)))
-        });
+        let takes_float = self
+            .program
+            .symbol(function)
+            .ty
+            .signature()
+            .is_some_and(|signature| signature.parameters.iter().any(|ty| ty.same(&Type::float(Float::Float))));
         match routine(name) {
             Some(Routine::Math) => !takes_float && !matches!(name, "labs" | "llabs"),
             Some(Routine::Complex) => self.on_device(),

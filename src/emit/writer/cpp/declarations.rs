@@ -8,6 +8,9 @@ use crate::emit::writer::Writer;
 use crate::sema::model::{SymbolId, SymbolKind};
 use crate::sema::types::{Float, Length, Type, TypeKind};
 use crate::source::{Edits, Part, TokenRange};
+use crate::syntax::ast::Operand;
+use crate::syntax::ast::Qualifiers;
+use crate::syntax::ast::StmtKind;
 use crate::syntax::ast::{
     Declaration, DeclarationId, Declarator, DeclaratorId, Derived, ExprKind, Storage, TypeSpecifier,
 };
@@ -64,7 +67,7 @@ impl Writer<'_> {
         }
         for attribute in program.ast.attributes_in(declaration.specifiers) {
             if let (Some(operand), "_Alignas") = (attribute.aligned, self.text_of(attribute.tokens.start)) {
-                let of_type = matches!(attribute.alignment, Some(crate::syntax::ast::Operand::Type(_)));
+                let of_type = matches!(attribute.alignment, Some(Operand::Type(_)));
                 let operand = if of_type { parts!["__alignof__(", operand, ")"] } else { parts![operand] };
                 edits.rewrite(attribute.tokens, parts!["__attribute__((__aligned__(", operand, ")))"]);
             }
@@ -211,20 +214,15 @@ impl Writer<'_> {
     fn split_initializers(&self, id: DeclarationId, edits: &mut Edits) {
         let (program, declaration) = (self.program, &self.program.ast.declarations[id]);
         let facts = self.facts();
-        let in_block = facts.parent(Node::Declaration(id)).and_then(|stmt| facts.parent(stmt)).is_some_and(|outer| {
-            !matches!(outer, Node::Stmt(outer) if matches!(program.ast.stmt(outer).kind, crate::syntax::ast::StmtKind::For { .. }))
-        });
+        let in_block = facts.parent(Node::Declaration(id)).and_then(|stmt| facts.parent(stmt)).is_some_and(
+            |outer| !matches!(outer, Node::Stmt(outer) if matches!(program.ast.stmt(outer).kind, StmtKind::For { .. })),
+        );
         let mut all = Vec::new();
         for &id in &declaration.declarators {
             let (Some(variable), declarator) = (self.declared(id), &program.ast.declarators[id]) else { return };
             let (ty, name) = (program.symbol(variable).ty.unqualified(), self.name(variable));
-            let ty = Type {
-                qualifiers: crate::syntax::ast::Qualifiers {
-                    constant: false,
-                    ..program.symbol(variable).ty.qualifiers
-                },
-                ..ty
-            };
+            let ty =
+                Type { qualifiers: Qualifiers { constant: false, ..program.symbol(variable).ty.qualifiers }, ..ty };
             let mut attributes = ["cleanup", "aligned", "Alignas"].into_iter();
             let has_attribute = attributes.any(|name| self.attribute_named(declaration.tokens, name).is_some());
             if !in_block || self.holds_constant(&ty) || ty.is_unknown() || has_attribute {

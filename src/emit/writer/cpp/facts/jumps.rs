@@ -3,6 +3,7 @@
 use super::Facts;
 use crate::program::Program;
 use crate::source::TokenId;
+use crate::syntax::ast::Stmt;
 use crate::syntax::ast::{DeclarationId, StmtId, StmtKind, Storage};
 use crate::syntax::walk::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,7 +12,7 @@ pub fn bypassed(program: Program, facts: &Facts) -> FxHashSet<DeclarationId> {
     let ast = program.ast;
     let place = |stmt: StmtId| ast.stmt(stmt).tokens.start;
     let key = |name: TokenId| (facts.function_at(name), &program.source[name].text);
-    let label = |(id, stmt): (StmtId, &crate::syntax::ast::Stmt)| match stmt.kind {
+    let label = |(id, stmt): (StmtId, &Stmt)| match stmt.kind {
         StmtKind::Label { name, .. } => Some((key(name), id)),
         _ => None,
     };
