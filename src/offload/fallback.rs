@@ -182,6 +182,13 @@ fn respelt(
     });
     let hidden = |each: &CanonicalLoop| Some((each.bound, unreachable_bound(program, each)?));
     host.hidden_bounds = nest.iter().flatten().filter_map(hidden).collect();
+    let is_too_wide = |each: &&CanonicalLoop| {
+        let rank = |ty| program.model.integer_of(ty);
+        rank(&program.symbol(each.counter).ty).is_some_and(|counter| counter.size() < Integer::Int.size())
+            && rank(program.ty(each.bound)) > Some(Integer::Int)
+            && (program.folded(each.bound).is_none() || hidden(each).is_some())
+    };
+    host.narrowed_bounds = nest.iter().flatten().filter(is_too_wide).map(|each| each.bound).collect();
 
     if leaves.contains(&Leaf::Parallel) || leaves.contains(&Leaf::For) || leaves.contains(&Leaf::Simd) {
         let is_listed = |symbol| program.mentions(Node::Directive(id), symbol);
@@ -209,6 +216,7 @@ fn respelt(
         && host.clauses.len() == directive.clauses.len()
         && host.moved_to.is_none()
         && host.hidden_bounds.is_empty()
+        && host.narrowed_bounds.is_empty()
         && host.privates.is_empty();
     (!is_same || directive.has(Leaf::Masked)).then_some(host)
 }

@@ -170,6 +170,8 @@ pub struct HostDirective {
     pub tiles: Option<Tiles>,
     /// Constant bounds that the host compiler must not see through, and their types.
     pub hidden_bounds: Vec<(ExprId, Integer)>,
+    /// Bounds that become an `int`, since g++ compares a `char` or `short` counter with nothing wider.
+    pub narrowed_bounds: Vec<ExprId>,
 }
 
 impl HostDirective {
@@ -185,6 +187,7 @@ impl HostDirective {
             moved_to: None,
             tiles: None,
             hidden_bounds: Vec::new(),
+            narrowed_bounds: Vec::new(),
         }
     }
 }

@@ -93,6 +93,9 @@ impl Glue<'_> {
             let (tokens, ty) = (self.program.at(bound), ty.spelling());
             self.edits.restructure(tokens, parts![format!("({ty}){{"), tokens, "}"]);
         }
+        for tokens in host.narrowed_bounds.iter().map(|&bound| self.program.at(bound)) {
+            self.edits.restructure(tokens, parts!["(int)(", tokens, ")"]);
+        }
         let (text, tokens) = (words.join(" "), ast.directives[host.original].tokens);
         match host.moved_to.map(|stmt| ast.stmt(stmt).tokens) {
             _ if host.words.is_empty() => self.edits.restructure(tokens, Vec::new()),
