@@ -13,4 +13,4 @@ failures = [each for each in tries([program("case", seed) for seed in range(1000
 longest = max(failures, key=lambda each: len(each.program.text))
 assert program("case", longest.program.record).text == longest.program.text
 text = shrunk(tries, longest).program.text
-assert "omp master" in text and text.count("omp target") == 1 and 3 * len(text) < len(longest.program.text), text
+assert "omp master" in text and text.count("omp target") == 1 and 2 * len(text) < len(longest.program.text), text

@@ -186,7 +186,7 @@ fn respelt(
         let rank = |ty| program.model.integer_of(ty);
         rank(&program.symbol(each.counter).ty).is_some_and(|counter| counter.size() < Integer::Int.size())
             && rank(program.ty(each.bound)) > Some(Integer::Int)
-            && (program.folded(each.bound).is_none() || hidden(each).is_some())
+            && (program.folded(each.bound).is_none_or(|it| Integer::Int.holds(it)) || hidden(each).is_some())
     };
     host.narrowed_bounds = nest.iter().flatten().filter(is_too_wide).map(|each| each.bound).collect();
 

@@ -1,7 +1,7 @@
 // Counters narrower than `int` may have wider bounds, also where the region runs on the host and is compiled as C++.
 int main(void) {
   long rows = 5;
-  unsigned columns = 3;
+  const unsigned columns = 3;
   int cells[5][3] = {{0}};
 #pragma omp target teams distribute parallel for collapse(2) map(cells)
   for (signed char i = 0; rows > i; i++)

@@ -145,6 +145,14 @@ static void skips_a_division(int n, int parts, float *c) {
   }
 }
 
+static void skips_a_null_pointer(int n, const int *length, float *c) {
+  // Deepen: no, may fault
+  LOOP
+  for (int i = 0; i < n; i++)
+    if (length)
+      for (int j = 0; j < *length; j++) c[i * 70 + j] = -1;
+}
+
 static void masked(int n, int m, const float *a, float *c) {
   // Deepen: yes, `j`
   LOOP
@@ -342,6 +350,7 @@ int main(void) {
   CASE(skips_zeros(36, u, v));
   CASE(skips_on_its_own_store(20, 70, u));
   CASE(skips_a_division(20, 0, u));
+  CASE(skips_a_null_pointer(20, 0, u));
   CASE(masked(20, 70, u, v));
   CASE(edges(36, u, v));
   CASE(edges(2, u, v));

@@ -230,7 +230,8 @@ impl<'c> Candidate<'c> {
             self.loops.len() == 1 && self.grid.body.iter().rev().find_map(Node::stmt) == Some(self.loops[0].whole);
         self.loops.iter().find_map(|each| loops::irregularity(program, &each.header)).map_or(Ok(()), Err)?;
         let jumps = |stmt| !jumps::crossing(program, stmt).is_empty();
-        let may_trap = |bound| program.any_expr(walk::Node::Expr(bound), |inner| program.may_trap(inner));
+        let outermost = self.plan.axes().iter().min_by_key(|axis| nest.tokens(axis.stmt).start);
+        let may_fault = |bound| outermost.is_none_or(|axis| axis.guards(program, bound));
         let stores = |stmt| nest.accesses_in(stmt).any(|access| access.stores);
         let is_namesake = |symbol: &SymbolId| {
             self.loops.iter().any(|each| program.name(each.header.counter) == program.name(*symbol))
@@ -246,7 +247,7 @@ impl<'c> Candidate<'c> {
             {
                 format!("a jump leaves the loop over `{name}`, or passes it")
             }
-            _ if self.is_guarded() && self.loops.iter().flat_map(|each| each.header.expressions()).any(may_trap) => {
+            _ if self.is_guarded() && self.loops.iter().flat_map(|each| each.header.expressions()).any(may_fault) => {
                 format!("the bounds of `{name}` may fault where the loop is skipped")
             }
             _ if !is_perfect && symbols.any(is_namesake) => format!("another variable is named `{name}`"),
