@@ -421,10 +421,10 @@ enum { O2C_LIST_END, O2C_IS_READ, O2C_IS_WRITTEN, O2C_MOST_FOOTPRINTS = 64 };
 #define o2c_disjoint(...) o2c_disjoint_list(__VA_ARGS__, O2C_LIST_END)
 #define O2C_FOOTPRINT(o2c_kind, o2c_base, o2c_size_of, o2c_first, o2c_end) \
   o2c_kind, (const volatile void *)(o2c_base), (o2c_size)(o2c_size_of), (o2c_count)(o2c_first), (o2c_count)(o2c_end)
-#define O2C_READS(o2c_p, o2c_first, o2c_end) O2C_FOOTPRINT(O2C_IS_READ, o2c_p, sizeof *(o2c_p), o2c_first, o2c_end)
-#define O2C_WRITES(o2c_p, o2c_first, o2c_end) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, sizeof *(o2c_p), o2c_first, o2c_end)
-#define O2C_READS_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_READ, o2c_p, 0, 0, 0)
-#define O2C_WRITES_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, 0, 0, 0)
+#define O2C_LOADS(o2c_p, o2c_first, o2c_end) O2C_FOOTPRINT(O2C_IS_READ, o2c_p, sizeof *(o2c_p), o2c_first, o2c_end)
+#define O2C_STORES(o2c_p, o2c_first, o2c_end) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, sizeof *(o2c_p), o2c_first, o2c_end)
+#define O2C_LOADS_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_READ, o2c_p, 0, 0, 0)
+#define O2C_STORES_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, 0, 0, 0)
 /* The kernel can have teams of so many threads. */
 O2C_API int o2c_fits(const o2c_region *, o2c_kernel *, int) O2C_SYMBOL(fits);
 /* So many warps keep the whole device busy. */

@@ -48,7 +48,7 @@ impl Program {
         let mut command = Command::new(compiler);
         command.current_dir(&folder).args(emulator_kernel_flags(is_clang)).args(STRICT).args(flags);
         command.arg(format!("-DO2C_EMULATOR_SOURCE={:?}", path(source)));
-        succeed(command.args(["-I.", "-c", "-o", "program.o"]).arg(path(source)));
+        succeed(command.args(["-I.", "-c", "-o", "program.o", "-I"]).arg(path("runtime")).arg(path(source)));
         common::write(&folder, "emulator.o", &*OBJECT);
         let mut command = Command::new("cc");
         command.current_dir(&folder).args(["program.o", "emulator.o", "-o", "program"]);
@@ -254,7 +254,7 @@ fn nvcc_compiles_every_device_helper() {
     let folder = common::scratch();
     for source in ["testdata/emulator/helpers.cu", "testdata/emulator/complex.cu"] {
         let flags = ["-DO2C_CUDA", "-DO2C_RUNTIME_WARNINGS", "-Werror", "all-warnings", "-ptx"];
-        succeed(nvcc.command().current_dir(&folder).args(flags).arg(path(source)));
+        succeed(nvcc.command().current_dir(&folder).args(flags).arg("-I").arg(path("runtime")).arg(path(source)));
     }
 }
 
@@ -265,7 +265,15 @@ fn hipcc_compiles_every_device_helper() {
         let folder = common::scratch();
         let file = common::write(&folder, "program.hip", format!("#include {:?}\n", path(source)));
         let flags = ["-DO2C_HIP", "-O0", "--offload-arch=gfx1030", "-Wno-unused-command-line-argument"];
-        succeed(hipcc.current_dir(&folder).args(STRICT).args(flags).args(["--cuda-device-only", "-c"]).arg(file));
+        succeed(
+            hipcc
+                .current_dir(&folder)
+                .args(STRICT)
+                .args(flags)
+                .args(["--cuda-device-only", "-c", "-I"])
+                .arg(path("runtime"))
+                .arg(file),
+        );
     }
 }
 

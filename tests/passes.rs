@@ -42,6 +42,8 @@ struct Program {
     expected: String,
     /// Those that a line `// Options:` asks for.
     options: Vec<String>,
+    /// Its build for the CUDA emulator.
+    emulated: TempDir,
 }
 
 impl Program {
@@ -53,15 +55,14 @@ impl Program {
         let text = read(&source);
         let [options, fails] = ["// Options: ", "// Checks fail: "]
             .map(|label| text.lines().find_map(|line| line.strip_prefix(label)).unwrap_or_default());
-        let program = Self { source, expected, options: options.split_whitespace().map(String::from).collect() };
+        let emulated = build(&source, &EMULATED.into_iter().chain(options.split_whitespace()).collect::<Vec<_>>());
+        let program =
+            Self { source, expected, options: options.split_whitespace().map(String::from).collect(), emulated };
         program.has_its_remarks();
-        for (backend, order) in [("cuda", "forward"), ("hip", "reverse")] {
-            let built = program.built(&["--emulate", "--backend", backend]);
-            let settings = [
-                ("OMP2CUDA_EMULATOR_ORDER", order),
-                ("OMP2CUDA_EMULATOR_RACES", if backend == "cuda" { "1" } else { "0" }),
-            ];
-            assert_eq!(failed_checks(&program.is_right(&built, &settings)), fails);
+        let forward = program.is_right(&program.emulated, &[("OMP2CUDA_EMULATOR_RACES", "1")]);
+        let reverse = [("OMP2CUDA_EMULATOR_ORDER", "reverse"), ("OMP2CUDA_EMULATOR_WARP", "64")];
+        for ran in [forward, program.is_right(&program.emulated, &reverse)] {
+            assert_eq!(failed_checks(&ran), fails);
         }
         if let Some(nvcc) = common::nvcc() {
             succeed(omp2cuda(&folder).arg(&program.source).args(&program.options).args(["-o", "program.cu"]));
@@ -83,7 +84,7 @@ impl Program {
 
     /// With fewer teams than the launches ask for, and with AMD's warps.
     fn is_right_on_any_grid(&self) {
-        self.is_right(&self.built(&EMULATED), &[("OMP2CUDA_EMULATOR_WARP", "64"), ("OMP_NUM_TEAMS", "2")]);
+        self.is_right(&self.emulated, &[("OMP2CUDA_EMULATOR_WARP", "64"), ("OMP_NUM_TEAMS", "2")]);
     }
 
     fn is_right(&self, built: &TempDir, settings: &[(&str, &str)]) -> Ran {
@@ -174,13 +175,13 @@ int main(void) {
 #[test]
 fn tile() {
     let program = Program::check("tile");
-    let built = build(&program.source, &EMULATED);
-    program.is_right(&built, &[("OMP_NUM_TEAMS", "1")]);
-    let limited = program.is_right(&built, &[("OMP_TEAMS_THREAD_LIMIT", "100")]);
+    let built = &program.emulated;
+    program.is_right(built, &[("OMP_NUM_TEAMS", "1")]);
+    let limited = program.is_right(built, &[("OMP_TEAMS_THREAD_LIMIT", "100")]);
     assert!(!limited.stderr.contains("launch product_kernel_medium "), "{limited}");
     // These products fill a device with the largest tiles only if it is small.
     let small =
-        program.is_right(&built, &[("OMP2CUDA_EMULATOR_MULTIPROCESSORS", "1"), ("OMP2CUDA_EMULATOR_RACES", "1")]);
+        program.is_right(built, &[("OMP2CUDA_EMULATOR_MULTIPROCESSORS", "1"), ("OMP2CUDA_EMULATOR_RACES", "1")]);
     for kernel in ["launch product_kernel ", "launch large_doubles_kernel "] {
         assert!(small.stderr.contains(kernel), "{small}");
     }
@@ -248,7 +249,7 @@ fn triangles() {
 #[test]
 fn fit() {
     let program = Program::check("fit");
-    let limited = program.is_right(&program.built(&EMULATED), &[("OMP_TEAMS_THREAD_LIMIT", "40")]);
+    let limited = program.is_right(&program.emulated, &[("OMP_TEAMS_THREAD_LIMIT", "40")]);
     assert_eq!(failed_checks(&limited), "reverse 1, with_clauses 1");
 }
 
@@ -263,7 +264,7 @@ fn products_call_the_library_only_if_asked() {
 fn interchange_transposes_and_grids() {
     let program = Program::check("layout");
     // A grid that may not be as large as its loops is launched in pieces.
-    let in_pieces = program.is_right(&build(&program.source, &EMULATED), &[("OMP_NUM_TEAMS", "2")]);
+    let in_pieces = program.is_right(&program.emulated, &[("OMP_NUM_TEAMS", "2")]);
     assert!(in_pieces.traced("launch box_kernel") > 2, "{in_pieces}");
 }
 
@@ -296,7 +297,7 @@ fn dynamic_and_guided_schedules_keep_all_threads_at_work() {
     let program = Program::check("schedules");
     program.is_right_on_pocl();
     let settings = [("OMP2CUDA_EMULATOR_RACES", "1"), ("OMP2CUDA_EMULATOR_COUNTS", "1")];
-    let ran = program.is_right(&build(&program.source, &EMULATED), &settings);
+    let ran = program.is_right(&program.emulated, &settings);
     let threads =
         ran.stderr.lines().filter_map(|line| line.strip_prefix("omp2cuda: counted launch threads=")?.split(' ').next());
     assert_eq!(threads.take(3).collect::<Vec<_>>(), ["4096", "4096", "1024"], "{ran}");
@@ -307,7 +308,7 @@ fn fuse() {
     let program = Program::check("fuse");
     program.is_right_on_pocl();
     program.compiles_with_hipcc();
-    let ran = program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_RACES", "1")]);
+    let ran = program.is_right(&program.emulated, &[("OMP2CUDA_EMULATOR_RACES", "1")]);
     // Arrays that overlap, and stores that a map would discard, get the kernels of the regions.
     let launches = |name: &str| {
         ["_kernel_fused", "_kernel_2 "].map(|kind| ran.stderr.matches(&format!("launch {name}{kind}")).count())
@@ -320,19 +321,19 @@ fn overlap() {
     let program = Program::check("overlap");
     program.is_right_on_pocl();
     program.compiles_with_hipcc();
-    program.is_right(&build(&program.source, &EMULATED), &[("OMP2CUDA_EMULATOR_RACES", "1")]);
+    program.is_right(&program.emulated, &[("OMP2CUDA_EMULATOR_RACES", "1")]);
 }
 
 #[test]
 fn hoist() {
     let program = Program::check("hoist");
     program.is_right_on_pocl();
-    let built = build(&program.source, &EMULATED);
+    let built = &program.emulated;
     let copies = |ran: &Ran, function: &str| {
         ran.stderr.lines().filter(|line| line.contains(": copy ") && line.ends_with(function)).count()
     };
     // Seven turns copy one array in and two back, and a loop with no turn copies nothing.
-    let ran = program.is_right(&built, &[]);
+    let ran = program.is_right(built, &[]);
     assert_eq!([copies(&ran, "in relax"), copies(&ran, "in swaps")], [1, 2], "{ran}");
     assert_eq!([copies(&ran, "in reads_now_and_then"), copies(&ran, "in neighbours")], [6, 6], "{ran}");
 }

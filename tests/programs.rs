@@ -58,7 +58,12 @@ const CHECKS: [(Backend, &str, Check); 11] = [
 fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     let mut add = |program: &Program, backend: Backend, name: String, check: Check| {
-        let is_slow = name.ends_with("oclgrind") || (program.is_ordinary() && !name.ends_with("cuda::emulator"));
+        // HIP's code is nearly always CUDA's, so most of it is only compiled.
+        let repeats_cuda = backend == HIP
+            && (program.path.starts_with("testdata/meaning")
+                || program.path.starts_with("testdata/programs") && name.ends_with("emulator"));
+        let is_slow =
+            repeats_cuda || name.ends_with("oclgrind") || (program.is_ordinary() && !name.ends_with("cuda::emulator"));
         let program = program.clone();
         let trial = Trial::test(name, move || {
             check(&program, backend);

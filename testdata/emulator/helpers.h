@@ -1,15 +1,15 @@
 // The device helpers, in the order of the runtime header.
 #include "harness.h"
 
-#include "../../runtime/omp/types.h"
-#include "../../runtime/device/cuda/base.h"
-#include "../../runtime/device/cuda/atomic.h"
-#include "../../runtime/device/cuda/team.h"
-#include "../../runtime/device/cuda/lock.h"
-#include "../../runtime/device/cuda/library.h"
-#include "../../runtime/device/cuda/allocator.h"
-#include "../../runtime/device/cuda/complex.h"
-#include "../../runtime/device/cuda/complex_math.h"
+#include "device/cuda/base.h"
+#include "device/cuda/atomic.h"
+#include "device/cuda/team.h"
+#include "device/cuda/reduce.h"
+#include "device/cuda/lock.h"
+#include "device/cuda/library.h"
+#include "device/cuda/allocator.h"
+#include "device/cuda/complex.h"
+#include "device/cuda/complex_math.h"
 
 // Out of line, because hipcc takes long over each printf.
 static __device__ __attribute__((noinline)) void check_failed(int line) {

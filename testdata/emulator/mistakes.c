@@ -37,17 +37,17 @@ static struct pair pairs[100];
 static double width(struct pair of) { return of.high - of.low; }
 static struct pair around(double x) { return (struct pair){x - 1, x + 1}; }
 
-/* The section fills its block, so the next block starts close behind it. */
+/* The section fills its block, so the next block starts close behind it. `num_teams` keeps the load in the call. */
 static void struct_argument(int mistake) {
   struct pair *p = pairs;
   double *x = cells;
-#pragma omp target teams distribute parallel for map(p[:64], x[:64])
+#pragma omp target teams distribute parallel for map(p[:64], x[:64]) num_teams(1)
   for (int i = 0; i < 64; i++) x[i] = width(p[i + mistake]); // struct_argument
 }
 
 static void struct_result(int mistake) {
   struct pair *p = pairs;
-#pragma omp target teams distribute parallel for map(p[:64])
+#pragma omp target teams distribute parallel for map(p[:64]) num_teams(1)
   for (int i = 0; i < 64; i++) p[i + mistake] = around(i); // struct_result
 }
 

@@ -1,7 +1,11 @@
 /* OpenMP's allocators in a kernel. Every memory space is the device's heap. A handle that a kernel
    made is the complement of its record's address; any other handle acts as the default allocator. */
 #pragma once
+#if __has_include(<omp.h>)
 #include <omp.h>
+#else
+#include "omp/types.h"
+#endif
 #include "device/cuda/library.h"
 #ifdef O2C_SPARK
 #include "spark/one_thread.h"

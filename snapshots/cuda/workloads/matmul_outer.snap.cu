@@ -338,8 +338,8 @@ static void matmul(int n, float *a, float *b, float *c) {
                       O2C_SECTION(O2C_FROM, c, 0, n*n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
-      const int apart = o2c_disjoint(&region, O2C_WRITES(c, 0, (long long)n * n),
-                                     O2C_READS(a, 0, (long long)n * n), O2C_READS(b, 0, (long long)n * n));
+      const int apart = o2c_disjoint(&region, O2C_STORES(c, 0, (long long)n * n),
+                                     O2C_LOADS(a, 0, (long long)n * n), O2C_LOADS(b, 0, (long long)n * n));
       if (apart && o2c_fits(&region, matmul_kernel_handle(), 256) && n >= 96 &&
           o2c_occupies(&region, o2c_times(n, n) / 16384)) {
         o2c_launch(&region, matmul_kernel_handle,

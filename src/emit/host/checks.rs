@@ -84,7 +84,7 @@ impl Glue<'_> {
             }
             Check::Disjoint(all) => {
                 let footprints = all.iter().filter_map(|Footprint { base, is_written, span }| {
-                    let (kind, base) = (if *is_written { "O2C_WRITES" } else { "O2C_READS" }, address(printer, base)?);
+                    let (kind, base) = (if *is_written { "O2C_STORES" } else { "O2C_LOADS" }, address(printer, base)?);
                     Some(match span {
                         Some([first, end]) => {
                             format!("{kind}({base}, {}, {})", printer.argument(first), printer.argument(end))
