@@ -35,13 +35,7 @@ pub struct Sharing {
 
 impl Sharing {
     pub fn of_region(analysis: &Analysis, plan: &Plan) -> Self {
-        let mut survey = Survey {
-            analysis,
-            sharing: Self::default(),
-            pieces: Vec::new(),
-            counters: Vec::new(),
-            by_value: Vec::new(),
-        };
+        let mut survey = Survey::new(analysis);
         survey.chain(&plan.spine, Some(plan.body));
         // With no sequential code and no barrier, no thread could rely on another's stores.
         let is_unordered = plan.parallel().is_some() && !analysis.effects(Node::Stmt(plan.body)).gathers;
@@ -65,13 +59,7 @@ impl Sharing {
     }
 
     pub fn of_function(analysis: &Analysis, function: FunctionId) -> Self {
-        let mut survey = Survey {
-            analysis,
-            sharing: Self::default(),
-            pieces: Vec::new(),
-            counters: Vec::new(),
-            by_value: Vec::new(),
-        };
+        let mut survey = Survey::new(analysis);
         survey.sharing.unique.extend(analysis.program.parameters(function));
         survey.contents(analysis.program.ast.functions[function].body);
         survey.settle()
@@ -121,7 +109,11 @@ struct Survey<'a> {
     by_value: Vec<SymbolId>,
 }
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
+    fn new(analysis: &'a Analysis<'a>) -> Self {
+        Self { analysis, sharing: Sharing::default(), pieces: Vec::new(), counters: Vec::new(), by_value: Vec::new() }
+    }
+
     /// An array or a large struct, of which a team has only one.
     fn is_bulky(&self, symbol: SymbolId) -> bool {
         let (program, ty) = (self.analysis.program, &self.analysis.program.symbol(symbol).ty);

@@ -4,9 +4,7 @@
 use super::nest::Nest;
 use crate::analysis::accesses::{Polynomial, Root};
 use crate::analysis::spans;
-use crate::ir::code::Value;
 use crate::ir::launch::{Base, Check, Footprint};
-use crate::syntax::ast::BinaryOp;
 use std::collections::BTreeSet;
 
 /// As `O2C_MOST_FOOTPRINTS` in the runtime.
@@ -37,7 +35,6 @@ pub fn checks(nest: &Nest, compared: Vec<(Root, Base)>) -> Option<Vec<Check>> {
     let mut footprints: Vec<Footprint> = compared.into_iter().map(footprint).collect();
     footprints.iter().find(|each| each.span.is_some())?;
     footprints.sort_by_key(|each| !each.is_written);
-    let strides = assumed.into_iter().filter_map(|atom| nest.host_value(&Polynomial::atom(atom)));
-    let positive = strides.map(|stride| Check::Holds(stride.binary(BinaryOp::Greater, Value::Int(0))));
+    let positive = assumed.into_iter().filter_map(|atom| nest.check_positive(&Polynomial::atom(atom)));
     Some(positive.chain([Check::Disjoint(footprints)]).collect())
 }

@@ -355,8 +355,12 @@ impl<'a> Nest<'a> {
 
     /// Makes the launch check that the values are positive.
     pub fn assume(&self, plan: &mut Plan, assumptions: Vec<Polynomial>) {
-        let values = assumptions.iter().filter_map(|each| self.host_value(each));
-        plan.checks.extend(values.map(|value| Check::Holds(value.binary(BinaryOp::Greater, Value::Int(0)))));
+        plan.checks.extend(assumptions.iter().filter_map(|each| self.check_positive(each)));
+    }
+
+    /// None if the host does not know the value.
+    pub fn check_positive(&self, value: &Polynomial) -> Option<Check> {
+        Some(Check::Holds(self.host_value(value)?.binary(BinaryOp::Greater, Value::Int(0))))
     }
 
     fn on_host(&self, atom: Atom) -> Option<Value> {

@@ -59,7 +59,7 @@ impl Glue<'_> {
         lines.close_to(outermost);
     }
 
-    fn printer(&self, region: &str, scope: &Scope) -> Printer<'_> {
+    pub(super) fn printer(&self, region: &str, scope: &Scope) -> Printer<'_> {
         let mut printer = Printer::new(self.common, self.writer, scope.clone());
         (printer.host_edits, printer.region) = (Some(&self.edits), region.into());
         printer

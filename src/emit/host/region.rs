@@ -135,8 +135,7 @@ impl Glue<'_> {
         let mut lines = self.opening(data);
         let maps = self.region_maps(data, |at| kernel.only_reduces_into(at), &mut scope, &mut lines);
         let region = scope.fresh("fused");
-        let mut printer = Printer::new(self.common, self.writer, scope);
-        (printer.host_edits, printer.region) = (Some(&self.edits), region.as_str().into());
+        let mut printer = self.printer(&region, &scope);
         let mut checks = vec![format!("o2c_begin_fused(&{region}, {})", maps.arguments())];
         checks.extend(kernel.launch.checks.iter().map(|check| self.check(&mut printer, check, kernel, name, &region)));
         let test = joined("if (", &checks, " &&", ") {", lines.margin());
