@@ -16,6 +16,7 @@ pub mod ir;
 #[doc(hidden)]
 pub mod lower;
 mod message;
+mod normalize;
 #[doc(hidden)]
 pub mod offload;
 #[doc(hidden)]
@@ -43,8 +44,8 @@ use optimize::{Pass, Stage};
 pub use options::{Backend, Layout, Linking, OPENMP_VERSION, Options, Unit};
 pub use output::{Output, Translation};
 use program::Program;
-use source::Source;
 pub use source::user_files;
+use source::{Source, Splice};
 
 /// Room for the deepest nesting that the limits let through. Only what is used is ever touched.
 const STACK_BYTES: usize = 256 << 20;
@@ -74,16 +75,8 @@ fn translate_with(
     stage: Option<Stage>,
 ) -> Translation {
     let units: Vec<&Unit> = [unit].into_iter().chain(others).collect();
-    let work = || match source::load(&units) {
-        Ok(source) => {
-            let tags: Vec<&str> = units.iter().map(|unit| unit.tag.as_str()).collect();
-            let mut found = Diagnostics::default();
-            let output = pipeline(&source, &tags, options, is_first_release, stage, &mut found);
-            let shown = found.in_order().filter(|each| !offload::warnings::is_silenced(&source, each));
-            Translation { output, messages: shown.map(|each| each.locate(&source)).collect() }
-        }
-        Err(message) => Translation::failed(message),
-    };
+    let job = Job { tags: units.iter().map(|unit| unit.tag.as_str()).collect(), options, is_first_release, stage };
+    let work = || source::load(&units).map_or_else(Translation::failed, |source| in_rounds(source, &job, 0));
     let starved =
         |cause| Translation::failed(Message::placeless(format!("no memory for the translator's stack: {cause}")));
     on_deep_stack(work).unwrap_or_else(starved)
@@ -117,14 +110,37 @@ fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T>
     })
 }
 
-fn pipeline(
-    source: &Source,
-    tags: &[&str],
-    options: &Options,
+struct Job<'a> {
+    tags: Vec<&'a str>,
+    options: &'a Options,
     is_first_release: bool,
     stage: Option<Stage>,
-    found: &mut Diagnostics,
-) -> Option<Output> {
+}
+
+enum Outcome {
+    Output(Box<Output>),
+    /// The pipeline is to start again with these statements rewritten.
+    Rewrite(Vec<Splice>),
+}
+
+fn in_rounds(source: Source, job: &Job, round: usize) -> Translation {
+    let mut found = Diagnostics::default();
+    let outcome = pipeline(&source, job, round, &mut found);
+    let shown = found.in_order().filter(|each| !offload::warnings::is_silenced(&source, each));
+    let messages: Vec<Message> = shown.map(|each| each.locate(&source)).collect();
+    match outcome {
+        Some(Outcome::Rewrite(splices)) => {
+            let mut later = in_rounds(source.spliced(splices), job, round + 1);
+            later.messages.splice(0..0, messages);
+            later
+        }
+        Some(Outcome::Output(output)) => Translation { output: Some(*output), messages },
+        None => Translation { output: None, messages },
+    }
+}
+
+fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -> Option<Outcome> {
+    let Job { options, is_first_release, stage, .. } = *job;
     let mut ast = found.check(syntax::parse(source))?;
     let mut model = found.check(sema::check(source, &ast))?;
     let choices = found.check(offload::choice::choose(source, &mut ast, &mut model, options))?;
@@ -147,6 +163,16 @@ fn pipeline(
         trace.host(Stage::After(Pass::Overlap), &host_plans, &schedule);
     }
     found.0.extend(offload::warnings::check(&analysis, &schedule.keeps_data));
+    if round > 0 {
+        // Warnings are about the program as the user wrote it.
+        found.0.clear();
+    }
+    if optimizes && !is_first_release && stage != Some(Stage::Literal) && round < normalize::MOST_ROUNDS {
+        let splices = normalize::splices(&analysis);
+        if !splices.is_empty() {
+            return Some(Outcome::Rewrite(splices));
+        }
+    }
     let mut plans = lower::literal::plans(&host_plans);
     if optimizes {
         let passes = if is_first_release { optimize::first_release_plans } else { optimize::plans };
@@ -161,12 +187,12 @@ fn pipeline(
     let device = ir::device::Device { schedule, ..found.check(lower(&analysis, &host_plans, plans))? };
     trace.device(&device);
     let legal = found.check(target::legalize(&analysis, &device, options.backend))?;
-    let mut output = found.check(emit::files(&analysis, &legal, tags, options))?;
+    let mut output = found.check(emit::files(&analysis, &legal, &job.tags, options))?;
     if let Some(assessments) = assessments {
         let (report, summary) = explain::gather(&analysis, &device, &output.listings, &assessments, options);
         (output.report, output.summary) = (Some(report), summary);
     }
-    Some(Output { ir: trace.text(), ..output })
+    Some(Outcome::Output(Box::new(Output { ir: trace.text(), ..output })))
 }
 
 #[derive(Default)]

@@ -213,6 +213,11 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// The condition of an `if`.
+    pub fn condition(self, stmt: StmtId) -> Option<ExprId> {
+        if let StmtKind::If { condition, .. } = self.ast.stmt(stmt).kind { Some(condition) } else { None }
+    }
+
     /// The one or two branches of an `if`.
     pub fn branches(self, stmt: StmtId) -> Vec<StmtId> {
         match self.ast.stmt(stmt).kind {

@@ -62,7 +62,12 @@ fn threads_and_accesses() {
 fn advice_points_at_the_cause_and_goes_when_it_is_followed() {
     advises("@target\nfor (int i = 0; i < n; i++) a[i]++;", "runs on one thread", 3, ("target", "LOOP"));
     let rows = "for (int i = 0; i < n; i++)\nfor (int j = 0; j < m; j++) a[i * m + j] += b[j];";
-    advises(&format!("@LOOP num_teams(80)\n{rows}"), "`num_teams`", 2, (" num_teams(80)", ""));
+    advises(
+        &format!("@LOOP num_teams(80) num_threads(1)\n{rows}"),
+        "`num_teams`",
+        2,
+        (" num_teams(80) num_threads(1)", ""),
+    );
     let each = "for (int i = 0; i < n; i++)\na[i] += b[i];";
     advises(
         &format!("@LOOP num_teams(80) num_threads(64) schedule(static)\n{each}"),

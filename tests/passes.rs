@@ -147,6 +147,22 @@ fn restrict_and_deepen() {
 }
 
 #[test]
+fn normalize() {
+    let program = Program::check("normalize");
+    program.is_right(&program.built(&["--emulate", "--single-file", "--line-directives"]), &[]);
+}
+
+#[test]
+fn recurrences_along_rows_and_down_columns() {
+    Program::check("recurrences").compiles_with_hipcc();
+}
+
+#[test]
+fn atomic_sums_in_bins() {
+    Program::check("bins").is_right_on_any_grid();
+}
+
+#[test]
 fn arrays_in_one_block() {
     Program::check("footprints").is_right_on_pocl();
 }
@@ -199,7 +215,9 @@ fn lanes() {
     let program = Program::check("lanes");
     program.compiles_with_hipcc();
     let keeps_order = |options: &[&str]| {
-        succeed(omp2cuda(root()).arg("--explain").args(options).arg(&program.source)).stdout.contains(": 8 lanes")
+        succeed(omp2cuda(root()).arg("--explain").args(options).arg(&program.source))
+            .stdout
+            .contains(": 8 lanes of a warp share each inner loop\n")
     };
     assert!(keeps_order(&[]) && !keeps_order(&["--reorder-sums"]) && !keeps_order(&["-ffast-math"]));
     // Only the sums down columns stay in order when they need not.

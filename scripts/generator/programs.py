@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from . import arithmetic, branches, grids, hosts, layouts, nests, reuse, rows, teams
+from . import arithmetic, branches, grids, hosts, layouts, nests, reuse, rows, spellings, teams
 from .draw import Draw, Record, branch
 from .integers import ENUMERATIONS
 from .scene import LONGEST_SIDE, Array, Kind, Scene
@@ -40,6 +40,7 @@ FAMILIES: list[Callable[[Scope], str] | None] = [
     *[None] * 5,
     *[nests.nest] * 10,
     *[rows.rows] * 5,
+    *[spellings.spellings] * 6,
     *[reuse.reuse] * 5,
     *[arithmetic.arithmetic] * 3,
     *[hosts.host] * 5,

@@ -218,15 +218,24 @@ def triangle(scope: Scope) -> str:
     cell, mirror = f"c[i * {stride} + j]", f"c[j * {stride} + i]"
     is_half = start != "i / 2"
     beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[9000 + i] = 1;"])
+    opening, closing = "", ""
+    if draw.one_in(3):
+        inside, outside = f"j >= {start}", f"j < {start}"
+        if start == "0":
+            inside, outside = f"{end} > j", f"j >= {end}"
+        opening, closing = draw.pick([(f"if ({inside}) {{", "}"), (f"if ({outside}) continue;", "")])
+        start, end = "0", "n"
     return f"""\
 n = {draw.pick([101, 55, 5])}, m = {draw.pick([9, 20, 1])};
 {SPREAD}
 {header("i", "0", "n", draw)} {{
 {beside}
 for (counter j = {start}; j < {end}; j++) {{
+{opening}
 {draw.maybe(2, f"{cell} = 0;")}
 {header("k", "0", "m", draw)} {cell} += {draw.pick(["b[k * n + i]", "b[i * m + k]"])} * b[k * n + j];
 {draw.maybe(2, f"{mirror} = {cell} + 1;") * is_half}
+{closing}
 }}
 }}"""
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from .directives import pragma
 from .draw import Draw, branch
+from .scene import Scene
 from .scope import Scope
 
 # Every array has room for this many lines of this length, with a margin for `j - 1` and `j + 1`.
@@ -23,6 +24,8 @@ DIRECTIVES = [
     "target teams distribute parallel for num_threads(256) schedule(static)",
     "target teams distribute parallel for schedule(dynamic, 4) if(parallel: p)",
     "target parallel for schedule(static, 1)",
+    "target teams distribute parallel for num_teams(3)",
+    "target teams distribute parallel for num_teams(n / 32 + 1) thread_limit(p + 247)",
 ]
 
 
@@ -31,8 +34,9 @@ class Row:
     """The body of the outer loop, as it is written."""
 
     draw: Draw
+    scene: Scene
     index_function: str
-    is_float: bool
+    element_type: str
     counter: str
     # `out` holds a line for each `i` in its rows, or else in its columns.
     by_rows: bool
@@ -40,6 +44,11 @@ class Row:
     holder: str
     declares_counters: bool
     opening: list[str] = field(default_factory=list)
+    prefers_teams: bool = False
+
+    @property
+    def is_float(self) -> bool:
+        return self.element_type != "unsigned"
 
     def element(self, array: str, line: str, column: str) -> str:
         name, stride = self.holder + array, "stride"
@@ -72,28 +81,35 @@ class Row:
 
 
 def rows(scope: Scope) -> str:
+    return region(scope, part, by_rows=not scope.draw.one_in(4))
+
+
+def region(scope: Scope, make_part: Callable[[Row], str], by_rows: bool) -> str:
     draw, name = scope.draw, scope.scene.fresh(scope.scene.prefix + "_at")
     scope.topics.add("passes")
     element = draw.pick(["unsigned", "float", "double"])
     scope.topics.update(["rounding"] * (element != "unsigned"))
     counter = draw.pick(["int"] * 5 + ["long", "size_t", "unsigned"])
     holder = draw.pick([""] * 5 + ["g->"])
-    row = Row(draw, name, element != "unsigned", counter, not draw.one_in(4), holder, not draw.one_in(4))
+    row = Row(draw, scope.scene, name, element, counter, by_rows, holder, not draw.one_in(4))
     scope.scene.definitions.append(f"static long {name}(long i, long j, int stride) {{ return i * stride + j; }}")
-    parts = [part(row) for _ in range(draw.pick([1, 1, 1, 2, 2, 3]))]
+    parts = [make_part(row) for _ in range(draw.pick([1, 1, 1, 2, 2, 3]))]
     body = "\n".join([*row.opening, *parts])
     words, clauses = draw.pick(DIRECTIVES), ["" if row.declares_counters else "private(j, k)"]
+    if row.prefers_teams and "most" not in body and not draw.one_in(4):
+        words = "target teams distribute"
     clauses += ["reduction(max: most) map(most)"] * ("most" in body)
     if words == "target teams loop" and draw.one_in(2):
         words = "target\n#pragma omp loop"
         clauses = [clause.replace(" map(most)", "") for clause in clauses]
     directive = f"#pragma omp {words.replace('target', 'target map(most)', int('most' in body and '#' in words))} "
-    arrays = "a[:all], b[:all], out[:all], y[:all], ends[:all]"
+    arrays = "a[:all], b[:all], out[:all], y[:all], ends[:all], counts[:all]"
     return f"""\
 typedef {element} element;
 {counter} j, k;
 int all = {SIDE * SIDE}, stride = {SIDE}, p = {draw.pick([9, 20, 0])}, *ends = malloc(all * sizeof *ends);
 n = {draw.pick([3, 1, 26, 52, 70])}, m = {draw.pick([17, 0, 5, 40, 52, 70, 100])};
+int *counts = calloc(all, sizeof *counts);
 element most = 0, *a = malloc(all * sizeof *a), *b = malloc(all * sizeof *b);
 element *out = malloc(all * sizeof *out), *y = malloc(all * sizeof *y), *twin = {draw.pick(["a", "a", "out"])};
 for (int e = 0; e < all; e++) {{
@@ -108,7 +124,8 @@ for ({counter} i = 0; i < n; i++) {{
 {body}
 }}
 note_bytes(out, all * sizeof *out), note_bytes(y, n * sizeof *y), note_bytes(&most, sizeof most);
-free(a), free(b), free(out), free(y), free(ends);"""
+note_bytes(counts, all * sizeof *counts);
+free(a), free(b), free(out), free(y), free(ends), free(counts);"""
 
 
 @branch

@@ -78,7 +78,10 @@ impl Accesses {
         let is_staged = |access: &Access| match mapping {
             Some(Mapping::Tiles(tiling)) => tiling.operands.iter().any(|each| each.loads.contains(&access.expr)),
             Some(Mapping::Transposed(tiles)) => tiles.loads.iter().any(|(_, loads)| loads.contains(&access.expr)),
-            Some(Mapping::Windows(all)) => all.windows.iter().any(|window| window.loads.contains(&access.expr)),
+            Some(Mapping::Windows(all)) => all.windows.iter().any(|window| {
+                let neighbours = window.row.iter().flat_map(|row| &row.neighbours).flat_map(|(_, loads)| loads);
+                window.loads.iter().chain(neighbours).any(|&it| it == access.expr)
+            }),
             _ => {
                 let mut members = subject.plan.grid.iter().flat_map(|grid| &grid.bundles).flat_map(|it| &it.members);
                 members.any(|member| member.0 == access.expr)

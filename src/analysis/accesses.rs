@@ -99,6 +99,8 @@ pub struct Access {
     /// The lvalue, or for an access in a callee, the call.
     pub expr: ExprId,
     pub in_callee: bool,
+    /// It is the target of an `atomic` update, so other iterations may update it too.
+    pub is_atomic: bool,
     pub loads: bool,
     pub stores: bool,
     /// An iteration of the innermost loop around it may skip it.
@@ -163,6 +165,19 @@ impl Place {
         root.into_iter().chain(unknown).map(Atom::Term).chain(self.subscripts().flat_map(|index| index.value.atoms()))
     }
 
+    /// What the same access touches so many iterations later.
+    pub fn shifted(&self, counter: Atom, by: i128) -> Option<Self> {
+        let (mut place, later) = (self.clone(), Polynomial::atom(counter).plus(&Polynomial::number(by))?);
+        for part in &mut place.path {
+            if let Part::Index(index) = part {
+                index.value = index
+                    .value
+                    .substituted(|atom| if atom == counter { later.clone() } else { Polynomial::atom(atom) })?;
+            }
+        }
+        Some(place)
+    }
+
     /// The constant by which the last subscript grows with a loop's counter, if nothing else in the place has it.
     pub fn step(&self, id: LoopId) -> Option<i128> {
         let counter = Atom::Counter(id);
@@ -225,6 +240,11 @@ impl Summary {
             Operator::Binary(BinaryOp::BitAnd) => Some([0, number]),
             _ => None,
         }
+    }
+
+    /// For a counter, a number that is greater than those of the loops around its own.
+    pub fn depth(&self, atom: Atom) -> Option<usize> {
+        if let Atom::Counter(id) = atom { self.loops.get_index_of(&id) } else { None }
     }
 
     pub fn range(&self, id: LoopId) -> Option<&Range> {

@@ -6,6 +6,7 @@
 
 use super::updates::{self, Operator};
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
@@ -23,7 +24,9 @@ pub enum Form {
     Operator,
     /// `fmin` or `fmax`, which pass over NaN.
     Library,
-    /// Any other comparison. It differs from `Operator` only for NaN and for the sign of zero.
+    /// The location keeps its value only if a strict comparison holds, as in `m = m > e ? m : e`.
+    Reversed,
+    /// Any other comparison. This and `Reversed` differ from `Operator` only for NaN and for the sign of zero.
     Loose,
 }
 
@@ -35,6 +38,45 @@ pub fn find(program: Program, body: StmtId, is_target: &dyn Fn(ExprId) -> bool) 
 /// As `find`, for a `float` to which `double` terms are added, so that each sum is rounded.
 pub fn find_rounded(program: Program, body: StmtId, is_target: &dyn Fn(ExprId) -> bool) -> Option<Accumulation> {
     find_with(&Search { program, is_target, rounds: true }, body).filter(|found| found.is_single)
+}
+
+/// A search for the first place of the least or the greatest value: `if (e > best) { best = e; place = counter; }`.
+#[derive(Clone, Copy)]
+pub struct Extremum {
+    pub best: SymbolId,
+    pub place: SymbolId,
+    pub operator: Operator,
+}
+
+/// Those among the body's own statements whose variables it names nowhere else.
+pub fn extrema(program: Program, body: StmtId, counter: SymbolId) -> Vec<Extremum> {
+    let stmts = program.statements(body);
+    let extremum = |&stmt: &StmtId| {
+        let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(stmt).kind else { return None };
+        let assigned = |item: StmtId| {
+            let StmtKind::Expr(expr) = program.ast.stmt(item).kind else { return None };
+            let ExprKind::Assign(None, target, value) = *program.kind(expr) else { return None };
+            Some((program.variable(target)?, target, value))
+        };
+        let mut both: Vec<_> = program.statements(then).into_iter().map(assigned).collect::<Option<_>>()?;
+        both.sort_by_key(|&(.., value)| program.variable(value) == Some(counter));
+        let [(best, target, value), (place, _, at)] = both[..] else { return None };
+        let is_target = |expr| program.variable(expr) == Some(best);
+        let (operator, form) =
+            Search { program, is_target: &is_target, rounds: false }.comparison(condition, target, value, true)?;
+        let is_strict = matches!(program.bare(condition), ExprKind::Binary(BinaryOp::Less | BinaryOp::Greater, ..));
+        let [kept, given] = [place, counter].map(|it| program.model.integer_of(&program.symbol(it).ty));
+        let mut others = stmts.iter().filter(|&&other| other != stmt).map(|&other| Node::Stmt(other));
+        let is_valid = (form, is_strict, program.variable(at)) == (Form::Operator, true, Some(counter))
+            && kept
+                .zip(given)
+                .is_some_and(|(kept, given)| kept == given || kept.is_signed() && kept.size() > given.size())
+            && best != place
+            && !program.mentions(Node::Expr(condition), place)
+            && !others.any(|other| program.mentions(other, best) || program.mentions(other, place));
+        is_valid.then_some(Extremum { best, place, operator })
+    };
+    stmts.iter().filter_map(extremum).collect()
 }
 
 fn find_with(search: &Search, body: StmtId) -> Option<Accumulation> {
@@ -176,8 +218,13 @@ impl Search<'_> {
             && !program
                 .any_expr(Node::Expr(value), |inner| program.stored(inner).is_some() || self.may_have_effects(inner));
         let operator = if (is_greater == value_is_left) == when { Operator::Max } else { Operator::Min };
-        let is_exact = is_strict && when || program.ty(target).is_integer();
-        is_valid.then_some((operator, if is_exact { Form::Operator } else { Form::Loose }))
+        let form = match (is_strict, when) {
+            _ if program.ty(target).is_integer() => Form::Operator,
+            (true, true) => Form::Operator,
+            (true, false) => Form::Reversed,
+            (false, _) => Form::Loose,
+        };
+        is_valid.then_some((operator, form))
     }
 
     /// A value that is written twice, as in `if (fabs(e) > m) m = fabs(e)`, must be the same both times.

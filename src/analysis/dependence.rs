@@ -170,20 +170,16 @@ impl Pair<'_> {
         Some(false)
     }
 
-    /// An upper bound that names no counter. Inner counters go first, since their ranges may name outer ones.
+    /// An upper bound that names no counter.
     fn greatest(&self, value: &Difference) -> Option<Difference> {
-        let (summary, mut value) = (self.question.summary, value.clone());
-        let depth =
-            |&(atom, _): &Unknown| if let Atom::Counter(id) = atom { summary.loops.get_index_of(&id) } else { None };
-        for _ in 0..2 * summary.loops.len() + 1 {
-            let Some(unknown @ (Atom::Counter(id), is_second)) = value.atoms().max_by_key(depth) else {
-                return value.greatest(|(atom, _)| summary.limits(atom).filter(|_| !(self.question.can_check)(atom)));
-            };
-            let (range, factor) = (summary.range(id)?, value.stride(unknown)?.constant()?);
-            let end = self.in_iteration(if factor > 0 { &range.high } else { &range.low }, is_second)?;
-            value = value.plus_times(&end.minus(&Difference::atom(unknown))?, factor)?;
-        }
-        None
+        let summary = self.question.summary;
+        let end = |(counter, is_second), stride: &Difference| {
+            let Atom::Counter(id) = counter else { return None };
+            let range = summary.range(id)?;
+            self.in_iteration(if stride.constant()? > 0 { &range.high } else { &range.low }, is_second)
+        };
+        let value = value.eliminated(|(atom, _)| summary.depth(atom), end)?;
+        value.greatest(|(atom, _)| summary.limits(atom).filter(|_| !(self.question.can_check)(atom)))
     }
 
     fn is_never_zero(&self, digit: &Difference) -> bool {

@@ -284,6 +284,11 @@ impl<'a> Index<'a> {
         self.threadprivate.contains(&variable)
     }
 
+    /// Whether the function declares a variable, a type name or an enumerator of this name anywhere.
+    pub fn has_local(&self, function: FunctionId, name: &str) -> bool {
+        self.locals.contains_key(&(function, name))
+    }
+
     pub fn has_labels(&self, function: FunctionId) -> bool {
         self.with_labels.contains(&function)
     }

@@ -95,6 +95,24 @@ impl<A: Copy + Ord> Polynomial<A> {
         })
     }
 
+    /// Replaces each atom that has a `depth` by the value that `end` picks, given the atom's stride. The deepest go first,
+    /// since their values may name the others.
+    pub fn eliminated(
+        &self,
+        depth: impl Fn(A) -> Option<usize>,
+        mut end: impl FnMut(A, &Self) -> Option<Self>,
+    ) -> Option<Self> {
+        let mut value = self.clone();
+        for _ in 0..MOST_TERMS {
+            let Some(atom) = value.atoms().filter(|&it| depth(it).is_some()).max_by_key(|&it| depth(it)) else {
+                return Some(value);
+            };
+            let stride = value.stride(atom)?;
+            value = value.plus(&stride.times(&end(atom, &stride)?.minus(&Self::atom(atom))?)?)?;
+        }
+        None
+    }
+
     /// With each atom replaced by a polynomial.
     pub fn substituted<B: Copy + Ord>(&self, value: impl Fn(A) -> Polynomial<B>) -> Option<Polynomial<B>> {
         self.terms().try_fold(Polynomial::number(0), |sum, (monomial, factor)| {

@@ -65,24 +65,19 @@ impl Search<'_> {
         Some(Range { low: self.end(&first.value, false)?, high: self.end(&first.value, true)? })
     }
 
-    /// The least or the greatest value. Inner counters go first, since their ranges may name outer ones.
+    /// The least or the greatest value.
     fn end(&mut self, value: &Polynomial, is_greatest: bool) -> Option<Polynomial> {
-        let (summary, mut value) = (self.summary, value.clone());
-        let depth = |&atom: &Atom| if let Atom::Counter(id) = atom { summary.loops.get_index_of(&id) } else { None };
-        for _ in 0..=summary.loops.len() {
-            let Some(counter @ Atom::Counter(id)) = value.atoms().max_by_key(depth) else { return Some(value) };
+        let summary = self.summary;
+        let end = |counter, stride: &Polynomial| {
+            let Atom::Counter(id) = counter else { return None };
             // A loop that is left early may have any bound, such as `LONG_MAX`.
             let range = summary.range(id).filter(|_| !summary.uncertain.contains(&id))?;
-            let stride = value.stride(counter)?;
             let is_fixed = |atom| !matches!(atom, Atom::Counter(_));
             let rises = stride.is_never_negative(is_fixed);
-            if !rises && !stride.scaled(-1)?.is_never_negative(is_fixed) {
-                return None;
-            }
+            (rises || stride.scaled(-1)?.is_never_negative(is_fixed)).then_some(())?;
             self.positive.extend(stride.atoms());
-            let end = if rises == is_greatest { &range.high } else { &range.low };
-            value = value.plus(&stride.times(&end.minus(&Polynomial::atom(counter))?)?)?;
-        }
-        None
+            Some(if rises == is_greatest { &range.high } else { &range.low }.clone())
+        };
+        value.eliminated(|atom| summary.depth(atom), end)
     }
 }

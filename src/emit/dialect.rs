@@ -129,6 +129,8 @@ impl Dialect {
             Helper::ReduceLanes(operator) => with(operator, "reduce_lanes"),
             Helper::ReduceNumbers(operator) => with(operator, "reduce_numbers"),
             Helper::FoldInOrder(operator) => with(operator, "fold_in_order"),
+            Helper::ReducePlaces(operator) => with(operator, "reduce_places"),
+            Helper::FoldReversed(operator) => with(operator, "fold_reversed"),
             Helper::AtLeastZero => "at_least_zero",
             Helper::LoadRun => "load_run",
             Helper::MeetLanes => "meet_lanes",
@@ -145,7 +147,9 @@ impl Dialect {
                 arguments.push(source::string_literal(program.name(variable)));
                 "allocate"
             }
-            Helper::Cluster(_) | Helper::IsMapped | Helper::Gemm => unreachable!("the printer spells these"),
+            Helper::Cluster(_) | Helper::IsMapped | Helper::Gemm | Helper::Run => {
+                unreachable!("the printer spells these")
+            }
             Helper::FreeAtEnd => return format!("O2C_FREE_AT_END({})", arguments.join(", ")),
             Helper::Free => return format!("free({})", arguments.join(", ")),
             Helper::Routine(routine) => &program.name(routine).replacen("omp", "device", 1),

@@ -82,6 +82,14 @@ impl Printer<'_> {
             Step::DoWhile(inner, condition) => {
                 format!("do {} while ({});", self.block(inner), self.value(condition).text)
             }
+            Step::Closure(name, parameters, body) => {
+                self.declare(*name);
+                self.nested(|this| {
+                    let parameters = parameters.iter().map(|&it| this.declare(it)).collect::<Vec<_>>().join(", ");
+                    let body = this.block(body);
+                    format!("const auto {} = [&]({parameters}) O2C_AT_EACH_CALL {body};", this.name(*name))
+                })
+            }
             Step::Return(value) => format!("return {};", self.value(value).text),
             Step::Barrier => self.common.dialect.barrier.into(),
             Step::Unroll => "#pragma unroll".into(),

@@ -76,6 +76,10 @@ impl Printer<'_> {
             Value::SizeOf(ty) => Text::new(format!("sizeof({})", self.writer.declare(ty, "")), Prefix),
             Value::Length(length) => self.length(*length),
             Value::Call(Helper::Cluster(call), arguments) => Text::atom(self.cluster_call(*call, arguments)),
+            Value::Call(Helper::Run, operands) => {
+                let all: Vec<String> = operands.iter().map(|operand| self.argument(operand)).collect();
+                Text::atom(format!("{}({})", all[0], all[1..].join(", ")))
+            }
             Value::Call(Helper::IsMapped, pointer) => {
                 Text::atom(format!("o2c_is_mapped(&{}, {})", self.region.clone(), self.argument(&pointer[0])))
             }

@@ -96,6 +96,8 @@ pub enum Step {
         body: Vec<Step>,
     },
     DoWhile(Vec<Step>, Value),
+    /// Steps with a name and parameters, which the device compiler copies to each place that runs them.
+    Closure(VariableId, Vec<VariableId>, Vec<Step>),
     Return(Value),
     /// Ends the thread's part in a kernel.
     Leave,
@@ -201,10 +203,16 @@ pub enum Helper {
     },
     /// `(target, value, lanes)`: a team of a few lanes, into each one's target.
     ReduceLanes(Operator),
+    /// `(target, value, place, own_place, lanes)`: as `ReduceLanes`, with the least place that has the result.
+    ReducePlaces(Operator),
     /// As `ReduceLanes`, passing over NaN as `fmin` and `fmax` do.
     ReduceNumbers(Operator),
     /// `(target, values, lanes)`: the first of each lane's values in the order of the lanes, then the second, and so on.
     FoldInOrder(Operator),
+    /// `(target, values, lanes, count)`: as that, for the first so many values, with each as the left operand.
+    FoldReversed(Operator),
+    /// `(closure, arguments...)`
+    Run,
     /// `(count)`, as an `unsigned`.
     AtLeastZero,
     /// `(array, address)`: fills an array of 16 bytes, with one load if the address is aligned.

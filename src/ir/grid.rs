@@ -28,6 +28,7 @@ pub struct Grid {
     /// Values that no iteration changes, which a thread loads before its first.
     pub preloads: Vec<Occurrences>,
     pub bundles: Vec<Bundle>,
+    pub bins: Vec<Bins>,
     /// Statements that have left the body, with the axes around them. They share no memory with the rest.
     pub peeled: Vec<(Vec<CanonicalLoop>, Vec<StmtId>)>,
 }
@@ -42,9 +43,20 @@ impl Grid {
             mapping,
             preloads: Vec::new(),
             bundles: Vec::new(),
+            bins: Vec::new(),
             peeled: Vec::new(),
         }
     }
+}
+
+/// The first elements of an array, whose atomic sums a team collects in shared memory.
+#[derive(Clone, Debug)]
+pub struct Bins {
+    pub base: SymbolId,
+    pub targets: Vec<ExprId>,
+    pub capacity: i128,
+    /// No subscript can be outside them.
+    pub holds_all: bool,
 }
 
 /// An element of an array of structs, of which an iteration has a copy.
@@ -52,7 +64,7 @@ impl Grid {
 pub struct Bundle {
     pub base: SymbolId,
     pub ty: Type,
-    /// The element, or with `is_pointer` its address.
+    /// The element, or with `is_pointer` its address. In an interleaved array, its first number.
     pub element: ExprId,
     pub is_pointer: bool,
     pub definitions: Vec<SymbolId>,
@@ -76,6 +88,8 @@ pub enum Node {
     Branch(StmtId, Vec<Node>),
     /// The body of a loop that has joined a longer axis, for the counter's values within its own bounds.
     Within(Box<Loop>),
+    /// A loop that one thread runs, with its recurrences in registers.
+    Carried(Box<CarriedLoop>),
     /// A loop whose iterations a team's lanes share.
     Lanes(Box<LaneLoop>),
     /// A statement with effects, for the first of a team's lanes.
@@ -98,6 +112,27 @@ pub struct Loop {
 }
 
 #[derive(Clone, Debug)]
+pub struct CarriedLoop {
+    pub header: CanonicalLoop,
+    pub recurrences: Vec<Recurrence>,
+    /// The other loads that are made for several iterations at once.
+    pub ahead: Vec<Occurrences>,
+    /// The body's variables whose initializers depend only on counters.
+    pub definitions: Vec<SymbolId>,
+}
+
+impl CarriedLoop {
+    pub const TURNS: i128 = 8;
+}
+
+/// The element that each iteration stores, and its loads in the iteration after.
+#[derive(Clone, Debug)]
+pub struct Recurrence {
+    pub element: Element,
+    pub last: Vec<ExprId>,
+}
+
+#[derive(Clone, Debug)]
 pub struct LaneLoop {
     pub whole: StmtId,
     pub shared: construct::Loop,
@@ -106,7 +141,7 @@ pub struct LaneLoop {
     /// How many iterations a lane runs before their terms are folded in order.
     pub turns: i128,
     /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
-    pub apart: Vec<(ExprId, Vec<ExprId>)>,
+    pub apart: Vec<(Sweep, Vec<Sweep>)>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
     /// The loads that are made for such a batch while the one before is added.
@@ -115,6 +150,9 @@ pub struct LaneLoop {
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,
 }
+
+/// An access that moves with a lane loop, or with this loop inside it.
+pub type Sweep = (ExprId, Option<CanonicalLoop>);
 
 /// A lane's elements of a row that several lane loops use.
 #[derive(Clone, Debug)]
@@ -160,12 +198,22 @@ pub struct Accumulator {
     pub keeps_order: bool,
     /// Of a `float`, to which `double` terms are added.
     pub has_wide_terms: bool,
+    /// The variable that gets the counter wherever this one changes.
+    pub place: Option<SymbolId>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Target {
     Variable(SymbolId),
     Element(Element),
+}
+
+impl Accumulator {
+    /// One whose values may be combined in any order.
+    pub fn unordered(variable: SymbolId, operator: Operator) -> Self {
+        let (target, form) = (Target::Variable(variable), Form::Operator);
+        Self { target, operator, form, keeps_order: false, has_wide_terms: false, place: None }
+    }
 }
 
 impl Target {
@@ -184,6 +232,7 @@ impl Node {
             Self::Statement(stmt) | Self::FirstLane(stmt) | Self::Branch(stmt, _) => Some(*stmt),
             Self::Loop(inner) | Self::Within(inner) => Some(inner.whole),
             Self::Lanes(inner) => Some(inner.whole),
+            Self::Carried(inner) => Some(inner.header.stmt),
             Self::Comments(_) | Self::Block(_) | Self::MeetLanes => None,
         }
     }
@@ -200,6 +249,17 @@ impl Node {
 /// The nodes and all that they hold, each before its children.
 pub fn descendants(nodes: &[Node]) -> Vec<&Node> {
     nodes.iter().flat_map(|node| [node].into_iter().chain(descendants(node.children()))).collect()
+}
+
+/// The lane loops among the nodes and all that they hold.
+pub fn lane_loops(nodes: &mut [Node]) -> Vec<&mut LaneLoop> {
+    let inside = nodes.iter_mut().flat_map(|node| match node {
+        Node::Lanes(inner) => vec![&mut **inner],
+        Node::Block(inner) | Node::Branch(_, inner) => lane_loops(inner),
+        Node::Loop(inner) | Node::Within(inner) => lane_loops(&mut inner.body),
+        _ => Vec::new(),
+    });
+    inside.collect()
 }
 
 /// The nodes as statements, if none has been rewritten.

@@ -7,6 +7,7 @@ use super::code::{Value, count_type};
 use crate::offload::construct::{CanonicalLoop, Test};
 use crate::program::Program;
 use crate::sema::types::{Integer, Type};
+use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::syntax::walk::Node;
 
@@ -272,7 +273,7 @@ fn negated(step: Operand) -> Operand {
 /// A small literal joins the arithmetic; a macro's name stays.
 fn small_literal(program: Program, expr: ExprId) -> Option<i128> {
     let ExprKind::Number(token) = *program.kind(expr) else { return None };
-    let is_written = program.source.text(program.source.place_of(token)) == program.source[token].text;
+    let is_written = program.source.macro_at(TokenRange::single(token)).is_none();
     program.model.constant(expr).filter(|number| is_written && (0..=1024).contains(number))
 }
 

@@ -82,6 +82,8 @@ pub struct Windows {
 #[derive(Clone, Debug)]
 pub struct Strips {
     pub length: i128,
+    /// How many lanes of a warp run each iteration together.
+    pub lanes: i128,
     /// Those of the body's declarations that a thread with no iteration must not evaluate.
     pub initializers: Vec<ExprId>,
     /// The loads of the first window's loop that are the same in all its iterations.
@@ -106,6 +108,17 @@ pub struct Window {
     /// The counters that the guards name and the load does not. A thread searches their values for an iteration that
     /// makes the load.
     pub free: Vec<SymbolId>,
+    pub row: Option<StagedRow>,
+}
+
+/// What a window of whole rows has besides, if the loop may write them. `Window::loads` then has the stores too.
+#[derive(Clone, Debug)]
+pub struct StagedRow {
+    /// The loads that are a few elements further on, or further back.
+    pub neighbours: Vec<(i128, Vec<ExprId>)>,
+    /// Before each strip, and after it.
+    pub is_loaded: bool,
+    pub is_stored: bool,
 }
 
 /// A dimension of a window: an axis, one of its inner loops, or the sum of the two.
@@ -178,6 +191,8 @@ pub struct Tiling {
     pub unrolls_terms: bool,
     /// In a triangular nest, the end of the columns' loop that moves with the row.
     pub slant: Option<Role>,
+    /// Or else, a test of the counters that only a triangle of the cells passes.
+    pub guard: Option<Guard>,
     /// `after` may touch the elements under another name, so they are stored before it.
     pub stores_first: bool,
 }
@@ -223,12 +238,21 @@ impl Windows {
 }
 
 impl Window {
+    /// How many slots lie before a strip of a row, and how many after it.
+    pub fn margins(&self) -> [i128; 2] {
+        let distances = || self.row.iter().flat_map(|row| &row.neighbours).map(|&(by, _)| by);
+        [-distances().fold(0, i128::min), distances().fold(0, i128::max)]
+    }
+
     /// Of its array, in a grid of so many axes. Where neighbouring threads read different rows, an odd length spreads
     /// those over the banks.
     pub fn lengths(&self, axes: usize) -> Vec<i128> {
         let mut lengths: Vec<i128> = self.sides.iter().map(|side| side.capacity).collect();
         let has_rows = self.sides.iter().rev().skip(1).any(|side| side.axis == Some(axes - 1));
-        lengths.last_mut().into_iter().for_each(|last| *last |= i128::from(has_rows));
+        lengths
+            .last_mut()
+            .into_iter()
+            .for_each(|last| *last = (*last + self.margins().iter().sum::<i128>()) | i128::from(has_rows));
         lengths
     }
 }
@@ -244,6 +268,10 @@ impl Transposition {
 }
 
 impl Tiling {
+    pub fn is_rectangle(&self) -> bool {
+        self.slant.is_none() && self.guard.is_none()
+    }
+
     pub fn threads(&self) -> i128 {
         self.across.pow(2)
     }

@@ -20,5 +20,8 @@ pub mod remark;
 pub mod simplify;
 pub mod validate;
 
-pub use grid::{Accumulator, Bundle, Grid, LaneLoop, Loop, Node, Row, Target, descendants, statements};
+pub use grid::{
+    Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Recurrence, Row, Sweep, Target, descendants,
+    lane_loops, statements,
+};
 pub use mappings::*;

@@ -7,7 +7,10 @@ use crate::syntax::walk::Node;
 impl Step {
     pub fn declared(&self) -> Option<VariableId> {
         match *self {
-            Self::Declare(variable, _) | Self::Share(variable) | Self::For { variable, .. } => Some(variable),
+            Self::Declare(variable, _)
+            | Self::Share(variable)
+            | Self::Closure(variable, ..)
+            | Self::For { variable, .. } => Some(variable),
             _ => None,
         }
     }
@@ -28,7 +31,7 @@ impl Step {
     pub fn blocks(&self) -> Vec<&[Self]> {
         match self {
             Self::Block(inner) | Self::If(_, inner) | Self::Lead(inner) | Self::DoWhile(inner, _) => vec![inner],
-            Self::For { body, .. } => vec![body],
+            Self::For { body, .. } | Self::Closure(.., body) => vec![body],
             Self::IfElse(_, then, otherwise) => vec![then, otherwise],
             _ => Vec::new(),
         }

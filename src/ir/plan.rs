@@ -21,6 +21,8 @@ pub struct Plan<'a> {
     pub extents: Vec<Value>,
     /// The clause on `target`, while the program could tell if it were not kept to the letter.
     pub thread_limit: Option<ExprId>,
+    /// `num_teams` gives only the size of the grid, and the passes choose what its threads do.
+    pub is_grid_free: bool,
     /// What `thread_limit` and `num_threads` ask for, once they only bound a block.
     pub block_limit: Option<ExprId>,
     pub block_size: Option<ExprId>,
@@ -28,6 +30,8 @@ pub struct Plan<'a> {
     pub is_separated: bool,
     /// The captures through which alone the kernel reaches what they lead to.
     pub restricted: Vec<SymbolId>,
+    /// The threads that share an iteration pass values to each other through the program's arrays.
+    pub exchanges_values: bool,
     /// The number of threads in each team, if the checks make sure of it.
     pub team_size: Option<i128>,
     /// The reductions that take one fold together.
@@ -63,11 +67,13 @@ impl<'a> Plan<'a> {
             grid: None,
             extents: Vec::new(),
             thread_limit: region.thread_limit,
+            is_grid_free: false,
             block_limit: None,
             block_size: None,
             is_separated: false,
             suffix: "",
             restricted: Vec::new(),
+            exchanges_values: false,
             team_size: None,
             folded: Vec::new(),
             capacities: Vec::new(),
@@ -118,6 +124,11 @@ impl<'a> Plan<'a> {
     /// The loops that the spine shares out, the fastest last.
     pub fn axes(&self) -> &[CanonicalLoop] {
         self.shared_loop().map_or(&[], |shared| &shared.nest)
+    }
+
+    /// Whether the grid has to have one dimension, over which its threads stride.
+    pub fn needs_a_line(&self) -> bool {
+        self.is_grid_free || self.grid.iter().any(|grid| !grid.bins.is_empty())
     }
 
     pub fn set_mapping(&mut self, mapping: Mapping) {

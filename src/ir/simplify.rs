@@ -16,6 +16,7 @@ pub fn steps(all: Vec<Step>) -> Vec<Step> {
         | Step::If(_, inner)
         | Step::Lead(inner)
         | Step::For { body: inner, .. }
+        | Step::Closure(.., inner)
         | Step::DoWhile(inner, _) = &mut step
         {
             *inner = steps(std::mem::take(inner));

@@ -52,6 +52,7 @@ pub fn plan(program: Program, plan: &Plan) -> Verdict {
     let has_lanes = nodes.iter().any(|node| matches!(node, Node::Lanes(_) | Node::FirstLane(_) | Node::MeetLanes));
     match &grid.mapping {
         Mapping::Lanes(lanes) => require([2, 4, 8, 16, 32].contains(lanes), "lanes divide a warp"),
+        Mapping::Windows(windows) if windows.strips.as_ref().is_some_and(|it| it.lanes > 1) => Ok(()),
         _ if has_lanes => Err("only a mapping to lanes has their nodes".into()),
         Mapping::Exact => require(
             !plan.extents.is_empty() && plan.privates().all(|private| private.reduction.is_none()),
@@ -122,6 +123,7 @@ impl Code<'_> {
             Step::Source(fragment) | Step::Declaration(fragment) => self.fragment(fragment)?,
             Step::Barrier => require(!self.is_led, "a barrier needs the whole block")?,
             Step::Lead(_) => self.is_led = true,
+            Step::Closure(name, parameters, _) => self.visible.extend([name].into_iter().chain(parameters)),
             _ => self.visible.extend(step.declared()),
         }
         step.values().into_iter().try_for_each(|value| self.value(value).map(drop))?;

@@ -28,6 +28,9 @@ impl Lowering<'_, '_> {
                     operand = self.keep(Name::Own("operand"), &ty, operand, &mut steps);
                 }
                 let Some(helper) = helper(update.op) else { return self.retry(atomic.target, body) };
+                if let Some(update) = self.update_of_bin(atomic.target, helper, &operand) {
+                    return [steps, update].concat();
+                }
                 let old = helper.of([address, operand.clone()]);
                 steps.push(match capture {
                     Some(capture) if capture.after => {

@@ -1,5 +1,6 @@
 //! Where each of the user's variables is in device code.
 
+use crate::ir::Bins;
 use crate::ir::code::{Value, VariableId};
 use crate::offload::construct::Operator;
 use crate::sema::model::SymbolId;
@@ -22,6 +23,8 @@ pub struct Environment {
     pub aliases: Vec<(SymbolId, SymbolId)>,
     /// Reduced arrays with no copies, whose updates are atomic instead.
     pub updated_in_place: Vec<(SymbolId, Operator)>,
+    /// The arrays whose atomic sums go to shared memory, each with the variable there.
+    pub bins: Vec<(Bins, VariableId)>,
     /// The new variables that some code reads. Others need no declaration.
     pub used: FxHashSet<VariableId>,
 }

@@ -1,10 +1,12 @@
 //! Lowers a grid's tree, by the mapping that the optimizer has chosen.
 
+use super::axes::Axis;
 use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
 use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
 use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
+use crate::offload::uses::Uses;
 use crate::sema::model::SymbolId;
 use crate::source::{TokenId, TokenRange, TriviaKind};
 use crate::syntax::ast::UnaryOp;
@@ -19,6 +21,7 @@ impl Lowering<'_, '_> {
         let grid = self.grid.take().filter(|grid| {
             grid.is_rewritten
                 || !grid.bundles.is_empty()
+                || !grid.bins.is_empty()
                 || !grid.preloads.is_empty()
                 || !matches!(grid.mapping, Mapping::Flat)
         })?;
@@ -50,47 +53,57 @@ impl Lowering<'_, '_> {
         for (axes, stmts) in &grid.peeled {
             heading.push(Step::Block(self.alone(|this| this.peeled_loop(shared, &grid.mapping, axes, stmts, &inside))));
         }
-        let work = self.alone(|this| match (&grid.mapping, outer) {
-            (Mapping::Tiles(tiling), _) => this.tiled_loop(shared, tiling),
-            (Mapping::Transposed(transposition), _) => this.transposed_loop(shared, &grid, transposition),
-            (Mapping::Windows(windows), _) => this.loop_with_windows(shared, &grid, windows),
-            (Mapping::Columns(columns), _) => this.loops_over_columns(shared, &grid, columns, &inside),
-            (Mapping::Totals(totals), _) => this.loops_with_totals(shared, &grid, totals, &inside),
-            (Mapping::Scan(scan), Some(axis)) => this.scanning_loop(&axis, scan),
-            (Mapping::Runs(runs), Some(axis)) => this.loop_in_runs(shared, &axis, runs),
-            (Mapping::Batched(batching), Some(axis)) => this.batched_loop(shared, &axis, batching),
-            (&Mapping::Lanes(lanes), Some(axis)) => this.loop_of_lanes(shared, &grid, &axis, lanes),
-            (Mapping::Strided, Some(axis)) => this.strided_loops(shared, &grid, axis, &inside),
-            (_, Some(axis)) => this.flat_loop(shared, &grid, &axis),
-            (_, None) => this.one_iteration(shared, &grid, &inside),
-        });
+        let work =
+            self.with_bins(&grid.bins, |this| this.alone(|this| this.mapped_loop(shared, &grid, outer, &inside)));
         self.in_spine = in_spine;
         Some(self.close_copies(copies, [heading, work].concat()))
     }
 
+    fn mapped_loop(&mut self, shared: &Loop, grid: &Grid, outer: Option<Axis>, inside: &Uses) -> Vec<Step> {
+        match (&grid.mapping, outer) {
+            (Mapping::Tiles(tiling), _) => self.tiled_loop(shared, tiling),
+            (Mapping::Transposed(transposition), _) => self.transposed_loop(shared, grid, transposition),
+            (Mapping::Windows(windows), _) => self.loop_with_windows(shared, grid, windows),
+            (Mapping::Columns(columns), _) => self.loops_over_columns(shared, grid, columns, inside),
+            (Mapping::Totals(totals), _) => self.loops_with_totals(shared, grid, totals, inside),
+            (Mapping::Scan(scan), Some(axis)) => self.scanning_loop(&axis, scan),
+            (Mapping::Runs(runs), Some(axis)) => self.loop_in_runs(shared, &axis, runs),
+            (Mapping::Batched(batching), Some(axis)) => self.batched_loop(shared, &axis, batching),
+            (&Mapping::Lanes(lanes), Some(axis)) => self.loop_of_lanes(shared, grid, &axis, lanes),
+            (Mapping::Strided, Some(axis)) => self.strided_loops(shared, grid, axis, inside),
+            (_, Some(axis)) => self.flat_loop(shared, grid, &axis),
+            (_, None) => self.one_iteration(shared, grid, inside),
+        }
+    }
+
     /// The counters of the inner loops that lowering writes anew, where no other code names them.
     fn replaced_counters(&self, grid: &Grid) -> Vec<SymbolId> {
-        let (mut counters, mut kept) = (Vec::new(), Vec::new());
-        for node in &grid.body {
-            match (node, &grid.mapping) {
-                (Node::Loop(_), Mapping::Tiles(tiling)) => counters.push(tiling.sum.counter),
-                (Node::Lanes(inner), _) => counters.extend(inner.shared.nest.iter().map(|each| each.counter)),
-                _ => kept.extend(node.stmt()),
+        let (mut counters, mut kept, mut rewritten) = (Vec::new(), Vec::new(), Vec::new());
+        let is_tiled = matches!(grid.mapping, Mapping::Tiles(_));
+        for node in if is_tiled { grid.body.iter().collect() } else { ir::descendants(&grid.body) } {
+            match node {
+                Node::Loop(inner) if is_tiled => counters.push(inner.header.counter),
+                Node::Lanes(inner) => rewritten.push((&inner.shared.nest[..], inner.shared.body)),
+                Node::Carried(inner) => rewritten.push((std::slice::from_ref(&inner.header), inner.header.body)),
+                Node::Loop(inner) if inner.is_rewritten => {
+                    kept.extend(
+                        self.program
+                            .ast
+                            .children(walk::Node::Stmt(inner.header.stmt))
+                            .split_last()
+                            .into_iter()
+                            .flat_map(|it| it.1),
+                    );
+                }
+                Node::Branch(stmt, _) => kept.extend(self.program.condition(*stmt).map(walk::Node::Expr)),
+                _ => kept.extend(node.stmt().map(walk::Node::Stmt)),
             }
         }
-        let is_inner_counter = |counter| {
-            let mut bodies = grid
-                .body
-                .iter()
-                .filter_map(|node| if let Node::Lanes(inner) = node { Some(&inner.shared) } else { None });
-            bodies.any(|inner| {
-                inner.nest.iter().all(|each| each.counter != counter)
-                    && self.program.mentions(walk::Node::Stmt(inner.body), counter)
-            })
-        };
+        counters.extend(rewritten.iter().flat_map(|&(nest, _)| nest).map(|each| each.counter));
         counters.retain(|&counter| {
-            !is_inner_counter(counter)
-                && kept.iter().all(|&stmt| !self.program.mentions(walk::Node::Stmt(stmt), counter))
+            let others = rewritten.iter().filter(|(nest, _)| nest.iter().all(|each| each.counter != counter));
+            let mut code = kept.iter().copied().chain(others.map(|&(_, body)| walk::Node::Stmt(body)));
+            code.all(|node| !self.program.mentions(node, counter))
         });
         counters
     }
@@ -136,6 +149,7 @@ impl Lowering<'_, '_> {
             }
             Node::Within(inner) => self.comments(inner.whole).into_iter().chain(self.bounded_body(inner)).collect(),
             Node::Loop(inner) => self.item(inner.whole),
+            Node::Carried(inner) => self.carried_loop(inner),
             Node::Lanes(_) | Node::FirstLane(_) | Node::MeetLanes => self.lane_node(node),
         }
     }

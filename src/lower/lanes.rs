@@ -6,38 +6,45 @@ use super::bindings::{Binding, Home};
 use super::combiners::identity;
 use super::lowering::{Lanes, Lowering};
 use crate::analysis::accumulations::Form;
+use crate::ir::Sweep;
+use crate::ir::build::last;
 use crate::ir::build::{array, counted, unrolled, unrolled_while};
+use crate::ir::code::count_type;
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
+use crate::ir::iterations::Iterations;
 use crate::ir::simplify;
 use crate::ir::{Accumulator, Grid, LaneLoop, Node, Row, Target};
 use crate::offload::construct::{Loop, Operator};
 use crate::sema::types::{Float, Type};
-use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::syntax::walk;
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
 /// The steps around the iterations of a lane loop.
 #[derive(Default)]
-struct Folding {
-    before_loop: Vec<Step>,
-    before_turns: Vec<Step>,
-    in_each_turn: Vec<Step>,
-    after_turns: Vec<Step>,
-    after_loop: Vec<Step>,
+pub(super) struct Folding {
+    pub before_loop: Vec<Step>,
+    pub before_turns: Vec<Step>,
+    pub in_each_turn: Vec<Step>,
+    pub after_turns: Vec<Step>,
+    pub after_loop: Vec<Step>,
 }
 
 impl Lowering<'_, '_> {
     pub fn loop_of_lanes(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, count: i128) -> Vec<Step> {
-        let mut steps = Vec::new();
-        let own = Value::from(Builtin::Thread).cast(&Type::int()) % Value::Int(count);
-        self.lanes = Some(Lanes {
-            own: self.keep(Name::Own("lane"), &Type::int(), own, &mut steps),
-            count,
-            rows: FxHashMap::default(),
-        });
+        let mut steps = self.enter_lanes(count);
         let share = [position(Value::Int(0), 0), extent(0)].map(|threads| threads / Value::Int(count));
         steps.extend([Step::KeepRolled, self.over(axis, "index", share, |this| this.grid_body(shared, grid))]);
+        steps
+    }
+
+    /// From here on, so many lanes of a warp run the code together.
+    pub fn enter_lanes(&mut self, count: i128) -> Vec<Step> {
+        let (own, mut steps) = (Value::from(Builtin::Thread).cast(&Type::int()) % Value::Int(count), Vec::new());
+        let own = self.keep(Name::Own("lane"), &Type::int(), own, &mut steps);
+        self.lanes = Some(Lanes { own, count, rows: FxHashMap::default() });
         steps
     }
 
@@ -80,9 +87,16 @@ impl Lowering<'_, '_> {
         let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
         let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
         let (turn, outer) = (self.variable(Name::Own("turn"), &Type::int()), self.env.evaluated.clone());
-        let mut folding = Folding::default();
+        let first_type = if inner.row_turns.is_some() { Type::int() } else { axis.index_type.clone() };
+        let (first, mut folding) = (self.variable(Name::Own("first"), &first_type), Folding::default());
         for accumulator in &inner.accumulators {
-            self.open_accumulator(accumulator, lanes, &axis, (turn.into(), inner.turns), &mut folding);
+            self.open_accumulator(
+                accumulator,
+                lanes,
+                &axis.count,
+                (first.into(), turn.into(), inner.turns),
+                &mut folding,
+            );
         }
         steps.append(&mut folding.before_loop);
         let own = Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone();
@@ -130,8 +144,6 @@ impl Lowering<'_, '_> {
             }
             steps.extend(work);
         } else {
-            let first =
-                self.variable(Name::Own("first"), &if left.is_some() { Type::int() } else { axis.index_type.clone() });
             let (number, batch) = (
                 Value::from(first) + Value::from(turn) * Value::Int(lanes.count) + lanes.own.clone(),
                 Value::Int(inner.turns * lanes.count),
@@ -186,27 +198,37 @@ impl Lowering<'_, '_> {
     }
 
     /// The test that no store of the loop overlaps the accesses that go with it.
-    fn are_apart(&mut self, axis: &Axis, tests: &[(ExprId, Vec<ExprId>)]) -> Value {
-        let ends = [Value::Int(0), axis.count.clone() - Value::Int(1)].map(|index| axis.counters(index));
-        let mut span = |&place: &ExprId| {
-            Helper::Between.of(ends.clone().map(|end| self.substituting(end, |this| this.place(place).address())))
+    fn are_apart(&mut self, axis: &Axis, tests: &[(Sweep, Vec<Sweep>)]) -> Value {
+        let (program, is_positive) = (self.program, |count: Value| count.binary(BinaryOp::Greater, Value::Int(0)));
+        let mut are_run = IndexMap::new();
+        let mut span = |(place, deeper): &Sweep| {
+            let mut ends = [Value::Int(0), axis.count.clone() - Value::Int(1)].map(|index| axis.counters(index));
+            if let Some(each) = deeper {
+                let iterations = Iterations::of(program, each, &mut |expr, _| self.value(expr));
+                for (end, index) in ends.iter_mut().zip([Value::Int(0), last(iterations.count())]) {
+                    end.push((each.counter, iterations.counter(index, &count_type())));
+                }
+                are_run.insert(each.stmt, is_positive(iterations.count()));
+            }
+            Helper::Between.of(ends.map(|end| self.substituting(end, |this| this.place(*place).address())))
         };
-        let tests = tests.iter().map(|(store, others)| {
+        let test = |(store, others): &(Sweep, Vec<Sweep>)| {
             Value::Call(Helper::AreApart, [store].into_iter().chain(others).map(&mut span).collect())
-        });
-        tests.fold(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)), Value::and)
+        };
+        let tests: Vec<Value> = tests.iter().map(test).collect();
+        are_run.into_values().chain(tests).fold(is_positive(axis.count.clone()), Value::and)
     }
 
     /// Makes the loop's body accumulate into a variable of the lane's own, which `folding` combines with the others.
-    fn open_accumulator(
+    pub(super) fn open_accumulator(
         &mut self,
         accumulator: &Accumulator,
         lanes: &Lanes,
-        axis: &Axis,
-        (turn, turns): (Value, i128),
+        count: &Value,
+        (first, turn, turns): (Value, Value, i128),
         folding: &mut Folding,
     ) {
-        let (program, Accumulator { target, operator, form, keeps_order, has_wide_terms }) =
+        let (program, Accumulator { target, operator, form, keeps_order, has_wide_terms, place }) =
             (self.program, accumulator);
         let (symbol, ty) = match target {
             Target::Variable(symbol) => (*symbol, program.symbol(*symbol).ty.unqualified()),
@@ -222,7 +244,7 @@ impl Lowering<'_, '_> {
             Target::Variable(symbol) => (self.binding(*symbol).place(), None),
             Target::Element(element) => {
                 let whole = Value::from(self.variable(Name::After(symbol, "total"), &ty));
-                let is_due = lanes.is_first().and(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)));
+                let is_due = lanes.is_first().and(count.clone().binary(BinaryOp::Greater, Value::Int(0)));
                 let place = self.place(element.places[0]);
                 if let Value::Variable(variable) = whole {
                     folding
@@ -240,8 +262,24 @@ impl Lowering<'_, '_> {
             let terms = self.variable(Name::After(symbol, "terms"), &array(&ty, &[turns]));
             folding.before_turns.push(Step::Declare(terms, None));
             folding.in_each_turn.push(Value::from(terms).at(turn.clone()).set(neutral));
-            folding.after_turns.push(fold(Helper::FoldInOrder(*operator), terms.into()));
+            folding.after_turns.push(if *form == Form::Reversed {
+                let arguments = [whole.clone().address(), terms.into(), Value::Int(lanes.count), count.clone() - first];
+                Step::Do(Helper::FoldReversed(*operator).of(arguments))
+            } else {
+                fold(Helper::FoldInOrder(*operator), terms.into())
+            });
             Value::from(terms).at(turn)
+        } else if let &Some(place) = place {
+            let (part, found) = (self.variable(Name::After(symbol, "part"), &ty), self.binding(place).place());
+            let own = self.variable(Name::After(place, "part"), &program.symbol(place).ty.unqualified());
+            folding
+                .before_loop
+                .extend([Step::Declare(part, Some(whole.clone())), Step::Declare(own, Some(found.clone()))]);
+            let arguments =
+                [whole.clone().address(), part.into(), found.address(), own.into(), Value::Int(lanes.count)];
+            folding.after_loop.push(Step::Do(Helper::ReducePlaces(*operator).of(arguments)));
+            self.env.bindings.push((place, Binding::object(own, Home::Thread)));
+            part.into()
         } else {
             let part = self.variable(Name::After(symbol, "part"), &ty);
             let helper =

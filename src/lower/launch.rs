@@ -14,6 +14,9 @@ use crate::syntax::directive::DirectiveId;
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
 
+/// So many iterations of a thread repay its part in clearing and adding up a team's bins.
+const UPDATES_FOR_BINS: i128 = 32;
+
 pub(super) struct Choice {
     pub shape: Shape,
     pub launch: Launch,
@@ -33,6 +36,8 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         _ => (None, None),
     };
     let Effects { forks, observes_threads, .. } = analysis.effects_of(&plan.spine, Some(plan.body));
+    // In a tree of the body, each `parallel for` has become an axis or a lane loop.
+    let forks = forks && (plan.grid.is_none() || plan.parallel().is_some());
     let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
     let count = |shared: &Loop| host.count(shared);
     let inner = constructs_in(analysis, plan.body);
@@ -96,6 +101,9 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
     };
     if choice.shape == Shape::Grid && plan.privates().any(reduces_array) {
         launch.batch = Batch::Any;
+    }
+    if plan.grid.iter().any(|grid| !grid.bins.is_empty()) {
+        launch.batch = Batch::Of(UPDATES_FOR_BINS);
     }
     match plan.grid.as_ref().map(|grid| &grid.mapping) {
         Some(Mapping::Tiles(tiling)) => {

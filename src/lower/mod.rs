@@ -4,8 +4,10 @@
 mod atomics;
 mod axes;
 mod bindings;
+mod bins;
 mod branching;
 mod c_atomics;
+mod carried;
 mod collective;
 mod combiners;
 mod constructs;

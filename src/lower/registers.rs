@@ -175,12 +175,10 @@ impl Lowering<'_, '_> {
             opening.push(Step::Declare(copy, Some(Value::Zeros)));
             let mut moves = |ranges: &[[u16; 2]], call: &dyn Fn([u16; 2], Value, Value) -> Value| {
                 simplify::scoped(self.with_values(Vec::new(), &bundle.definitions, |this| {
-                    let mut address = || {
-                        if bundle.is_pointer {
-                            this.value(bundle.element)
-                        } else {
-                            this.place(bundle.element).address()
-                        }
+                    let mut address = || match () {
+                        _ if bundle.is_pointer => this.value(bundle.element),
+                        _ if bundle.ty.is_array() => this.place(bundle.element).address().cast(&bundle.ty.pointer_to()),
+                        _ => this.place(bundle.element).address(),
                     };
                     ranges.iter().map(|&range| Step::Do(call(range, Value::from(copy).address(), address()))).collect()
                 }))

@@ -52,7 +52,7 @@ impl Unrestricted {
 }
 
 pub fn communicates(analysis: &Analysis, plan: &Plan) -> bool {
-    analysis.effects(Node::Stmt(plan.body)).lets_threads_communicate()
+    plan.exchanges_values || analysis.effects(Node::Stmt(plan.body)).lets_threads_communicate()
 }
 
 /// Those that qualify a declared pointer itself. One on a pointee is part of a type that other code must match.

@@ -196,3 +196,26 @@ pub struct Capture {
     pub into: ExprId,
     pub after: bool,
 }
+
+impl Kind {
+    /// The loops that it shares out.
+    pub fn nest(&self) -> &[CanonicalLoop] {
+        if let Self::Loop(shared) = self { &shared.nest } else { &[] }
+    }
+}
+
+impl Loop {
+    /// One loop that no directive of the user's shares out.
+    pub fn of_threads(each: &CanonicalLoop) -> Self {
+        Self {
+            nest: vec![each.clone()],
+            body: each.body,
+            tiles: None,
+            teams: None,
+            threads: Some(Schedule::Free),
+            ordered: false,
+            sequential: false,
+            hides_threads: false,
+        }
+    }
+}

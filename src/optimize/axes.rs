@@ -51,6 +51,7 @@ fn can_span(nest: &Nest, plan: &Plan) -> bool {
         None => true,
     };
     nest.settings.is_cuda_like
+        && !plan.needs_a_line()
         && !(effects.observes_threads || effects.observes_teams || effects.excludes)
         && plan.privates().all(is_folded)
 }
@@ -72,17 +73,12 @@ pub fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
         false => nest.host.estimate(each),
         true => {
             let range = nest.summary.range(each.stmt)?;
-            let mut length = range.high.minus(&range.low)?.plus(&Polynomial::number(1))?;
-            for axis in axes.iter().rev() {
-                let counter = Atom::Counter(axis.stmt);
-                let factor = length.stride(counter)?.constant()?;
-                let end = nest.summary.range(axis.stmt).map(|range| if factor > 0 { &range.high } else { &range.low });
-                length = if factor == 0 {
-                    length
-                } else {
-                    length.plus_times(&end?.minus(&Polynomial::atom(counter))?, factor)?
-                };
-            }
+            let position = |atom| axes.iter().position(|axis| atom == Atom::Counter(axis.stmt));
+            let end = |counter, stride: &Polynomial| {
+                let range = nest.summary.range(axes[position(counter)?].stmt)?;
+                Some(if stride.constant()? > 0 { &range.high } else { &range.low }.clone())
+            };
+            let length = range.high.minus(&range.low)?.plus(&Polynomial::number(1))?.eliminated(position, end)?;
             let step = each.stride(nest.program);
             let length = length.greatest(|atom| nest.summary.limits(atom))?.plus(&Polynomial::number(step - 1))?;
             Some(nest.host_value(&length)? / Value::Int(step))

@@ -6,6 +6,8 @@
 //!                               store x and y of p_own;
 //! ```
 //!
+//! Interleaved arrays, such as `z[2 * i]` and `z[2 * i + 1]`, count as structs if an iteration touches all of its elements.
+//!
 //! Only what the iteration is sure to touch is stored, so no other thread can be writing it.
 
 use super::loops::listed;
@@ -14,8 +16,10 @@ use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::restrict;
 use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial};
+use crate::analysis::accesses::{Integer, LoopId};
 use crate::analysis::jumps;
 use crate::ir::Bundle;
+use crate::ir::build::array;
 use crate::ir::plan::Plan;
 use crate::program::Program;
 use crate::sema::model::Layout;
@@ -31,18 +35,21 @@ const MOST_BYTES: u64 = 128;
 pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     let suits = nest.settings.is_cuda_like && nest.opacity(nest.body).is_none();
     let Some(portable) = Portable::of_axes(nest, plan).filter(|_| suits) else { return false };
-    let mut elements: IndexMap<Place, Vec<&Access>> = IndexMap::new();
+    let mut elements: IndexMap<Place, Vec<Member>> = IndexMap::new();
+    let fastest = plan.axes().last().map(|axis| axis.stmt);
     for access in &nest.summary.accesses {
         let Place { root, path } = &access.place;
         let last = path.iter().rposition(|part| matches!(part, Part::Index(index) if index.value.constant().is_none()));
-        elements
-            .entry(Place { root: *root, path: path[..last.map_or(0, |at| at + 1)].to_vec() })
-            .or_default()
-            .push(access);
+        let (outer, inner) = path.split_at(last.map_or(0, |at| at + 1));
+        let own = (Place { root: *root, path: outer.to_vec() }, Member { access, path: inner.to_vec(), group: None });
+        let (element, member) =
+            fastest.filter(|_| inner.is_empty()).and_then(|id| interleaved(nest, access, id)).unwrap_or(own);
+        elements.entry(element).or_default().push(member);
     }
     let mut bundles = Vec::new();
-    for (element, accesses) in &elements {
-        let Some((bundle, is_sure)) = bundle(nest, &portable, element, accesses) else { continue };
+    for (element, members) in &elements {
+        let Some((bundle, is_sure)) = bundle(nest, &portable, element, members) else { continue };
+        let accesses = &members.iter().map(|member| member.access).collect::<Vec<_>>();
         match Pass::Bundle
             .require(obstacle(nest, &bundle, is_sure, element, accesses))
             .and_then(|()| restrict::allow_moves(nest, plan, accesses))
@@ -60,26 +67,52 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     !bundles.is_empty()
 }
 
+/// An access to a part of an element.
+struct Member<'n> {
+    access: &'n Access,
+    path: Vec<Part>,
+    /// In an interleaved array, how many numbers make an element.
+    group: Option<i128>,
+}
+
+/// For a number at a small constant distance from a multiple of the counter: the place of that multiple.
+fn interleaved<'n>(nest: &Nest, access: &'n Access, axis: LoopId) -> Option<(Place, Member<'n>)> {
+    let (mut place, ty) = (access.place.clone(), nest.program.ty(access.expr));
+    let group = place
+        .step(axis)
+        .filter(|&step| (2..=MOST_BYTES.into()).contains(&step) && (ty.is_integer() || ty.is_float()))?;
+    let Part::Index(index) = place.path.last_mut()? else { return None };
+    let offset =
+        index.value.terms().find(|(atoms, _)| atoms.is_empty()).map_or(0, |(_, number)| number.rem_euclid(group));
+    index.value = index.value.minus(&Polynomial::number(offset)).filter(|_| !index.wraps)?;
+    let path = vec![Part::Index(Integer { value: Polynomial::number(offset), wraps: false })];
+    Some((place, Member { access, path, group: Some(group) }))
+}
+
 /// Also tells whether the iteration is sure to touch all that it may store. None unless a copy would save accesses.
-fn bundle(nest: &Nest, portable: &Portable, element: &Place, accesses: &[&Access]) -> Option<(Bundle, bool)> {
-    let (program, depth) = (nest.program, element.path.len());
-    let wholes = accesses.iter().filter_map(|access| whole(program, access.expr, access.place.path.len() - depth));
+fn bundle(nest: &Nest, portable: &Portable, element: &Place, members: &[Member]) -> Option<(Bundle, bool)> {
+    let (program, group) = (nest.program, members[0].group);
+    let wholes = members.iter().filter_map(|Member { access, path, .. }| match group {
+        Some(_) => (access.place == *element).then_some((access.expr, false)),
+        None => whole(program, access.expr, path.len()),
+    });
     let is_fixed = element
         .atoms()
         .all(|atom| !matches!(atom, Atom::Term(_)) || nest.host_value(&Polynomial::atom(atom)).is_some());
-    let (expr, is_pointer) =
-        wholes.filter(|it| depth > 0 && is_fixed && portable.counters(it.0).is_some()).max_by_key(|it| !it.1)?;
+    let (expr, is_pointer) = wholes
+        .filter(|it| !element.path.is_empty() && is_fixed && portable.counters(it.0).is_some())
+        .max_by_key(|it| !it.1)?;
     let ty = if is_pointer { program.ty(expr).pointee()? } else { program.ty(expr) }.unqualified();
+    let ty = group.map_or(ty.clone(), |length| array(&ty, &[length]));
     let Layout { size, align } = program
         .model
         .layout(&ty)
-        .filter(|it| matches!(ty.kind, TypeKind::Record(_)) && (1..=MOST_BYTES).contains(&it.size))?;
+        .filter(|it| (ty.is_record() || group.is_some()) && (1..=MOST_BYTES).contains(&it.size))?;
     let width = WIDEST.min(1 << size.trailing_zeros());
     let (mut loaded, mut stored, mut sure) =
         (vec![false; size as usize], vec![false; size as usize], vec![false; size as usize]);
-    for access in accesses {
-        let bytes =
-            bytes(program, &ty, &access.place.path[depth..]).filter(|it| !access.in_callee && it.end <= size)?;
+    for Member { access, path, .. } in members {
+        let bytes = bytes(program, &ty, path).filter(|it| !access.in_callee && !access.is_atomic && it.end <= size)?;
         for byte in bytes.map(|byte| byte as usize) {
             let is_set = stored[byte] && sure[byte];
             loaded[byte] |= !is_set && (access.loads || !nest.is_sure(access));
@@ -87,19 +120,21 @@ fn bundle(nest: &Nest, portable: &Portable, element: &Place, accesses: &[&Access
         }
     }
     let pieces = |bytes: &[bool], unit: u64| bytes.chunks(unit as usize).filter(|piece| piece.contains(&true)).count();
-    let narrow = accesses.iter().filter_map(|it| program.size_of(program.ty(it.expr))).min()?.min(align);
+    // The array may end at any number that the iteration does not touch.
+    Pass::Bundle.require((group.is_some() && sure.contains(&false)).then(Refusal::new)).ok()?;
+    let narrow = members.iter().filter_map(|it| program.size_of(program.ty(it.access.expr))).min()?.min(align);
     (pieces(&loaded, width) + pieces(&stored, width) < pieces(&loaded, narrow) + pieces(&stored, narrow))
         .then_some(())?;
     let loaded: Vec<bool> =
         loaded.chunks(width as usize).flat_map(|piece| vec![piece.contains(&true); piece.len()]).collect();
     let is_sure = sure.contains(&true) && stored.iter().zip(&sure).all(|(&stored, &sure)| sure || !stored);
     let bundle = Bundle {
-        base: nest.base(accesses[0])?,
+        base: nest.base(members[0].access)?,
         ty,
         element: expr,
         is_pointer,
         definitions: portable.definitions.clone(),
-        members: accesses.iter().map(|access| (access.expr, access.place.path[depth..].to_vec())).collect(),
+        members: members.iter().map(|it| (it.access.expr, it.path.clone())).collect(),
         loaded: ranges(&loaded),
         stored: ranges(&stored),
     };

@@ -12,9 +12,10 @@ use super::lanes::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
+use super::restrict;
 use super::stream;
 use super::{axes, loops};
-use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial};
+use crate::analysis::accesses::{Access, Atom};
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::updates;
 use crate::ir::code::{Helper, Value};
@@ -63,8 +64,7 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     let mut chains: Vec<Chain> = Vec::new();
     for same in by_place(summary.accesses.iter().filter(is_candidate)) {
         let distance = |chain: &Chain| {
-            (-FARTHEST..=FARTHEST)
-                .find(|&by| shifted(&chain[0].1[0].place, counter, by).as_ref() == Some(&same[0].place))
+            (-FARTHEST..=FARTHEST).find(|&by| chain[0].1[0].place.shifted(counter, by).as_ref() == Some(&same[0].place))
         };
         let mut others = chains.iter_mut().filter(|_| !written.contains(&same[0].place.root));
         match others.find_map(|chain| Some((distance(chain)?, chain))) {
@@ -74,18 +74,6 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     }
     chains.sort_by_key(|chain| chain.len() == 1);
     chains
-}
-
-/// What an access touches so many iterations later.
-fn shifted(place: &Place, counter: Atom, by: i128) -> Option<Place> {
-    let (mut place, later) = (place.clone(), Polynomial::atom(counter).plus(&Polynomial::number(by))?);
-    for part in &mut place.path {
-        if let Part::Index(index) = part {
-            index.value =
-                index.value.substituted(|atom| if atom == counter { later.clone() } else { Polynomial::atom(atom) })?;
-        }
-    }
-    Some(place)
 }
 
 fn coarsen<'a>(
@@ -99,6 +87,11 @@ fn coarsen<'a>(
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
     let portable = Portable::of_axes(nest, &plan).ok_or("the body holds a rewritten loop")?;
     let stmts: Vec<_> = plan.grid.iter().flat_map(|grid| &grid.body).filter_map(Node::stmt).collect();
+    // This version has a check already, so one more is cheap. Without it, a column's load after a store stays.
+    let mut columns = chains.iter().filter(|chain| chain.len() > 1).flatten().flat_map(|link| &link.1);
+    if columns.any(|access| nest.follows_store(access)) {
+        restrict::require(nest, &mut plan).ok();
+    }
     let (written, mut room) = (nest.summary.written(), MOST_BYTES);
     let (mut columns, mut common) = (Vec::new(), Vec::new());
     for mut chain in chains {

@@ -1,13 +1,37 @@
-//! The part of Deepen that joins `distribute` and the `parallel for` that is all of its body.
+//! The part of Deepen that joins `distribute` and the `parallel for` loops of its body.
 
+use super::Settings;
 use super::loops::{self, fixed_schedule};
+use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use crate::ir;
 use crate::ir::plan::Plan;
 use crate::offload::construct::{Construct, Kind, Loop, Private, Schedule};
 use crate::offload::{Analysis, Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::syntax::walk::Node;
 
+/// The nest of a `distribute` with other code around its `parallel for` loops, if Deepen will make axes of them all.
+pub fn as_one_nest<'a>(
+    analysis: &'a Analysis<'a>,
+    plan: &Plan<'a>,
+    settings: Settings,
+) -> Option<(Nest<'a>, Plan<'a>)> {
+    let effects = analysis.effects(Node::Stmt(loops::spread(plan).filter(|it| it.threads.is_none())?.body));
+    let (mut plan, is_indifferent) = (plan.clone(), effects.forks && !effects.gathers && !effects.excludes);
+    let nest =
+        Nest::of_teams(analysis, &mut plan, settings).filter(|it| is_indifferent && it.opacity(it.body).is_none())?;
+    let mut deepened = plan.clone();
+    super::deepen::run(&mut nest.clone(), &mut deepened);
+    let is_left = |node: &&ir::Node| match node {
+        ir::Node::Loop(inner) if inner.is_rewritten => inner.whole != inner.header.stmt,
+        ir::Node::Branch(..) | ir::Node::Within(_) => false,
+        _ => node.stmt().is_some_and(|stmt| analysis.effects(Node::Stmt(stmt)).forks),
+    };
+    (!ir::descendants(&deepened.grid?.body).iter().any(is_left)).then_some((nest, plan))
+}
+
+/// For a `parallel for` that is all of the body, which needs no proof.
 pub fn run(analysis: &Analysis, plan: &mut Plan) {
     let program = analysis.program;
     let Some(outer) = loops::spread(plan).filter(|shared| shared.threads.is_none()) else { return };

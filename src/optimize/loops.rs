@@ -28,7 +28,7 @@ pub fn fixed_schedule(plan: &Plan, constructs: &[Construct]) -> Option<Refusal> 
     let is_free = |schedule: Option<Schedule>| schedule.is_none_or(|schedule| schedule == Schedule::Free);
     let reason = constructs.iter().find_map(|construct| match &construct.kind {
         _ if plan.thread_limit.is_some() => Some("`thread_limit` bounds the number of threads"),
-        Kind::Teams { num_teams: Some(_), .. } => Some("`num_teams` fixes the number of teams"),
+        Kind::Teams { num_teams: Some(_), .. } if !plan.is_grid_free => Some("`num_teams` fixes the number of teams"),
         Kind::Teams { thread_limit: Some(_), .. } => Some("`thread_limit` bounds the number of threads"),
         Kind::Parallel { num_threads: Some(_), .. } => Some("`num_threads` fixes the number of threads"),
         Kind::Parallel { condition: Some(_), .. } => Some("`if` may ask for one thread"),
@@ -90,17 +90,22 @@ pub fn require_threads(program: Program, plan: &mut Plan, least: i128, unit: i12
             None => plan.checks.push(Check::Holds((value() % Value::Int(unit)).equals(Value::Int(0)))),
         }
     }
-    plan.checks.push(Check::Fits(Mapping::THREADS));
+    if !plan.checks.iter().any(|check| matches!(check, Check::Fits(_))) {
+        plan.checks.push(Check::Fits(Mapping::THREADS));
+    }
     Ok(())
 }
 
-/// Whether each iteration's counter is one more than the last one's.
-pub fn counts_up(program: Program, each: &CanonicalLoop) -> bool {
+/// Whether each iteration's counter is one more than the last one's, or each one's is one less.
+pub fn steps_by_one(program: Program, each: &CanonicalLoop) -> bool {
     let is_whole = matches!(program.symbol(each.counter).ty.kind, TypeKind::Integer(integer) if integer.size() >= 4);
     is_whole
-        && !each.downward
         && !each.wraps(program)
-        && each.step.is_none_or(|step| !each.subtracts && program.folded(step) == Some(1))
+        && each.step.is_none_or(|step| each.subtracts == each.downward && program.folded(step) == Some(1))
+}
+
+pub fn counts_up(program: Program, each: &CanonicalLoop) -> bool {
+    !each.downward && steps_by_one(program, each)
 }
 
 /// Whether two loops are written with the same range.

@@ -1,8 +1,10 @@
 //! Passes from plan to plan. Each has a legality test, and leaves a remark whether it applies or not.
 
 mod axes;
+mod bins;
 mod blas;
 mod bundle;
+mod carry;
 mod chain;
 mod coarsen;
 mod deepen;
@@ -25,7 +27,6 @@ mod preload;
 mod privatize;
 mod relax;
 mod restrict;
-mod rows;
 mod scan;
 mod settings;
 mod stream;
@@ -49,7 +50,7 @@ use crate::offload::Analysis;
 use crate::syntax::directive::MapType;
 use crate::syntax::{directive::Leaf, walk::Node};
 pub use fuse::run as fuse;
-pub use loops::{constant_count, fixed_schedule};
+pub use loops::{constant_count, fixed_schedule, listed};
 use nest::Nest;
 pub use pass::Pass;
 pub use settings::Settings;
@@ -57,6 +58,11 @@ pub use trace::{Stage, Trace};
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
 pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule, trace: &Trace) {
+    for host in host_plans.iter_mut() {
+        let own = analysis.program.source.splices_at(host.region.tokens(analysis.program));
+        host.remarks.extend(own.map(|it| Pass::Normalize.made(&it.note.text)));
+    }
+    trace.host(Stage::After(Pass::Normalize), host_plans, schedule);
     for host in host_plans.iter_mut() {
         unnest::run(analysis, host);
         host.remarks.extend(staging(host));
@@ -94,8 +100,9 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     trace.run(Pass::Fold, &mut plan, |plan| fold::run(analysis, plan, settings));
     let mut general = if plan.checks.is_empty() { plan.clone() } else { written };
     fold::run(analysis, &mut general, settings);
-    let mut versions = match Nest::of(analysis, &mut plan, settings) {
-        Some(nest) => reshape(nest, plan, trace),
+    let nest = Nest::of(analysis, &mut plan, settings).map(|nest| (nest, plan.clone()));
+    let mut versions = match nest.or_else(|| join::as_one_nest(analysis, &plan, settings)) {
+        Some((nest, plan)) => reshape(nest, plan, trace),
         None => {
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
@@ -135,22 +142,28 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
         axes::run(&nest, &mut plan);
         return vec![plan];
     }
-    if trace.run(Pass::Privatize, &mut plan, |plan| privatize::run(&nest, plan)) {
+    let privatize = |plan: &mut Plan| bins::run(&nest, plan).is_none() && privatize::run(&nest, plan);
+    if trace.run(Pass::Privatize, &mut plan, privatize) {
         return vec![plan];
     }
     trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
     let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
     if versions.is_empty() {
-        let version = (trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
+        let mut version = (trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Lanes, &mut plan, |plan| lanes::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::strips::run(&nest, plan)));
-        versions.extend(version.into_iter().flat_map(|it| in_order(rows::run(&nest, &it, Pass::Lanes), it)));
+        let mut small = lanes::for_few_iterations(&nest, &plan, version.as_mut());
+        version.iter().zip(&mut small).for_each(|(usual, small)| _ = window::strips::with_lanes(&nest, usual, small));
+        trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
+        versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
+        versions.extend(small);
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {
-        if trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))
+        if trace.run(Pass::Carry, &mut plan, |plan| carry::run(&nest, plan)).is_some()
+            || trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))
             || !trace.run(Pass::Stream, &mut plan, |plan| stream::run(&nest, plan))
         {
             axes::run(&nest, &mut plan);

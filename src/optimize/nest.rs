@@ -14,7 +14,7 @@ use crate::ir::{self, Grid, Mapping, Node};
 use crate::lower::host_values::Host;
 use crate::lower::launch::may_pack;
 use crate::offload::calls::only_computes;
-use crate::offload::construct::{Combiner, Construct, Kind, Last, Private};
+use crate::offload::construct::{AtomicAction, Combiner, Construct, Kind, Last, Private};
 use crate::offload::declared::is_constant;
 use crate::offload::uses::{Uses, mere_counters};
 use crate::offload::{Analysis, Passing};
@@ -29,6 +29,7 @@ use rustc_hash::FxHashSet;
 /// Loops that lie deeper than this stay statements.
 const DEEPEST_LOOP: usize = 6;
 
+#[derive(Clone)]
 pub struct Nest<'a> {
     pub analysis: &'a Analysis<'a>,
     pub program: Program<'a>,
@@ -49,7 +50,13 @@ pub struct Nest<'a> {
 impl<'a> Nest<'a> {
     /// Gives the plan its tree, if each iteration of its loop is one thread's and any thread will do.
     pub fn of(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<Self> {
-        let shared = loops::spread(plan).filter(|shared| !analysis.effects(walk::Node::Stmt(shared.body)).forks)?;
+        loops::spread(plan).filter(|shared| !analysis.effects(walk::Node::Stmt(shared.body)).forks)?;
+        Self::of_teams(analysis, plan, settings)
+    }
+
+    /// As `of`, and the body may hold `parallel for` loops, which the tree has as loops of one thread.
+    pub fn of_teams(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<Self> {
+        let shared = loops::spread(plan)?;
         if shared.threads.is_none() && !may_pack(analysis, plan) {
             return None;
         } else if let Some(reason) = fixed_schedule(plan, &plan.spine) {
@@ -58,7 +65,7 @@ impl<'a> Nest<'a> {
             return None;
         }
         let mut nest = Self::unsummarized(analysis, plan, settings)?;
-        let copies = nest.find_transparent_directives();
+        let copies = nest.find_transparent_directives(plan);
         plan.spine.last_mut()?.privates.extend(copies.iter().cloned());
         nest.privates.extend(copies);
         nest.summarize(plan);
@@ -104,27 +111,36 @@ impl<'a> Nest<'a> {
         self.summary = summarize(self.program, self, plan.axes(), self.body);
     }
 
-    /// Finds each `simd` and `loop` whose private variables could as well be the thread's. Returns the copies that
-    /// the thread then needs.
-    fn find_transparent_directives(&mut self) -> Vec<Private> {
+    /// Finds each `simd`, `loop` and `parallel for` whose private variables could as well be the thread's. Returns the
+    /// copies that the thread then needs.
+    fn find_transparent_directives(&mut self, plan: &Plan) -> Vec<Private> {
         let program = self.program;
-        let mut candidates: Vec<(StmtId, &Construct)> = Vec::new();
+        let is_plain = |constructs: &[Construct]| match constructs {
+            [.., Construct { kind: Kind::Loop(inner), .. }]
+                if inner.teams.is_some() || inner.tiles.is_some() || inner.ordered =>
+            {
+                false
+            }
+            [only @ Construct { kind: Kind::Loop(_), .. }] => {
+                matches!(program.ast.directives[only.directive].leaves(), [Leaf::Simd | Leaf::Loop])
+            }
+            [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(_), .. }] => {
+                plan.parallel().is_none() && fixed_schedule(plan, constructs).is_none()
+            }
+            _ => false,
+        };
+        let mut candidates: Vec<(StmtId, Vec<&Private>)> = Vec::new();
         program.ast.walk(walk::Node::Stmt(self.body), &mut |node| {
             if let walk::Node::Stmt(stmt) = node
-                && let Some([construct @ Construct { kind: Kind::Loop(inner), .. }]) =
-                    self.analysis.constructs.get(&stmt).map(|combined| &combined.constructs[..])
-                && matches!(program.ast.directives[construct.directive].leaves(), [Leaf::Simd | Leaf::Loop])
-                && inner.teams.is_none()
-                && inner.tiles.is_none()
-                && !inner.ordered
+                && self.analysis.constructs.get(&stmt).is_some_and(|it| is_plain(&it.constructs))
             {
-                candidates.push((stmt, construct));
+                candidates.push((stmt, self.copies_of(stmt).collect()));
             }
             true
         });
         let counters = if candidates.is_empty() { FxHashSet::default() } else { mere_counters(program, self.body) };
         let mut copies: Vec<Private> = Vec::new();
-        for (stmt, construct) in candidates {
+        for (stmt, privates) in candidates {
             let can_move = |private: &Private| match &private.reduction {
                 Some(reduction) => {
                     matches!(reduction.combiner, Combiner::Builtin(_))
@@ -140,10 +156,9 @@ impl<'a> Nest<'a> {
                         && program.symbol(private.symbol).ty.is_scalar()
                 }
             };
-            if construct.privates.iter().all(can_move) {
+            if privates.iter().copied().all(can_move) {
                 self.transparent.insert(stmt);
-                let plain =
-                    construct.privates.iter().filter(|each| each.reduction.is_none() && !self.is_local(each.symbol));
+                let plain = privates.iter().filter(|each| each.reduction.is_none() && !self.is_local(each.symbol));
                 for private in plain {
                     copies.extend(
                         copies
@@ -164,6 +179,11 @@ impl<'a> Nest<'a> {
         copies
     }
 
+    /// The copies that an inner directive makes.
+    fn copies_of(&self, directive: StmtId) -> impl Iterator<Item = &'a Private> + use<'a> {
+        self.analysis.constructs[&directive].constructs.iter().flat_map(|construct| &construct.privates)
+    }
+
     /// The tree of a body. The first `concurrent` loops that are perfectly nested in it are independent.
     fn nodes(&self, body: StmtId, depth: usize, concurrent: i128) -> Vec<Node> {
         let (program, body) = (self.program, self.program.sole(body));
@@ -175,23 +195,20 @@ impl<'a> Nest<'a> {
         program.statements(body).into_iter().map(node).chain(end).collect()
     }
 
-    /// The nodes, with each `if` that holds a loop opened up, unless its condition has effects.
-    pub fn with_branches(&self, nodes: &[Node], depth: usize) -> Vec<Node> {
+    /// The nodes, with each `if` opened up that is wanted, unless its condition has effects.
+    pub fn with_branches(&self, nodes: &[Node], is_wanted: &dyn Fn(StmtId) -> bool, depth: usize) -> Vec<Node> {
         let program = self.program;
         let is_open = |stmt| {
-            matches!(program.ast.stmt(stmt).kind, StmtKind::If { condition, .. } if program.is_pure(condition))
-                && depth < DEEPEST_LOOP
-                && program.repeats(stmt)
+            program.condition(stmt).is_some_and(|it| program.is_pure(it)) && depth < DEEPEST_LOOP && is_wanted(stmt)
         };
+        let deeper = |nodes: &[Node]| self.with_branches(nodes, is_wanted, depth + 1);
         let open = |node: &Node| match node {
             &Node::Statement(stmt) if is_open(stmt) => {
-                let branch = |body| Node::Block(self.with_branches(&self.nodes(body, depth + 1, 0), depth + 1));
+                let branch = |body| Node::Block(deeper(&self.nodes(body, depth + 1, 0)));
                 Node::Branch(stmt, program.branches(stmt).into_iter().map(branch).collect())
             }
-            Node::Loop(inner) => {
-                Node::Loop(Box::new(ir::Loop { body: self.with_branches(&inner.body, depth + 1), ..(**inner).clone() }))
-            }
-            Node::Block(inner) => Node::Block(self.with_branches(inner, depth)),
+            Node::Loop(inner) => Node::Loop(Box::new(ir::Loop { body: deeper(&inner.body), ..(**inner).clone() })),
+            Node::Block(inner) => Node::Block(self.with_branches(inner, is_wanted, depth)),
             other => other.clone(),
         };
         nodes.iter().map(open).collect()
@@ -205,8 +222,8 @@ impl<'a> Nest<'a> {
             let directive = &program.ast.directives[combined.constructs[0].directive];
             let collapsed = directive.value(ValueClause::Collapse).and_then(|count| program.folded(count));
             // `simd` keeps the dependences that lead forward in the text, so its loop still needs a proof.
-            concurrent = if directive.has(Leaf::Loop) { collapsed.unwrap_or(1) } else { 0 };
-            reductions.extend(combined.constructs[0].privates.iter().filter_map(|private| {
+            concurrent = if directive.has(Leaf::Loop) || directive.has(Leaf::For) { collapsed.unwrap_or(1) } else { 0 };
+            reductions.extend(self.copies_of(whole).filter_map(|private| {
                 let Combiner::Builtin(operator) = private.reduction.as_ref()?.combiner else { return None };
                 Some((private.symbol, operator))
             }));
@@ -258,8 +275,7 @@ impl<'a> Nest<'a> {
     pub fn changed(&self, stmt: StmtId) -> Vec<SymbolId> {
         let mut uses = self.analysis.uses(walk::Node::Stmt(stmt));
         for &directive in self.transparent.iter().filter(|&&each| self.tokens(stmt).contains(self.tokens(each))) {
-            let privates = &self.analysis.constructs[&directive].constructs[0].privates;
-            privates.iter().for_each(|private| uses.entry(private.symbol).or_default().escapes = true);
+            self.copies_of(directive).for_each(|private| uses.entry(private.symbol).or_default().escapes = true);
         }
         let is_own =
             |&variable: &SymbolId| self.declares(self.body, variable) || self.storage(variable) != Storage::Shared;
@@ -338,6 +354,11 @@ impl<'a> Nest<'a> {
         subject: LoopId,
         accesses: impl IntoIterator<Item = &'s Access>,
     ) -> Result<Vec<Polynomial>, Refusal> {
+        // Atomic sums of integers give the same result in any order.
+        let is_ordered = |it: &Access| !it.is_atomic || !self.program.ty(it.expr).is_integer();
+        let ordered: FxHashSet<Root> =
+            summary.accesses.iter().filter(|it| is_ordered(it)).map(|it| it.place.root).collect();
+        let accesses = accesses.into_iter().filter(|it| ordered.contains(&it.place.root));
         let counter = summary.loops.get(&subject).ok_or("the loop's counter is not a plain integer")?.0;
         let is_narrow = self.program.size_of(&self.program.symbol(counter).ty) <= Some(4);
         let step = canonical(self.program, subject).map_or(1, |each| each.stride(self.program));
@@ -450,6 +471,17 @@ impl Surroundings for Nest<'_> {
 
     fn only_computes(&self, function: SymbolId) -> bool {
         only_computes(self.program, function)
+    }
+
+    fn atomic_sum(&self, directive: StmtId) -> Option<ExprId> {
+        let [Construct { kind: Kind::Atomic(atomic), .. }] = &self.analysis.constructs.get(&directive)?.constructs[..]
+        else {
+            return None;
+        };
+        let AtomicAction::Update { update, capture: None } = atomic.action else { return None };
+        let is_shared = self.program.variable(atomic.target).is_none_or(|it| self.storage(it) == Storage::Shared);
+        (is_shared && !atomic.fenced && matches!(update.op, BinaryOp::Add | BinaryOp::Subtract))
+            .then_some(atomic.target)
     }
 
     fn is_transparent(&self, directive: StmtId) -> bool {

@@ -10,16 +10,15 @@
 //! }                                               }
 //! ```
 
-use super::lanes::{WARP, divide_work};
+use super::Settings;
+use super::lanes::{WARP, divide_work, rows};
 use super::loops::{self, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::{Settings, rows};
-use crate::analysis::accumulations::Form;
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Accumulator, Grid, LaneLoop, Mapping, Node, Target};
+use crate::ir::{Accumulator, Grid, LaneLoop, Mapping, Node};
 use crate::offload::Analysis;
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::syntax::ast::StmtId;
@@ -116,13 +115,7 @@ fn lane_loop(
         };
         // The lanes' copies of what the teams reduce are combined at the end anyway.
         if nest.reduction(symbol).is_none() {
-            accumulators.push(Accumulator {
-                target: Target::Variable(symbol),
-                operator,
-                form: Form::Operator,
-                keeps_order: false,
-                has_wide_terms: false,
-            });
+            accumulators.push(Accumulator::unordered(symbol, operator));
         }
     }
     Ok(LaneLoop::new(whole, shared.clone(), privates, accumulators))

@@ -115,7 +115,7 @@ impl<'n> Portable<'n> {
 }
 
 /// Whether the function is plain arithmetic on its parameters, which gives a result for any of their values.
-fn is_total(program: Program, callee: ExprId) -> bool {
+pub fn is_total(program: Program, callee: ExprId) -> bool {
     let definition = program.function(callee).and_then(|function| program.definition(function));
     let is_risky = |expr| {
         program.may_trap(expr)
@@ -161,6 +161,7 @@ pub fn occurrences(nest: &Nest, same: &[&Access]) -> Option<Occurrences> {
 pub fn occurrences_of(nest: &Nest, same: &[&Access], suits: impl Fn(&Type) -> bool) -> Option<Occurrences> {
     let is_plain = |access: &&Access| {
         !access.in_callee
+            && !access.is_atomic
             && suits(nest.program.ty(access.expr))
             && access.place.path.iter().all(|part| !matches!(part, Part::Unknown(_)))
     };
@@ -168,8 +169,14 @@ pub fn occurrences_of(nest: &Nest, same: &[&Access], suits: impl Fn(&Type) -> bo
 }
 
 /// The loads that each iteration of an inner loop makes and that can be made before it: with its counter, those
-/// that vary with that, and otherwise those that do not.
-pub fn steady_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop, counter: Option<SymbolId>) -> Vec<Occurrences> {
+/// that vary with that, and otherwise those that do not. With `portable`, the loop's own definitions move too.
+pub fn steady_loads(
+    nest: &Nest,
+    plan: &Plan,
+    inner: &ir::Loop,
+    counter: Option<SymbolId>,
+    portable: Option<&Portable>,
+) -> Vec<Occurrences> {
     let (id, written) = (inner.header.stmt, nest.summary.written());
     let is_steady = |it: &&Access| {
         !it.is_conditional
@@ -178,7 +185,8 @@ pub fn steady_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop, counter: Option<
             && nest.summary.moves(&it.place, id) == counter.is_some()
             && nest.accesses_in_expr(it.expr).all(|part| !written.contains(&part.place.root))
             && (plan.is_separated || !nest.follows_store(it))
-            && nest.is_named_outside(it, inner.whole, counter)
+            && (nest.is_named_outside(it, inner.whole, counter)
+                || portable.is_some_and(|own| own.counters(it.expr).is_some()))
     };
     let loads: Vec<&Access> = nest.accesses_in(inner.header.body).filter(is_steady).collect();
     let suits = |ty: &Type| is_plain_value(nest.program, ty);

@@ -1,7 +1,8 @@
 //! Relax: clauses that no program could tell from their absence stop standing in the way of other passes.
 //!
 //! Thread counts become bounds on a block's size, schedules become the translator's choice, and a `loop` that one
-//! thread would run gets threads. An explicit `num_teams` keeps its grid.
+//! thread would run gets threads. An explicit `num_teams` keeps its grid, over whose threads
+//! other passes may spread inner loops too.
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
@@ -15,6 +16,7 @@ use crate::offload::Analysis;
 use crate::offload::construct::Loop;
 use crate::offload::construct::{Construct, Kind, Last, Schedule};
 use crate::offload::loops::{nest, rectangular_depth};
+use crate::syntax::ast::BinaryOp;
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
 
@@ -32,6 +34,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     let mut relaxed = plan.clone();
     let dropped = [
         drop_condition(analysis, &mut relaxed),
+        free_grid(analysis, &mut relaxed),
         bound_threads(analysis, &mut relaxed),
         free_schedules(analysis, &mut relaxed, settings),
     ];
@@ -96,10 +99,33 @@ fn drop_condition<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option
     Some("`if` is true wherever this kernel runs")
 }
 
-/// With the number of teams left open, the program cannot count on the number of threads either.
+/// With several threads, the program cannot count on the order of the iterations. Only inner loops gain from that.
+fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<&'static str> {
+    let (program, host, shared) = (analysis.program, loops::host(analysis, plan), loops::spread(plan)?);
+    let Kind::Teams { num_teams: Some(teams), thread_limit } = plan.teams()?.kind else { return None };
+    let Kind::Parallel { num_threads, .. } = plan.parallel()?.kind else { return None };
+    let bounds: Vec<_> = [thread_limit, plan.thread_limit, num_threads].into_iter().flatten().collect();
+    let is_hosts = |count| {
+        plan.region.data.directives.iter().any(|&it| program.ast.directives[it].tokens.contains(program.at(count)))
+    };
+    let may_be_several = |&count: &_| match program.folded(count) {
+        Some(number) => number > 1,
+        None => program.is_pure(count) && (host.knows(count) || is_hosts(count)),
+    };
+    let suits = shared.threads.is_some() && program.repeats(shared.body) && program.folded(teams) != Some(1);
+    (suits && bounds.iter().all(may_be_several)).then_some(())?;
+    let unknown = bounds.into_iter().filter(|&count| program.folded(count).is_none());
+    plan.checks
+        .extend(unknown.map(|count| Check::Holds(Value::unchanged(count).binary(BinaryOp::Greater, Value::Int(1)))));
+    plan.is_grid_free = true;
+    Some("`num_teams` gives only the size of the grid")
+}
+
+/// With the order of the iterations left open, the program cannot count on the number of threads either.
 fn bound_threads<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<&'static str> {
     let (program, host) = (analysis.program, loops::host(analysis, plan));
-    let Kind::Teams { num_teams: None, thread_limit } = plan.teams()?.kind else { return None };
+    let Kind::Teams { num_teams, thread_limit } = plan.teams()?.kind else { return None };
+    (num_teams.is_none() || plan.is_grid_free).then_some(())?;
     let num_threads = plan.parallel().and_then(|parallel| match parallel.kind {
         Kind::Parallel { num_threads, .. } => {
             Some((num_threads?, program.ast.directives[parallel.directive].has(Leaf::Target)))

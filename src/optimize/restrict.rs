@@ -134,6 +134,17 @@ pub fn allow_moves(nest: &Nest, plan: &mut Plan, moved: &[&Access]) -> Result<()
     if others.into_iter().any(passes) { require(nest, plan) } else { Ok(()) }
 }
 
+/// For a mapping in which one thread may load what another has stored. A device compiler would keep what a `restrict`
+/// pointer leads to in a register across the barrier between them.
+pub fn exchange(nest: &Nest, plan: &mut Plan) {
+    let written = nest.summary.written();
+    let loads = nest.summary.accesses.iter().filter(|access| access.loads && written.contains(&access.place.root));
+    for root in loads.map(|access| access.place.root) {
+        plan.restricted.retain(|&pointer| root.variable() != Some(pointer));
+        plan.exchanges_values = true;
+    }
+}
+
 /// A check costs a second kernel, so it is made only if another pass needs it, or an inner loop updates an element.
 pub fn run(nest: &Nest, plan: &mut Plan) {
     let separation = match find(nest) {

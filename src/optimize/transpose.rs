@@ -32,6 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let position =
         others.iter().rposition(|axis| summary.accesses.iter().any(|it| !it.stores && crosses(it, axis.stmt)))?;
     if nest.program.repeats(nest.body) && !plan.grid.as_ref()?.is_rewritten
+        || plan.needs_a_line()
         || !summary.accesses.iter().any(|it| summary.walks(&it.place, fastest.stmt))
     {
         return None;

@@ -127,6 +127,10 @@ impl Macros {
         }
     }
 
+    pub(super) fn move_tokens(&mut self, moved: impl Fn(TokenId) -> TokenId) {
+        self.history.values_mut().flatten().for_each(|(from, _)| *from = moved(*from));
+    }
+
     /// A new unit starts with no macros.
     pub(super) fn clear(&mut self, from: TokenId) {
         self.history.values_mut().for_each(|history| history.push((from, None)));

@@ -15,6 +15,7 @@ mod provenance;
 mod record;
 mod render;
 mod replay;
+mod splices;
 mod text;
 mod token;
 mod transcript;
@@ -31,6 +32,7 @@ pub use provenance::{Call, Expansion, ExpansionKind, Included, Portability, Sett
 pub use render::{Destination, Renderer};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
+pub use splices::{Note, Splice, Spliced};
 use std::ops::Index;
 pub(crate) use text::readable;
 pub use text::{decode, encode};
@@ -86,6 +88,8 @@ pub struct Source {
     pub tested_undefined: IndexSet<SmolStr>,
     /// The system headers that the first unit's `-include` options name.
     pub forced_headers: Vec<String>,
+    /// The statements that have been rewritten, in order.
+    splices: Vec<Spliced>,
     /// Macro names that were left alone because their own macro produced them.
     painted: FxHashSet<TokenId>,
     /// The lines that are not written out as the user wrote them.

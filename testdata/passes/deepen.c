@@ -1,4 +1,4 @@
-// Checks fail: by_columns 1, flat 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
+// Checks fail: by_columns 1, flat 1, in_teams 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
 #include "passes.h"
 
 #define SIZE 2000
@@ -263,10 +263,34 @@ static void calls(int n, int m, float *c) {
     for (int j = 1; j < m; j++) c[i * m + j] += before(&c[i * m + j]);
 }
 
+/* A team's `parallel for` loops have other code around them. */
+static void in_teams(int n, int m, const float *a, float *c) {
+  // Deepen: yes, `j`
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < 5; k++) {
+      const float factor = a[i * 5 + k];
+#pragma omp parallel for
+      for (int j = 0; j < m; j++) c[i * m + j] += factor * a[k * m + j];
+    }
+  /* The first iteration of the inner loop changes what the team has read. */
+  // Pack: yes
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++) {
+    const float first = c[i * m];
+#pragma omp parallel for
+    for (int j = 0; j < m; j++) c[i * m + j] -= first;
+  }
+}
+
 static void with_clauses(int n, int m, float *c) {
   int last = 0;
-  // Deepen: no, `num_teams`
+  // Deepen: yes
 #pragma omp target teams distribute parallel for num_teams(3)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[i * m + j] += j;
+  // Deepen: no, `num_teams`
+#pragma omp target teams distribute parallel for num_teams(1)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) c[i * m + j] += j;
   // Deepen: no
@@ -366,6 +390,7 @@ int main(void) {
   CASE(unsigned_bound(5, u));
   CASE(calls(20, 70, u));
   CASE(with_clauses(20, 70, u));
+  CASE(in_teams(20, 70, v, u));
   CASE(two_directives(6, 70, u));
   CASE(declared_apart(20, 70, u, v));
   CASE(on_device_memory(20, 70, u));

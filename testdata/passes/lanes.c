@@ -36,6 +36,11 @@ static void rows_in_a_table(int n, int m, float *a, float *y) {
   LOOP
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) to[i][j] += from[i][j];
+  // Lanes: yes
+  LOOP
+  for (int i = 2; i < n; i++)
+    for (int j = 0; j < m; j++)
+      for (int k = 0; k < 2; k++) to[i][j] += from[i][k] * to[k][j] / 64;
   // Lanes: no, may lead anywhere
   LOOP
   for (int i = 0; i < n; i++)
@@ -115,6 +120,93 @@ static void carried(int n, int m, const float *a, float *y) {
     for (int j = 1; j < m; j++) y[i * m + j] += y[i * m + j - 1];
 }
 
+/* Every lane follows the conditions and the loops around a loop that they share. */
+static void under_conditions(int n, int m, float *a, float *y) {
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    if (y[i] < 2) {
+      y[i] = -1;
+      continue;
+    }
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += 1e6f / (a[i * m + j] + 3);
+    if (i % 3)
+      for (int j = 0; j < m; j++) a[i * m + j] += sum;
+    y[i] = a[i * m + m - 1];
+  }
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n / 3; i++) {
+    float sum = 0;
+    for (int part = 0; part < 3; part++) {
+      for (int j = 0; j < m; j++) sum += a[(part * (n / 3) + i) * m + j];
+      if (sum > 1e9f) break;
+    }
+    y[n + i] = sum;
+  }
+  float most = 0;
+  // Lanes: no, another value of `most`
+#pragma omp target teams distribute parallel for reduction(max: most)
+  for (int i = 0; i < n; i++)
+    if (most < 1e30f) {
+      float sum = 0;
+      for (int j = 0; j < m; j++) sum += a[i * m + j];
+      if (sum > most) most = sum;
+    }
+  SHOW("most", &most, 1);
+}
+
+/* Each row has its greatest value several times, and some have NaN, which the reversed comparison takes. */
+static void extremes(int n, int m, float *a, float *y) {
+  LOOP
+  for (int i = 0; i < n; i += 2) a[i * m + (i % 3 ? m - 2 : m - 1)] = NAN;
+  // Lanes: yes, 32 lanes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float best = i % 9;
+    int place = -1;
+    for (int j = 0; j < m; j++)
+      if (a[i * m + j] > best) {
+        best = a[i * m + j];
+        place = j;
+      }
+    y[i] = 10 * place + best;
+  }
+  // Lanes: yes, 8 lanes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float most = -1;
+    for (int j = 0; j < m; j++) most = most > a[i * m + j] ? most : a[i * m + j];
+    y[n + i] = most == most ? most : 99;
+  }
+  // Lanes: no, `best`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float best = 0;
+    int last = -1;
+    for (int j = 0; j < m; j++)
+      if (a[i * m + j] >= best) {
+        best = a[i * m + j];
+        last = j;
+      }
+    y[2 * n + i] = last;
+  }
+}
+
+static void few_bodies(int n, const float *x, float *y) {
+  // Lanes: yes, do not fill the device
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < n; j++) {
+      if (j == i) continue;
+      sum += 1e6f / (x[i] + x[j] + 3);
+    }
+    y[i] = sum;
+  }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -138,4 +230,7 @@ int main(void) {
   CASE(softmax(37, 70, y, y));
   CASE(rows_that_differ(37, 70, a, y));
   CASE(carried(37, 203, a, y));
+  CASE(under_conditions(37, 203, a, y));
+  CASE(extremes(37, 203, a, y));
+  CASE(few_bodies(141, x, y));
 }

@@ -65,6 +65,20 @@ static void changes_its_struct(Grid *g, double *factor) {
   }
 }
 
+/* Pairs of numbers count as structs. Of the fours, the last number is never touched, and so need not exist. */
+static void interleaved(int n, const float *from, float *to) {
+  // Bundle: yes, `from` and `to`
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    const float real = from[2 * i], imaginary = from[2 * i + 1];
+    to[2 * i] += real * real - imaginary * imaginary;
+    to[2 * i + 1] = 2 * real * imaginary;
+  }
+  // Stream: no
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n / 2; i++) to[4 * i] = to[4 * i + 1] + to[4 * i + 2] + from[i];
+}
+
 #define CASE(call)                                           \
   FILL((float *)&all, sizeof all / sizeof(float), 0);        \
   _Pragma("omp target data map(all)") call;                  \
@@ -76,6 +90,7 @@ int main(void) {
   CASE(copy(SIZE, all.aligned, all.shifted));
   CASE(copy(SIZE, all.aligned, all.aligned));
   CASE(refused(SIZE, all.shifted));
+  CASE(interleaved(SIZE, (float *)all.aligned, (float *)all.shifted));
   Grid g = {SIZE, 3, u, v};
   FILL(u, SIZE, 0);
 #pragma omp target data map(to: g, g.from[:SIZE]) map(g.to[:SIZE])

@@ -31,6 +31,32 @@ static void lower_half(int n, int terms, const float *a, float *c) {
     }
 }
 
+/* Under `collapse`, a test picks the triangle. The first row and the last column load nothing, and do not exist. */
+static void picked(int n, int terms, const float *a, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (j < i) {
+        float sum = 0;
+        for (int k = 0; k < terms; k++) sum += a[(i - 1) * terms + k] * a[k * (n - 1) + j];
+        c[i * n + j] = sum;
+      }
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      if (i + j >= n - 2) continue;
+      for (int k = 0; k < terms; k++) c[i * n + j] += a[i * terms + k] * a[j * terms + k];
+    }
+  // Tile: no, not one `for` loop
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (j % 7 < i % 5)
+        for (int k = 0; k < terms; k++) c[i * n + j] += a[i * terms + k] * a[j * terms + k];
+}
+
 static void band(int n, int terms, const float *a, float *c) {
   // Tile: no, the bounds of `j`
   LOOP
@@ -60,13 +86,14 @@ static void edges(int n, int m, const float *a, float *c) {
   _Pragma("omp target data map(a, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: edges 1
+// Checks fail: edges 1, picked 1
 int main(void) {
   CASE(correlation(19, a, c));
   CASE(correlation(3, a, c));
   CASE(lower_half(SIDE, 12, a, c));
   CASE(lower_half(60, 9, a, c));
   CASE(lower_half(9, 9, a, c));
+  CASE(picked(SIDE, 12, a, c));
   CASE(band(SIDE, 9, a, c));
   CASE(edges(SIDE, SIDE, a, c));
   CASE(edges(SIDE, 0, a, c));

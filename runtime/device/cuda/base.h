@@ -9,6 +9,9 @@
 
 #define O2C_ON_DEVICE static __device__ inline
 
+/* For a lambda, so that the constants of each call reach its loops. */
+#define O2C_AT_EACH_CALL __attribute__((__always_inline__))
+
 #ifdef O2C_EMULATOR
 #define O2C_UNROLL
 #define O2C_KEEP_ROLLED

@@ -34,6 +34,23 @@ O2C_ON_DEVICE void o2c_reduce_lanes(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_valu
   *o2c_target = o2c_combine(*o2c_target, o2c_value);
 }
 
+/* As o2c_reduce_lanes for a minimum or maximum, and the least of the places that have it. */
+template <class o2c_t, class o2c_index> struct o2c_placed { o2c_t o2c_value; o2c_index o2c_place; };
+template <class o2c_op> struct o2c_of_placed {
+  template <class o2c_t> __device__ o2c_t operator()(o2c_t o2c_a, o2c_t o2c_b) const {
+    const bool o2c_is_tie = o2c_a.o2c_value == o2c_b.o2c_value;
+    const bool o2c_is_better = o2c_op()(o2c_a.o2c_value, o2c_b.o2c_value) == o2c_b.o2c_value;
+    return (o2c_is_tie ? o2c_b.o2c_place < o2c_a.o2c_place : o2c_is_better) ? o2c_b : o2c_a;
+  }
+};
+template <class o2c_t, class o2c_op, class o2c_index>
+O2C_ON_DEVICE void o2c_reduce_places(o2c_t *o2c_target, o2c_t o2c_value, o2c_op, o2c_index *o2c_place, o2c_index o2c_own, int o2c_lanes) {
+  o2c_placed<o2c_t, o2c_index> o2c_best = {*o2c_target, *o2c_place};
+  o2c_reduce_lanes(&o2c_best, {o2c_value, o2c_own}, o2c_of_placed<o2c_op>(), o2c_lanes);
+  *o2c_target = o2c_best.o2c_value;
+  *o2c_place = o2c_best.o2c_place;
+}
+
 /* As o2c_reduce_lanes for a minimum or maximum, which passes over NaN as fmin and fmax do. */
 template <class o2c_op> struct o2c_of_numbers {
   template <class o2c_t> __device__ o2c_t operator()(o2c_t o2c_a, o2c_t o2c_b) const {
@@ -48,7 +65,8 @@ O2C_ON_DEVICE void o2c_reduce_numbers(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_va
 /* Combines values with each lane's `*target` one by one: the first of every lane, then the second, and so on. They
    pass through shared memory, from which one load brings several. The padding spreads the teams over the banks. */
 template <class o2c_sum_t, class o2c_t, int o2c_turns, class o2c_op>
-O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
+O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes,
+                                     o2c_count o2c_most = o2c_turns * 32) {
   static_assert((o2c_turns + 1) * sizeof(o2c_t) <= O2C_STAGING_BYTES, "the terms are too many for shared memory");
   o2c_t *o2c_terms = (o2c_t *)o2c_staging() + threadIdx.x / o2c_lanes * o2c_lanes * (O2C_STAGING_BYTES / sizeof(o2c_t));
   o2c_meet_lanes(o2c_lanes);
@@ -61,8 +79,19 @@ O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_va
   for (int o2c_first = 0; o2c_first < o2c_all; o2c_first += o2c_some) {
     O2C_UNROLL
     for (int o2c_term = 0; o2c_term < o2c_some; o2c_term++)
-      *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_first + o2c_term]);
+      if (o2c_most >= o2c_all || o2c_first + o2c_term < o2c_most)
+        *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_first + o2c_term]);
   }
+}
+
+template <class o2c_op> struct o2c_reversed {
+  template <class o2c_t> __device__ o2c_t operator()(o2c_t o2c_a, o2c_t o2c_b) const { return o2c_op()(o2c_b, o2c_a); }
+};
+
+/* For `m = m > e ? m : e`, in which even the least number replaces NaN. So only the values that exist are combined. */
+template <class o2c_t, int o2c_turns, class o2c_op>
+O2C_ON_DEVICE void o2c_fold_reversed(o2c_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op, int o2c_lanes, o2c_count o2c_left) {
+  o2c_fold_in_order(o2c_target, o2c_values, o2c_reversed<o2c_op>(), o2c_lanes, o2c_left);
 }
 
 /* The bytes from one element to another, in either order. */

@@ -16,7 +16,8 @@ typedef double real;
 
 // #pragma omp target teams distribute parallel for map(from: cells[:12]) map(tofrom: hits)
 // Each thread takes one iteration of i.
-static __global__ void main_kernel(int width_first, int *hits, real *cells, unsigned first_x) {
+static __global__ void main_kernel(int width_first, int *__restrict__ hits,
+                                   real *__restrict__ cells, unsigned first_x) {
   __shared__ int width;
   if (threadIdx.x == 0) width = width_first;
   __syncthreads();

@@ -85,8 +85,8 @@ static void fill_whole(fill_whole_item *items, int n) {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_whole_kernel_handle, o2c_each((long long)n - 0),
-                 O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
+      o2c_launch(&region, fill_whole_kernel_handle, o2c_each(n), O2C_DEVICE(items, maps[0]),
+                 O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
@@ -110,8 +110,8 @@ static void fill_halves(fill_halves_item *items, int n) {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_halves_kernel_handle, o2c_each((long long)n - 0),
-                 O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
+      o2c_launch(&region, fill_halves_kernel_handle, o2c_each(n), O2C_DEVICE(items, maps[0]),
+                 O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for

@@ -14,8 +14,8 @@
 
 // #pragma omp target teams distribute parallel for collapse(2) reduction(max: change)
 // The grid's threads share the iterations of i and j. Each takes 4 values of i at once.
-static __global__ void relax_kernel(int n, double *u, double *next, double *change_result,
-                                    void *change_partials) {
+static __global__ void relax_kernel(int n, double *__restrict__ u, double *__restrict__ next,
+                                    double *change_result, void *change_partials) {
   double change = -INFINITY;
   const unsigned i_count = o2c_at_least_zero((long long)n - 2);
   const unsigned j_count = o2c_at_least_zero((long long)n - 2);
@@ -32,7 +32,8 @@ static __global__ void relax_kernel(int n, double *u, double *next, double *chan
 #pragma unroll
       for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
         const int i = 1 + (first + turn);
-        if (turn < 2) u_column[turn] = u[(i - 1) * n + j];
+        if (turn == 0) u_column[turn] = u[(i - 1) * n + j];
+        if (turn == 0) u_column[turn + 1] = u[i * n + j];
         u_column[turn + 2] = u[(i + 1) * n + j];
         u_ahead[turn] = u[i * n + j - 1];
         u_ahead_2[turn] = u[i * n + j + 1];
@@ -41,7 +42,7 @@ static __global__ void relax_kernel(int n, double *u, double *next, double *chan
       for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
         const int i = 1 + (first + turn);
         next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u_ahead[turn] + u_ahead_2[turn]);
-        change = fmax(change, fabs(next[i * n + j] - u[i * n + j]));
+        change = fmax(change, fabs(next[i * n + j] - u_column[turn + 1]));
       }
     }
   }
@@ -80,7 +81,9 @@ static double relax(int n, double *u, double *next) {
       o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, change)};
       o2c_region region;
       if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-        if (o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 32)) {
+        if (o2c_disjoint(&region, O2C_STORES(next, (long long)n + 1, (long long)n * n - n - 1),
+                         O2C_LOADS(u, 1, (long long)n * n - 1)) &&
+            o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 32)) {
           o2c_launch(&region, relax_kernel_handle,
                      o2c_cover_2d((long long)n - 2, ((long long)n - 2 + 3) / 4), O2C_VALUE(n),
                      O2C_LOOKUP(u), O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),

@@ -59,6 +59,59 @@ static __global__ void forces_kernel(int n, const Body *bodies, float *force, lo
 static O2C_HANDLE_WITH(forces_kernel_handle, forces_kernel, O2C_FIRST_X(o2c_count))
 
 // #pragma omp target teams distribute parallel for map(to: bodies[:n]) map(from: force[:n])
+// A block takes a box of i, and keeps the elements that it shares in shared memory.
+static __global__ void forces_kernel_small(int n, const Body *bodies, float *force,
+                                           long long first_x) {
+  __shared__ __align__(16) Body bodies_window[128];
+  const int thread = threadIdx.x;
+  const long long box = first_x / 256 + blockIdx.x;
+  const long long i_done = box * 32;
+  const int i_first = (int)i_done;
+  const int i_count = n - i_done < 32 ? n - i_done : 32;
+  const int lane = (int)threadIdx.x % 8;
+  const int is_real = thread / 8 < i_count;
+  const int i = i_first + thread / 8;
+  float sum = 0;
+  Body bodies_own = {};
+  if (is_real) o2c_load_members<0, 16>(&bodies_own, &bodies[i]);
+#pragma unroll 1
+  for (long long j_done = 0; j_done < n; j_done += 128) {
+    const int j_first = (int)j_done;
+    const int j_count = n - j_done < 128 ? n - j_done : 128;
+    Body bodies_next = {};
+    {
+      const int j_slot = thread;
+      if (j_slot < j_count) {
+        const int j = j_first + j_slot;
+        o2c_load_members<0, 16>(&bodies_next, &bodies[j]);
+      }
+    }
+    if (thread < 128) bodies_window[thread] = bodies_next;
+    __syncthreads();
+    if (is_real) {
+      for (int first = 0; first < j_count; first += 64) {
+        float sum_terms[8];
+#pragma unroll
+        for (int turn = 0; turn < 8; turn++) {
+          sum_terms[turn] = -(float)0;
+          int j_offset = first + turn * 8 + lane;
+          if (j_offset < j_count) {
+            sum_terms[turn] += pull(bodies_own, bodies_window[j_offset]);
+          }
+        }
+        o2c_fold_in_order(&sum, sum_terms, o2c_sum(), 8);
+      }
+    }
+    __syncthreads();
+  }
+  if (is_real) {
+    o2c_meet_lanes(8);
+    if (lane == 0) force[i] = sum;
+  }
+}
+static O2C_HANDLE_WITH(forces_kernel_small_handle, forces_kernel_small, O2C_FIRST_X(o2c_count))
+
+// #pragma omp target teams distribute parallel for map(to: bodies[:n]) map(from: force[:n])
 // Each thread takes one iteration of i.
 static __global__ void forces_kernel_general(int n, const Body *bodies, float *force,
                                              unsigned first_x) {
@@ -79,6 +132,11 @@ static void forces(int n, const Body *bodies, float *force) {
           o2c_occupies(&region, ((long long)n + 127) / 128)) {
         o2c_launch(&region, forces_kernel_handle,
                    o2c_num_threads(o2c_each(((long long)n + 127) / 128 * 128), 128), O2C_VALUE(n),
+                   O2C_DEVICE(bodies, maps[0]), O2C_DEVICE(force, maps[1]));
+      } else if (!o2c_fills(&region, n / 8) && n >= 64 &&
+                 o2c_fits(&region, forces_kernel_small_handle(), 256) && n >= 16) {
+        o2c_launch(&region, forces_kernel_small_handle,
+                   o2c_num_threads(o2c_each(((long long)n + 31) / 32 * 256), 256), O2C_VALUE(n),
                    O2C_DEVICE(bodies, maps[0]), O2C_DEVICE(force, maps[1]));
       } else {
         o2c_launch(&region, forces_kernel_general_handle, o2c_each(n), O2C_VALUE(n),

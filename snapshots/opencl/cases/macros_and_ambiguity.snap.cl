@@ -21,8 +21,8 @@ typedef double real;
 // The grid's threads share the iterations of i.
 __kernel void main_kernel(int width_first, __global char *hits_buffer, long hits_offset,
                           __global char *cells_buffer, long cells_offset) {
-  __global int *hits = (__global int *)(hits_buffer + hits_offset);
-  __global real *cells = (__global real *)(cells_buffer + cells_offset);
+  __global int *__restrict__ hits = (__global int *)(hits_buffer + hits_offset);
+  __global real *__restrict__ cells = (__global real *)(cells_buffer + cells_offset);
   __local int width;
   if ((uint)get_local_id(0) == 0) width = width_first;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

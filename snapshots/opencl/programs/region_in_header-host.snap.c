@@ -53,7 +53,7 @@ static void fill_whole(fill_whole_item *items, int n) {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_whole_kernel_of_region_in_header, o2c_cover((long long)n - 0),
+      o2c_launch(&region, fill_whole_kernel_of_region_in_header, o2c_cover(n),
                  O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
@@ -68,7 +68,7 @@ static void fill_halves(fill_halves_item *items, int n) {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_halves_kernel_of_region_in_header, o2c_cover((long long)n - 0),
+      o2c_launch(&region, fill_halves_kernel_of_region_in_header, o2c_cover(n),
                  O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
@@ -127,9 +127,8 @@ static const char *const o2c_program_text[] = {
   "// The grid's threads share the iterations of i.\n",
   "__kernel void fill_whole_kernel(__global char *items_buffer, long items_offset, int n) {\n",
   "  __global fill_whole_item *items = (__global fill_whole_item *)(items_buffer + items_offset);\n",
-  "  const long i_count = (long)n - 0;\n",
-  "  for (long index = o2c_first(i_count), end = o2c_end(i_count); index < end; index += o2c_stride()) {\n",
-  "    const int i = (int)(0 + index);\n",
+  "  for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {\n",
+  "    const int i = (int)index;\n",
   "    items[i] = (int)i / 2;\n",
   "  }\n",
   "}\n",
@@ -138,9 +137,8 @@ static const char *const o2c_program_text[] = {
   "// The grid's threads share the iterations of i.\n",
   "__kernel void fill_halves_kernel(__global char *items_buffer, long items_offset, int n) {\n",
   "  __global fill_halves_item *items = (__global fill_halves_item *)(items_buffer + items_offset);\n",
-  "  const long i_count = (long)n - 0;\n",
-  "  for (long index = o2c_first(i_count), end = o2c_end(i_count); index < end; index += o2c_stride()) {\n",
-  "    const int i = (int)(0 + index);\n",
+  "  for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {\n",
+  "    const int i = (int)index;\n",
   "    items[i] = (float)i / 2;\n",
   "  }\n",
   "}\n",

@@ -27,9 +27,8 @@ __kernel void scale_kernel(float factor, __global char *values_buffer, long valu
 // The grid's threads share the iterations of i.
 __kernel void fill_whole_kernel(__global char *items_buffer, long items_offset, int n) {
   __global fill_whole_item *items = (__global fill_whole_item *)(items_buffer + items_offset);
-  const long i_count = (long)n - 0;
-  for (long index = o2c_first(i_count), end = o2c_end(i_count); index < end; index += o2c_stride()) {
-    const int i = (int)(0 + index);
+  for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {
+    const int i = (int)index;
     items[i] = (int)i / 2;
   }
 }
@@ -38,9 +37,8 @@ __kernel void fill_whole_kernel(__global char *items_buffer, long items_offset, 
 // The grid's threads share the iterations of i.
 __kernel void fill_halves_kernel(__global char *items_buffer, long items_offset, int n) {
   __global fill_halves_item *items = (__global fill_halves_item *)(items_buffer + items_offset);
-  const long i_count = (long)n - 0;
-  for (long index = o2c_first(i_count), end = o2c_end(i_count); index < end; index += o2c_stride()) {
-    const int i = (int)(0 + index);
+  for (long index = o2c_first(n), end = o2c_end(n); index < end; index += o2c_stride()) {
+    const int i = (int)index;
     items[i] = (float)i / 2;
   }
 }

@@ -231,6 +231,7 @@ impl Evaluator<'_> {
                 place: place.clone(),
                 expr: self.calls.first().map_or(expr, |&(call, _)| call),
                 in_callee: !self.calls.is_empty(),
+                is_atomic: false,
                 loads,
                 stores,
                 is_conditional: self.is_conditional || self.may_have_left,

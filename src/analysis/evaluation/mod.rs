@@ -44,6 +44,11 @@ pub trait Surroundings {
     fn is_transparent(&self, _directive: StmtId) -> bool {
         false
     }
+    /// The target of this directive, if that is an `atomic` sum which orders no other access.
+    fn atomic_sum(&self, _directive: StmtId) -> Option<ExprId> {
+        None
+    }
+
     /// The unit whose functions are followed.
     fn unit(&self) -> usize {
         0
@@ -257,6 +262,13 @@ impl<'a> Evaluator<'a> {
             StmtKind::Return(value) => {
                 value.into_iter().for_each(|value| drop(self.value(value)));
                 self.may_have_left = true;
+            }
+            StmtKind::Directive { body, .. } if self.calls.is_empty() && self.around.atomic_sum(stmt).is_some() => {
+                let (first, target) = (self.summary.accesses.len(), self.around.atomic_sum(stmt));
+                body.into_iter().for_each(|body| self.statement(body));
+                for access in &mut self.summary.accesses[first..] {
+                    access.is_atomic = target.is_some_and(|target| program.alike(access.expr, target));
+                }
             }
             StmtKind::Directive { body, .. } => {
                 let (length, is_transparent) =

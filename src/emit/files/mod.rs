@@ -13,11 +13,14 @@ use super::opencl;
 use super::writer::{Language, Piece, Writer, is_single};
 use crate::Output;
 use crate::sema::model::SymbolId;
+use crate::source::TokenRange;
 use crate::source::{Destination, Edits};
 use crate::syntax::ast::Item;
+use crate::syntax::ast::Storage;
 use crate::syntax::keyword::is_specifier;
 use crate::syntax::walk::Node;
 use preamble::Outline;
+use rustc_hash::FxHashSet;
 pub use sharing::shared_in_place;
 
 /// Everything generated that is not an edit of the user's text.
@@ -99,6 +102,7 @@ fn host_text(host: &Writer, mut edits: Edits) -> String {
     for &tag in host.names.untagged().keys() {
         host.name_untagged(tag, &mut edits);
     }
+    mark_inlined_functions(host, &mut edits);
     let inlined = headers::to_write_out(host.program.source, &edits);
     let text = host.renderer(Destination::InPlace { inlined: &inlined }).file(&edits);
     // Generated text may follow.
@@ -106,6 +110,20 @@ fn host_text(host: &Writer, mut edits: Edits) -> String {
     let lasting =
         host.hazards.iter().filter(|name| is_specifier(name) && macros.at(name, end.saturating_sub(1)).is_some());
     lasting.fold(text, |text, name| format!("{text}\n#undef {name}"))
+}
+
+/// Where an edit falls in a rewritten statement, the host gets the new one too, and may lose its last call of a function.
+fn mark_inlined_functions(host: &Writer, edits: &mut Edits) {
+    let (program, source) = (host.program, host.program.source);
+    let edited = edits.starts().flat_map(|token| source.splices_at(TokenRange::single(token)));
+    let names: FxHashSet<&str> = edited.flat_map(|it| &it.note.inlined).map(|name| name.as_str()).collect();
+    for (id, function) in program.ast.functions.iter().filter(|_| !names.is_empty()) {
+        let head = &program.ast.declarations[function.head];
+        let is_named = program.function_symbol(id).is_some_and(|it| names.contains(program.name(it)));
+        if let Some((Storage::Static, keyword)) = head.storage.filter(|_| is_named && !head.inline) {
+            edits.wrap(TokenRange::single(keyword), "", " __attribute__((__unused__))");
+        }
+    }
 }
 
 fn kernel_file(device: &Writer, contents: &Contents) -> Vec<u8> {

@@ -114,7 +114,10 @@ impl Printer<'_> {
             Helper::ReduceLanes(_)
             | Helper::ReduceNumbers(_)
             | Helper::FoldInOrder(_)
+            | Helper::ReducePlaces(_)
+            | Helper::FoldReversed(_)
             | Helper::AtLeastZero
+            | Helper::Run
             | Helper::IsMapped
             | Helper::MeetLanes
             | Helper::ReduceTeamBy

@@ -65,6 +65,7 @@ impl Dump<'_> {
             };
             this.list("preload", this.names(grid.preloads.iter().map(|(base, _)| base)));
             this.list("bundle", this.names(grid.bundles.iter().map(|bundle| &bundle.base)));
+            this.list("bins", this.names(grid.bins.iter().map(|bins| &bins.base)));
             this.under(format!("mapping {}", mapping(&grid.mapping)), |this| this.nodes(&grid.body));
         });
     }
@@ -114,6 +115,12 @@ impl Dump<'_> {
                 }
                 Node::Loop(inner) => {
                     self.under(format!("for {}", self.header(&inner.header)), |it| it.nodes(&inner.body))
+                }
+                Node::Carried(inner) => {
+                    let names = joined(self.names(inner.recurrences.iter().map(|it| &it.element.base)));
+                    self.under(format!("carry {names} through {}", self.header(&inner.header)), |this| {
+                        this.line(this.statement(inner.header.body))
+                    });
                 }
                 Node::Lanes(inner) => {
                     let head =

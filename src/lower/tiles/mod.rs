@@ -26,6 +26,8 @@ use crate::ir::{Stream, Tiling};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
+use crate::syntax::ast::StmtKind;
+use crate::syntax::ast::UnaryOp;
 use crate::syntax::ast::{BinaryOp, StmtId};
 use crate::syntax::walk::Node;
 
@@ -124,13 +126,10 @@ impl Lowering<'_, '_> {
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
         let columns = &shared.nest[tiling.axes[1]];
         let tile = Tile { tiling, axes, sum, cells, shared: buffers, columns, side, cells_across, terms };
-        let work = self.with_values(batches, &[], |this| {
-            [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat()
-        });
-        body.extend(match self.in_triangle(&tile, [None, None]) {
-            Some(has_cells) => vec![Step::If(has_cells, work)],
-            None => work,
-        });
+        body.extend(self.with_values(batches, &[], |this| {
+            let work = [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat();
+            this.in_triangle(&tile, [None, None]).map_or(work.clone(), |has_cells| vec![Step::If(has_cells, work)])
+        }));
         let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
         steps.push(counted(number, Builtin::Team.into(), total, Builtin::Teams.into(), body));
         steps
@@ -139,6 +138,19 @@ impl Lowering<'_, '_> {
     /// In a triangular nest, the test that the cell at these places is an iteration. None stands for the tile's row or
     /// column that reaches furthest into the triangle.
     fn in_triangle(&mut self, tile: &Tile, places: [Option<Value>; 2]) -> Option<Value> {
+        if let Some((condition, holds)) = tile.tiling.guard {
+            let [rows, columns] = [0, 1].map(|axis| match places[axis].clone() {
+                Some(place) => vec![place],
+                None => vec![Value::Int(0), tile.axes[axis].length.clone() - Value::Int(1)],
+            });
+            let corners = rows
+                .iter()
+                .flat_map(|y| columns.iter().map(|x| vec![tile.counter(0, y.clone()), tile.counter(1, x.clone())]));
+            let tests = corners.map(|counters| self.substituting(counters, |this| this.value(condition)));
+            return tests
+                .map(|it| if holds { it } else { it.unary(UnaryOp::Not) })
+                .reduce(|a, b| a.binary(BinaryOp::Or, b));
+        }
         let (end, columns) = (tile.tiling.slant?, tile.columns);
         let [row, (_, column)] = [0, 1].map(|axis| {
             let is_first = (end == Role::Start) == (axis == 0);
@@ -256,9 +268,22 @@ impl Lowering<'_, '_> {
                 read.map(|(element, cell)| cell.clone().set(this.place(element.places[0]))).collect()
             });
         }
-        if !tiling.before.is_empty() {
-            steps.extend(self.each_real_cell(tile, &tiling.streams[1], &[], |this, cells| {
-                let mut steps = this.on_elements(tile, &cells, &tiling.before);
+        // Definitions are declared where something names them, if they have statements of their own.
+        let (program, early) = (self.program, self.early_definitions(tiling));
+        let declared = |stmt: StmtId| match program.ast.stmt(stmt).kind {
+            StmtKind::Declaration(declaration) => {
+                program.declared_by(declaration).map(|(it, _)| early.contains(&it)).collect()
+            }
+            _ => vec![false],
+        };
+        let are_apart =
+            tiling.before.iter().all(|&stmt| !declared(stmt).contains(&true) || !declared(stmt).contains(&false));
+        let stmts: Vec<StmtId> =
+            tiling.before.iter().copied().filter(|&it| !are_apart || declared(it).contains(&false)).collect();
+        if !stmts.is_empty() {
+            let definitions = if are_apart { &early[..] } else { &[] };
+            steps.extend(self.each_real_cell(tile, &tiling.streams[1], definitions, |this, cells| {
+                let mut steps = this.on_elements(tile, &cells, &stmts);
                 let set = tiling.carried.iter().zip(cells).filter(|&(&(_, is_set), _)| is_set);
                 steps.extend(set.map(|(&(symbol, _), cell)| cell.set(this.binding(symbol).place())));
                 steps

@@ -115,7 +115,9 @@ impl Lowering<'_, '_> {
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
         let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
-        let has_cells = (operand.axis == 0).then(|| self.in_triangle(tile, [Some(place.clone()), None])).flatten();
+        // The columns of a slanted nest are those of its longest row, so each has a cell.
+        let own = [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()));
+        let has_cells = (operand.axis == 0 || tiling.guard.is_some()).then(|| self.in_triangle(tile, own)).flatten();
         let is_real = has_cells.into_iter().fold(is_real, Value::and);
         let counters =
             vec![tile.counter(operand.axis, place), (tiling.sum.counter, tile.sum.counter(done + term, &count_type()))];
@@ -135,7 +137,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The definitions that `before` makes.
-    fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
+    pub(super) fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
         let is_early = |&symbol: &SymbolId| {
             tiling
                 .before

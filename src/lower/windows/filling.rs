@@ -67,8 +67,28 @@ impl Deal {
     }
 }
 
-impl Lowering<'_, '_> {
+/// What the block does for one window.
+#[derive(Default)]
+pub struct Moves {
     /// The loads into registers, and the stores from there. With those apart, no load waits for the one before.
+    pub loads: Vec<Step>,
+    pub stores: Vec<Step>,
+    /// From the window back to memory.
+    pub write_backs: Vec<Step>,
+}
+
+impl FromIterator<Self> for Moves {
+    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
+        all.into_iter().fold(Self::default(), |mut sum, more| {
+            sum.loads.extend(more.loads);
+            sum.stores.extend(more.stores);
+            sum.write_backs.extend(more.write_backs);
+            sum
+        })
+    }
+}
+
+impl Lowering<'_, '_> {
     pub(super) fn fill(
         &mut self,
         block: &Block,
@@ -76,7 +96,7 @@ impl Lowering<'_, '_> {
         room: Value,
         loops: &[Span],
         is_whole: Option<VariableId>,
-    ) -> (Vec<Step>, Vec<Step>) {
+    ) -> Moves {
         let (Block { thread, axes, .. }, threads) = (block, block.mapping.block);
         let (turn, mut heading) = (self.variable(Name::Own("turn"), &Type::int()), Vec::new());
         let (deal, element) = (Deal::of(window, threads), self.program.ty(window.loads[0]));
@@ -89,7 +109,7 @@ impl Lowering<'_, '_> {
         for (at, side) in window.sides.iter().enumerate() {
             let spans: Vec<&Span> =
                 side.axis.map(|at| &axes[at]).into_iter().chain(side.inner.map(|at| &loops[at])).collect();
-            slot = slot.at(places[at].clone());
+            slot = slot.at(places[at].clone() + Value::Int(if at == 1 { window.margins()[0] } else { 0 }));
             let place =
                 self.keep(Name::After(spans[0].counter, "slot"), &Type::int(), places[at].clone(), &mut heading);
             let last = |span: &Span| span.length.clone() - Value::Int(1);
@@ -108,6 +128,17 @@ impl Lowering<'_, '_> {
                 counters.extend([spans[0].at(place)]);
             }
         }
+        let each_turn = |steps| if turns == 1 { vec![Step::Block(steps)] } else { unrolled(turn, turns, steps) };
+        let mut moves = Moves::default();
+        if window.row.as_ref().is_some_and(|row| row.is_stored) {
+            let store = self.with_values(counters.clone().into_iter().collect(), &window.definitions, |this| {
+                vec![this.place(window.loads[0]).set(slot.clone())]
+            });
+            moves.write_backs = each_turn([heading.clone(), vec![Step::If(all(tests.clone()), store)]].concat());
+        }
+        if window.row.as_ref().is_some_and(|row| !row.is_loaded) {
+            return moves;
+        }
         let free: Vec<&Span> = axes.iter().chain(loops).filter(|span| window.free.contains(&span.counter)).collect();
         steps.extend(self.guarded_load(window, own.clone(), counters, &free, is_whole));
         heading.push(Step::If(all(tests), steps));
@@ -116,11 +147,9 @@ impl Lowering<'_, '_> {
             Some(test) => Step::If(test, vec![slot.set(own)]),
             None => slot.set(own),
         };
-        let (loads, stores) = match turns {
-            1 => (vec![Step::Block(heading)], vec![store]),
-            _ => (unrolled(turn, turns, heading), unrolled(turn, turns, vec![store])),
-        };
-        ([vec![Step::Declare(next, Some(Value::Zeros))], loads].concat(), stores)
+        moves.loads = [vec![Step::Declare(next, Some(Value::Zeros))], each_turn(heading)].concat();
+        moves.stores = if turns == 1 { vec![store] } else { each_turn(vec![store]) };
+        moves
     }
 
     /// A struct moves in wide pieces.

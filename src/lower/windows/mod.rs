@@ -14,6 +14,7 @@ use crate::ir::{Grid, Side, Window, Windows};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
+use crate::syntax::ast::BinaryOp;
 use crate::syntax::ast::{ExprKind, StmtId, UnaryOp};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -102,31 +103,49 @@ impl Lowering<'_, '_> {
         let fills = block
             .windows()
             .map(|(window, array)| self.fill(block, window, array, &block.spans(&window.loops), is_whole));
-        let (loads, stores): (Vec<_>, Vec<_>) = fills.unzip();
-        steps.extend([loads, stores].concat().concat());
+        let filling::Moves { loads, stores, .. } = fills.collect();
+        steps.extend([loads, stores].concat());
         steps.push(match is_whole {
             Some(it) => {
                 Value::from(it).set(Helper::TeamAny.of([Value::from(it).unary(UnaryOp::Not)]).unary(UnaryOp::Not))
             }
             None => Step::Barrier,
         });
-        let mut work = self.turns(shared, grid, block, is_whole.is_some());
-        if let Some((variable, usual)) = &mapping.usual {
-            // With the lengths of the inner loops known, the device compiler unrolls them and shares their loads.
-            for &value in usual.iter().rev() {
-                let known = vec![(*variable, converted(Value::Int(value), &self.program.symbol(*variable).ty))];
-                let copy = self.substituting(known, |this| this.turns(shared, grid, block, is_whole.is_some()));
-                work = vec![Step::IfElse(self.binding(*variable).place().equals(Value::Int(value)), copy, work)];
-            }
+        if is_whole.is_none() && mapping.usual.is_none() {
+            return [steps, self.turns(shared, grid, block, None)].concat();
         }
-        if let Some(is_whole) = is_whole {
-            work = vec![Step::IfElse(is_whole.into(), work, self.turns(shared, grid, block, false))];
-        }
-        [steps, work].concat()
+        // With the lengths of the inner loops known, the device compiler unrolls them and shares their loads.
+        let (program, name) = (self.program, self.variable(Name::Own("compute"), &Type::void()));
+        let length = mapping
+            .usual
+            .as_ref()
+            .map(|&(it, _)| (it, self.variable(Name::User(it), &constant(&program.symbol(it).ty))));
+        let is_inside = is_whole.map(|_| self.variable(Name::Own("is_inside"), &constant(&Type::int())));
+        let given = length.iter().map(|&(symbol, own)| (symbol, own.into())).collect();
+        let work = self.substituting(given, |this| this.turns(shared, grid, block, is_inside));
+        steps.push(Step::Closure(name, length.iter().map(|it| it.1).chain(is_inside).collect(), work));
+        let run = |length: Option<Value>, is_whole: Option<Value>| {
+            vec![Step::Do(Value::Call(Helper::Run, [name.into()].into_iter().chain(length).chain(is_whole).collect()))]
+        };
+        let either = |length: Option<Value>| match is_whole {
+            Some(it) => vec![Step::IfElse(
+                it.into(),
+                run(length.clone(), Some(Value::Int(1))),
+                run(length, Some(Value::Int(0))),
+            )],
+            None => run(length, None),
+        };
+        let Some((variable, usual)) = &mapping.usual else { return [steps, either(None)].concat() };
+        let actual = self.binding(*variable).place();
+        let choose = |others, &value: &i128| {
+            let known = converted(Value::Int(value), &program.symbol(*variable).ty);
+            vec![Step::IfElse(actual.clone().equals(Value::Int(value)), either(Some(known)), others)]
+        };
+        [steps, usual.iter().rfold(either(Some(actual.clone())), choose)].concat()
     }
 
-    /// A thread's iterations. With `is_whole`, the windows' conditions are known to hold.
-    fn turns(&mut self, shared: &Loop, grid: &Grid, block: &Block, is_whole: bool) -> Vec<Step> {
+    /// A thread's iterations. Where `is_inside` is true, the windows' conditions are known to hold.
+    fn turns(&mut self, shared: &Loop, grid: &Grid, block: &Block, is_inside: Option<VariableId>) -> Vec<Step> {
         let (Block { mapping, axes, .. }, mut steps) = (block, Vec::new());
         let turn = self.variable(Name::Own("turn"), &Type::int());
         let places = offsets(block, turn.into());
@@ -137,16 +156,26 @@ impl Lowering<'_, '_> {
             self.keep(Name::After(axis.counter, "offset"), &Type::int(), place, &mut steps)
         };
         let offsets: Vec<Value> = axes.iter().zip(places).map(&mut keep).collect();
-        let known = mapping.conditions.iter().filter(|_| is_whole);
-        let mut slots: Vec<_> = known.map(|&(condition, holds)| (condition, Value::Int(holds.into()))).collect();
+        let mut slots = Vec::new();
         for (window, array) in block.windows() {
             let loops = block.spans(&window.loops);
             let slot = window.sides.iter().fold(array, |slot, side| slot.at(self.subscript(side, &offsets, &loops)));
             slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
         }
         let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
-        steps
-            .extend(self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid))));
+        let body = |this: &mut Self| {
+            let mut tests = Vec::new();
+            for (&(condition, holds), is_inside) in mapping.conditions.iter().zip(is_inside.iter().cycle()) {
+                let (is_inside, own) = (Value::from(*is_inside), this.value(condition));
+                tests.push((
+                    condition,
+                    if holds { is_inside.binary(BinaryOp::Or, own) } else { is_inside.unary(UnaryOp::Not).and(own) },
+                ));
+            }
+            this.env.evaluated.extend(tests);
+            this.grid_body(shared, grid)
+        };
+        steps.extend(self.replacing(slots, |this| this.with_values(counters, &[], body)));
         // In a loop, `continue` ends the iteration.
         match mapping.turns > 1 || !jumps::crossing(self.program, shared.body).is_empty() {
             true => unrolled_while(turn, mapping.turns, is_real, steps),

@@ -44,7 +44,7 @@ pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
         .repeats(nest.body)
         .then(|| "the inner loop is not in canonical form, or is under a condition with effects".to_string());
     while let Some(mut grid) = plan.grid.clone().filter(|_| !is_deep_enough(nest, plan)) {
-        grid.body = nest.with_branches(&grid.body, 0);
+        grid.body = nest.with_branches(&grid.body, &|stmt| program.repeats(stmt), 0);
         let seeds = ir::descendants(&grid.body)
             .into_iter()
             .filter_map(|node| if let Node::Loop(seed) = node { Some(seed) } else { None });
@@ -138,9 +138,7 @@ impl<'c> Candidate<'c> {
                 }
                 Node::Block(inner) => self.sort(inner, seed),
                 Node::Branch(stmt, branches) => {
-                    if let StmtKind::If { condition, .. } = self.nest.program.ast.stmt(*stmt).kind {
-                        self.conditions.push(condition);
-                    }
+                    self.conditions.extend(self.nest.program.condition(*stmt));
                     self.sort(branches, seed);
                 }
                 Node::Within(inner) => {

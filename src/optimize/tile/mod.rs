@@ -12,11 +12,12 @@
 //! The statements stay as they are, so each sum keeps its type and the order of its terms. The cells are independent
 //! and several of them read each element of an operand, so no cell writes one, and it may be loaded early.
 
+mod guard;
 mod sizes;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::portable::{Portable, by_place, declared_in, occurrences, outermost};
+use super::portable::{Portable, by_place, declared_in, is_total, occurrences, outermost};
 use super::{axes, blas, loops, restrict};
 use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
 use crate::analysis::jumps;
@@ -46,7 +47,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
-    if nest.settings.uses_blas {
+    if nest.settings.uses_blas && tiling.guard.is_none() {
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
@@ -82,9 +83,11 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let Some(grid) = plan.grid.clone().filter(|_| axes.len() >= 2) else {
         return Err("the grid has only one loop".into());
     };
-    let shape = grid.body.iter().enumerate().find_map(|(at, node)| {
+    let (guard, body) = guard::split(nest, &axes, &grid.body).filter(|_| axes::are_rectangular(nest, &axes)).unzip();
+    let body = body.unwrap_or_else(|| grid.body.clone());
+    let shape = body.iter().enumerate().find_map(|(at, node)| {
         let Node::Loop(sum) = node else { return None };
-        let parts = [&grid.body[..at], &sum.body, &grid.body[at + 1..]].map(ir::statements);
+        let parts = [&body[..at], &sum.body, &body[at + 1..]].map(ir::statements);
         let [Some(before), Some(inside), Some(after)] = parts else { return None };
         let is_plain = before.iter().chain(&inside).chain(&after).all(|&stmt| !program.repeats(stmt));
         is_plain.then(|| (sum.header.clone(), before, inside, after))
@@ -126,6 +129,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         terms: 0,
         unrolls_terms: nest.settings.is_cuda_like,
         slant,
+        guard,
         stores_first: false,
     };
     cell.sort_variables(plan, &mut tiling)?;
@@ -268,7 +272,7 @@ impl Cell<'_> {
             |expr| in_sum.iter().flatten().any(|access| program.at(access.expr).contains(program.at(expr)));
         let is_risky = |expr| match *program.kind(expr) {
             _ if is_in_access(expr) => false,
-            ExprKind::Call { .. } => called(program, expr).is_none(),
+            ExprKind::Call { callee, .. } => called(program, expr).is_none() && !is_total(program, callee),
             ExprKind::Index { .. } => true,
             _ => program.may_trap(expr) || program.dereferences(expr),
         };
@@ -331,7 +335,7 @@ impl Cell<'_> {
             by_place(all.iter().copied()).into_iter().filter_map(stream).collect()
         };
         match nest.settings.is_cuda_like
-            && tiling.slant.is_none()
+            && tiling.is_rectangle()
             && !tiling.stores_first
             && loops::counts_up(self.program, column)
         {
@@ -346,7 +350,7 @@ impl Cell<'_> {
     /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
     fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
         let (nest, summary) = (self.nest, &self.nest.summary);
-        let is_exact = self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
+        let is_exact = tiling.guard.is_none() && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
         let is_common = |access: &Access| {
             is_exact
                 && !access.stores

@@ -44,7 +44,7 @@ pub fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, 
     match footprint(nest.program, tiling) {
         _ if !nest.settings.is_cuda_like => vec![(16, 4)],
         (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
-        (8, 16) if !is_batched && tiling.slant.is_none() && tiling.operands.len() == 2 => {
+        (8, 16) if !is_batched && tiling.is_rectangle() && tiling.operands.len() == 2 => {
             vec![(16, 8), (16, 4), (16, 2)]
         }
         (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
@@ -71,7 +71,8 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
     let turns = tiling.turns();
     for operand in &mut tiling.operands {
         // Some rows of a triangle may have no cell, and so no element.
-        let is_whole = tiling.slant.is_none() || operand.axis == 1 || operand.runs_along_sum;
+        let is_whole =
+            tiling.guard.is_none() && (tiling.slant.is_none() || operand.axis == 1) || operand.runs_along_sum;
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {
             operand.width = 1;

@@ -14,6 +14,7 @@
 
 mod clamps;
 mod paths;
+mod rows;
 pub mod strips;
 
 use crate::analysis::accesses::{Access, Atom, Place, Polynomial};
@@ -191,7 +192,7 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
             let least = if mapping.conditions.is_empty() { size } else { 2 * size };
             Check::Occupies(cells.unwrap_or(Value::Int(0)) / Value::Int(least))
         }
-        Some(_) if mapping.block > 2 * WARP => Check::Occupies(boxes.clone()),
+        Some(_) if mapping.threads[0] > 2 * WARP => Check::Occupies(boxes.clone()),
         Some(_) => Check::Holds(loops::count(program, &axes[0]).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
     });
     mapping.strides = nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());

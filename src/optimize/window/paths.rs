@@ -96,6 +96,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         definitions: portable.definitions,
         adjustments,
         free: free.into_iter().collect(),
+        row: None,
     }))
 }
 

@@ -12,6 +12,8 @@ use super::{candidates, finish, set_capacities};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::CanonicalLoop;
+use crate::ir::Mapping;
+use crate::ir::Target;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
@@ -21,12 +23,14 @@ use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{declared_in, steady_loads};
+use crate::optimize::restrict;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::walk;
 
-/// The threads of a block and the lengths that a strip may have. Rows are few, so they go to small blocks.
-const FOR_ROWS: (i128, [i128; 3]) = (64, [32, 16, 8]);
-const FOR_SHARED_LOADS: (i128, [i128; 3]) = (128, [128, 64, 32]);
+/// The threads of a block, its iterations, and the lengths that a strip may have. Rows are few, and moving them is most
+/// of the work, so all warps move the rows of one.
+const FOR_ROWS: (i128, i128, [i128; 3]) = (128, WARP, [32, 16, 8]);
+const FOR_SHARED_LOADS: (i128, i128, [i128; 3]) = (128, 128, [128, 64, 32]);
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let ([_], program) = (plan.axes(), nest.program) else { return None };
@@ -36,6 +40,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             && loops::constant_count(program, each).is_none_or(|count| count > WARP)
     };
     let is_row = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_none());
+    windows.extend(super::rows::windows(nest, plan));
     windows.retain(|window| {
         let Some((outer, inner)) = window.loops.split_first() else { return false };
         let is_coalesced = window.sides.last().is_some_and(|side| side.inner.is_none());
@@ -45,18 +50,18 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             && !is_coalesced
     });
     windows.first()?;
-    let (block, lengths) = if windows.iter().any(is_row) { FOR_ROWS } else { FOR_SHARED_LOADS };
+    let (block, iterations, lengths) = if windows.iter().any(is_row) { FOR_ROWS } else { FOR_SHARED_LOADS };
     // The loop of the first window is known to have iterations.
     let steady: Vec<_> = body
         .iter()
         .filter_map(|node| if let Node::Loop(inner) = node { Some(inner) } else { None })
         .filter(|inner| inner.header.stmt == windows[0].loops[0].stmt)
-        .flat_map(|inner| steady_loads(nest, plan, inner, None))
+        .flat_map(|inner| steady_loads(nest, plan, inner, None, None))
         .collect();
     let version = initializers(nest, &ir::statements(body)?, &windows).and_then(|initializers| {
         let mut mapping = Windows {
             block,
-            threads: vec![block],
+            threads: vec![iterations],
             turns: 1,
             windows,
             conditions: Vec::new(),
@@ -65,7 +70,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             strides: false,
         };
         let length = lengths.into_iter().find(|&length| {
-            mapping.strips = Some(Strips { length, initializers: initializers.clone(), steady: steady.clone() });
+            mapping.strips =
+                Some(Strips { length, lanes: 1, initializers: initializers.clone(), steady: steady.clone() });
             set_capacities(program, &mut mapping, length)
         });
         length.ok_or("the windows are too large for shared memory")?;
@@ -75,9 +81,35 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 .checks
                 .push(Check::Holds(loops::count(program, first).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))));
         }
+        if mapping.windows.iter().any(|window| window.row.is_some()) {
+            restrict::require(nest, &mut version)?;
+            restrict::exchange(nest, &mut version);
+        }
         finish(nest, version, mapping)
     });
     version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
+}
+
+/// Gives a version with lanes the windows of `usual`, which are the same for all iterations.
+pub fn with_lanes(nest: &Nest, usual: &Plan, version: &mut Plan) -> Option<()> {
+    let (Mapping::Windows(windows), grid) = (&usual.grid.as_ref()?.mapping, version.grid.as_ref()?) else {
+        return None;
+    };
+    let (Mapping::Lanes(lanes), strips) = (&grid.mapping, windows.strips.as_ref()?) else { return None };
+    let is_plain = windows.windows.iter().flat_map(|it| &it.sides).all(|side| side.axis.is_none())
+        && grid.body.iter().all(|node| match node {
+            Node::Lanes(inner) => {
+                inner.apart.is_empty() && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
+            }
+            _ => node.children().is_empty(),
+        });
+    let strips = Some(Strips { lanes: *lanes, ..strips.clone() });
+    let mapping =
+        Windows { block: Mapping::THREADS, threads: vec![Mapping::THREADS / lanes], strips, ..(**windows).clone() };
+    let mut staged = finish(nest, is_plain.then(|| version.clone())?, mapping).ok()?;
+    staged.remarks.pop();
+    *version = staged;
+    Some(())
 }
 
 /// Those that a thread past the last iteration must not evaluate. It skips all statements but declarations.

@@ -49,12 +49,19 @@ impl Run<'_> {
         if token.is("}") {
             self.layout.braces = self.layout.braces.saturating_sub(1);
         }
-        let statements = before.is(";") || before.is("{") && !token.is("}") && !source[at.saturating_sub(2)].is("=");
+        let statements = before.is(";")
+            || before.is(")") && token.is("for")
+            || before.is("{") && !token.is("}") && !source[at.saturating_sub(2)].is("=");
         let after_block =
             before.is("}") && !matches!(token.text.as_str(), ";" | "," | ")" | "else" | "while" | "." | "}");
         let closes_block =
             before.is("}") && token.is("}") && self.page.text.trim_end_matches('}').ends_with([' ', '{', '\n']);
         if after_directive || self.layout.parentheses == 0 && (statements || after_block || closes_block) {
+            self.trailing_comment(at);
+            for line in source.comments_above(at).lines() {
+                self.page.new_line(&self.margin());
+                self.page.source(line.trim_start());
+            }
             self.page.new_line(&self.margin());
         } else if token.space_before {
             self.page.space();

@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
             if at > range.start {
                 self.gap(at);
             }
-            if !self.is_visible(self.with.source[at].span.file, self.with.source[at].in_system_header) {
+            if !self.is_visible(self.with.source.place_of(at).file, self.with.source[at].in_system_header) {
                 at += 1;
                 continue;
             }

@@ -204,7 +204,7 @@ impl Inference<'_, '_> {
     pub fn step(&mut self, step: &Step) {
         match step {
             Step::Source(fragment) | Step::Declaration(fragment) => self.node(fragment, fragment.root),
-            Step::Block(inner) | Step::Lead(inner) => self.steps(inner),
+            Step::Block(inner) | Step::Lead(inner) | Step::Closure(.., inner) => self.steps(inner),
             Step::IfElse(condition, then, otherwise) => {
                 self.value(condition);
                 [then, otherwise].into_iter().for_each(|arm| self.steps(arm));

@@ -7,17 +7,18 @@
 //! for (j ...) y[j] /= sum;                     y_row[turn] /= sum;  store y_row;
 //! ```
 
-use super::lanes::WARP;
-use super::nest::Nest;
-use super::pass::{Pass, Refusal};
-use super::portable::occurrences;
-use super::{loops, restrict};
+use super::WARP;
 use crate::analysis::accesses::{Access, Atom, LoopId, Part, Root};
 use crate::analysis::jumps;
+use crate::ir;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{LaneLoop, Mapping, Node, Row};
+use crate::ir::{LaneLoop, Mapping, Row};
+use crate::optimize::nest::Nest;
+use crate::optimize::pass::{Pass, Refusal};
+use crate::optimize::portable::occurrences;
+use crate::optimize::{loops, restrict};
 use crate::syntax::ast::BinaryOp;
 use indexmap::IndexSet;
 
@@ -30,9 +31,10 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let (program, mut version) = (nest.program, plan.clone());
     let is_for_columns = plan.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)));
     let mut grid = version.grid.take().filter(|_| !is_for_columns)?;
-    let lane_loops =
-        grid.body.iter_mut().filter_map(|node| if let Node::Lanes(it) = node { Some(&mut **it) } else { None });
-    let mut all: Vec<&mut LaneLoop> = lane_loops.collect();
+    // A jump might leave a row in registers, and a row that a branch declares would end with it.
+    let is_flat = grid.body.iter().all(|node| node.children().is_empty());
+    (is_flat && jumps::crossing(program, nest.body).is_empty()).then_some(())?;
+    let mut all = ir::lane_loops(&mut grid.body);
     let header = all.first().filter(|_| all.len() > 1)?.shared.nest[0].clone();
     let is_alike = |each: &&mut LaneLoop| {
         matches!(&each.shared.nest[..], [own] if loops::counts_up(program, own) && nest.summary.range(own.stmt) == nest.summary.range(header.stmt))
@@ -69,6 +71,7 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let most =
         MOST_BYTES.checked_div(bytes).filter(|&most| most >= Row::TURNS)?.min(MOST_ELEMENTS) / Row::TURNS * Row::TURNS;
     restrict::require(nest, &mut version).ok()?;
+    restrict::exchange(nest, &mut version);
     let (longest, count) = (lanes * most, loops::count(program, &header));
     let length = match loops::constant_count(program, &header) {
         Some(count) => Some(count).filter(|count| (WARP..=longest).contains(count))?,

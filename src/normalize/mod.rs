@@ -1,0 +1,144 @@
+//! Normalize: rewrites statements of a parallel loop into the plain forms that the other passes take.
+//!
+//! Each rewrite is a [`Splice`] of tokens that means the same in every run, so it needs no check at the launch. The
+//! program is then parsed again, and may be rewritten again: a function that has been inlined may advance a pointer.
+
+mod collapse;
+mod copies;
+mod definitions;
+mod induction;
+mod inline;
+mod text;
+
+use crate::analysis::index::Index;
+use crate::offload::{Analysis, Region};
+use crate::program::Program;
+use crate::source::Splice;
+use crate::syntax::ast::directive::Leaf;
+use crate::syntax::ast::{ExprKind, StmtId, StmtKind};
+use crate::syntax::walk::Node;
+use std::cell::OnceCell;
+use text::Names;
+
+/// How often a program is rewritten.
+pub const MOST_ROUNDS: usize = 4;
+/// A region of more tokens is left alone, and a round rewrites only so many of its statements.
+const LARGEST_REGION: usize = 4000;
+const MOST_STATEMENTS: usize = 16;
+
+/// In the order of the text.
+pub fn splices(analysis: &Analysis) -> Vec<Splice> {
+    let program = analysis.program;
+    let (index, mut all) = (OnceCell::new(), Vec::new());
+    for region in analysis.regions.iter().filter(|region| is_plain(analysis, region)) {
+        let site = Site { analysis, program, region, index: &index };
+        let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
+        match collapse::split(site) {
+            Some(splice) => search.found.push(splice),
+            None => search.statement(region.data.stmt, None, false),
+        }
+        all.extend(search.found);
+    }
+    all.sort_by_key(|splice| splice.tokens.start);
+    all
+}
+
+/// New declarations could not stand after a label, and a metadirective or a `scan` gives statements several roles.
+fn is_plain(analysis: &Analysis, region: &Region) -> bool {
+    let (program, tokens) = (analysis.program, region.tokens(analysis.program));
+    let is_chosen = analysis.choices.metadirectives.iter().any(|each| {
+        let own = program.ast.stmt(each.stmt).tokens;
+        own.contains(tokens) || tokens.contains(own)
+    });
+    tokens.ids().len() <= LARGEST_REGION
+        && !is_chosen
+        && !has_odd_statements(program, region.data.stmt)
+        && tokens.ids().all(|token| !program.source[token].is("inscan"))
+}
+
+fn has_odd_statements(program: Program, root: StmtId) -> bool {
+    let mut found = false;
+    program.ast.walk(Node::Stmt(root), &mut |node| {
+        found |= match node {
+            Node::Stmt(stmt) => {
+                matches!(program.ast.stmt(stmt).kind, StmtKind::Label { .. } | StmtKind::Goto(_) | StmtKind::Opaque)
+            }
+            Node::Expr(expr) => matches!(program.kind(expr), ExprKind::Statement(_) | ExprKind::Opaque),
+            _ => false,
+        };
+        !found
+    });
+    found
+}
+
+/// A region, and what is known of the program around it.
+#[derive(Clone, Copy)]
+struct Site<'a, 's> {
+    analysis: &'a Analysis<'a>,
+    program: Program<'a>,
+    region: &'a Region,
+    index: &'s OnceCell<Index<'a>>,
+}
+
+impl<'a, 's> Site<'a, 's> {
+    /// Most programs never need it.
+    fn index(self) -> &'s Index<'a> {
+        self.index.get_or_init(|| Index::new(self.program))
+    }
+
+    /// How many of the region's loops a statement is in.
+    fn loops_around(self, stmt: StmtId) -> usize {
+        let tokens = self.region.tokens(self.program);
+        self.index()
+            .loops_around(Node::Stmt(stmt))
+            .filter(|&it| tokens.contains(self.program.ast.stmt(it).tokens))
+            .count()
+    }
+}
+
+/// The walk through one region.
+struct Search<'a, 's> {
+    site: Site<'a, 's>,
+    names: Names<'a>,
+    found: Vec<Splice>,
+}
+
+impl Search<'_, '_> {
+    /// `scope` is the body of the innermost loop around the statement that a directive shares out.
+    fn statement(&mut self, stmt: StmtId, scope: Option<StmtId>, is_in_block: bool) {
+        let (program, scope) = (self.site.program, scope.filter(|_| self.found.len() < MOST_STATEMENTS));
+        if let Some(scope) = scope.filter(|_| program.source.can_splice(program.ast.stmt(stmt).tokens)) {
+            let splice = inline::calls(self.site, &mut self.names, stmt, is_in_block)
+                .or_else(|| copies::as_loop(program, &self.names, stmt))
+                .or_else(|| induction::closed_forms(program, scope, stmt))
+                .or_else(|| definitions::declare(self.site, scope, stmt));
+            if let Some(splice) = splice {
+                return self.found.push(splice);
+            }
+        }
+        match program.ast.stmt(stmt).kind {
+            StmtKind::Block(ref items) => items.iter().for_each(|&item| self.statement(item, scope, true)),
+            StmtKind::If { .. } => program.branches(stmt).into_iter().for_each(|it| self.statement(it, scope, false)),
+            StmtKind::For { body, .. } | StmtKind::While { body, .. } | StmtKind::DoWhile { body, .. } => {
+                self.statement(body, scope, false)
+            }
+            StmtKind::Directive { directive, body: Some(body) } => {
+                let directive = &program.ast.directives[directive];
+                let shares = [Leaf::Distribute, Leaf::For, Leaf::Loop].into_iter().any(|leaf| directive.has(leaf));
+                match program.ast.stmt(body).kind {
+                    StmtKind::For { body, .. } if shares => {
+                        // What a team runs beside its parallel loops is one thread's, whatever its form.
+                        let is_teams = self.site.analysis.effects(Node::Stmt(body)).forks;
+                        self.statement(body, (!is_teams).then_some(body), false)
+                    }
+                    StmtKind::For { body, .. } if directive.has(Leaf::Simd) => self.statement(body, scope, false),
+                    _ if [Leaf::Target, Leaf::Teams, Leaf::Parallel].into_iter().any(|leaf| directive.has(leaf)) => {
+                        self.statement(body, None, false)
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+}

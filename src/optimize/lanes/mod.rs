@@ -1,0 +1,244 @@
+//! Lanes: a few lanes of a warp run each iteration of the grid's loop together, and share its inner loops.
+//!
+//! ```c
+//! for (i ...) {                               for (i = thread / 8; ...) {
+//!   float sum = 0;                              float sum = 0;                       // every lane
+//!   for (j ...) sum += a[i * n + j];            for (j = lane; ...; j += 8) ...      // coalesced
+//!   y[i] = sum;                                 if (lane == 0) y[i] = sum;
+//! }                                           }
+//! ```
+//!
+//! That coalesces loops along rows, and gives loops down columns more threads. The lanes compute the terms of a
+//! floating-point sum in parallel and then add them in their order, so its value stays the same. The loops may stand
+//! under conditions and in other loops, which every lane then follows.
+
+mod division;
+pub mod rows;
+mod sharing;
+
+use super::nest::Nest;
+use super::pass::{Pass, Refusal};
+use super::{axes, loops, restrict};
+use crate::analysis::jumps;
+use crate::ir::code::Value;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::{self, LaneLoop, Mapping, Node};
+use crate::syntax::ast::{BinaryOp, StmtId};
+pub use division::divide_work;
+use sharing::{Position, Sharing};
+
+/// Every device's warp has this many lanes, or a multiple.
+pub const WARP: i128 = 32;
+/// Each lane adds all terms of an ordered sum, so few lanes share one. Eight still cover a sector of memory.
+const ORDERED_LANES: i128 = 8;
+/// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
+const TERMS: i128 = 64;
+const SECTOR_BYTES: u64 = 32;
+/// A shorter inner loop would leave most lanes idle.
+const LEAST_ROW: i128 = 16;
+const LEAST_COLUMN: i128 = 64;
+
+/// With fewer than a quarter of the threads that fill the device, even a loop that only computes has to wait.
+const FEW_THREADS: i128 = WARP / 4;
+
+/// How a thread's inner loops go through memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    /// From each element to the next, far from those of the neighbouring threads.
+    Rows,
+    /// Beside the neighbouring threads, in elements of this size.
+    Columns(u64),
+    /// Through the same elements as all other threads, as in an n-body step.
+    Together,
+}
+
+/// For loops along rows or down columns.
+pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
+    let direction = direction(nest, plan).filter(|&it| it != Direction::Together)?;
+    share(nest, plan.clone(), direction).inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
+}
+
+/// For loops that suit one thread, where the grid has too few iterations. `usual` is the version for enough of them.
+pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut Plan<'a>>) -> Option<Plan<'a>> {
+    let direction = direction(nest, plan).filter(|&it| it == Direction::Together)?;
+    let mut version = share(nest, plan.clone(), direction).ok()?;
+    if let Some(usual) = usual {
+        // Lanes that add their terms in order cost more, so they only take what leaves multiprocessors with no block.
+        if nest.settings.reorders_sums {
+            usual.checks.push(Check::Fills(nest.host.estimate(&plan.axes()[0])? / Value::Int(FEW_THREADS)));
+        }
+        usual.remarks.extend(version.remarks.pop());
+        (version.suffix, version.remarks) = ("_small", Vec::new());
+    }
+    Some(version)
+}
+
+/// The accesses that move with some inner loops, by their direction.
+#[derive(Default)]
+struct Tally {
+    rows: usize,
+    columns: Vec<u64>,
+    together: usize,
+}
+
+impl Tally {
+    fn of<'l>(nest: &Nest, plan: &Plan, loops: impl IntoIterator<Item = &'l ir::Loop>) -> Self {
+        let (summary, mut tally) = (&nest.summary, Self::default());
+        let Some(axis) = plan.axes().last().map(|axis| axis.stmt) else { return tally };
+        for inner in loops.into_iter().filter(|inner| !is_short(nest, inner)) {
+            let id = inner.header.stmt;
+            let starts_apart =
+                summary.range(id).is_none_or(|range| range.low.atoms().any(|atom| summary.varies(atom, axis)));
+            for access in nest.accesses_in(inner.header.body).filter(|access| summary.moves(&access.place, id)) {
+                if summary.walks_in_rows(&access.place, axis) {
+                    tally.columns.extend(nest.program.size_of(nest.program.ty(access.expr)));
+                } else if !summary.moves(&access.place, axis) && !starts_apart {
+                    tally.together += 1;
+                } else if summary.walks(&access.place, id) {
+                    tally.rows += 1;
+                }
+            }
+        }
+        tally
+    }
+}
+
+/// The loops that lanes would share: the outermost ones, unless only a loop inside one walks along rows.
+fn chosen_loops<'n>(nest: &Nest, plan: &Plan, nodes: &'n [Node]) -> Vec<&'n ir::Loop> {
+    let choose = |node: &'n Node| {
+        let inside = chosen_loops(nest, plan, node.children());
+        let Node::Loop(inner) = node else { return inside };
+        let (own, deeper) = (Tally::of(nest, plan, [&**inner]), Tally::of(nest, plan, inside.iter().copied()));
+        match own.rows == 0 && own.columns.is_empty() && deeper.rows > 0 {
+            true => inside,
+            false => Vec::from_iter((!is_short(nest, inner)).then_some(&**inner)),
+        }
+    };
+    nodes.iter().flat_map(choose).collect()
+}
+
+/// The grid's body, with each `if` opened up that the lanes cannot treat as one statement.
+fn opened_body(nest: &Nest, plan: &Plan) -> Option<Vec<Node>> {
+    let is_mixed = |stmt| {
+        let is_own = |&variable: &_| !nest.declares(stmt, variable) && nest.reduction(variable).is_none();
+        nest.accesses_in(stmt).any(|access| access.stores)
+            && (nest.changed(stmt).iter().any(is_own) || !jumps::crossing(nest.program, stmt).is_empty())
+    };
+    Some(nest.with_branches(&plan.grid.as_ref()?.body, &|stmt| nest.program.repeats(stmt) || is_mixed(stmt), 0))
+}
+
+/// None if lanes would gain nothing.
+fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
+    let body = opened_body(nest, plan)?;
+    let Tally { rows, columns, together } = Tally::of(nest, plan, chosen_loops(nest, plan, &body));
+    match columns.iter().min() {
+        _ if rows > columns.len() => Some(Direction::Rows),
+        _ if plan.axes().len() > 1 => None,
+        Some(&size) => Some(Direction::Columns(size)),
+        None => (together > 0).then_some(Direction::Together),
+    }
+}
+
+fn is_short(nest: &Nest, inner: &ir::Loop) -> bool {
+    loops::constant_count(nest.program, &inner.header).is_some_and(|count| count < LEAST_ROW)
+}
+
+fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Plan<'a>, Refusal> {
+    let (grid, body) = (plan.grid.clone().zip(opened_body(nest, &plan)))
+        .filter(|_| nest.settings.is_cuda_like)
+        .ok_or("the back end has no operations on a warp's lanes")?;
+    if ir::statements(&grid.body).is_none() || !axes::are_rectangular(nest, plan.axes()) {
+        return Err("the inner loops have been rewritten".into());
+    }
+    let chosen = chosen_loops(nest, &plan, &body).into_iter().map(|inner| inner.whole).collect();
+    let mut body = Rewrite { nest, plan: &mut plan, chosen, direction }.nodes(&body, &Position::default())?;
+    let lanes = choose_sizes(nest, &mut plan, ir::lane_loops(&mut body), direction)?;
+    let body = divide_work(nest, body, Pass::Lanes)?;
+    loops::require_threads(nest.program, &mut plan, WARP, WARP)?;
+    restrict::exchange(nest, &mut plan);
+    plan.drop_parallel();
+    let when = if direction == Direction::Rows { "" } else { ", if the grid's own iterations do not fill the device" };
+    plan.remarks.push(Pass::Lanes.made(format!("{lanes} lanes of a warp share each inner loop{when}")));
+    plan.grid = Some(ir::Grid { body, is_rewritten: true, mapping: Mapping::Lanes(lanes), ..grid });
+    Ok(plan)
+}
+
+/// Turns the chosen loops into lane loops.
+struct Rewrite<'r, 'a> {
+    nest: &'r Nest<'r>,
+    plan: &'r mut Plan<'a>,
+    chosen: Vec<StmtId>,
+    direction: Direction,
+}
+
+impl Rewrite<'_, '_> {
+    fn nodes(&mut self, nodes: &[Node], around: &Position) -> Result<Vec<Node>, Refusal> {
+        let (nest, direction, mut rewritten) = (self.nest, self.direction, Vec::new());
+        for (at, node) in nodes.iter().enumerate() {
+            let mut position = around.clone();
+            position.later.push(nodes[at + 1..].iter().filter_map(Node::stmt).collect());
+            rewritten.push(match node {
+                Node::Loop(inner) if self.chosen.contains(&inner.whole) => {
+                    Node::Lanes(Box::new(Sharing { nest, inner, position: &position, direction }.lane_loop(self.plan)?))
+                }
+                Node::Loop(inner)
+                    if self.chosen.iter().any(|&it| nest.tokens(inner.whole).contains(nest.tokens(it))) =>
+                {
+                    position.enclosing.push(inner.header.stmt);
+                    position.later.push(vec![inner.whole]);
+                    Node::Loop(Box::new(ir::Loop { body: self.nodes(&inner.body, &position)?, ..(**inner).clone() }))
+                }
+                Node::Loop(inner) => Node::Statement(inner.whole),
+                Node::Branch(stmt, branches) => Node::Branch(*stmt, self.nodes(branches, &position)?),
+                Node::Block(inner) => Node::Block(self.nodes(inner, &position)?),
+                other => other.clone(),
+            });
+        }
+        Ok(rewritten)
+    }
+}
+
+/// Returns the number of lanes, and makes the launch check that the sizes suit it.
+fn choose_sizes(
+    nest: &Nest,
+    plan: &mut Plan,
+    mut loops: Vec<&mut LaneLoop>,
+    direction: Direction,
+) -> Result<i128, Refusal> {
+    let program = nest.program;
+    let first = loops.first().map(|each| each.shared.nest[0].clone()).ok_or("the inner loops are short")?;
+    let length = nest.host.estimate(&first);
+    let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
+    let threads = nest.host.estimate(&plan.axes()[0]).filter(|_| length.is_some());
+    let threads = || threads.ok_or("the bounds are not known at the launch");
+    let (lanes, least) = match direction {
+        Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),
+        // Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
+        Direction::Rows if length.is_none() => (WARP / 2, LEAST_ROW),
+        Direction::Rows => (WARP, LEAST_ROW),
+        Direction::Columns(size) => {
+            plan.checks.push(Check::LeavesIdle(threads()? / Value::Int(WARP)));
+            (WARP / i128::from((SECTOR_BYTES / size.clamp(4, 8)).next_power_of_two()), LEAST_COLUMN)
+        }
+        Direction::Together => {
+            plan.checks.push(Check::LeavesIdle(threads()? / Value::Int(FEW_THREADS)));
+            (ORDERED_LANES, LEAST_COLUMN)
+        }
+    };
+    for each in &mut loops {
+        let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(TERMS).min(TERMS);
+        let is_wide =
+            each.accumulators.iter().any(|it| it.has_wide_terms || program.size_of(it.target.ty(program)) > Some(4));
+        each.is_long = length.is_some() && count == TERMS;
+        each.turns = if length.is_some() { ((count + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 }) } else { 4 };
+    }
+    match (loops::constant_count(program, &first), length) {
+        (Some(count), _) if count < least => return Err("the inner loops are short".into()),
+        (None, Some(length)) => {
+            plan.checks.push(Check::Holds(length.binary(BinaryOp::GreaterEqual, Value::Int(least))))
+        }
+        _ => {}
+    }
+    Ok(lanes)
+}

@@ -1,0 +1,215 @@
+// Checks fail: by_hand 3
+#include "passes.h"
+#include "normalize.h"
+#include <string.h>
+
+#define SIZE 6000
+static float a[SIZE], b[SIZE], c[SIZE];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+static float dot(size_t m, const float *a, const float *b) {
+  float sum = 0;
+  // The terms are exact.
+  for (size_t k = 0; k < m; k++) sum += a[k] * b[k];
+  return sum;
+}
+
+/* It changes its parameters, and what the caller read its count from. */
+static void shift(int count, float *row, int *counts) {
+  *counts = 0;
+  for (int k = count; k > 0; k--, count--) row[k] = row[count - 1];
+}
+
+static float until_zero(int m, const float *row) {
+  for (int k = 0; k < m; k++)
+    if (row[k] == 0) return k;
+  return m;
+}
+
+static void functions(int n, int m, const float *a, const float *b, float *c) {
+  // Normalize: yes, `dot`
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) c[i] = dot(m, a + i * m, b) / (1 + dot(m, b, b));
+  // Normalize: yes, `distance`
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) c[n + i * n + j] = distance(m, &a[i * m], &b[j * m]);
+  // Normalize: yes, `shift`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int count[1] = {i % 7};
+    if (i % 2) shift(count[0], c + 8 * i, count);
+    else c[8 * i] = count[0];
+  }
+  /* These stay calls: one may not be made, and the other returns from its loop. */
+  // Stream: yes
+  LOOP
+  for (int i = 0; i < n; i++) c[i] += i % 2 ? dot(m, a + i * m, b) : until_zero(m, a + i * m);
+}
+
+#define WEIGHT 2
+static float weighted(int m, const float *row) {
+  float sum = 0;
+  for (int k = 0; k < m; k++) sum += WEIGHT * row[k];
+  return sum;
+}
+#undef WEIGHT
+#define WEIGHT 3
+
+enum { BIAS = 5 };
+static float biased(int m, const float *row) {
+  float sum = BIAS;
+  for (int k = 0; k < m; k++) sum += row[k];
+  return sum;
+}
+
+#define FOR_ROWS(statement) LOOP for (int i = 0; i < n; i++) { statement; }
+#define TWICE(x) ((x) + (x))
+
+/* A macro and an enumerator mean something else at the call, so those two functions stay calls. */
+static void other_meanings(int n, int m, const float *a, float *c) {
+  const int BIAS = 70;
+  // Stream: no
+  LOOP
+  for (int i = 0; i < n; i++) c[i] = weighted(m, a + i * m) + WEIGHT;
+  // Stream: no
+  LOOP
+  for (int i = 0; i < n; i++) c[n + i] = biased(m, a + i * m) + BIAS;
+  // Normalize: yes, `dot`
+  FOR_ROWS(c[2 * n + i] = TWICE(dot(m, a + i * m, a)))
+}
+
+typedef struct { int columns; float *cells; } Matrix;
+static float get(Matrix m, int i, int j) { return m.cells[i * m.columns + j]; }
+static float at(const float *cells, int m, int i, int j) { return cells[i * m + j]; }
+static void set(float *cells, int m, int i, int j, float value) { cells[i * m + j] = value; }
+
+static void accessors(int n, int m, float *a, float *c) {
+  // Normalize: yes, `set`
+  // Transpose: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) set(c, n, j, i, at(a, m, i, j));
+  // Normalize: yes, `get`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    const Matrix whole = {m, a};
+    for (int j = 0; j < m; j++) c[i] += get(whole, i, j);
+  }
+}
+
+static void advancing(int n, int m, const float *a, const float *b, float *c) {
+  // Normalize: yes, `row` and `column`
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      const float *row = a + i * m, *column = b + j;
+      float sum = 0;
+      for (int k = 0; k < m; k++) {
+        sum += *row++ * *column;
+        column += n;
+      }
+      c[i * n + j] = sum;
+    }
+  // Normalize: yes, `to` and `from`
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int to = i * n, from = i * m + m;
+    for (int j = 2; j < n / 2; j++, to++) c[to] += a[--from];
+  }
+  /* One index advances only in some iterations, and the other is read after the loop. */
+  // Deepen: no
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int kept = i * n, all = i * m;
+    for (int j = 0; j < m / 2; j++, all++)
+      if (a[all] > 3) c[kept++] = j;
+    c[kept] = all;
+  }
+}
+
+static void copies(int n, int m, const float *a, float *c) {
+  // Normalize: yes, `memcpy`
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) memcpy(&c[i * (m + 1)], a + i * m, m * sizeof *a);
+  // Normalize: yes, `memset`
+  LOOP
+  for (int i = 0; i < n; i++) memset(c + i * (m + 1), 0, sizeof(float) * (i % m));
+  // Stream: no, `memset`
+  LOOP
+  for (int i = 0; i < n; i++) memset(c + i * (m + 1) + 1, 0x40, m / 2 * sizeof(float));
+}
+
+static void in_c89(int n, int m, const float *a, const float *b, float *c) {
+  int i, j, k, start;
+  const float *row;
+  // Normalize: yes, `row` and `start`
+  // Tile: yes
+#pragma omp target teams distribute parallel for private(j, k, row, start)
+  for (i = 0; i < n; i++) {
+    row = a + i * m;
+    start = i * n;
+    for (j = 0; j < n; j++)
+      for (k = 0; k < m; k++) c[start + j] += row[k] * b[k * n + j];
+  }
+  // Normalize: yes, `from`
+#pragma omp target teams distribute parallel for collapse(2)
+  for (i = 0; i < n; i++)
+    for (j = 0; j < m; j++) {
+      int to, one = 1, from;
+      from = i * m + j;
+      to = j * n;
+      to += i;
+      c[to] += a[from] + one;
+    }
+}
+
+/* With two negative factors the rows count down from zero. */
+static void by_hand(int rows, int columns, const float *a, float *c) {
+  const int total = rows * columns;
+  // Normalize: yes, loops over `i` and `j`
+  // Transpose: yes
+  LOOP
+  for (int t = 0; t < total; t++) {
+    const int i = t / columns, j = t - i * columns;
+    c[3000 + j * 50 + i] = a[t];
+  }
+}
+
+static void changed_factor(int rows, int columns, float *c) {
+  const int total = rows * columns;
+  rows += 5;
+  // Stream: yes
+  LOOP
+  for (int t = 0; t < total; t++) {
+    const int i = t / columns, j = t % columns;
+    c[t] += i * j + rows;
+  }
+}
+
+#define CASE(call)                              \
+  FILL(a, SIZE, 0);                             \
+  FILL(b, SIZE, 1);                             \
+  FILL(c, SIZE, 2);                             \
+  _Pragma("omp target data map(a, b, c)") call; \
+  SHOW(#call, c, SIZE)
+
+int main(void) {
+  CASE(functions(70, 40, a, b, c));
+  CASE(other_meanings(70, 40, a, c));
+  CASE(accessors(70, 40, a, c));
+  CASE(advancing(70, 40, a, b, c));
+  CASE(copies(70, 40, a, c));
+  CASE(in_c89(70, 40, a, b, c));
+  CASE(by_hand(45, 40, a, c));
+  CASE(by_hand(-45, -40, a, c));
+  CASE(by_hand(45, -40, a, c));
+  CASE(by_hand(-45, 40, a, c));
+  CASE(by_hand(45, 0, a, c));
+  CASE(changed_factor(45, 40, c));
+}

@@ -1,0 +1,77 @@
+// Checks fail: along_rows 1, down_columns 1
+#include "passes.h"
+
+#define SIZE 12000
+static float a[SIZE], c[SIZE];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+/* A sweep forwards that stores what it has not loaded, and one backwards that looks both ways. */
+static void along_rows(int n, int m, const float *a, float *c) {
+  // Window: yes, `a` and `c`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float *row = c + i * m;
+    row[0] = row[1] = i;
+    for (int j = 2; j < m; j++) row[j] = (row[j - 1] - row[j - 2]) / 2 + a[i * m + j];
+    row[m - 1] += 1;
+    for (int j = m - 2; j > 0; j--) row[j] += (row[j + 1] + row[j - 1]) / 4 - a[i * m + j];
+    row[0] = row[1];
+  }
+}
+
+static void rows_left_alone(int n, int m, float *c) {
+  // Lanes: no
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++)
+      if (j % 3) c[i * m + j] += c[i * m + j - 1];
+  // Lanes: no
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m; j++) {
+      c[i * m + j] += 1;
+      c[i * m + j - 1] += c[i * m + j];
+    }
+}
+
+static void down_columns(int levels, int n, const float *a, float *c) {
+  // Carry: yes, `c`
+  LOOP
+  for (int j = 0; j < n; j++) {
+    for (int k = 1; k < levels; k++) {
+      const int at = k * n + j;
+      c[at] = c[at - n] / 2 + a[at];
+    }
+    for (int k = levels - 2; k >= 0; k--) c[k * n + j] -= c[(k + 1) * n + j] / 4;
+  }
+}
+
+/* One loop reaches two elements back, and the other skips some stores. */
+static void columns_left_alone(int levels, int n, float *c) {
+  // Lanes: no
+  LOOP
+  for (int j = 0; j < n; j++) {
+    for (int k = 2; k < levels; k++) c[k * n + j] = (c[(k - 1) * n + j] + c[(k - 2) * n + j]) / 2;
+    for (int k = 1; k < levels; k++) {
+      const float last = c[(k - 1) * n + j];
+      if (k % 3) c[k * n + j] = last + 1;
+    }
+  }
+}
+
+#define CASE(call)                           \
+  FILL(a, SIZE, 0);                          \
+  FILL(c, SIZE, 2);                          \
+  _Pragma("omp target data map(a, c)") call; \
+  SHOW(#call, c, SIZE)
+
+int main(void) {
+  CASE(along_rows(100, 77, a, c));
+  CASE(along_rows(65, 35, a, c));
+  CASE(along_rows(100, 77, c, c));
+  CASE(rows_left_alone(100, 77, c));
+  CASE(down_columns(29, 150, a, c));
+  CASE(down_columns(1, 150, a, c));
+  CASE(down_columns(29, 150, c, c));
+  CASE(columns_left_alone(29, 150, c));
+}
