@@ -26,7 +26,7 @@ pub fn declare(site: Site, scope: StmtId, block: StmtId) -> Option<Splice> {
         let variable = program.model.referent(target).filter(|_| is_nest && program.is_pure(value))?;
         let rest = TokenRange::new(program.ast.stmt(item).tokens.end, tokens.end);
         let is_movable =
-            is_own(site, scope, items, variable) && is_set_once(program, scope, variable, program.at(target), rest);
+            is_own(site, items, variable) && is_set_once(program, site.region.body, variable, program.at(target), rest);
         Some((variable, (program.at(target), declaration_of(site, variable).filter(|_| is_movable)?)))
     };
     let (variables, mut replacements): (Vec<SymbolId>, Vec<Replacement>) = items.iter().filter_map(assigned).unzip();
@@ -41,20 +41,18 @@ pub fn declare(site: Site, scope: StmtId, block: StmtId) -> Option<Splice> {
 }
 
 /// Whether each iteration has its own: a clause makes it private, or the block declares it with no value.
-fn is_own(site: Site, scope: StmtId, items: &[StmtId], variable: SymbolId) -> bool {
+fn is_own(site: Site, items: &[StmtId], variable: SymbolId) -> bool {
     let (program, symbol) = (site.program, site.program.symbol(variable));
     let is_here = |&item: &StmtId| {
         let stmt = program.ast.stmt(item);
         matches!(stmt.kind, StmtKind::Declaration(_)) && stmt.tokens.holds(symbol.token)
     };
     let innermost = site.region.spine.iter().flat_map(|it| &it.privates).rfind(|it| it.symbol == variable);
-    let is_private = innermost.is_some_and(|it| !it.first && !it.writes_original())
-        && program.ast.stmt(site.region.body).tokens.contains(program.ast.stmt(scope).tokens)
-        && site.region.spine.last().is_some_and(|it| !it.kind.nest().is_empty());
+    let is_private = innermost.is_some_and(|it| !it.first && !it.writes_original());
     is_private || items.iter().any(is_here) && program.initializer(variable).is_none() && !program.is_static(variable)
 }
 
-/// Whether the loop sets the variable only at `target`, names it otherwise only in `rest`, and finds elements with it.
+/// Whether the region sets the variable only at `target`, names it otherwise only in `rest`, and finds elements with it.
 fn is_set_once(program: Program, scope: StmtId, variable: SymbolId, target: TokenRange, rest: TokenRange) -> bool {
     let (root, mut is_address) = (Node::Stmt(scope), program.symbol(variable).ty.is_pointer());
     let is_misused = program.any_expr(root, |expr| {

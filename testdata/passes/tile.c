@@ -185,7 +185,7 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
   GRID
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {
-      if (j > i) continue;
+      if (j % 5 == 0) continue;
       for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
     }
   // Tile: no, `thread_limit`
