@@ -12,6 +12,8 @@ pub struct Dialect {
     pub kernel: &'static str,
     /// What stands around the size of the teams, for a kernel that has one size and needs many registers.
     pub bounds: [&'static str; 2],
+    /// The bounds may also say how many teams a multiprocessor is to hold.
+    pub bounds_teams: bool,
     /// What marks a kernel whose threads may wait for a lock outside a turn.
     pub waits_for_locks: &'static str,
     /// With a space after it.
@@ -31,7 +33,8 @@ pub struct Dialect {
 /// HIP's too.
 pub const CUDA: Dialect = Dialect {
     kernel: "static __global__ void",
-    bounds: ["__launch_bounds__(", ", 2)"],
+    bounds: ["__launch_bounds__(", ")"],
+    bounds_teams: true,
     waits_for_locks: "O2C_WAITS_FOR_LOCKS",
     function: "static __device__ ",
     shared: "__shared__",
@@ -46,6 +49,7 @@ pub const CUDA: Dialect = Dialect {
 pub const OPENCL: Dialect = Dialect {
     kernel: "__kernel void",
     bounds: ["__attribute__((work_group_size_hint(", ", 1, 1)))"],
+    bounds_teams: false,
     // A helper marks every kernel that takes a lock at all.
     waits_for_locks: "",
     // PoCL lets all work-groups share a local variable that is passed to a `static` function.

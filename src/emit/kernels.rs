@@ -87,11 +87,10 @@ pub fn kernel<'a>(
 
 pub fn signature(common: Common, kernel: &Kernel, name: &KernelName, parameters: &[String], end: &str) -> String {
     let ([open, close], start) = (common.dialect.bounds, common.dialect.kernel);
-    match &kernel.mapping {
-        Some(Mapping::Tiles(tiling)) => format!(
-            "{start} {open}{}{}\n{}",
-            tiling.threads(),
-            if tiling.is_heavy() { ")" } else { close },
+    match kernel.mapping.as_ref().and_then(Mapping::bounds) {
+        Some((threads, teams)) => format!(
+            "{start} {open}{threads}{}{close}\n{}",
+            if teams > 1 && common.dialect.bounds_teams { format!(", {teams}") } else { String::new() },
             list(&format!("{}(", name.kernel), parameters, end, 0)
         ),
         _ if kernel.body.locking >= Locking::Waiting && !common.dialect.waits_for_locks.is_empty() => {

@@ -71,6 +71,8 @@ pub struct Windows {
     pub windows: Vec<Window>,
     /// A variable on which the lengths of the inner loops depend, and its usual values, which get code of their own.
     pub usual: Option<(SymbolId, Vec<i128>)>,
+    /// How many blocks a multiprocessor is to hold, though that code is unrolled.
+    pub resident: Option<i128>,
     /// The guards of the windows with no free counters. In most boxes they hold throughout.
     pub conditions: Vec<Guard>,
     pub strips: Option<Strips>,
@@ -224,6 +226,16 @@ pub struct Element {
 impl Mapping {
     /// The size of a block, for the mappings whose code depends on it.
     pub const THREADS: i128 = 256;
+
+    /// For code that would take all the registers that it can get: the size of a block, and how many blocks a
+    /// multiprocessor is to have room for.
+    pub fn bounds(&self) -> Option<(i128, i128)> {
+        match self {
+            Self::Tiles(tiling) => Some((tiling.threads(), if tiling.is_heavy() { 1 } else { 2 })),
+            Self::Windows(windows) => windows.resident.map(|blocks| (windows.block, blocks)),
+            _ => None,
+        }
+    }
 }
 
 impl Columns {

@@ -1,7 +1,7 @@
 //! Where each of the user's variables is in device code.
 
 use crate::ir::Bins;
-use crate::ir::code::{Value, VariableId};
+use crate::ir::code::{Step, Value, VariableId};
 use crate::offload::construct::Operator;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -19,6 +19,8 @@ pub struct Environment {
     pub evaluated: FxHashMap<ExprId, Value>,
     /// Declarations whose variables only those expressions name.
     pub dropped: Vec<StmtId>,
+    /// Steps that go before a statement of the user's.
+    pub prologues: FxHashMap<StmtId, Vec<Step>>,
     /// The counters of loops that were fused into the grid's axes, each with its axis's.
     pub aliases: Vec<(SymbolId, SymbolId)>,
     /// Reduced arrays with no copies, whose updates are atomic instead.

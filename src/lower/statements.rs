@@ -129,6 +129,7 @@ impl Lowering<'_, '_> {
     /// What stands for a statement that cannot stay as it is.
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
+            _ if let Some(first) = self.env.prologues.remove(&stmt) => Some([first, self.statement(stmt)].concat()),
             _ if self.env.dropped.contains(&stmt) => Some(Vec::new()),
             StmtKind::If { condition, then, otherwise }
                 if let Some(&Value::Int(known)) = self.env.evaluated.get(&condition) =>

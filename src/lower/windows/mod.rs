@@ -10,7 +10,7 @@ use crate::ir::build::{array, converted, counted, digit, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
-use crate::ir::{Grid, Side, Window, Windows};
+use crate::ir::{Grid, Node, Side, Window, Windows, descendants};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -160,6 +160,7 @@ impl Lowering<'_, '_> {
         for (window, array) in block.windows() {
             let loops = block.spans(&window.loops);
             let slot = window.sides.iter().fold(array, |slot, side| slot.at(self.subscript(side, &offsets, &loops)));
+            let slot = if is_inside.is_some() { self.before_guards(grid, window, slot) } else { slot };
             slots.extend(window.loads.iter().map(|&load| (load, slot.clone())));
         }
         let counters = axes.iter().zip(&offsets).map(|(axis, offset)| axis.at(offset.clone())).collect();
@@ -181,6 +182,25 @@ impl Lowering<'_, '_> {
             true => unrolled_while(turn, mapping.turns, is_real, steps),
             false => vec![Step::If(is_real, steps)],
         }
+    }
+
+    /// Every slot has a value, so it can be read before the guards of its innermost loop. The device compiler then
+    /// needs no branch for a term, and shares a slot's load among a thread's turns.
+    fn before_guards(&mut self, grid: &Grid, window: &Window, slot: Value) -> Value {
+        let (program, ty) = (self.program, self.program.ty(window.loads[0]));
+        let is_rewritten = |node: &&Node| matches!(node, Node::Loop(inner) if inner.is_rewritten);
+        let is_plain = ty.is_scalar() && !descendants(&grid.body).iter().any(is_rewritten);
+        let is_guarded = |body: &StmtId| {
+            window.guards.iter().any(|&(guard, _)| program.ast.stmt(*body).tokens.contains(program.at(guard)))
+        };
+        let body = window.loops.last().map(|each| each.body).filter(|body| is_plain && is_guarded(body));
+        let first = body.map(|body| program.statements(body)[0]);
+        // An `unroll` pragma has to stay next to its loop.
+        let Some(first) = first.filter(|&first| self.comments(first).is_some()) else { return slot };
+        let mut steps = Vec::new();
+        let value = self.keep(Name::After(window.base, "value"), &ty.unqualified(), slot, &mut steps);
+        self.env.prologues.entry(first).or_default().extend(steps);
+        value
     }
 
     /// An inner loop, whose length the launch has checked.

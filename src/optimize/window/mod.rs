@@ -72,6 +72,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 windows,
                 conditions,
                 usual: None,
+                resident: None,
                 strips: None,
                 strides: false,
             },
@@ -156,6 +157,9 @@ fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result
         }
     }
     mapping.usual = if let ([only], 2..) = (&checked[..], plan.axes().len()) { usual_values(nest, only) } else { None };
+    // The device compiler would keep all 49 weights of a 7 x 7 filter and their pixels in registers.
+    let term_bytes: u64 = mapping.windows.iter().filter_map(|it| program.size_of(program.ty(it.loads[0]))).sum();
+    mapping.resident = mapping.usual.as_ref().filter(|_| term_bytes <= 8).map(|_| 4);
     finish(nest, plan, mapping)
 }
 

@@ -67,6 +67,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             conditions: Vec::new(),
             strips: None,
             usual: None,
+            resident: None,
             strides: false,
         };
         let length = lengths.into_iter().find(|&length| {
