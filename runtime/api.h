@@ -353,7 +353,7 @@ typedef struct {
   o2c_count o2c_extents[3];                    /* of O2C_SPAN and O2C_EACH: the iterations along x, y and z */
 } o2c_grid;
 enum { O2C_UNKNOWN = -0x7fffffff };
-enum { O2C_COVER, O2C_TEAMS, O2C_ONE_TEAM, O2C_SPAN, O2C_EACH };
+enum { O2C_COVER, O2C_TEAMS, O2C_ONE_TEAM, O2C_SPAN, O2C_EACH, O2C_LANES };
 
 static __inline__ o2c_grid o2c_make_grid(int o2c_shape, o2c_count o2c_teams, o2c_count o2c_threads) {
   o2c_grid o2c_result = {0, 0, 0, 0, 0, 0, 1, {1, 1, 1}};
@@ -369,6 +369,8 @@ static __inline__ o2c_count o2c_times(o2c_count o2c_outer, o2c_count o2c_inner) 
 }
 /* A thread for each iteration. Zero or fewer iterations still launch one team. */
 #define o2c_cover(o2c_work) o2c_make_grid(O2C_COVER, O2C_UNKNOWN, o2c_work)
+/* The same for a kernel whose teams may have fewer warps than o2c_num_threads says. */
+#define o2c_cover_lanes(o2c_work) o2c_make_grid(O2C_LANES, O2C_UNKNOWN, o2c_work)
 static __inline__ o2c_grid o2c_make_box(int o2c_shape, o2c_count o2c_x, o2c_count o2c_y, o2c_count o2c_z) {
   const int o2c_is_known = o2c_shape == O2C_EACH || (o2c_x != O2C_UNKNOWN && o2c_y != O2C_UNKNOWN && o2c_z != O2C_UNKNOWN);
   o2c_grid o2c_result = o2c_make_grid(o2c_shape, O2C_UNKNOWN, o2c_is_known ? o2c_times(o2c_times(o2c_x, o2c_y), o2c_z) : (o2c_count)O2C_UNKNOWN);

@@ -126,6 +126,10 @@ impl CDialect {
         self.state(Setting::ReorderedSums) == Some(true)
     }
 
+    pub fn has_strict_aliasing(&self) -> bool {
+        self.state(Setting::LooseAliasing) != Some(true)
+    }
+
     pub fn uses_blas(&self) -> bool {
         self.state(Setting::Blas) == Some(true)
     }

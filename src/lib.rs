@@ -168,7 +168,7 @@ fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -
         found.0.clear();
     }
     if optimizes && !is_first_release && stage != Some(Stage::Literal) && round < normalize::MOST_ROUNDS {
-        let splices = normalize::splices(&analysis);
+        let splices = normalize::splices(&analysis, settings.has_strict_aliasing);
         if !splices.is_empty() {
             return Some(Outcome::Rewrite(splices));
         }

@@ -63,6 +63,13 @@ static o2c_size o2c_work(o2c_count iterations) {
   return iterations == O2C_UNKNOWN ? 0 : iterations < 1 ? 1 : (o2c_size)iterations;
 }
 
+/* Halves the teams' size until each multiprocessor has one. */
+static o2c_size o2c_spread_threads(const o2c_device *device, o2c_size work, o2c_size threads) {
+  while (work && threads / 2 >= O2C_FEWEST_THREADS && threads / 2 % device->warp == 0 && work / threads < device->multiprocessors)
+    threads /= 2;
+  return threads;
+}
+
 /* For a launch without num_threads. A program that sets a limit expects teams of that size. */
 static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *loaded, const o2c_grid *grid,
                                     o2c_size teams, o2c_size limit) {
@@ -70,8 +77,7 @@ static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *
   if (o2c_wants_threads(grid)) {
     if (limit || !work) return threads;
     if (teams) work = o2c_divide_up(work, teams);
-    while (!teams && threads / 2 >= o2c_most(device->warp, O2C_FEWEST_THREADS) && work / threads < device->multiprocessors)
-      threads /= 2;
+    else threads = o2c_spread_threads(device, work, threads);
   } else if (!limit && !work) {
     return grid->o2c_shape == O2C_TEAMS ? O2C_USUAL_THREADS / 2 : O2C_USUAL_THREADS;
   } else if (!limit && grid->o2c_shape == O2C_ONE_TEAM) {
@@ -145,6 +151,7 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   o2c_shape shape;
   shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
   shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
+  if (grid->o2c_shape == O2C_LANES && !teams) shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), shape.threads);
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   if (!threads && appetite->most_threads)

@@ -16,6 +16,11 @@ static void grids(void) {
   EXPECT(o2c_begin(&region, 0, NULL, 0));
   GIVES(o2c_cover(1000000), O2C_NO_ARGS, 3907, 256);
   GIVES(o2c_cover(700), O2C_NO_ARGS, 11, 64);
+  GIVES(o2c_num_threads(o2c_cover(700), 256), O2C_NO_ARGS, 3, 256);
+  GIVES(o2c_num_threads(o2c_cover_lanes(700), 256), O2C_NO_ARGS, 11, 64);
+  GIVES(o2c_num_threads(o2c_cover_lanes(700), 192), O2C_NO_ARGS, 8, 96);
+  GIVES(o2c_num_threads(o2c_cover_lanes(1000000), 256), O2C_NO_ARGS, 3907, 256);
+  GIVES(o2c_num_teams(o2c_num_threads(o2c_cover_lanes(700), 256), 2), O2C_NO_ARGS, 2, 256);
   GIVES(o2c_cover(-5), O2C_NO_ARGS, 1, 32);
   GIVES(o2c_cover(O2C_UNKNOWN), O2C_NO_ARGS, 80, 256);
   GIVES(o2c_cover(1LL << 40), O2C_NO_ARGS, 65535, 256);

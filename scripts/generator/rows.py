@@ -94,8 +94,10 @@ def region(scope: Scope, make_part: Callable[[Row], str], by_rows: bool) -> str:
     row = Row(draw, scope.scene, name, element, counter, by_rows, holder, not draw.one_in(4))
     scope.scene.definitions.append(f"static long {name}(long i, long j, int stride) {{ return i * stride + j; }}")
     parts = [make_part(row) for _ in range(draw.pick([1, 1, 1, 2, 2, 3]))]
-    body = "\n".join([*row.opening, *parts])
-    words, clauses = draw.pick(DIRECTIVES), ["" if row.declares_counters else "private(j, k)"]
+    # Counters that their loops do not declare are private, or else the body declares them.
+    own = "" if row.declares_counters else draw.pick(["", f"{counter} j, k;", f"{counter} k = 0, unused, j = 0;"])
+    body = "\n".join([own, *row.opening, *parts])
+    words, clauses = draw.pick(DIRECTIVES), ["" if row.declares_counters or own else "private(j, k)"]
     if row.prefers_teams and "most" not in body and not draw.one_in(4):
         words = "target teams distribute"
     clauses += ["reduction(max: most) map(most)"] * ("most" in body)

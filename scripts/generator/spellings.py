@@ -20,6 +20,7 @@ def spellings(scope: Scope) -> str:
 @branch
 def part(row: Row) -> str:
     forms: list[Callable[[Row], str]] = [called, called, advancing, advancing, guarded, guarded, nested, copied]
+    forms += [counted, counted, bounded]
     return row.draw.pick([*forms, assigned, recurrence, recurrence, tally, extreme, in_parallel])(row)
 
 
@@ -76,6 +77,49 @@ def advancing(row: Row) -> str:
     forms += [f"{header} {target} += {load.format(step)};"] * 3 * ("=" not in step)
     later = draw.maybe(5, f" + {load.format('at')}")
     return f"{{\nelement sum = 0;\n{declaration}\n{draw.pick(forms)}\n{g}y[i] += sum{later};\n}}"
+
+
+def counted(row: Row) -> str:
+    """A loop along the line that counts with `while`, with a pointer or down to zero, or has two bounds."""
+    draw, g = row.draw, row.holder
+    target = draw.pick(["sum", "sum", "to[at - from]", "*to++"])
+    use, start = f"{target} += from[left];".replace("at - from", "left"), draw.pick(["0", "first", f"{g}ends[i] % 3"])
+    between = draw.pick(["", "", "first = 2;", "sum = 1;", f"{g}y[i] += 1;"])
+    skip, early = draw.maybe(5, "if (first++ % 4 == 1) continue;"), draw.maybe(6, "if (sum > 50) break;")
+    bound = draw.pick(["at < end", "at != end", f"at < from + {g}m"])
+    name = row.scene.fresh(row.scene.prefix + "_least")
+    row.scene.definitions.append(f"static inline int {name}(int u, int v) {{ return u < v ? u : v; }}")
+    limits = draw.pick([f"left < {g}m && left < first + 40", f"left < {name}({g}m, first + 40)"])
+    forms = [
+        f"left = {start};\n{between}\nwhile (left < {g}m) {{\n{skip}{early}\n{use}\nleft++;\n}}",
+        f"left = {start};\n{between}\nwhile (left < {g}m) {use.replace('from[left]', 'from[left++]')}"
+        if "to[" not in use
+        else f"left = {start};\n{between}\nfor (; left < {g}m; left += 2) {use}",
+        f"for (left = {start}; {limits}; left++{draw.maybe(5, ', first--')}) {use}",
+        f"while ({bound}) {{\n{skip}{early}\n{target} += *at;\nat++;\n}}",
+        f"for (const element *at = from, *end = at + {g}m; {bound}; ++at) {{\n{skip}\n{target} += *at;\n}}",
+        f"while ({draw.pick(['left--', 'left-- > 0'])}) {{\n{skip}\n{target} += *at;\nat++;\n}}",
+        f"for (int left = {g}m; left > 0; left--, at++) {target} += *at;",
+    ]
+    later = draw.pick(["", "", "", " + left", " + (at - from)"])
+    return f"""{{
+element sum = 0, *to = {g}out + i * stride;
+const element *from = {g}a + i * stride, *at = from, *end = from + {g}m;
+int first = 1;
+int left = {g}m;
+{draw.pick(forms)}
+{g}y[i] += sum{later};
+}}"""
+
+
+def bounded(row: Row) -> str:
+    """A loop whose bound is a local variable, which may change before it."""
+    draw, g = row.draw, row.holder
+    declaration = draw.pick([f"const int last = {g}m;", f"int all = {g}m + 1, last = all - 1;", f"int last = {g}ends[i];"])
+    change = "" if "const" in declaration else draw.maybe(4, "if (i % 2) last /= 2;")
+    loop = f"for (int j = 1; j <= last; j++) {row.own('out', 'j')} += {row.element('a', 'i', 'j')};"
+    block = f"{{\n{declaration}\n{change}\n{loop}\n}}"
+    return draw.pick([block, f"do {block} while (0);"])
 
 
 def guarded(row: Row) -> str:

@@ -72,6 +72,8 @@ pub struct Footprint {
 pub enum Work {
     /// For all threads of all teams.
     Cover(Option<Value>),
+    /// As `Cover`, for lanes that share iterations. Teams may have any whole warps up to `num_threads`.
+    Lanes(Option<Value>),
     /// For the threads along x, y and z, which stride over them.
     Span(Vec<Value>),
     /// As `Span`, for a kernel whose threads run one iteration each. These counts are exact.

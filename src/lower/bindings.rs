@@ -21,6 +21,8 @@ pub struct Environment {
     pub dropped: Vec<StmtId>,
     /// Steps that go before a statement of the user's.
     pub prologues: FxHashMap<StmtId, Vec<Step>>,
+    /// The counters that get their values from the grid. Where the loop's body declares one, that part of it goes.
+    pub axis_counters: Vec<SymbolId>,
     /// The counters of loops that were fused into the grid's axes, each with its axis's.
     pub aliases: Vec<(SymbolId, SymbolId)>,
     /// Reduced arrays with no copies, whose updates are atomic instead.

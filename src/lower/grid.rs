@@ -34,6 +34,7 @@ impl Lowering<'_, '_> {
         }
         let mut counters: Vec<SymbolId> = shared.nest.iter().map(|each| each.counter).collect();
         counters.extend(grid.aliases.iter().map(|&(alias, _)| alias));
+        self.env.axis_counters.clone_from(&counters);
         counters.extend(self.replaced_counters(&grid));
         self.env.aliases.clone_from(&grid.aliases);
         // The outermost bounds name the originals of any copies.

@@ -136,7 +136,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         Some(&Mapping::Lanes(lanes)) => {
             let teams =
                 host.count(shared).or_else(|| if let [only] = &shared.nest[..] { host.estimate(only) } else { None });
-            launch.work = Work::Cover(teams.map(|teams| Helper::Times.of([teams, Value::Int(lanes)])));
+            launch.work = Work::Lanes(teams.map(|teams| Helper::Times.of([teams, Value::Int(lanes)])));
             launch.num_threads =
                 plan.block_size.map(|size| Value::unchanged(size).least(Value::Int(Mapping::THREADS))).or(whole_block);
             (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });

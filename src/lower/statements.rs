@@ -62,10 +62,11 @@ impl Lowering<'_, '_> {
         let program = self.program;
         items.iter().any(|&item| {
             let StmtKind::Declaration(declaration) = program.ast.stmt(item).kind else { return false };
-            let mut names = program.ast.declarations[declaration]
-                .declarators
-                .iter()
-                .filter_map(|&id| program.ast.declarators[id].name);
+            let declarators = program.ast.declarations[declaration].declarators.iter();
+            let is_gone =
+                |name| program.model.symbol_at.get(&name).is_some_and(|it| self.env.axis_counters.contains(it));
+            let mut names =
+                declarators.filter_map(|&id| program.ast.declarators[id].name).filter(|&name| !is_gone(name));
             names.any(|name| self.env.bindings.iter().any(|&(symbol, _)| program.source[name].is(program.name(symbol))))
         })
     }
@@ -143,7 +144,11 @@ impl Lowering<'_, '_> {
             StmtKind::Block(ref items) if (0..items.len()).any(|at| self.locked_stretch(&items[at..]).is_some()) => {
                 Some(vec![Step::Block(self.items(stmt, items))])
             }
-            StmtKind::Declaration(declaration) if self.leaves_the_stack(stmt) || self.evaluates_length(declaration) => {
+            StmtKind::Declaration(declaration)
+                if self.leaves_the_stack(stmt)
+                    || self.evaluates_length(declaration)
+                    || self.program.declared_by(declaration).any(|(it, _)| self.env.axis_counters.contains(&it)) =>
+            {
                 Some(self.declare_anew(declaration))
             }
             StmtKind::For { init, .. } if self.leaves_the_stack(init) => {

@@ -15,21 +15,32 @@ use crate::source::{Part, Splice, TokenRange};
 use crate::syntax::ast::{DeclarationId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
-/// For the assignments among a block's own statements. `scope` is the body of the parallel loop around it.
+/// For the assignments in a block. `scope` is the body of the parallel loop around it.
 pub fn declare(site: Site, scope: StmtId, block: StmtId) -> Option<Splice> {
     let (program, tokens) = (site.program, site.program.ast.stmt(block).tokens);
     let StmtKind::Block(items) = &program.ast.stmt(block).kind else { return None };
     let is_nest = program.repeats(scope) || site.region.spine.iter().any(|it| it.kind.nest().len() > 1);
-    let assigned = |&item: &StmtId| {
+    let assigned = |item: StmtId, holder: StmtId| {
         let StmtKind::Expr(expr) = program.ast.stmt(item).kind else { return None };
         let ExprKind::Assign(None, target, value) = *program.kind(expr) else { return None };
         let variable = program.model.referent(target).filter(|_| is_nest && program.is_pure(value))?;
-        let rest = TokenRange::new(program.ast.stmt(item).tokens.end, tokens.end);
-        let is_movable =
-            is_own(site, items, variable) && is_set_once(program, site.region.body, variable, program.at(target), rest);
+        let rest = TokenRange::new(program.ast.stmt(item).tokens.end, program.ast.stmt(holder).tokens.end);
+        let is_movable = (is_declared_in(program, items, variable) || holder == block && is_private(site, variable))
+            && is_set_once(program, site.region.body, variable, program.at(target), rest);
         Some((variable, (program.at(target), declaration_of(site, variable).filter(|_| is_movable)?)))
     };
-    let (variables, mut replacements): (Vec<SymbolId>, Vec<Replacement>) = items.iter().filter_map(assigned).unzip();
+    let mut found = Vec::new();
+    program.ast.walk(Node::Stmt(block), &mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        match &program.ast.stmt(stmt).kind {
+            StmtKind::Block(own) => found.extend(own.iter().filter_map(|&item| assigned(item, stmt))),
+            // A directive's clauses may name the variable, and a `case` may jump past the assignment.
+            StmtKind::Directive { .. } | StmtKind::Switch { .. } => return false,
+            _ => {}
+        }
+        true
+    });
+    let (variables, mut replacements): (Vec<SymbolId>, Vec<Replacement>) = found.into_iter().unzip();
     for &item in items {
         if let StmtKind::Declaration(declaration) = program.ast.stmt(item).kind {
             replacements.extend(without(program, declaration, &variables));
@@ -40,16 +51,20 @@ pub fn declare(site: Site, scope: StmtId, block: StmtId) -> Option<Splice> {
     (!variables.is_empty()).then(|| Splice { tokens, parts: replaced(program, tokens, &replacements), note })
 }
 
-/// Whether each iteration has its own: a clause makes it private, or the block declares it with no value.
-fn is_own(site: Site, items: &[StmtId], variable: SymbolId) -> bool {
-    let (program, symbol) = (site.program, site.program.symbol(variable));
+/// Whether one of the items declares it, with no value or with one that names no variable.
+fn is_declared_in(program: Program, items: &[StmtId], variable: SymbolId) -> bool {
     let is_here = |&item: &StmtId| {
         let stmt = program.ast.stmt(item);
-        matches!(stmt.kind, StmtKind::Declaration(_)) && stmt.tokens.holds(symbol.token)
+        matches!(stmt.kind, StmtKind::Declaration(_)) && stmt.tokens.holds(program.symbol(variable).token)
     };
+    let is_dummy =
+        |value| program.is_pure(value) && !program.any_expr(Node::Expr(value), |it| program.variable(it).is_some());
+    items.iter().any(is_here) && program.initializer(variable).is_none_or(is_dummy) && !program.is_static(variable)
+}
+
+fn is_private(site: Site, variable: SymbolId) -> bool {
     let innermost = site.region.spine.iter().flat_map(|it| &it.privates).rfind(|it| it.symbol == variable);
-    let is_private = innermost.is_some_and(|it| !it.first && !it.writes_original());
-    is_private || items.iter().any(is_here) && program.initializer(variable).is_none() && !program.is_static(variable)
+    innermost.is_some_and(|it| !it.first && !it.writes_original())
 }
 
 /// Whether the region sets the variable only at `target`, names it otherwise only in `rest`, and finds elements with it.
@@ -88,7 +103,7 @@ fn declaration_of(site: Site, variable: SymbolId) -> Option<Vec<Part>> {
 }
 
 /// What is left of a declaration when these variables go. None if it declares none of them.
-fn without(program: Program, declaration: DeclarationId, gone: &[SymbolId]) -> Option<Replacement> {
+pub fn without(program: Program, declaration: DeclarationId, gone: &[SymbolId]) -> Option<Replacement> {
     let own = &program.ast.declarations[declaration];
     let (kept, removed): (Vec<_>, Vec<_>) = program.declared_by(declaration).partition(|(it, _)| !gone.contains(it));
     let declarators = kept.iter().map(|(_, it)| {

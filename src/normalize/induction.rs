@@ -59,11 +59,36 @@ pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Spl
     (!variables.is_empty()).then(|| Splice { tokens, parts: replaced(program, tokens, &replacements), note })
 }
 
-fn comma_operands(program: Program, expr: ExprId) -> Vec<ExprId> {
+pub fn comma_operands(program: Program, expr: ExprId) -> Vec<ExprId> {
     match *program.kind(expr) {
         ExprKind::Comma(first, second) => [comma_operands(program, first), comma_operands(program, second)].concat(),
         _ => vec![expr],
     }
+}
+
+/// The statement of the body that makes the update, if every iteration does and names the variable nowhere else in it.
+pub fn holder(program: Program, body: StmtId, variable: SymbolId, advance: ExprId) -> Option<StmtId> {
+    let (at, tokens_of) = (program.at(advance), |stmt| program.ast.stmt(stmt).tokens);
+    let items = program.statements(body);
+    let position = items.iter().position(|&item| tokens_of(item).contains(at))?;
+    let (holder, tokens) = (items[position], tokens_of(items[position]));
+    let is_continue = |jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
+    let may_skip = |expr| {
+        program.at(expr).contains(at)
+            && matches!(
+                program.kind(expr),
+                ExprKind::Conditional { .. }
+                    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+                    | ExprKind::Generic { .. }
+            )
+    };
+    let is_whole = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(whole) if whole == advance);
+    let is_plain = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(_) | StmtKind::Declaration(_))
+        && (if is_whole { items.len() > 1 } else { matches!(program.kind(advance), ExprKind::Unary(..)) })
+        && !program.any_expr(Node::Stmt(holder), may_skip)
+        && tokens.ids().all(|token| at.holds(token) || program.model.symbol_at.get(&token) != Some(&variable))
+        && !items[..position].iter().flat_map(|&item| jumps::crossing(program, item)).any(is_continue);
+    is_plain.then_some(holder)
 }
 
 /// A loop whose counter rises by one.
@@ -149,7 +174,7 @@ impl Loop<'_> {
             && others.all(|&it| !program.mentions(Node::Expr(it), variable));
         let holder = match self.steps.contains(&advance) {
             true => None,
-            false => Some(self.holder(variable, advance)?),
+            false => Some(holder(program, self.body, variable, advance)?),
         };
         let is_alone =
             holder.is_none_or(|it| matches!(program.ast.stmt(it).kind, StmtKind::Expr(whole) if whole == advance));
@@ -178,31 +203,6 @@ impl Loop<'_> {
         }
         all.extend(is_alone.then(|| (holder.map_or(program.at(advance), |it| self.tokens(it)), Vec::new())));
         (is_valid && is_address).then_some(all)
-    }
-
-    /// The statement of the body that makes the update, if every iteration does and names the variable nowhere else in it.
-    fn holder(&self, variable: SymbolId, advance: ExprId) -> Option<StmtId> {
-        let (program, at) = (self.program, self.program.at(advance));
-        let items = program.statements(self.body);
-        let position = items.iter().position(|&item| self.tokens(item).contains(at))?;
-        let (holder, tokens) = (items[position], self.tokens(items[position]));
-        let is_continue = |jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-        let may_skip = |expr| {
-            program.at(expr).contains(at)
-                && matches!(
-                    program.kind(expr),
-                    ExprKind::Conditional { .. }
-                        | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
-                        | ExprKind::Generic { .. }
-                )
-        };
-        let is_whole = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(whole) if whole == advance);
-        let is_plain = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(_) | StmtKind::Declaration(_))
-            && (if is_whole { items.len() > 1 } else { matches!(program.kind(advance), ExprKind::Unary(..)) })
-            && !program.any_expr(Node::Stmt(holder), may_skip)
-            && tokens.ids().all(|token| at.holds(token) || program.model.symbol_at.get(&token) != Some(&variable))
-            && !items[..position].iter().flat_map(|&item| jumps::crossing(program, item)).any(is_continue);
-        is_plain.then_some(holder)
     }
 
     /// How far the variable has advanced, in a type that cannot overflow where the variable does not.

@@ -3,11 +3,15 @@
 //! Each rewrite is a [`Splice`] of tokens that means the same in every run, so it needs no check at the launch. The
 //! program is then parsed again, and may be rewritten again: a function that has been inlined may advance a pointer.
 
+mod bounds;
+mod braces;
 mod collapse;
 mod copies;
+mod counting;
 mod definitions;
 mod induction;
 mod inline;
+mod locals;
 mod text;
 
 use crate::analysis::index::Index;
@@ -21,21 +25,21 @@ use std::cell::OnceCell;
 use text::Names;
 
 /// How often a program is rewritten.
-pub const MOST_ROUNDS: usize = 4;
+pub const MOST_ROUNDS: usize = 6;
 /// A region of more tokens is left alone, and a round rewrites only so many of its statements.
 const LARGEST_REGION: usize = 4000;
 const MOST_STATEMENTS: usize = 16;
 
 /// In the order of the text.
-pub fn splices(analysis: &Analysis) -> Vec<Splice> {
+pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
     let program = analysis.program;
     let (index, mut all) = (OnceCell::new(), Vec::new());
     for region in analysis.regions.iter().filter(|region| is_plain(analysis, region)) {
-        let site = Site { analysis, program, region, index: &index };
+        let site = Site { analysis, program, region, has_strict_aliasing, index: &index };
         let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
         match collapse::split(site) {
             Some(splice) => search.found.push(splice),
-            None => search.statement(region.data.stmt, None, false),
+            None => search.statement(region.data.stmt, None, None),
         }
         all.extend(search.found);
     }
@@ -77,6 +81,8 @@ struct Site<'a, 's> {
     analysis: &'a Analysis<'a>,
     program: Program<'a>,
     region: &'a Region,
+    /// No store of a floating-point number changes an integer.
+    has_strict_aliasing: bool,
     index: &'s OnceCell<Index<'a>>,
 }
 
@@ -104,23 +110,30 @@ struct Search<'a, 's> {
 }
 
 impl Search<'_, '_> {
-    /// `scope` is the body of the innermost loop around the statement that a directive shares out.
-    fn statement(&mut self, stmt: StmtId, scope: Option<StmtId>, is_in_block: bool) {
+    /// `scope` is the body of the innermost loop around the statement that a directive shares out. If the
+    /// statement is in a block, `earlier` has the items before it.
+    fn statement(&mut self, stmt: StmtId, scope: Option<StmtId>, earlier: Option<&[StmtId]>) {
         let (program, scope) = (self.site.program, scope.filter(|_| self.found.len() < MOST_STATEMENTS));
         if let Some(scope) = scope.filter(|_| program.source.can_splice(program.ast.stmt(stmt).tokens)) {
-            let splice = inline::calls(self.site, &mut self.names, stmt, is_in_block)
+            let splice = inline::calls(self.site, &mut self.names, stmt, earlier.is_some())
                 .or_else(|| copies::as_loop(program, &self.names, stmt))
+                .or_else(|| counting::as_for(program, &mut self.names, scope, stmt, earlier))
+                .or_else(|| bounds::single(self.site, &mut self.names, scope, stmt, earlier.is_some()))
                 .or_else(|| induction::closed_forms(program, scope, stmt))
-                .or_else(|| definitions::declare(self.site, scope, stmt));
+                .or_else(|| definitions::declare(self.site, scope, stmt))
+                .or_else(|| locals::in_bounds(self.site, scope, stmt))
+                .or_else(|| earlier.and_then(|_| braces::remove(program, scope, stmt)));
             if let Some(splice) = splice {
                 return self.found.push(splice);
             }
         }
         match program.ast.stmt(stmt).kind {
-            StmtKind::Block(ref items) => items.iter().for_each(|&item| self.statement(item, scope, true)),
-            StmtKind::If { .. } => program.branches(stmt).into_iter().for_each(|it| self.statement(it, scope, false)),
+            StmtKind::Block(ref items) => {
+                (0..items.len()).for_each(|at| self.statement(items[at], scope, Some(&items[..at])))
+            }
+            StmtKind::If { .. } => program.branches(stmt).into_iter().for_each(|it| self.statement(it, scope, None)),
             StmtKind::For { body, .. } | StmtKind::While { body, .. } | StmtKind::DoWhile { body, .. } => {
-                self.statement(body, scope, false)
+                self.statement(body, scope, None)
             }
             StmtKind::Directive { directive, body: Some(body) } => {
                 let directive = &program.ast.directives[directive];
@@ -129,11 +142,11 @@ impl Search<'_, '_> {
                     StmtKind::For { body, .. } if shares => {
                         // What a team runs beside its parallel loops is one thread's, whatever its form.
                         let is_teams = self.site.analysis.effects(Node::Stmt(body)).forks;
-                        self.statement(body, (!is_teams).then_some(body), false)
+                        self.statement(body, (!is_teams).then_some(body), None)
                     }
-                    StmtKind::For { body, .. } if directive.has(Leaf::Simd) => self.statement(body, scope, false),
+                    StmtKind::For { body, .. } if directive.has(Leaf::Simd) => self.statement(body, scope, None),
                     _ if [Leaf::Target, Leaf::Teams, Leaf::Parallel].into_iter().any(|leaf| directive.has(leaf)) => {
-                        self.statement(body, None, false)
+                        self.statement(body, None, None)
                     }
                     _ => {}
                 }

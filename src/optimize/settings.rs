@@ -12,14 +12,18 @@ pub struct Settings {
     pub reorders_sums: bool,
     /// Products of matrices may go to the device's library.
     pub uses_blas: bool,
+    /// Objects of different types are different objects.
+    pub has_strict_aliasing: bool,
 }
 
 impl Settings {
     pub fn of(options: &Options) -> Self {
+        let dialect = CDialect::read(&options.build_options);
         Self {
             is_cuda_like: Capabilities::of(options.backend).is_cuda_like,
-            reorders_sums: CDialect::read(&options.build_options).reorders_sums(),
-            uses_blas: CDialect::read(&options.build_options).uses_blas(),
+            reorders_sums: dialect.reorders_sums(),
+            uses_blas: dialect.uses_blas(),
+            has_strict_aliasing: dialect.has_strict_aliasing(),
         }
     }
 }

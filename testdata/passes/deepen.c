@@ -17,6 +17,23 @@ static void flat(int n, int m, const float *a, float *c) {
     }
 }
 
+/* The body's own declarations of the counters must not hide those that the grid gives. */
+static void counters_of_the_body(int n, int m, const float *a, float *c) {
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j;
+    for (j = 0; j < m; j++) c[i * m + j] = a[i * m + j] + j;
+  }
+  // Deepen: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j = 0, row = i * m, k;
+    for (j = 0; j < m; j++) c[row + j] += j;
+    for (k = 0; k < m; k++) c[row + k] *= k % 3;
+  }
+}
+
 static void three_deep(int n, int m, int depth, float *c) {
   // Deepen: yes, `j` and `k`
   LOOP
@@ -375,6 +392,7 @@ int main(void) {
   CASE(skips_on_its_own_store(20, 70, u));
   CASE(skips_a_division(20, 0, u));
   CASE(skips_a_null_pointer(20, 0, u));
+  CASE(counters_of_the_body(20, 70, u, v));
   CASE(masked(20, 70, u, v));
   CASE(edges(36, u, v));
   CASE(edges(2, u, v));

@@ -132,6 +132,124 @@ static void advancing(int n, int m, const float *a, const float *b, float *c) {
   }
 }
 
+static void counting(int n, int m, const float *a, float *c) {
+  // Normalize: yes, `j`
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    int j = i % 3;
+    while (j < m) {
+      sum += a[i * m + j];
+      j++;
+    }
+    c[i] = sum;
+  }
+  /* The counter's last value is read, and the second loop goes on from it. */
+  // Normalize: yes, `j`
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j = 0;
+    while (j < m / 2) c[i] += a[j++];
+    for (; j < m; j += 2) c[i] -= a[j];
+    c[i] += j;
+  }
+  // Normalize: yes, `left`
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    const float *from = a + i * m;
+    float *to = c + i * m;
+    int left = m;
+    while (left--) *to++ += *from++;
+  }
+  // Normalize: yes, `p`
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (const float *p = a + i * m; p < a + (i + 1) * m; p++) sum += *p;
+    for (float *p = c + i * m, *end = p + m; p != end; ++p) *p += sum;
+  }
+  /* These stay: `continue` skips a step, a start has changed, a bound moves, and a count is read afterwards. */
+  // Lanes: no
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j = 0, skips = 3, start = 1, left = m;
+    while (j < m) {
+      if (skips-- > 0) continue;
+      c[i] += a[j];
+      j++;
+    }
+    int k = start;
+    start = 5;
+    while (k < m) c[i] += a[k++];
+    const float *p = a, *end = a + m;
+    while (p < end) c[i] += *p++ * *--end;
+    while (left-- > 0) c[i] += *p++;
+    c[i] += left + start;
+    for (j = 0; j < m; j++) c[i] = c[i] / 2 + a[i * m + j] + a[i * m + j + 1] * (c[i] > 4);
+  }
+}
+
+static int lesser(int a, int b) { return a < b ? a : b; }
+
+static void blocks(int n, int m, const float *a, float *c) {
+  // Normalize: yes, one plain bound
+  // Lanes: yes
+  LOOP
+  for (int first = 0; first < n * m; first += 100)
+    for (int k = first; k < first + 100 && k < n * m; k++) c[k] += a[k];
+  // Normalize: yes, one plain bound
+  // Lanes: yes
+  LOOP
+  for (int first = 0; first < n * m; first += 100)
+    for (int k = first; k < lesser(first + 100, n * m); k++) c[k] += a[k];
+  /* The bound changes in the loop. */
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int most = m;
+    for (int k = 0; k < lesser(most, 40); k++, most--) c[i] += a[k];
+  }
+}
+
+#define SCALE_ROW(by) do { int k; for (k = 0; k < m; k++) c[i * m + k] *= by; } while (0)
+
+static void local_bounds(int n, int m, Matrix *g, const float *a, float *c) {
+  // Normalize: yes, `last`
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int width = m, last = width - 1, row = 0;
+    for (int j = 1; j < last; j++) {
+      row = i * m;
+      c[row + j] = a[row + j - 1] + a[row + j + 1];
+    }
+  }
+  // Normalize: yes, `columns`
+  // Deepen: yes
+#pragma omp target teams distribute parallel for map(g[:1])
+  for (int i = 0; i < n; i++) {
+    const int columns = g->columns;
+    for (int j = 0; j < columns; j++) c[i * columns + j] += j;
+  }
+  /* The loop changes what the bound was loaded from, and a name in the other bound is hidden. */
+  // Deepen: no
+#pragma omp target teams distribute parallel for map(g[:1])
+  for (int i = 0; i < 1; i++) {
+    const int columns = g->columns, last = m - 1;
+    for (int j = 0; j < columns; j++) c[j] += g->columns--;
+    for (int m = 0; m < last; m++) c[m] += m;
+  }
+  // Normalize: yes, braces
+  // Deepen: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    const float factor = a[i];
+    SCALE_ROW(factor);
+  }
+}
+
 static void copies(int n, int m, const float *a, float *c) {
   // Normalize: yes, `memcpy`
   // Deepen: yes
@@ -204,6 +322,9 @@ int main(void) {
   CASE(other_meanings(70, 40, a, c));
   CASE(accessors(70, 40, a, c));
   CASE(advancing(70, 40, a, b, c));
+  CASE(counting(70, 40, a, c));
+  CASE(blocks(70, 40, a, c));
+  CASE(local_bounds(70, 40, &(Matrix){40}, a, c));
   CASE(copies(70, 40, a, c));
   CASE(in_c89(70, 40, a, b, c));
   CASE(by_hand(45, 40, a, c));

@@ -73,7 +73,7 @@ static void spmv(int rows, const int *start, const int *column, const float *val
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, 0, 0)) {
       if (o2c_fills(&region, rows) && o2c_fits(&region, spmv_kernel_handle(), 256)) {
         o2c_launch(&region, spmv_kernel_handle,
-                   o2c_num_threads(o2c_cover(o2c_times(rows, 16)), 256), O2C_VALUE(rows),
+                   o2c_num_threads(o2c_cover_lanes(o2c_times(rows, 16)), 256), O2C_VALUE(rows),
                    O2C_LOOKUP(start), O2C_LOOKUP(column), O2C_LOOKUP(value), O2C_LOOKUP(x),
                    O2C_LOOKUP(y));
       } else {

@@ -228,6 +228,7 @@ fn grid(printer: &mut Printer, launch: &Launch) -> String {
     let mut count = |work: &Option<Value>| work.as_ref().map_or("O2C_UNKNOWN".into(), |work| printer.argument(work));
     let mut grid = match &launch.work {
         Work::Cover(work) => format!("o2c_cover({})", count(work)),
+        Work::Lanes(work) => format!("o2c_cover_lanes({})", count(work)),
         Work::Span(extents) | Work::Each(extents) => {
             let name = if matches!(launch.work, Work::Each(_)) { "each" } else { "cover" };
             let counts: Vec<String> = extents.iter().map(|extent| count(&Some(extent.clone()))).collect();

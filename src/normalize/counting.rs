@@ -1,0 +1,283 @@
+//! Makes a counted `for` loop of a loop that counts in another way.
+//!
+//! ```c
+//! int j = 0; while (j < n) { ...; j++; }     int j = 0; for (j = 0; j < n; j++) { ... }
+//! int k = n; while (k--) *q++ = *p++;        int k = n; for (k = 0; k < n; k++) *q++ = *p++;
+//! while (p != end) sum += *p++;              const long long p_count = end - p;
+//!                                            for (long long p_at = 0; p_at < p_count; p_at++) sum += *p++;
+//! ```
+//!
+//! The next round then gives the pointers subscripts.
+
+use super::induction::{comma_operands, holder};
+use super::text::{Names, Replacement, is_addressed, is_primary, may_change, operand, parts, replaced};
+use crate::analysis::jumps;
+use crate::analysis::loops::initialization;
+use crate::analysis::updates;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::source::{Part, Splice, TokenId, TokenRange};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
+use crate::syntax::walk::Node;
+
+/// `scope` is the body of the parallel loop around `stmt`. If that is in a block, `earlier` has the items before it.
+pub fn as_for(
+    program: Program,
+    names: &mut Names,
+    scope: StmtId,
+    stmt: StmtId,
+    earlier: Option<&[StmtId]>,
+) -> Option<Splice> {
+    let (init, condition, step, body) = match program.ast.stmt(stmt).kind {
+        StmtKind::While { condition, body } => (None, condition, None, body),
+        StmtKind::For { init, condition: Some(condition), step, body } => {
+            (Some(init).filter(|&it| !matches!(program.ast.stmt(it).kind, StmtKind::Empty)), condition, step, body)
+        }
+        _ => return None,
+    };
+    let (tested, test) = match *program.bare(condition) {
+        ExprKind::Binary(op, left, right) => (left, Some((op, right))),
+        _ => (condition, None),
+    };
+    let variable = program.variable(program.stored(program.ast.unparen(tested)).unwrap_or(tested))?;
+    let repeated: Vec<Node> =
+        [Node::Expr(condition), Node::Stmt(body)].into_iter().chain(step.map(Node::Expr)).collect();
+    let mut stores = Vec::new();
+    for &root in &repeated {
+        program.any_expr(root, |expr| {
+            stores.extend((program.stored(expr).and_then(|it| program.variable(it)) == Some(variable)).then_some(expr));
+            false
+        });
+    }
+    let (&[advance], own) = (&stores[..], &program.symbol(variable).ty.qualifiers) else { return None };
+    let is_plain = !program.is_static(variable)
+        && !(own.volatile || own.atomic)
+        && !is_addressed(program, Node::Stmt(scope), variable)
+        && program.any_expr(Node::Stmt(body), |expr| reads_memory(program, expr));
+    let this = Loop { program, scope, stmt, earlier, init, condition, test, step, body, repeated, variable, advance };
+    let parts = match () {
+        _ if !is_plain => None,
+        _ if program.symbol(variable).ty.is_pointer() => this.with_an_index(names),
+        _ => this.counting_up().or_else(|| this.with_a_header()),
+    }?;
+    let note = format!("the loop over `{}` becomes a counted loop", program.name(variable)).into();
+    Some(Splice { tokens: this.tokens(stmt), parts, note })
+}
+
+fn reads_memory(program: Program, expr: ExprId) -> bool {
+    program.dereferences(expr) || matches!(program.kind(expr), ExprKind::Index { .. } | ExprKind::Member { .. })
+}
+
+/// A loop whose condition tests a variable that one expression of the loop changes.
+struct Loop<'a> {
+    program: Program<'a>,
+    scope: StmtId,
+    stmt: StmtId,
+    earlier: Option<&'a [StmtId]>,
+    init: Option<StmtId>,
+    condition: ExprId,
+    /// The condition's operator and its right operand.
+    test: Option<(BinaryOp, ExprId)>,
+    step: Option<ExprId>,
+    body: StmtId,
+    /// The condition, the body and the step.
+    repeated: Vec<Node>,
+    variable: SymbolId,
+    advance: ExprId,
+}
+
+impl Loop<'_> {
+    fn tokens(&self, stmt: StmtId) -> TokenRange {
+        self.program.ast.stmt(stmt).tokens
+    }
+
+    fn names_the_variable(&self, token: TokenId) -> bool {
+        self.program.model.symbol_at.get(&token) == Some(&self.variable)
+    }
+
+    fn steps(&self) -> Vec<ExprId> {
+        self.step.map_or(Vec::new(), |step| comma_operands(self.program, step))
+    }
+
+    fn advances_by_one(&self, op: BinaryOp) -> bool {
+        updates::update(self.program, self.advance)
+            .is_some_and(|it| it.op == op && it.operand.is_none_or(|amount| self.program.folded(amount) == Some(1)))
+    }
+
+    /// The new first step, and those of the user's that stay.
+    fn joined_steps(&self, first: String, stays: impl Fn(ExprId) -> bool) -> Vec<Part> {
+        let rest = self.steps().into_iter().filter(|&it| stays(it));
+        rest.fold(parts![first], |all, it| parts![&all, ", ", self.program.at(it)])
+    }
+
+    /// Whether the code leaves the expression's value as it is.
+    fn keep(&self, code: &[Node], expr: ExprId) -> bool {
+        let (program, root) = (self.program, Node::Expr(expr));
+        let is_own = |it| self.tokens(self.scope).holds(program.symbol(it).token) && !program.is_static(it);
+        let is_exposed = |it| program.is_static(it) || is_addressed(program, Node::Stmt(self.scope), it);
+        let is_in_memory =
+            program.any_expr(root, |it| reads_memory(program, it) || program.variable(it).is_some_and(is_exposed));
+        let interferes = |inner| match program.stored(inner).map(|target| program.variable(target)) {
+            Some(Some(it)) => program.mentions(root, it) || is_in_memory && (!is_own(it) || is_exposed(it)),
+            Some(None) => is_in_memory,
+            None => is_in_memory && matches!(program.kind(inner), ExprKind::Call { .. }),
+        };
+        program.is_pure(expr)
+            && !program.any_expr(root, |it| program.ty(it).qualifiers.atomic)
+            && !code.iter().any(|&node| program.any_expr(node, interferes))
+    }
+
+    /// The variable's value at the loop, as an expression that gives the same there.
+    fn start(&self) -> Option<ExprId> {
+        let program = self.program;
+        if let Some(init) = self.init {
+            return initialization(program, init).filter(|it| it.0 == self.variable).map(|it| it.1);
+        }
+        let earlier = self.earlier?;
+        let at = earlier.iter().rposition(|&it| self.tokens(it).ids().any(|token| self.names_the_variable(token)))?;
+        let (start, between) = match program.ast.stmt(earlier[at]).kind {
+            StmtKind::Declaration(_) if self.tokens(earlier[at]).holds(program.symbol(self.variable).token) => {
+                (program.initializer(self.variable)?, &earlier[at..])
+            }
+            _ => (initialization(program, earlier[at]).filter(|it| it.0 == self.variable)?.1, &earlier[at + 1..]),
+        };
+        let (own, loop_start) = (program.at(start), self.tokens(self.stmt).start);
+        let hides = |token| {
+            program.model.symbol_at.get(&token).is_some_and(|&it| program.symbol(it).token == token)
+                && own.ids().any(|word| program.source[word].text == program.source[token].text)
+        };
+        let is_simple =
+            |&it: &StmtId| matches!(program.ast.stmt(it).kind, StmtKind::Declaration(_) | StmtKind::Expr(_));
+        let is_right = between.iter().all(|it| is_simple(it) && !may_change(program, Node::Stmt(*it), self.variable))
+            && self.keep(&between.iter().copied().map(Node::Stmt).collect::<Vec<_>>(), start)
+            && !own.ids().any(|token| self.names_the_variable(token) || program.source[token].is("{"))
+            && !(own.end..loop_start).any(hides)
+            && program.source.means_the_same_at(own, loop_start);
+        is_right.then_some(start)
+    }
+
+    /// For a loop that has no first part: its start and its step move to the header.
+    fn with_a_header(&self) -> Option<Vec<Part>> {
+        let (program, advance) = (self.program, self.program.at(self.advance));
+        let (op, _) = self.test.filter(|_| self.init.is_none() && program.is_pure(self.condition))?;
+        let update = updates::update(program, self.advance).filter(|_| op.is_comparison())?;
+        let is_counter = program.symbol(self.variable).ty.is_integer()
+            && matches!(update.op, BinaryOp::Add | BinaryOp::Subtract)
+            && update.operand.is_none_or(|amount| program.folded(amount).is_some());
+        let start = self.start().filter(|_| is_counter)?;
+        let (step, moved): (_, Vec<Replacement>) = match self.step {
+            Some(step) => (self.steps().contains(&self.advance).then(|| program.at(step))?, Vec::new()),
+            None => {
+                let last = holder(program, self.body, self.variable, self.advance)
+                    .filter(|it| program.statements(self.body).last() == Some(it))?;
+                let rest = match program.ast.stmt(last).kind {
+                    StmtKind::Expr(whole) if whole == self.advance => (self.tokens(last), Vec::new()),
+                    _ if updates::is_postfix(program, self.advance) => (advance, parts![program.name(self.variable)]),
+                    _ => return None,
+                };
+                // In the header, the step must not name what the body declares.
+                let is_inner = |&it: &SymbolId| self.tokens(self.body).holds(program.symbol(it).token);
+                let mut named = advance.ids().filter_map(|token| program.model.symbol_at.get(&token));
+                (!named.any(is_inner)).then_some((advance, vec![rest]))?
+            }
+        };
+        let header = parts![format!("for ({} = ", program.name(self.variable)), program.at(start), "; "];
+        let body = replaced(program, self.tokens(self.body), &moved);
+        Some(parts![&header, program.at(self.condition), "; ", step, ") ", &body])
+    }
+
+    /// For a variable that only counts down to zero while pointers advance.
+    fn counting_up(&self) -> Option<Vec<Part>> {
+        let (program, symbol) = (self.program, self.program.symbol(self.variable));
+        let is_in_test = program.at(self.condition).contains(program.at(self.advance));
+        let ends_at_zero = match is_in_test {
+            true => program.any_expr(Node::Expr(self.condition), |it| {
+                matches!(program.kind(it), ExprKind::Unary(UnaryOp::PostDecrement, _))
+            }),
+            false => self.steps().contains(&self.advance),
+        } && self.test.is_none_or(|(op, bound)| {
+            matches!(op, BinaryOp::Greater | BinaryOp::NotEqual)
+                && program.folded(bound) == Some(0)
+                && program.model.integer_of(program.ty(bound)).is_some_and(|it| it.is_signed())
+        });
+        let declares = |&it: &StmtId| self.tokens(it).holds(symbol.token);
+        let others = self.steps().into_iter().filter(|&it| it != self.advance).flat_map(|it| program.at(it).ids());
+        let is_otherwise_unused = self.init.iter().chain(self.earlier.unwrap_or_default()).any(declares)
+            && (self.tokens(self.body).start..self.tokens(self.scope).end)
+                .chain(others)
+                .all(|token| !self.names_the_variable(token));
+        let advances_a_pointer = program.any_expr(Node::Stmt(self.stmt), |expr| {
+            program.stored(expr).is_some_and(|it| program.variable(it).is_some() && program.ty(it).is_pointer())
+        });
+        let count = self.start().filter(|&count| {
+            ends_at_zero
+                && self.advances_by_one(BinaryOp::Subtract)
+                && is_otherwise_unused
+                && advances_a_pointer
+                && program.model.integer_of(&symbol.ty).is_some_and(|it| it.size() >= 4)
+                && (program.ty(count).unqualified().same(&symbol.ty.unqualified())
+                    || program.folded(count).is_some_and(|it| (0..1 << 31).contains(&it)))
+                && !program.mentions(Node::Expr(count), self.variable)
+                && self.keep(&self.repeated, count)
+        })?;
+        let name = program.name(self.variable);
+        let first = match self.init {
+            Some(init) => replaced(program, self.tokens(init), &[(program.at(count), parts!["0"])]),
+            None => parts![format!("{name} = 0;")],
+        };
+        let steps = self.joined_steps(format!("{name}++"), |it| it != self.advance);
+        let header = parts!["for (", &first, format!(" {name} < "), &operand(program, count), "; ", &steps, ") "];
+        Some(parts![&header, self.tokens(self.body)])
+    }
+
+    /// For a pointer that goes to its bound one element at a time.
+    fn with_an_index(&self, names: &mut Names) -> Option<Vec<Part>> {
+        let (program, ty) = (self.program, &self.program.symbol(self.variable).ty);
+        let (_, bound) = self.test.filter(|(op, _)| matches!(op, BinaryOp::Less | BinaryOp::NotEqual))?;
+        let element = ty.pointee()?.unqualified();
+        let is_regular = program.is_pure(self.condition)
+            && program.ty(bound).decayed().pointee().is_some_and(|it| it.unqualified().same(&element))
+            && program.size_of(&element) > Some(0)
+            && self.keep(&self.repeated, bound)
+            && self.advances_by_one(BinaryOp::Add)
+            && (self.steps().contains(&self.advance)
+                || holder(program, self.body, self.variable, self.advance).is_some())
+            // A search may stop long before a bound that lies in no array.
+            && jumps::crossing(program, self.body).iter().all(|&it| matches!(program.ast.stmt(it).kind, StmtKind::Continue));
+        is_regular.then_some(())?;
+        // What the header declares moves to the block around the loop, where its name must be new.
+        let (whole, own) = (self.tokens(self.stmt), program.name(self.variable));
+        let (mut name, mut renamed) = (own.to_string(), Vec::<Replacement>::new());
+        for token in self.init.iter().flat_map(|&init| self.tokens(init).ids()) {
+            let symbol = program.model.symbol_at.get(&token).filter(|&&it| program.symbol(it).token == token);
+            let old = &program.source[token].text;
+            if symbol.is_some()
+                && self.tokens(self.scope).ids().any(|it| !whole.holds(it) && program.source[it].is(old))
+            {
+                let (new, uses) =
+                    (names.take(old, whole), whole.ids().filter(|it| program.model.symbol_at.get(it) == symbol));
+                renamed.extend(uses.map(|it| (TokenRange::single(it), parts![new.clone()])));
+                name = if symbol == Some(&self.variable) { new } else { name };
+            }
+        }
+        let text = |tokens| replaced(program, tokens, &renamed);
+        let [count, index] =
+            ["count", "at"].map(|it| names.take(&format!("{}_{it}", own.trim_end_matches('_')), whole));
+        let first = self.init.map_or(Vec::new(), |init| parts![&text(self.tokens(init)), " "]);
+        let step = self.step.map_or(Vec::new(), |step| parts![", ", &text(program.at(step))]);
+        let all = parts![
+            &first,
+            format!("const long long {count} = "),
+            &if is_primary(program, bound) {
+                text(program.at(bound))
+            } else {
+                parts!["(", &text(program.at(bound)), ")"]
+            },
+            format!(" - {name}; for (long long {index} = 0; {index} < {count}; {index}++"),
+            &step,
+            ") ",
+            &text(self.tokens(self.body)),
+        ];
+        Some(if self.earlier.is_some() { all } else { parts!["{ ", &all, " }"] })
+    }
+}
