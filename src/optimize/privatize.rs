@@ -33,6 +33,8 @@ use indexmap::{IndexMap, IndexSet};
 
 /// A thread takes about so many terms along each axis that it sums over.
 const TERMS: i128 = 32;
+/// Fewer threads along such an axis would each wait for the loads of a short one in turn.
+const LEAST_THREADS: i128 = 8;
 /// For all arrays together. With more, shared memory would limit the teams of a multiprocessor.
 const SHARED_BYTES: u64 = 16 << 10;
 
@@ -66,7 +68,8 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     plan.remarks.push(Pass::Privatize.made(format!("a thread keeps its element of {names} in a register")));
     // A warp keeps its whole width along x.
     let shrink = |(at, extent): (usize, Value)| match totals.is_summed[at] {
-        true => extent / Value::Int(TERMS) + Value::Int(if at + 1 == totals.is_summed.len() { WARP } else { 1 }),
+        true if at + 1 == totals.is_summed.len() => extent / Value::Int(TERMS) + Value::Int(WARP),
+        true => (extent / Value::Int(TERMS)).at_least(LEAST_THREADS),
         false => extent,
     };
     plan.extents = extents.into_iter().enumerate().map(shrink).collect();
