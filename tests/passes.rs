@@ -241,6 +241,10 @@ fn fold_and_privatize() {
 #[test]
 fn scan() {
     let program = Program::check("scan");
+    // The host's compiler has to take the fallback of a loop whose phases declare variables.
+    let on_the_host = start(&program.built(&["--emulate", "-fopenmp"]), &[("OMP_TARGET_OFFLOAD", "DISABLED")]);
+    // OpenMP does not define what the loops of `refused` give.
+    assert_eq!(on_the_host.stdout.split("refused").next(), program.expected.split("refused").next());
     program.is_right_on_any_grid();
     program.compiles_with_hipcc();
 }

@@ -42,11 +42,17 @@ pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
     });
     // The constructs around the node at hand, and whether each shares out a loop on the host.
     let mut around: Vec<(TokenRange, bool)> = Vec::new();
+    let mut dropped_scan = None;
     program.ast.walk(root, &mut |node| {
         if let Node::Stmt(stmt) = node
             && let StmtKind::Directive { directive, body } = program.ast.stmt(stmt).kind
         {
             directives.extend(match (&program.ast.directives[directive], analysis.constructs.get(&stmt)) {
+                _ if dropped_scan == Some(stmt) => Some(HostDirective::none(directive)),
+                (own, _) if let Some(scan) = body.and_then(|body| scan_among_declarations(program, own, body)) => {
+                    dropped_scan = Some(scan);
+                    Some(HostDirective::none(directive))
+                }
                 (Directive { kind: DirectiveKind::Construct(_), .. }, Some(combined)) => {
                     let (tokens, leaves) = (program.ast.stmt(stmt).tokens, program.ast.directives[directive].leaves());
                     around.retain(|(outer, _)| outer.contains(tokens));
@@ -66,6 +72,18 @@ pub fn of(analysis: &Analysis, region: &Region) -> Fallback {
     let has_team = region.spine.iter().any(|each| matches!(each.kind, Kind::Teams { .. } | Kind::Parallel { .. }));
     let own_team = !has_team && (effects.gathers || effects.observes_threads || effects.observes_teams);
     Fallback { copies: copies(analysis, region), own_team, directives }
+}
+
+/// The `scan` directive of a loop whose phases declare variables, which gcc 12 rejects. The host runs that loop in order.
+fn scan_among_declarations(program: Program, directive: &Directive, body: StmtId) -> Option<StmtId> {
+    let StmtKind::For { body, .. } = program.ast.stmt(body).kind else { return None };
+    let kind = |item: &StmtId| &program.ast.stmt(*item).kind;
+    let is_scan = |item: &StmtId| matches!(*kind(item), StmtKind::Directive { directive, .. } if matches!(program.ast.directives[directive].kind, DirectiveKind::Scan));
+    let items = program.statements(body);
+    let can_go = (directive.has(Leaf::Parallel) || directive.leaves() == [Leaf::Simd])
+        && !directive.kinds().any(|kind| matches!(kind, ClauseKind::List(..)))
+        && items.iter().any(|item| matches!(kind(item), StmtKind::Declaration(_)));
+    items.into_iter().find(is_scan).filter(|_| can_go)
 }
 
 /// Stores to private copies count too, as a build without OpenMP makes none.
