@@ -68,8 +68,9 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     plan.remarks.push(Pass::Privatize.made(format!("a thread keeps its element of {names} in a register")));
     // A warp keeps its whole width along x.
     let shrink = |(at, extent): (usize, Value)| match totals.is_summed[at] {
-        true if at + 1 == totals.is_summed.len() => extent / Value::Int(TERMS) + Value::Int(WARP),
-        true => (extent / Value::Int(TERMS)).at_least(LEAST_THREADS),
+        true => {
+            extent / Value::Int(TERMS) + Value::Int(if at + 1 == totals.is_summed.len() { WARP } else { LEAST_THREADS })
+        }
         false => extent,
     };
     plan.extents = extents.into_iter().enumerate().map(shrink).collect();

@@ -114,7 +114,7 @@ impl Lowering<'_, '_> {
         if is_whole.is_none() && mapping.usual.is_none() {
             return [steps, self.turns(shared, grid, block, None)].concat();
         }
-        // With the lengths of the inner loops known, the device compiler unrolls them and shares their loads.
+        // With the lengths of the inner loops known, the device compiler unrolls them.
         let (program, name) = (self.program, self.variable(Name::Own("compute"), &Type::void()));
         let length = mapping
             .usual
@@ -179,13 +179,17 @@ impl Lowering<'_, '_> {
         steps.extend(self.replacing(slots, |this| this.with_values(counters, &[], body)));
         // In a loop, `continue` ends the iteration.
         match mapping.turns > 1 || !jumps::crossing(self.program, shared.body).is_empty() {
+            // Unrolled turns would share their loads, and so spill from the registers that the bounds allow.
+            true if mapping.resident.is_some() => {
+                [vec![Step::KeepRolled], unrolled_while(turn, mapping.turns, is_real, steps).split_off(1)].concat()
+            }
             true => unrolled_while(turn, mapping.turns, is_real, steps),
             false => vec![Step::If(is_real, steps)],
         }
     }
 
     /// Every slot has a value, so it can be read before the guards of its innermost loop. The device compiler then
-    /// needs no branch for a term, and shares a slot's load among a thread's turns.
+    /// needs no branch for a term.
     fn before_guards(&mut self, grid: &Grid, window: &Window, slot: Value) -> Value {
         let (program, ty) = (self.program, self.program.ty(window.loads[0]));
         let is_rewritten = |node: &&Node| matches!(node, Node::Loop(inner) if inner.is_rewritten);

@@ -157,7 +157,7 @@ fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result
         }
     }
     mapping.usual = if let ([only], 2..) = (&checked[..], plan.axes().len()) { usual_values(nest, only) } else { None };
-    // The device compiler would keep all 49 weights of a 7 x 7 filter and their pixels in registers.
+    // The 49 weights of a 7 x 7 filter of floats just fit the 64 registers that each thread of four blocks can have.
     let term_bytes: u64 = mapping.windows.iter().filter_map(|it| program.size_of(program.ty(it.loads[0]))).sum();
     mapping.resident = mapping.usual.as_ref().filter(|_| term_bytes <= 8).map(|_| 4);
     finish(nest, plan, mapping)
