@@ -136,7 +136,8 @@ class Trial:
         # Every translation is built before anything else is done, since a refusal makes the file start again.
         for at, options in enumerate(setup.builds):
             compiler = [setup.omp2cuda, "cc", "-fopenmp", "--backend", setup.backend, *options]
-            self.build([*compiler, *["--emulate"] * is_emulated, source], f"build{at}")
+            # An OpenCL compiler would fuse a multiplication with an addition, and results are compared bit for bit.
+            self.build([*compiler, "--emulate" if is_emulated else "-ffp-contract=off", source], f"build{at}")
             if setup.also_builds:
                 self.build([*compiler, "-c", source], "card.o")
         self.build([*setup.reference, SOURCE], "sequential", Outcome.INVALID)
