@@ -115,7 +115,9 @@ int left = {g}m;
 def bounded(row: Row) -> str:
     """A loop whose bound is a local variable, which may change before it."""
     draw, g = row.draw, row.holder
-    declaration = draw.pick([f"const int last = {g}m;", f"int all = {g}m + 1, last = all - 1;", f"int last = {g}ends[i];"])
+    declaration = draw.pick(
+        [f"const int last = {g}m;", f"int all = {g}m + 1, last = all - 1;", f"int last = {g}ends[i];"]
+    )
     change = "" if "const" in declaration else draw.maybe(4, "if (i % 2) last /= 2;")
     loop = f"for (int j = 1; j <= last; j++) {row.own('out', 'j')} += {row.element('a', 'i', 'j')};"
     block = f"{{\n{declaration}\n{change}\n{loop}\n}}"

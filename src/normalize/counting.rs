@@ -50,10 +50,9 @@ pub fn as_for(
         });
     }
     let (&[advance], own) = (&stores[..], &program.symbol(variable).ty.qualifiers) else { return None };
-    let is_plain = !program.is_static(variable)
-        && !(own.volatile || own.atomic)
-        && !is_addressed(program, Node::Stmt(scope), variable)
-        && program.any_expr(Node::Stmt(body), |expr| reads_memory(program, expr));
+    let is_exposed =
+        program.is_static(variable) || own.volatile || own.atomic || is_addressed(program, Node::Stmt(scope), variable);
+    let is_plain = !is_exposed && program.any_expr(Node::Stmt(body), |expr| reads_memory(program, expr));
     let this = Loop { program, scope, stmt, earlier, init, condition, test, step, body, repeated, variable, advance };
     let parts = match () {
         _ if !is_plain => None,
