@@ -2,7 +2,7 @@
 # For a machine with an NVIDIA card, nvcc and the release binary. It needs no network.
 #
 #   scripts/gpu-check.sh          both of the following
-#   scripts/gpu-check.sh check    runs every case and workload on the card, and under compute-sanitizer
+#   scripts/gpu-check.sh check    runs the test programs and workloads on the card, and under compute-sanitizer
 #   scripts/gpu-check.sh bench    times the workloads beside reference.cu and any offloading compiler
 #
 # OMP2CUDA names the binary, ROUNDS the runs of each program (3), and BUDGET the seconds after which
@@ -14,7 +14,7 @@ source "$(dirname "$0")/tools.sh"
 shopt -s nullglob
 
 omp2cuda=${OMP2CUDA:-target/release/omp2cuda}
-rounds=${ROUNDS:-3} budget=${BUDGET:-250} failures=0
+rounds=${ROUNDS:-3} budget=${BUDGET:-250}
 [[ -x $omp2cuda ]] || die "$omp2cuda is missing; run \`cargo build --release\` or set OMP2CUDA"
 if [[ -n ${EMULATE:-} ]]; then
   target=(--backend cuda --emulate) size=test
@@ -29,10 +29,11 @@ echo "$("$omp2cuda" --version), commit $(git describe --always --dirty 2>/dev/nu
 "${CC:-cc}" --version | head -n 1
 export OMP_TARGET_OFFLOAD=MANDATORY
 make_work_folder
+: >"$work/failures"
 
 fail() {
   echo "FAILED: $*"
-  failures=$((failures + 1))
+  echo >>"$work/failures"
 }
 
 # Runs a command in the background once a processor is free.
@@ -41,31 +42,61 @@ spawn() {
   "$@" &
 }
 
+# Prints the rest of each tag of a source that starts with a word. The top of tests/programs.rs lists the tags.
+tag() {
+  sed -n 's|^// test: ||p' "$1" | sed 's/, /\n/g' | sed -n "s/^$2 *//p"
+}
+
+has_tag() {
+  grep -q "^// test: .*$2" "$1"
+}
+
+# Builds a source in a form and runs it. One of testdata/passes must also print what it prints without OpenMP.
+try() {
+  local source=$1 form=$2 program words=() settings=() other
+  program=$work/$(tr / - <<<"${source%.c}")$form
+  has_tag "$source" no-cuda && return
+  [[ $form == --single-file ]] && has_tag "$source" split-only && return
+  read -ra words <<<"$(tag "$source" options) $(sed -n 's|^// Options: ||p' "$source")"
+  for other in $(tag "$source" with); do words+=("$(dirname "$source")/$other"); done
+  read -ra settings <<<"$(tag "$source" env)"
+  if ! "$omp2cuda" cc "${target[@]}" ${form:+"$form"} -O1 -g -fopenmp "${words[@]}" "$source" -lm -o "$program" 2>"$program.log" ||
+    ! timeout 60 env "${settings[@]}" "$program" >"$program.out" 2>"$program.log"; then
+    fail "$source $form"$'\n'"$(tail -q -n 5 "$program".{out,log})"
+  elif [[ $source == testdata/passes/* ]]; then
+    "${CC:-cc}" -w "$source" -lm -o "$program.sequential"
+    "$program.sequential" | diff - "$program.out" >"$program.log" || fail "$source $form"$'\n'"$(head "$program.log")"
+  fi
+}
+
+sanitize() {
+  local sanitizer=$1 tool=$2 program=$3
+  # Programs ask for devices and memory that are not there, to test the answer. That is no fault of a kernel.
+  timeout 60 "$sanitizer" --tool "$tool" --report-api-errors no --error-exitcode 1 "$program" >"$program.$tool" 2>&1 ||
+    fail "$tool of ${program##*/}, status $?"$'\n'"$(grep = "$program.$tool" | head -n 12)"
+}
+
 check() {
-  local form source tool sanitizer
+  local sources form source tool sanitizer
+  mapfile -t sources < <(grep -lw main testdata/{passes,meaning,programs,cases,workloads,workloads/ordinary}/*.c)
   for form in "" --literal --single-file; do
-    echo "== cases and workloads $form"
-    "$omp2cuda" suite "${target[@]}" $form testdata/cases testdata/workloads | grep -v "^passed"
-    ((PIPESTATUS[0] == 0)) || fail "suite $form"
+    echo "== ${#sources[@]} programs $form, after $SECONDS s"
+    for source in "${sources[@]}"; do spawn try "$source" "$form"; done
   done
+  wait
   sanitizer=$(PATH=$PATH:$(dirname "${NVCC:-.}") command -v compute-sanitizer) || sanitizer=
   if [[ -z $sanitizer || -n ${EMULATE:-} ]]; then
     echo "== compute-sanitizer is not run"
     return
   fi
-  echo "== compute-sanitizer"
-  mkdir "$work/checked"
-  for source in testdata/{cases,workloads}/*.c; do
-    spawn "$omp2cuda" cc "${target[@]}" -g "$source" -lm -o "$work/checked/$(basename "$source" .c)"
-  done
-  wait
-  for source in "$work"/checked/*; do
-    for tool in memcheck racecheck; do
-      ((SECONDS < budget)) || { fail "out of time before $tool of ${source##*/}" && return; }
-      timeout 30 "$sanitizer" --tool $tool --error-exitcode 1 "$source" >"$work/log" 2>&1 ||
-        { tail -n 20 "$work/log" && fail "$tool of ${source##*/}"; }
+  for tool in memcheck racecheck; do
+    echo "== compute-sanitizer's $tool, after $SECONDS s"
+    for source in "${sources[@]}"; do
+      ((SECONDS < budget)) || { fail "out of time before $tool of $source" && break 2; }
+      spawn sanitize "$sanitizer" $tool "$work/$(tr / - <<<"${source%.c}")"
     done
   done
+  wait
 }
 
 bench() {
@@ -82,5 +113,6 @@ case ${1:-all} in
   all) check; bench ;;
   *) die "the argument is check or bench" ;;
 esac
+failures=$(wc -l <"$work/failures")
 echo "$failures failures in $SECONDS s"
 ((failures == 0))

@@ -38,6 +38,7 @@ def arguments() -> argparse.Namespace:
     add("--backend", choices=["cuda", "hip", "opencl"], default="cuda")
     add("--builds", choices=BUILDS, default="both", help="which builds to compare; `mixed` has one for each file")
     add("--quick", action="store_true", help="on the emulator, no optimisation and one order of threads for each file")
+    add("--card", action="store_true", help="run CUDA or HIP on a card, and not on the emulator")
     add("--also-build", action="store_true", help="have nvcc or hipcc compile what the emulator runs")
     add("--suggest", action="store_true", help="take the directives out, and test those of `omp2cuda suggest`")
     add("--reference", type=shlex.split, default=["cc"], help="the command for the sequential build")
@@ -46,7 +47,7 @@ def arguments() -> argparse.Namespace:
     add("--topic", help="keep only the programs about this, such as `edges`")
     add("--batch", type=int, default=200, help="how many seeds share a file")
     add("--jobs", type=int, default=1)
-    add("--seconds", type=int, help="the processor time for one program: 3, or 120 with OpenCL, which compiles in it")
+    add("--seconds", type=int, help="the processor time for one program: 3 on the emulator, or else 120")
     add("--passes", action="store_true", help="count the programs that each pass applies to")
     add("--shrink", action="store_true", help="make each failing program as small as it will go")
     add("--failures", type=Path, default=Path("failures"), help="the folder for failing programs")
@@ -55,8 +56,9 @@ def arguments() -> argparse.Namespace:
     options.omp2cuda = Path(
         shutil.which(options.omp2cuda) or parser.error(f"cannot run `{options.omp2cuda}`")
     ).resolve()
-    if options.backend == "opencl" and (options.quick or options.also_build):
-        parser.error("--quick and --also-build are for CUDA and HIP")
+    options.is_emulated = options.backend != "opencl" and not options.card
+    if not options.is_emulated and (options.quick or options.also_build):
+        parser.error("--quick and --also-build are for the emulator")
     if options.quick and options.also_build:
         parser.error("nvcc and hipcc do not take the options that --quick gives to the emulator's compiler")
     if min(options.batch, options.jobs) < 1:
@@ -99,7 +101,8 @@ def setup_for(options: argparse.Namespace, turn: int) -> Setup:
         builds=[build + QUICK * options.quick for build in entries[turn % len(entries)]],
         reference=options.reference,
         orders=[orders[turn % 2]] if options.quick else orders,
-        seconds=options.seconds or (120 if options.backend == "opencl" else 3),
+        seconds=options.seconds or (3 if options.is_emulated else 120),
+        is_emulated=options.is_emulated,
         also_builds=options.also_build,
         counts_passes=options.passes and not options.suggest,
         suggests=options.suggest,

@@ -39,6 +39,8 @@ class Setup:
     orders: Sequence[str]
     # The processor time that one program may take.
     seconds: int
+    # CUDA and HIP run on the emulator unless a card is asked for.
+    is_emulated: bool
     also_builds: bool
     counts_passes: bool
     # The programs lose their directives, and get those of `omp2cuda suggest`.
@@ -131,13 +133,12 @@ class Trial:
 
     def run(self) -> None:
         setup = self.setup
-        is_emulated = setup.backend != "opencl"
         source = self.suggested() if setup.suggests else SOURCE
         # Every translation is built before anything else is done, since a refusal makes the file start again.
         for at, options in enumerate(setup.builds):
             compiler = [setup.omp2cuda, "cc", "-fopenmp", "--backend", setup.backend, *options]
-            # An OpenCL compiler would fuse a multiplication with an addition, and results are compared bit for bit.
-            self.build([*compiler, "--emulate" if is_emulated else "-ffp-contract=off", source], f"build{at}")
+            # A device's compiler would fuse a multiplication with an addition, and results are compared bit for bit.
+            self.build([*compiler, "--emulate" if setup.is_emulated else "-ffp-contract=off", source], f"build{at}")
             if setup.also_builds:
                 self.build([*compiler, "-c", source], "card.o")
         self.build([*setup.reference, SOURCE], "sequential", Outcome.INVALID)
@@ -148,7 +149,7 @@ class Trial:
             if "digest" not in wanted:
                 verdict.blame(Outcome.INVALID, wanted)
         for at, options in enumerate(setup.builds):
-            for order in setup.orders if is_emulated else ["forward"]:
+            for order in setup.orders if setup.is_emulated else ["forward"]:
                 how = f"{' '.join(options) or 'with the passes'}, in {order} order"
                 for verdict, wanted, got in zip(
                     self.verdicts, expected, self.outputs(f"build{at}", order), strict=True

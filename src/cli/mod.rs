@@ -6,6 +6,7 @@ mod cc;
 mod compile_commands;
 mod doctor;
 mod flags;
+mod jobs;
 mod outputs;
 mod paths;
 mod report;

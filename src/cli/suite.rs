@@ -4,16 +4,12 @@
 
 use super::arguments::{Suite, backend_name};
 use super::flags::{self, Flag, Role};
-use super::{paths, report, run, survey, unit};
+use super::{jobs, paths, report, run, survey, unit};
 use crate::toolchain::process::{self, Logged};
 use crate::toolchain::{Context, DeviceToolchain, Failure, Host, Result, Scratch, Target, joined};
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,33 +45,13 @@ struct Outcome {
 pub fn main(suite: &Suite, flags: &[Flag]) -> Result<u8> {
     let runner = Runner::new(suite, flags)?;
     let sources = sources(suite)?;
-    let jobs = suite.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
-    let next = AtomicUsize::new(0);
     let mut verdicts = Vec::new();
-    thread::scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        for sender in vec![sender; jobs] {
-            scope.spawn(|| {
-                let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                let mut claimed = claimed.take_while(|&index| index < sources.len());
-                claimed.try_for_each(|index| sender.send((index, runner.judge(&sources[index]))).ok());
-                drop(sender);
-            });
-        }
-        // Reports come out in the order of the paths, so that two runs can be compared.
-        let (mut early, mut due) = (BTreeMap::new(), 0);
-        for (index, outcome) in receiver {
-            early.insert(index, outcome);
-            while let Some(outcome) = early.remove(&due) {
-                if let Some(outcome) = outcome? {
-                    print(&sources[due], &outcome, suite.verbose)?;
-                    verdicts.push(outcome.verdict);
-                }
-                due += 1;
-            }
-        }
-        Ok(())
-    })?;
+    // Reports come out in the order of the paths, so that two runs can be compared.
+    let record = |source: &PathBuf, outcome: Option<Outcome>| {
+        verdicts.extend(outcome.as_ref().map(|outcome| outcome.verdict));
+        outcome.map_or(Ok(()), |outcome| print(source, &outcome, suite.verbose))
+    };
+    jobs::in_order(&sources, suite.jobs, |source| runner.judge(source), record)?;
     if verdicts.is_empty() {
         return Err(Failure::Input("found no C file with a `main` and a target directive".into()));
     }

@@ -2,7 +2,8 @@
 
 use super::results::{Key, ResultLine, show_ratio, summary, workload_of};
 use super::{Compiler, LITERAL, OURS, REFERENCE, Runner};
-use crate::cli::{paths, report, run};
+use crate::cli::{jobs, paths, report, run};
+use crate::toolchain::cuda::Cuda;
 use crate::toolchain::process::{self, Logged};
 use crate::toolchain::{DeviceToolchain, Failure, Host, Result, Target};
 use std::collections::BTreeMap;
@@ -27,6 +28,11 @@ struct Program {
     path: PathBuf,
 }
 
+enum Builder<'a> {
+    Of(&'a Compiler),
+    Reference(&'a Cuda),
+}
+
 #[derive(Default)]
 struct Row {
     milliseconds: Vec<f64>,
@@ -45,25 +51,43 @@ pub fn main(runner: &Runner) -> Result<u8> {
     };
     let toolchain = DeviceToolchain::find(target, &host)?;
     let workloads = runner.workloads()?;
+    let compilers = runner.compilers(target)?;
+    let mut builds = Vec::new();
+    // References come first, since they take the longest to compile.
+    if let DeviceToolchain::Cuda(cuda) = &toolchain {
+        for workload in [None].into_iter().chain(workloads.keys().cloned().map(Some)) {
+            let source = runner.reference(workload.as_deref().unwrap_or(REFERENCE));
+            builds.extend(source.map(|source| (workload, Builder::Reference(cuda), source)));
+        }
+    }
+    for compiler in &compilers {
+        let build = |(name, source): (&String, &PathBuf)| (Some(name.clone()), Builder::Of(compiler), source.clone());
+        builds.extend(workloads.iter().map(build));
+    }
+    let builds: Vec<_> = builds.into_iter().enumerate().collect();
     let (mut table, mut programs) = (Table::new(), Vec::new());
-    for compiler in runner.compilers(target)? {
-        for (workload, source) in &workloads {
-            let path = runner.scratch.join(format!("program-{}", programs.len()));
-            let program = Program { workload: Some(workload.clone()), compiler: compiler.name.clone(), path };
-            match runner.build(&compiler, source, &program.path)?.succeeded() {
+    jobs::in_order(
+        &builds,
+        None,
+        |(number, (workload, builder, source))| {
+            let path = runner.scratch.join(format!("program-{number}"));
+            let (compiler, is_built) = match builder {
+                Builder::Of(compiler) => (compiler.name.as_str(), runner.build(compiler, source, &path)?.succeeded()),
+                Builder::Reference(cuda) => {
+                    process::run(cuda.program_command().arg(paths::operand(source)).arg("-o").arg(&path))?;
+                    (REFERENCE, true)
+                }
+            };
+            Ok((Program { workload: workload.clone(), compiler: compiler.into(), path }, is_built))
+        },
+        |_, (program, is_built)| {
+            match is_built {
                 true => programs.push(program),
                 false => program.fail(&mut table, "did not build"),
             }
-        }
-    }
-    if let DeviceToolchain::Cuda(cuda) = &toolchain {
-        for workload in workloads.keys().cloned().map(Some).chain([None]) {
-            let Some(source) = runner.reference(workload.as_deref().unwrap_or(REFERENCE)) else { continue };
-            let path = runner.scratch.join(format!("program-{}", programs.len()));
-            process::run(cuda.program_command().arg(paths::operand(&source)).arg("-o").arg(&path))?;
-            programs.push(Program { workload, compiler: REFERENCE.into(), path });
-        }
-    }
+            Ok(())
+        },
+    )?;
     // Rounds take turns, so that a change in the machine's speed falls on all programs alike.
     for _ in 0..bench.rounds.get() {
         let mut sound = Vec::new();
