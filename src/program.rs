@@ -186,11 +186,13 @@ impl<'a> Program<'a> {
                 || self.any_expr(scope, |inner| target(inner).is_some_and(|it| self.variable(it) == Some(variable)))
                 || self.ast.tokens(scope).ids().filter_map(|token| self.model.symbol_at.get(&token)).any(is_namesake)
         };
-        let reads_memory = |inner| matches!(self.kind(inner), ExprKind::Index { .. } | ExprKind::Member { .. });
         self.is_pure(expr)
-            && !self.any_expr(Node::Expr(expr), |inner| {
-                self.dereferences(inner) || reads_memory(inner) || self.variable(inner).is_some_and(changes)
-            })
+            && !self.any_expr(Node::Expr(expr), |it| self.is_in_memory(it) || self.variable(it).is_some_and(changes))
+    }
+
+    /// Whether this one node is an element, a member, or what a pointer points to.
+    pub fn is_in_memory(self, expr: ExprId) -> bool {
+        self.dereferences(expr) || matches!(self.kind(expr), ExprKind::Index { .. } | ExprKind::Member { .. })
     }
 
     /// Whether this one node reads or names memory through a pointer.

@@ -96,12 +96,13 @@ pub fn array(element: &Type, lengths: &[i128]) -> Type {
     lengths.iter().rfold(element.unqualified(), |ty, &length| ty.array_of(Length::Fixed(length as u64, None)))
 }
 
-/// As `unrolled`, for a loop that ends early where the condition fails.
-pub fn unrolled_while(variable: VariableId, count: i128, condition: Value, body: Vec<Step>) -> Vec<Step> {
+/// A loop over so many turns, which ends early where the condition fails.
+pub fn turns_while(variable: VariableId, count: i128, condition: Value, body: Vec<Step>) -> Step {
     let (index, start) = (Value::from(variable), Value::Int(0));
     let condition = index.clone().less(Value::Int(count)).and(condition);
-    vec![
-        Step::Unroll,
-        Step::For { variable, start, condition, next: Some(index.update(BinaryOp::Add, Value::Int(1))), body },
-    ]
+    Step::For { variable, start, condition, next: Some(index.update(BinaryOp::Add, Value::Int(1))), body }
+}
+
+pub fn unrolled_while(variable: VariableId, count: i128, condition: Value, body: Vec<Step>) -> Vec<Step> {
+    vec![Step::Unroll, turns_while(variable, count, condition, body)]
 }

@@ -9,7 +9,7 @@
 //!
 //! The next round then gives the pointers subscripts.
 
-use super::induction::{comma_operands, holder};
+use super::steps::{comma_operands, holder, joined, steps_by_one, stores_to};
 use super::text::{Names, Replacement, is_addressed, is_primary, may_change, operand, parts, replaced};
 use crate::analysis::jumps;
 use crate::analysis::loops::initialization;
@@ -42,17 +42,11 @@ pub fn as_for(
     let variable = program.variable(program.stored(program.ast.unparen(tested)).unwrap_or(tested))?;
     let repeated: Vec<Node> =
         [Node::Expr(condition), Node::Stmt(body)].into_iter().chain(step.map(Node::Expr)).collect();
-    let mut stores = Vec::new();
-    for &root in &repeated {
-        program.any_expr(root, |expr| {
-            stores.extend((program.stored(expr).and_then(|it| program.variable(it)) == Some(variable)).then_some(expr));
-            false
-        });
-    }
+    let stores = stores_to(program, &repeated, variable);
     let (&[advance], own) = (&stores[..], &program.symbol(variable).ty.qualifiers) else { return None };
     let is_exposed =
         program.is_static(variable) || own.volatile || own.atomic || is_addressed(program, Node::Stmt(scope), variable);
-    let is_plain = !is_exposed && program.any_expr(Node::Stmt(body), |expr| reads_memory(program, expr));
+    let is_plain = !is_exposed && program.any_expr(Node::Stmt(body), |expr| program.is_in_memory(expr));
     let this = Loop { program, scope, stmt, earlier, init, condition, test, step, body, repeated, variable, advance };
     let parts = match () {
         _ if !is_plain => None,
@@ -61,10 +55,6 @@ pub fn as_for(
     }?;
     let note = format!("the loop over `{}` becomes a counted loop", program.name(variable)).into();
     Some(Splice { tokens: this.tokens(stmt), parts, note })
-}
-
-fn reads_memory(program: Program, expr: ExprId) -> bool {
-    program.dereferences(expr) || matches!(program.kind(expr), ExprKind::Index { .. } | ExprKind::Member { .. })
 }
 
 /// A loop whose condition tests a variable that one expression of the loop changes.
@@ -98,24 +88,13 @@ impl Loop<'_> {
         self.step.map_or(Vec::new(), |step| comma_operands(self.program, step))
     }
 
-    fn advances_by_one(&self, op: BinaryOp) -> bool {
-        updates::update(self.program, self.advance)
-            .is_some_and(|it| it.op == op && it.operand.is_none_or(|amount| self.program.folded(amount) == Some(1)))
-    }
-
-    /// The new first step, and those of the user's that stay.
-    fn joined_steps(&self, first: String, stays: impl Fn(ExprId) -> bool) -> Vec<Part> {
-        let rest = self.steps().into_iter().filter(|&it| stays(it));
-        rest.fold(parts![first], |all, it| parts![&all, ", ", self.program.at(it)])
-    }
-
     /// Whether the code leaves the expression's value as it is.
     fn keep(&self, code: &[Node], expr: ExprId) -> bool {
         let (program, root) = (self.program, Node::Expr(expr));
         let is_own = |it| self.tokens(self.scope).holds(program.symbol(it).token) && !program.is_static(it);
         let is_exposed = |it| program.is_static(it) || is_addressed(program, Node::Stmt(self.scope), it);
         let is_in_memory =
-            program.any_expr(root, |it| reads_memory(program, it) || program.variable(it).is_some_and(is_exposed));
+            program.any_expr(root, |it| program.is_in_memory(it) || program.variable(it).is_some_and(is_exposed));
         let interferes = |inner| match program.stored(inner).map(|target| program.variable(target)) {
             Some(Some(it)) => program.mentions(root, it) || is_in_memory && (!is_own(it) || is_exposed(it)),
             Some(None) => is_in_memory,
@@ -210,7 +189,7 @@ impl Loop<'_> {
         });
         let count = self.start().filter(|&count| {
             ends_at_zero
-                && self.advances_by_one(BinaryOp::Subtract)
+                && steps_by_one(program, self.advance, BinaryOp::Subtract)
                 && is_otherwise_unused
                 && advances_a_pointer
                 && program.model.integer_of(&symbol.ty).is_some_and(|it| it.size() >= 4)
@@ -224,7 +203,8 @@ impl Loop<'_> {
             Some(init) => replaced(program, self.tokens(init), &[(program.at(count), parts!["0"])]),
             None => parts![format!("{name} = 0;")],
         };
-        let steps = self.joined_steps(format!("{name}++"), |it| it != self.advance);
+        let steps =
+            joined(program, parts![format!("{name}++")], self.steps().into_iter().filter(|&it| it != self.advance));
         let header = parts!["for (", &first, format!(" {name} < "), &operand(program, count), "; ", &steps, ") "];
         Some(parts![&header, self.tokens(self.body)])
     }
@@ -238,7 +218,7 @@ impl Loop<'_> {
             && program.ty(bound).decayed().pointee().is_some_and(|it| it.unqualified().same(&element))
             && program.size_of(&element) > Some(0)
             && self.keep(&self.repeated, bound)
-            && self.advances_by_one(BinaryOp::Add)
+            && steps_by_one(program, self.advance, BinaryOp::Add)
             && (self.steps().contains(&self.advance)
                 || holder(program, self.body, self.variable, self.advance).is_some())
             // A search may stop long before a bound that lies in no array.

@@ -7,9 +7,9 @@
 //! }
 //! ```
 
+use super::steps::{comma_operands, holder, joined, steps_by_one, stores_to};
 use super::text::{Replacement, is_addressed, may_change, operand, parts, replaced, spelling};
 use crate::analysis::index;
-use crate::analysis::jumps;
 use crate::analysis::loops::initialization;
 use crate::analysis::updates::{self, Update};
 use crate::optimize::listed;
@@ -26,11 +26,8 @@ pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Spl
     };
     let ((counter, start), steps) = (initialization(program, init)?, comma_operands(program, step));
     let is_counting = |&expr: &ExprId| {
-        updates::update(program, expr).is_some_and(|it| {
-            program.variable(it.target) == Some(counter)
-                && it.op == BinaryOp::Add
-                && it.operand.is_none_or(|amount| program.folded(amount) == Some(1))
-        })
+        updates::update(program, expr).is_some_and(|it| program.variable(it.target) == Some(counter))
+            && steps_by_one(program, expr, BinaryOp::Add)
     };
     let counting = steps.iter().copied().find(is_counting)?;
     let this = Loop { program, scope, stmt, condition, body, steps: &steps, counter, start };
@@ -50,45 +47,13 @@ pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Spl
     variables.retain(|&variable| this.replacements(variable).map(|more| replacements.extend(more)).is_some());
     // What is left of the step follows the counter's own part.
     let is_gone = |&expr: &ExprId| replacements.iter().any(|(range, _)| *range == program.at(expr));
-    let rest = steps.iter().filter(|it| **it != counting && !is_gone(it));
-    let new_step = rest.fold(parts![program.at(counting)], |all, &it| parts![&all, ", ", program.at(it)]);
+    let rest = steps.iter().copied().filter(|it| *it != counting && !is_gone(it));
+    let new_step = joined(program, parts![program.at(counting)], rest);
     replacements.retain(|(range, _)| !program.at(step).contains(*range));
     replacements.push((program.at(step), new_step));
     let (tokens, names) = (program.ast.stmt(stmt).tokens, listed(variables.iter().map(|&it| program.name(it))));
     let note = format!("`{}` gives the value of {names}", program.name(counter)).into();
     (!variables.is_empty()).then(|| Splice { tokens, parts: replaced(program, tokens, &replacements), note })
-}
-
-pub fn comma_operands(program: Program, expr: ExprId) -> Vec<ExprId> {
-    match *program.kind(expr) {
-        ExprKind::Comma(first, second) => [comma_operands(program, first), comma_operands(program, second)].concat(),
-        _ => vec![expr],
-    }
-}
-
-/// The statement of the body that makes the update, if every iteration does and names the variable nowhere else in it.
-pub fn holder(program: Program, body: StmtId, variable: SymbolId, advance: ExprId) -> Option<StmtId> {
-    let (at, tokens_of) = (program.at(advance), |stmt| program.ast.stmt(stmt).tokens);
-    let items = program.statements(body);
-    let position = items.iter().position(|&item| tokens_of(item).contains(at))?;
-    let (holder, tokens) = (items[position], tokens_of(items[position]));
-    let is_continue = |jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-    let may_skip = |expr| {
-        program.at(expr).contains(at)
-            && matches!(
-                program.kind(expr),
-                ExprKind::Conditional { .. }
-                    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
-                    | ExprKind::Generic { .. }
-            )
-    };
-    let is_whole = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(whole) if whole == advance);
-    let is_plain = matches!(program.ast.stmt(holder).kind, StmtKind::Expr(_) | StmtKind::Declaration(_))
-        && (if is_whole { items.len() > 1 } else { matches!(program.kind(advance), ExprKind::Unary(..)) })
-        && !program.any_expr(Node::Stmt(holder), may_skip)
-        && tokens.ids().all(|token| at.holds(token) || program.model.symbol_at.get(&token) != Some(&variable))
-        && !items[..position].iter().flat_map(|&item| jumps::crossing(program, item)).any(is_continue);
-    is_plain.then_some(holder)
 }
 
 /// A loop whose counter rises by one.
@@ -114,17 +79,8 @@ impl Loop<'_> {
 
     /// The expressions of the condition, the step and the body that store into the variable.
     fn stores_to(&self, variable: SymbolId) -> Vec<ExprId> {
-        let (program, mut all) = (self.program, Vec::new());
-        for root in self.steps.iter().chain([&self.condition]).map(|&it| Node::Expr(it)).chain([Node::Stmt(self.body)])
-        {
-            program.any_expr(root, |expr| {
-                all.extend(
-                    (program.stored(expr).and_then(|it| program.variable(it)) == Some(variable)).then_some(expr),
-                );
-                false
-            });
-        }
-        all
+        let header = self.steps.iter().chain([&self.condition]).map(|&it| Node::Expr(it));
+        stores_to(self.program, &header.chain([Node::Stmt(self.body)]).collect::<Vec<_>>(), variable)
     }
 
     /// Whether the expression has one value and one meaning throughout the loop.

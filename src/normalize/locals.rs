@@ -95,11 +95,8 @@ impl Locals<'_, '_> {
             None => !program.source[token].is("{"),
         };
         let is_useless = |expr| matches!(program.kind(expr), ExprKind::Conditional { .. } | ExprKind::Index { .. });
-        let is_in_memory = |expr| {
-            program.dereferences(expr)
-                || matches!(program.kind(expr), ExprKind::Member { .. })
-                || program.variable(expr).is_some_and(|it| program.is_static(it))
-        };
+        let is_in_memory =
+            |expr| program.is_in_memory(expr) || program.variable(expr).is_some_and(|it| program.is_static(it));
         let is_right = ty.is_integer()
             && ty.unqualified().same(&program.ty(value).unqualified())
             && !(ty.qualifiers.volatile || ty.qualifiers.atomic || program.is_static(symbol))

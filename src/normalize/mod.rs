@@ -12,6 +12,7 @@ mod definitions;
 mod induction;
 mod inline;
 mod locals;
+mod steps;
 mod text;
 
 use crate::analysis::index::Index;

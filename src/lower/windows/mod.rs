@@ -6,7 +6,7 @@ mod strips;
 use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::build::{array, converted, counted, digit, unrolled_while};
+use crate::ir::build::{array, converted, counted, digit, turns_while, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
@@ -181,7 +181,7 @@ impl Lowering<'_, '_> {
         match mapping.turns > 1 || !jumps::crossing(self.program, shared.body).is_empty() {
             // Unrolled turns would share their loads, and so spill from the registers that the bounds allow.
             true if mapping.resident.is_some() => {
-                [vec![Step::KeepRolled], unrolled_while(turn, mapping.turns, is_real, steps).split_off(1)].concat()
+                vec![Step::KeepRolled, turns_while(turn, mapping.turns, is_real, steps)]
             }
             true => unrolled_while(turn, mapping.turns, is_real, steps),
             false => vec![Step::If(is_real, steps)],
