@@ -70,6 +70,7 @@
 #include "device/cuda/scan.h"
 #include "device/cuda/lanes.h"
 #include "device/cuda/wide.h"
+#include "device/cuda/records.h"
 #include "device/cuda/lock.h"
 #include "device/cuda/library.h"
 #include "device/cuda/allocator.h"

@@ -49,6 +49,7 @@ const PIECES: &[(&str, &str)] = pieces![
     "device/cuda/lock.h",
     "device/cuda/ordered.h",
     "device/cuda/qualifiers.h",
+    "device/cuda/records.h",
     "device/cuda/reduce.h",
     "device/cuda/scan.h",
     "device/cuda/team.h",

@@ -147,6 +147,18 @@ fn restrict_and_deepen() {
 }
 
 #[test]
+fn untile() {
+    Program::check("untile").is_right_on_any_grid();
+}
+
+#[test]
+fn coalesce() {
+    let program = Program::check("coalesce");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn normalize() {
     let program = Program::check("normalize");
     program.is_right(&program.built(&["--emulate", "--single-file", "--line-directives"]), &[]);

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from . import arithmetic, branches, grids, hosts, layouts, nests, reuse, rows, spellings, teams
+from . import arithmetic, branches, grids, hosts, layouts, nests, records, reuse, rows, spellings, strips, teams
 from .draw import Draw, Record, branch
 from .integers import ENUMERATIONS
 from .scene import LONGEST_SIDE, Array, Kind, Scene
@@ -45,6 +45,8 @@ FAMILIES: list[Callable[[Scope], str] | None] = [
     *[arithmetic.arithmetic] * 3,
     *[hosts.host] * 5,
     *[branches.branches] * 3,
+    *[strips.strips] * 2,
+    *[records.records] * 2,
     layouts.flexible_member,
     layouts.variable_length,
 ]

@@ -78,6 +78,10 @@ impl Accesses {
         let is_staged = |access: &Access| match mapping {
             Some(Mapping::Tiles(tiling)) => tiling.operands.iter().any(|each| each.loads.contains(&access.expr)),
             Some(Mapping::Transposed(tiles)) => tiles.loads.iter().any(|(_, loads)| loads.contains(&access.expr)),
+            Some(Mapping::Records(records)) => {
+                let mut slots = records.arrays.iter().flat_map(|record| &record.slots);
+                slots.any(|slot| program.at(access.expr).start == program.at(slot.0).start)
+            }
             Some(Mapping::Windows(all)) => all.windows.iter().any(|window| {
                 let neighbours = window.row.iter().flat_map(|row| &row.neighbours).flat_map(|(_, loads)| loads);
                 window.loads.iter().chain(neighbours).any(|&it| it == access.expr)

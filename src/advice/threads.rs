@@ -42,7 +42,7 @@ pub fn describe(subject: &Subject) -> String {
         (_, Some(Mapping::Columns(_))) => shared_out(Columns::HEIGHT),
         (_, Some(Mapping::Scan(scan))) => shared_out(scan.turns),
         (_, Some(Mapping::Windows(windows))) if windows.turns > 1 => shared_out(windows.turns),
-        (_, Some(Mapping::Windows(_))) => iterations,
+        (_, Some(Mapping::Windows(_) | Mapping::Records(_))) => iterations,
         (Work::Teams(..), _) => format!("{iterations} teams"),
         _ => iterations,
     }

@@ -167,12 +167,17 @@ impl Place {
 
     /// What the same access touches so many iterations later.
     pub fn shifted(&self, counter: Atom, by: i128) -> Option<Self> {
-        let (mut place, later) = (self.clone(), Polynomial::atom(counter).plus(&Polynomial::number(by))?);
+        self.at(counter, &Polynomial::atom(counter).plus(&Polynomial::number(by))?)
+    }
+
+    /// What the same access touches where the counter has this value.
+    pub fn at(&self, counter: Atom, value: &Polynomial) -> Option<Self> {
+        let mut place = self.clone();
         for part in &mut place.path {
             if let Part::Index(index) = part {
                 index.value = index
                     .value
-                    .substituted(|atom| if atom == counter { later.clone() } else { Polynomial::atom(atom) })?;
+                    .substituted(|atom| if atom == counter { value.clone() } else { Polynomial::atom(atom) })?;
             }
         }
         Some(place)

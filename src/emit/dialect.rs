@@ -125,6 +125,8 @@ impl Dialect {
             Helper::AreAligned => "are_aligned",
             Helper::Between => "between",
             Helper::AreApart => "are_apart",
+            Helper::LoadRecords => "load_records",
+            Helper::StoreRecords => "store_records",
             Helper::LoadWide => "load_wide",
             Helper::StoreWide => "store_wide",
             Helper::LoadMembers([first, end]) => &format!("load_members<{first}, {end}>"),

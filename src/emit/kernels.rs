@@ -147,6 +147,9 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
                 names[names.len() - 2..].join(" and ")
             )
         }
+        Some(Mapping::Records(records)) => {
+            format!("A block takes {} values of {counters}, and moves their data through shared memory.", records.block)
+        }
         Some(Mapping::Batched(batching)) => format!("{plain} Each loads for {} of them at once.", batching.size),
         Some(Mapping::Runs(runs)) => format!("{plain} In a long loop, each takes {} neighbours at once.", runs.length),
         Some(Mapping::Columns(columns)) => {

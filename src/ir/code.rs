@@ -226,6 +226,10 @@ pub enum Helper {
     /// `(to, from)`: copies this range of a struct's bytes, in as few accesses as the address allows.
     LoadMembers([u16; 2]),
     StoreMembers([u16; 2]),
+    /// `(shared, address, count)` and `(address, shared, count)`: the block copies so many structs. With a fourth
+    /// argument, rows of that length.
+    LoadRecords,
+    StoreRecords,
     /// `(address, address)`: the bytes from one element to the other.
     Between,
     /// `(bytes, others...)`: whether the first such interval overlaps none of the others.

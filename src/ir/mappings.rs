@@ -3,8 +3,10 @@
 use super::code::Value;
 use super::iterations::Role;
 use crate::analysis::loops::CanonicalLoop;
+use crate::analysis::polynomial::Polynomial;
 use crate::analysis::updates::Operator;
 use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, StmtId};
 
 #[derive(Clone, Debug)]
@@ -20,11 +22,53 @@ pub enum Mapping {
     Lanes(i128),
     Tiles(Box<Tiling>),
     Transposed(Transposition),
+    Records(Records),
     Runs(Runs),
     Columns(Columns),
     Totals(Totals),
     Windows(Box<Windows>),
     Scan(Scan),
+}
+
+/// A block takes an iteration for each of its threads, and moves the records of those through shared memory.
+#[derive(Clone, Debug)]
+pub struct Records {
+    pub block: i128,
+    pub arrays: Vec<Record>,
+    pub definitions: Vec<SymbolId>,
+}
+
+/// The struct, or the row of numbers, that an iteration has in one array.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub base: SymbolId,
+    /// The struct, or one of the numbers.
+    pub ty: Type,
+    pub row: Option<RecordRow>,
+    /// It names the start of the record, where the inner counters have these values.
+    pub start: (ExprId, Slot),
+    pub counters: Vec<(SymbolId, i128)>,
+    /// The expressions that shared memory stands in for.
+    pub slots: Vec<(ExprId, Slot)>,
+    pub is_loaded: bool,
+    pub is_stored: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct RecordRow {
+    /// A number or a variable.
+    pub length: Value,
+    /// For a row in shared memory. An odd length spreads the threads over the banks.
+    pub room: i128,
+}
+
+/// What an expression is to its record.
+#[derive(Clone, Debug)]
+pub enum Slot {
+    Struct,
+    Address,
+    /// The number at this offset, which is made of the counters of inner loops.
+    Number(Polynomial<SymbolId>),
 }
 
 /// A thread takes a run of neighbouring iterations, and loads and stores each array's part of it at once.
@@ -153,6 +197,7 @@ pub struct Scan {
 pub struct Batching {
     pub size: i128,
     pub loads: Vec<Occurrences>,
+    pub definitions: Vec<SymbolId>,
 }
 
 /// A block takes a square of the last two axes. Loads that walk the slower one go through shared memory.

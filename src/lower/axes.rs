@@ -86,7 +86,7 @@ impl Lowering<'_, '_> {
     ) -> Option<Axis> {
         match mapping {
             Mapping::Flat => Some(self.wide_axis(shared, &shared.nest, inside, heading)),
-            Mapping::Lanes(_) | Mapping::Runs(_) | Mapping::Scan(_) => {
+            Mapping::Lanes(_) | Mapping::Records(_) | Mapping::Runs(_) | Mapping::Scan(_) => {
                 Some(self.axis(shared, &shared.nest, inside, heading))
             }
             Mapping::Strided | Mapping::Batched(_) => {
@@ -309,7 +309,7 @@ impl Lowering<'_, '_> {
             slots.push((Value::from(ahead).at(turn.into()), places));
         }
         let number = Value::from(first) + Value::from(turn) * threads.clone();
-        let loads = self.if_in_range(axis, number.clone(), &[], |this| {
+        let loads = self.if_in_range(axis, number.clone(), &batching.definitions, |this| {
             slots.iter().map(|(slot, places)| slot.clone().set(this.place(places[0]))).collect()
         });
         let slots = slots.iter().flat_map(|(slot, places)| places.iter().map(|&place| (place, slot.clone()))).collect();

@@ -3,6 +3,7 @@
 use super::axes::Axis;
 use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
+use crate::analysis::loops::canonical;
 use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
 use crate::ir::{self, Grid, Mapping, Node};
 use crate::offload::construct::{Construct, Loop};
@@ -68,6 +69,7 @@ impl Lowering<'_, '_> {
             (Mapping::Columns(columns), _) => self.loops_over_columns(shared, grid, columns, inside),
             (Mapping::Totals(totals), _) => self.loops_with_totals(shared, grid, totals, inside),
             (Mapping::Scan(scan), Some(axis)) => self.scanning_loop(&axis, scan),
+            (Mapping::Records(records), Some(axis)) => self.loop_over_records(shared, grid, &axis, records),
             (Mapping::Runs(runs), Some(axis)) => self.loop_in_runs(shared, &axis, runs),
             (Mapping::Batched(batching), Some(axis)) => self.batched_loop(shared, &axis, batching),
             (&Mapping::Lanes(lanes), Some(axis)) => self.loop_of_lanes(shared, grid, &axis, lanes),
@@ -142,7 +144,7 @@ impl Lowering<'_, '_> {
             &Node::Comments(token) => self.comments_before(token).into_iter().collect(),
             Node::Block(inner) => vec![Step::Block(self.nodes(inner))],
             Node::Loop(inner) if inner.is_rewritten => {
-                vec![self.gap(inner.whole), self.rewritten(inner.header.stmt, [(inner.header.body, &inner.body[..])])]
+                vec![self.gap(inner.whole), self.rewritten_loop(inner)]
             }
             Node::Branch(stmt, branches) => {
                 let parts = self.program.branches(*stmt).into_iter().zip(branches.iter().map(Node::children));
@@ -163,6 +165,16 @@ impl Lowering<'_, '_> {
         let counter = if program.variable(left) == Some(header.counter) { left } else { right };
         let has_started = self.value(counter).binary(BinaryOp::GreaterEqual, self.value(header.start));
         Some(Step::If(has_started.binary(BinaryOp::And, self.value(condition)), self.nodes(&inner.body)))
+    }
+
+    /// The user's loop, with the body and the range that the tree gives it.
+    fn rewritten_loop(&mut self, inner: &ir::Loop) -> Step {
+        let (header, mut ends) = (&inner.header, Vec::new());
+        let Ok(written) = canonical(self.program, header.stmt) else { unreachable!("the tree's loops are canonical") };
+        for (old, new) in written.expressions().zip(header.expressions()).filter(|(old, new)| old != new) {
+            ends.push((old, self.value(new)));
+        }
+        self.replacing(ends, |this| this.rewritten(header.stmt, [(written.body, &inner.body[..])]))
     }
 
     /// The user's loop or `if` around new bodies.

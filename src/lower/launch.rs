@@ -123,6 +123,10 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         Some(Mapping::Scan(_)) => {
             (launch.work, launch.num_threads) = (Work::Teams(plan.extents.first().cloned(), None), whole_block)
         }
+        Some(Mapping::Records(records)) => {
+            launch.work = Work::Teams(plan.extents.first().cloned(), None);
+            launch.num_threads = Some(Value::Int(records.block));
+        }
         Some(Mapping::Transposed(_)) => {
             let mut threads = by_dimension(&plan.extents);
             threads.swap(0, 1);

@@ -27,6 +27,7 @@ mod loops;
 mod lowering;
 mod parameters;
 mod published;
+mod records;
 pub mod reductions;
 mod registers;
 pub mod restrict;

@@ -153,7 +153,7 @@ fn obstacle(nest: &Nest, bundle: &Bundle, is_sure: bool, element: &Place, access
 }
 
 /// The expression for the object that is so many members and subscripts above an lvalue, or else for its address.
-fn whole(program: Program, part: ExprId, levels: usize) -> Option<(ExprId, bool)> {
+pub fn whole(program: Program, part: ExprId, levels: usize) -> Option<(ExprId, bool)> {
     match *program.bare(part) {
         _ if levels == 0 => Some((part, false)),
         ExprKind::Member { base, arrow: true, .. } => (levels == 1).then_some((base, true)),
@@ -164,7 +164,7 @@ fn whole(program: Program, part: ExprId, levels: usize) -> Option<(ExprId, bool)
 }
 
 /// Where a part lies in an object of the type.
-fn bytes(program: Program, ty: &Type, path: &[Part]) -> Option<std::ops::Range<u64>> {
+pub fn bytes(program: Program, ty: &Type, path: &[Part]) -> Option<std::ops::Range<u64>> {
     let (ty, offset) = match (path.first(), &ty.kind) {
         (None, _) => return Some(0..program.size_of(ty)?),
         (Some(Part::Member(name)), &TypeKind::Record(tag)) => {

@@ -6,6 +6,7 @@ mod blas;
 mod bundle;
 mod carry;
 mod chain;
+mod coalesce;
 mod coarsen;
 mod deepen;
 mod fit;
@@ -35,6 +36,7 @@ mod tile;
 mod trace;
 mod transpose;
 mod unnest;
+mod untile;
 pub mod whole_region;
 mod widen;
 mod window;
@@ -100,9 +102,12 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     trace.run(Pass::Fold, &mut plan, |plan| fold::run(analysis, plan, settings));
     let mut general = if plan.checks.is_empty() { plan.clone() } else { written };
     fold::run(analysis, &mut general, settings);
-    let nest = Nest::of(analysis, &mut plan, settings).map(|nest| (nest, plan.clone()));
+    let untiled = untile::run(analysis, &mut plan, settings);
+    trace.kernels(Stage::After(Pass::Untile), std::slice::from_ref(untiled.as_ref().map_or(&plan, |it| &it.1)));
+    let is_untiled = untiled.is_some();
+    let nest = untiled.or_else(|| Nest::of(analysis, &mut plan, settings).map(|nest| (nest, plan.clone())));
     let mut versions = match nest.or_else(|| join::as_one_nest(analysis, &plan, settings)) {
-        Some((nest, plan)) => reshape(nest, plan, trace),
+        Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
         None => {
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
@@ -133,8 +138,8 @@ fn spread(analysis: &Analysis, plan: &mut Plan) {
 }
 
 /// The passes on a nest whose iterations are each one thread's.
-fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan<'a>> {
-    let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan));
+fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
+    let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan)) || is_untiled;
     axes::order(&nest, &mut plan);
     trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
     // The passes below would load what a guard keeps a thread from.
@@ -149,7 +154,9 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
     trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
     let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
     if versions.is_empty() {
-        let mut version = (trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
+        let mut coalesced = trace.run(Pass::Coalesce, &mut plan, |plan| coalesce::run(&nest, plan));
+        let mut version = (coalesced.take_if(|it| !coalesce::is_for_short_rows(it)))
+            .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Lanes, &mut plan, |plan| lanes::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
@@ -159,6 +166,8 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Pla
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
         versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
         versions.extend(small);
+        let suffix = if versions.is_empty() { "" } else { "_short" };
+        versions.extend(coalesced.map(|it| Plan { suffix, ..it }));
     }
     // With no gain of its own, the last version would only repeat the general one.
     if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {

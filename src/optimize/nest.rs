@@ -4,6 +4,7 @@ use super::Settings;
 use super::loops::{self, fixed_schedule};
 use super::pass::Refusal;
 use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root, Summary};
+use crate::analysis::accumulations;
 use crate::analysis::dependence::{Obstacle, Question};
 use crate::analysis::evaluation::{Storage, Surroundings, summarize};
 use crate::analysis::loops::canonical;
@@ -257,6 +258,16 @@ impl<'a> Nest<'a> {
 
     pub fn reduced(&self) -> impl Iterator<Item = SymbolId> {
         self.privates.iter().filter(|private| private.reduction.is_some()).map(|private| private.symbol)
+    }
+
+    /// Whether the statement names a reduced variable only to combine values with it, or with its elements.
+    pub fn only_combines(&self, body: StmtId, variable: SymbolId) -> bool {
+        let program = self.program;
+        let is_element = |expr| matches!(*program.kind(expr), ExprKind::Index { base, .. } if program.variable(base) == Some(variable));
+        let is_target = |expr| program.variable(expr) == Some(variable) || is_element(expr);
+        let found = accumulations::find(program, body, &is_target);
+        !program.mentions(walk::Node::Stmt(body), variable)
+            || found.is_some_and(|found| self.reduction(variable) == Some(Combiner::Builtin(found.operator)))
     }
 
     pub fn reduces_aggregate(&self) -> bool {

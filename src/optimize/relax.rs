@@ -178,7 +178,7 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
         && program.ast.directives[plan.spine.last()?.directive].kinds().any(balances);
     if has_chunks
         && !is_only_advice
-        && let Err(reason) = assume_independent(analysis, plan, settings)
+        && let Err(reason) = assume_independent(&Nest::without_tree(analysis, plan, settings)?, plan, Pass::Relax)
     {
         plan.remarks.push(Pass::Relax.refused(reason));
         return None;
@@ -188,8 +188,8 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
     Some("neighbouring threads take neighbouring iterations, whatever the schedule")
 }
 
-fn assume_independent<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Result<(), Refusal> {
-    let nest = Nest::without_tree(analysis, plan, settings).ok_or("there is no loop")?;
+/// Makes the launch check all that it takes for no two iterations of the axes to depend on each other.
+pub fn assume_independent(nest: &Nest, plan: &mut Plan, pass: Pass) -> Result<(), Refusal> {
     let carries = |&variable: &_| match nest.reduction(variable) {
         Some(_) => false,
         None => {
@@ -198,13 +198,14 @@ fn assume_independent<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, setti
         }
     };
     let carried = nest.changed(nest.body).into_iter().find(carries);
-    Pass::Relax.require(carried.map(|it| format!("`{}` may carry a value through a chunk", nest.program.name(it))))?;
-    let separation = restrict::find(&nest)?;
+    let unit = if pass == Pass::Relax { "chunk" } else { "tile" };
+    pass.require(carried.map(|it| format!("`{}` may carry a value through a {unit}", nest.program.name(it))))?;
+    let separation = restrict::find(nest)?;
     let (axes, mut assumptions): (Vec<_>, _) = (plan.axes().iter().map(|axis| axis.stmt).collect(), Vec::new());
     for (position, &axis) in axes.iter().enumerate() {
         match nest.independence(&nest.summary, &axes[..position], axis, &nest.summary.accesses) {
             Ok(more) => assumptions.extend(more),
-            Err(reason) => Pass::Relax.require(Some(reason))?,
+            Err(reason) => pass.require(Some(reason))?,
         }
     }
     separation.assume(plan);

@@ -53,7 +53,7 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
     let groups = by_place(summary.accesses.iter().filter(|access| access.place.atoms().any(|atom| atom == counter)));
     let sizes: Vec<u64> = groups.iter().map(|same| program.size_of(program.ty(same[0].expr))).collect::<Option<_>>()?;
     let loaded: u64 = groups.iter().zip(&sizes).filter(|it| it.0[0].loads).map(|it| it.1).sum();
-    let widest = *sizes.iter().max().filter(|&&widest| loaded > 0 && (widest <= 4 || loaded <= FEW_BYTES))?;
+    let widest = *sizes.iter().max().filter(|&&widest| widest <= 4 || (1..=FEW_BYTES).contains(&loaded))?;
     let (length, mut streams) = (i128::from(WIDE_ACCESS / widest), Vec::new());
     for same in &groups {
         let (place, (base, places)) = (&same[0].place, occurrences(nest, same)?);
@@ -88,7 +88,7 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
 fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
     let (program, axis, all) = (nest.program, &plan.axes()[0], &nest.summary.accesses);
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
-    let portable = Portable::new(nest, [(axis.counter, axis.counter)], &[]);
+    let portable = Portable::new(nest, [(axis.counter, axis.counter)], &program.statements(nest.body));
     let can_start = |&(position, access): &(usize, &Access)| {
         let is_direct = all.iter().all(|part| {
             part.expr == access.expr
@@ -109,7 +109,7 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
         3..=FEW_BYTES => 4,
         _ => return Err("each iteration loads enough".into()),
     };
-    Ok(Batching { size, loads })
+    Ok(Batching { size, loads, definitions: portable.definitions })
 }
 
 /// What keeps a load from moving to the start of its iteration.

@@ -28,6 +28,21 @@ static void stores_first(int n, float *x, float *y) {
   }
 }
 
+static void only_stores(int n, float *y) {
+  // Stream: yes, with wide accesses
+  LOOP
+  for (int i = 0; i < n; i++) y[i] = i % 9;
+}
+
+static void local_index(int n, const float *x, float *y) {
+  // Stream: yes, loads for 4 iterations
+  LOOP
+  for (int i = 0; i < n / 2; i++) {
+    const int at = 2 * i + 1;
+    y[at] = x[at] + at % 3;
+  }
+}
+
 static void under_a_condition(int n, const float *x, float *y) {
   // Stream: no, no load can start early
   LOOP
@@ -78,6 +93,8 @@ int main(void) {
   CASE(stores_first(SIZE, u, v));
   CASE(sometimes_stores(SIZE, u, v));
   CASE(under_a_condition(SIZE, u, v));
+  CASE(only_stores(SIZE, v));
+  CASE(local_index(SIZE, u, v));
   CASE(loads_enough(SIZE, u, v));
   CASE(reductions(SIZE - 1));
 }

@@ -72,21 +72,38 @@ static inline void scale_twice(float *values, int n) {
 typedef int fill_whole_item;
 
 // #pragma omp target parallel for map(from: items[:n])
-// Each thread takes one iteration of i.
-static __global__ void fill_whole_kernel(fill_whole_item *items, int n, unsigned first_x) {
-  const int i = first_x + blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  items[i] = (int)i / 2;
+// The grid's threads share the iterations of i. In a long loop, each takes 4 neighbours at once.
+static __global__ void fill_whole_kernel(fill_whole_item *items, int n) {
+  const unsigned i_count = o2c_at_least_zero(n);
+  const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(4, &items[0]) ? i_count / 4 : 0;
+#pragma unroll 1
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 4 * run;
+    fill_whole_item items_run[4];
+#pragma unroll
+    for (int turn = 0; turn < 4; turn++) {
+      const int i = 4 * run + turn;
+      items_run[turn] = (int)i / 2;
+    }
+    o2c_store_wide(&items[i], items_run);
+  }
+#pragma unroll 1
+  for (unsigned index = 4 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    items[i] = (int)i / 2;
+  }
 }
-static O2C_HANDLE_WITH(fill_whole_kernel_handle, fill_whole_kernel, O2C_FIRST_X(unsigned))
+static O2C_HANDLE(fill_whole_kernel_handle, fill_whole_kernel)
 
 static void fill_whole(fill_whole_item *items, int n) {
   {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_whole_kernel_handle, o2c_each(n), O2C_DEVICE(items, maps[0]),
-                 O2C_VALUE(n));
+      o2c_launch(&region, fill_whole_kernel_handle, o2c_batch(o2c_cover(n), 4),
+                 O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for
@@ -97,21 +114,38 @@ static void fill_whole(fill_whole_item *items, int n) {
 typedef float fill_halves_item;
 
 // #pragma omp target parallel for map(from: items[:n])
-// Each thread takes one iteration of i.
-static __global__ void fill_halves_kernel(fill_halves_item *items, int n, unsigned first_x) {
-  const int i = first_x + blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  items[i] = (float)i / 2;
+// The grid's threads share the iterations of i. In a long loop, each takes 4 neighbours at once.
+static __global__ void fill_halves_kernel(fill_halves_item *items, int n) {
+  const unsigned i_count = o2c_at_least_zero(n);
+  const unsigned threads = gridDim.x * blockDim.x;
+  const unsigned runs = threads < i_count && o2c_are_aligned(4, &items[0]) ? i_count / 4 : 0;
+#pragma unroll 1
+  for (unsigned run = blockIdx.x * blockDim.x + threadIdx.x; run < runs; run += threads) {
+    const int i = 4 * run;
+    fill_halves_item items_run[4];
+#pragma unroll
+    for (int turn = 0; turn < 4; turn++) {
+      const int i = 4 * run + turn;
+      items_run[turn] = (float)i / 2;
+    }
+    o2c_store_wide(&items[i], items_run);
+  }
+#pragma unroll 1
+  for (unsigned index = 4 * runs + blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += threads) {
+    const int i = index;
+    items[i] = (float)i / 2;
+  }
 }
-static O2C_HANDLE_WITH(fill_halves_kernel_handle, fill_halves_kernel, O2C_FIRST_X(unsigned))
+static O2C_HANDLE(fill_halves_kernel_handle, fill_halves_kernel)
 
 static void fill_halves(fill_halves_item *items, int n) {
   {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, items, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, fill_halves_kernel_handle, o2c_each(n), O2C_DEVICE(items, maps[0]),
-                 O2C_VALUE(n));
+      o2c_launch(&region, fill_halves_kernel_handle, o2c_batch(o2c_cover(n), 4),
+                 O2C_DEVICE(items, maps[0]), O2C_VALUE(n));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for

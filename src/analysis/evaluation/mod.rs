@@ -6,7 +6,7 @@
 mod expressions;
 mod values;
 
-use super::accesses::{Atom, Integer, LoopId, Opaque, Place, Polynomial, Range, Summary, TermId};
+use super::accesses::{Atom, Integer, LoopId, Opaque, Operator, Place, Polynomial, Range, Summary, TermId};
 use super::loops::{CanonicalLoop, Test, canonical};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -241,8 +241,10 @@ impl<'a> Evaluator<'a> {
             StmtKind::Declaration(declaration) => self.declaration(declaration),
             StmtKind::Block(ref items) => items.iter().for_each(|&item| self.statement(item)),
             StmtKind::If { condition, then, otherwise } => {
-                self.value(condition);
-                [then].into_iter().chain(otherwise).for_each(|arm| self.branch(|this| this.statement(arm)));
+                let test = self.value(condition);
+                if otherwise.is_some() || self.choose_value(test, then).is_none() {
+                    [then].into_iter().chain(otherwise).for_each(|arm| self.branch(|this| this.statement(arm)));
+                }
             }
             StmtKind::Switch { value, body } => {
                 self.value(value);
@@ -283,6 +285,24 @@ impl<'a> Evaluator<'a> {
             StmtKind::Goto(_) | StmtKind::Label { .. } => self.unreadable(tokens, "the loop holds a `goto` or a label"),
             StmtKind::Opaque => self.unreadable(tokens, "the loop holds a statement that is not standard C"),
         }
+    }
+
+    /// Takes `if (test) v = e;` as `v = test ? e : v`. None, and nothing is evaluated, for any other arm.
+    fn choose_value(&mut self, test: Value, arm: StmtId) -> Option<()> {
+        let program = self.program;
+        let StmtKind::Expr(expr) = program.ast.stmt(program.sole(arm)).kind else { return None };
+        let ExprKind::Assign(None, target, value) = *program.bare(expr) else { return None };
+        let (variable, ty) = (program.variable(target)?, program.ty(target));
+        let is_plain =
+            ty.is_integer() && !ty.qualifiers.volatile && self.is_private(variable) && program.is_pure(value);
+        let (old, mut new) = (self.values.get(&variable).filter(|_| is_plain)?.clone(), Value::Other);
+        self.branch(|this| new = this.value_as(value, ty));
+        let count = self.summary.terms.len();
+        let chosen = self.operation(Operator::Choice, vec![test, new, old], expr, ty);
+        // No expression has this value.
+        self.summary.terms[count..].iter_mut().for_each(|term| term.expr = None);
+        self.assign(variable, chosen);
+        Some(())
     }
 
     fn declaration(&mut self, declaration: DeclarationId) {

@@ -130,6 +130,8 @@ impl Printer<'_> {
             | Helper::AreAligned
             | Helper::Between
             | Helper::AreApart
+            | Helper::LoadRecords
+            | Helper::StoreRecords
             | Helper::LoadWide
             | Helper::StoreWide
             | Helper::LoadMembers(_)

@@ -161,6 +161,7 @@ fn mapping(mapping: &Mapping) -> String {
         Mapping::Batched(batching) => batching.size,
         &Mapping::Lanes(lanes) => lanes,
         Mapping::Tiles(tiling) => tiling.side(),
+        Mapping::Records(records) => records.block,
         Mapping::Runs(runs) => runs.length,
         Mapping::Scan(scan) => scan.tile(),
         _ => return variant(mapping),

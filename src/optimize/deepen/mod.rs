@@ -22,13 +22,12 @@ use super::pass::{Pass, Refusal};
 use super::{axes, loops, restrict};
 use crate::analysis::accesses::{Access, LoopId};
 use crate::analysis::evaluation::{Storage, Surroundings};
+use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
-use crate::analysis::{accumulations, jumps};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Grid, Node};
-use crate::offload::construct::Combiner;
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, StmtId, StmtKind};
 use crate::syntax::walk;
 use rewrite::{Proof, add_axis, is_shorter};
 
@@ -327,18 +326,8 @@ impl<'c> Candidate<'c> {
             .find(|&(&it, used)| used.escapes && nest.changed(nest.body).contains(&it) && !is_inside(it));
         let misused = nest
             .reduced()
-            .find(|&variable| is_around(variable) || !bodies().all(|body| self.only_combines(body, variable)));
+            .find(|&variable| is_around(variable) || !bodies().all(|body| nest.only_combines(body, variable)));
         let variable = in_loops.or(repeated).or(addressed.map(|(&it, _)| it)).or(misused)?;
         Some(format!("`{}` may carry a value from one iteration of the inner loop to the next", program.name(variable)))
-    }
-
-    /// Whether the statement names a reduced variable only to combine values with it, or with its elements.
-    fn only_combines(&self, body: StmtId, variable: SymbolId) -> bool {
-        let program = self.nest.program;
-        let is_element = |expr| matches!(*program.kind(expr), ExprKind::Index { base, .. } if program.variable(base) == Some(variable));
-        let is_target = |expr| program.variable(expr) == Some(variable) || is_element(expr);
-        let found = accumulations::find(program, body, &is_target);
-        !program.mentions(walk::Node::Stmt(body), variable)
-            || found.is_some_and(|found| self.nest.reduction(variable) == Some(Combiner::Builtin(found.operator)))
     }
 }

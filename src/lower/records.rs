@@ -1,0 +1,78 @@
+//! A block takes as many iterations as it has threads, and moves their records through shared memory.
+
+use super::axes::Axis;
+use super::lowering::Lowering;
+use crate::ir::build::{array, counted};
+use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value};
+use crate::ir::{Grid, Record, Records, Slot, simplify};
+use crate::offload::construct::Loop;
+use crate::sema::types::Type;
+
+impl Lowering<'_, '_> {
+    pub fn loop_over_records(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, records: &Records) -> Vec<Step> {
+        let (block, mut steps, mut body) = (Value::Int(records.block), Vec::new(), Vec::new());
+        let first = self.variable(Name::Own("first"), &axis.index_type);
+        let mut arrays = Vec::new();
+        for record in &records.arrays {
+            let lengths: Vec<i128> = [records.block].into_iter().chain(record.row.as_ref().map(|it| it.room)).collect();
+            let name = Name::After(record.base, if record.row.is_some() { "rows" } else { "structs" });
+            let room = self.variable(name, &array(&record.ty, &lengths));
+            steps.push(Step::Share(room));
+            arrays.push((record, Value::from(room)));
+        }
+        let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
+        let left = (axis.count.clone() - first.into()).least(block.clone());
+        let count = self.keep(Name::Own("count"), &Type::int(), left, &mut body);
+        let moves = |this: &mut Self, loads: bool| -> Vec<Step> {
+            let moved = arrays.iter().filter(|it| if loads { it.0.is_loaded } else { it.0.is_stored });
+            simplify::scoped(this.with_values(axis.counters(first.into()), &records.definitions, |this| {
+                moved.map(|(record, room)| this.move_records(record, room.clone(), count.clone(), loads)).collect()
+            }))
+        };
+        let loads = moves(self, true);
+        let mut slots = Vec::new();
+        for (record, room) in &arrays {
+            slots.extend(
+                record.slots.iter().map(|(expr, slot)| (*expr, self.slot(room.clone().at(thread.clone()), slot))),
+            );
+        }
+        let counters = axis.counters(Value::from(first) + thread.clone());
+        let work = self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid)));
+        let then_barrier =
+            |steps: Vec<Step>| if steps.is_empty() { steps } else { [steps, vec![Step::Barrier]].concat() };
+        body.extend(then_barrier(loads));
+        body.extend([Step::If(thread.less(count.clone()), work), Step::Barrier]);
+        body.extend(then_barrier(moves(self, false)));
+        let [start, stride] =
+            [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)) * block.clone());
+        steps.extend([Step::KeepRolled, counted(first, start, axis.count.clone(), stride, body)]);
+        steps
+    }
+
+    fn move_records(&mut self, record: &Record, room: Value, count: Value, loads: bool) -> Step {
+        let counters = record.counters.iter().map(|&(counter, value)| (counter, Value::Int(value))).collect();
+        let start = self.substituting(counters, |this| match record.start {
+            (pointer, Slot::Address) => this.value(pointer),
+            (element, _) => this.place(element).address(),
+        });
+        let length = record.row.as_ref().map(|row| match row.length {
+            Value::Symbol(variable) => self.binding(variable).place(),
+            ref number => number.clone(),
+        });
+        let (helper, ends) =
+            if loads { (Helper::LoadRecords, [room, start]) } else { (Helper::StoreRecords, [start, room]) };
+        Step::Do(Value::Call(helper, ends.into_iter().chain([count]).chain(length).collect()))
+    }
+
+    fn slot(&mut self, record: Value, slot: &Slot) -> Value {
+        let Slot::Number(offset) = slot else {
+            return if matches!(slot, Slot::Address) { record.address() } else { record };
+        };
+        let mut terms: Vec<_> = offset.terms().rev().collect();
+        terms.sort_by_key(|&(_, factor)| factor < 0);
+        record.at(terms.into_iter().fold(Value::Int(0), |sum, (counters, factor)| {
+            let product = counters.iter().fold(Value::Int(factor.abs()), |all, &it| all * self.binding(it).place());
+            if factor < 0 { sum - product } else { sum + product }
+        }))
+    }
+}

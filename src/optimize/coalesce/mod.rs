@@ -1,0 +1,107 @@
+//! Coalesce: where each iteration has a small record of an array to itself, a short row or a struct, the block moves
+//! the records of its iterations through shared memory. Neighbouring threads then touch neighbouring words.
+//!
+//! ```c
+//! for (q = 0; q < 9; q++) sum += f[i * 9 + q];       the block loads its rows of f into f_rows; barrier;
+//! for (q = 0; q < 9; q++) f[i * 9 + q] /= sum;       ... sum += f_rows[thread][q]; ... f_rows[thread][q] /= sum;
+//!                                                    barrier; the block stores f_rows;
+//! ```
+
+mod records;
+
+use super::nest::Nest;
+use super::pass::{Pass, Refusal};
+use super::portable::Portable;
+use super::{loops, restrict};
+use crate::analysis::accesses::{Access, Polynomial, Root};
+use crate::analysis::jumps;
+use crate::ir::code::Value;
+use crate::ir::launch::Check;
+use crate::ir::plan::Plan;
+use crate::ir::{self, Mapping, Records};
+use crate::syntax::ast::BinaryOp;
+use indexmap::IndexMap;
+
+/// A longer row suits Lanes. Shared memory has to have room for the longest that a launch may find.
+const LONGEST_ROW: i128 = 31;
+const LONGEST_VARIABLE_ROW: i128 = 15;
+/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
+const SHARED_BYTES: i128 = 31 << 10;
+
+pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
+    let ([axis], program) = (plan.axes(), nest.program) else { return None };
+    let suits = nest.settings.is_cuda_like
+        && loops::counts_up(program, axis)
+        && loops::has_known_bounds(nest.host, axis)
+        && !plan.needs_a_line()
+        && !nest.reduces_aggregate()
+        && nest.opacity(nest.body).is_none()
+        && jumps::crossing(program, nest.body).is_empty();
+    let stmts = ir::statements(&plan.grid.as_ref().filter(|_| suits)?.body)?;
+    let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
+    let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
+    nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
+    let found: Vec<_> = arrays.values().filter_map(|all| records::find(nest, &portable, axis.stmt, all)).collect();
+    let lengths: Vec<&Polynomial> = found.iter().filter_map(|it| it.variable_length.as_ref()).collect();
+    // A long inner loop is most of the work, and other passes serve that.
+    let is_short = |id| {
+        nest.summary.range(id).is_some_and(|range| {
+            range.high.minus(&range.low).and_then(|it| it.constant()).is_some_and(|span| span < LONGEST_ROW)
+                || lengths.iter().any(|length| records::is_within(range, length))
+        })
+    };
+    // A cache serves strided loads nearly as well, so they alone do not repay a further kernel.
+    let gains = !found.is_empty() && (lengths.is_empty() || found.iter().any(|it| it.record.is_stored));
+    (gains && nest.summary.accesses.iter().all(|access| nest.inner_loops(access).all(is_short))).then_some(())?;
+    let mut version = plan.clone();
+    let mut checked: Vec<&Polynomial> = Vec::new();
+    for length in lengths {
+        if !checked.contains(&length) {
+            let value = nest.host_value(length)?;
+            let limits = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, LONGEST_VARIABLE_ROW)];
+            version.checks.extend(limits.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
+            checked.push(length);
+        }
+    }
+    let arrays = found.iter().map(|it| it.record.clone()).collect();
+    let records = Records { block: 0, arrays, definitions: portable.definitions.clone() };
+    match stage(nest, &mut version, records) {
+        Ok(what) if checked.is_empty() => version.remarks.push(Pass::Coalesce.made(what)),
+        Ok(what) => {
+            let remark = Pass::Coalesce.made(format!("{what}, if those have at most {LONGEST_VARIABLE_ROW} elements"));
+            version.remarks.push(remark.clone());
+            plan.remarks.push(remark);
+        }
+        Err(reason) => {
+            plan.remarks.push(Pass::Coalesce.refused(reason));
+            return None;
+        }
+    }
+    Some(version)
+}
+
+/// Whether a version of this pass leaves long rows to another.
+pub fn is_for_short_rows(version: &Plan) -> bool {
+    let Some(ir::Grid { mapping: Mapping::Records(records), .. }) = &version.grid else { return false };
+    records.arrays.iter().any(|it| matches!(it.row, Some(ir::RecordRow { length: Value::Symbol(_), .. })))
+}
+
+/// Chooses the size of a block, and returns what the kernel does.
+fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, Refusal> {
+    let program = nest.program;
+    let size =
+        |it: &ir::Record| i128::from(program.size_of(&it.ty).unwrap_or(0)) * it.row.as_ref().map_or(1, |row| row.room);
+    let bytes: i128 = records.arrays.iter().map(size).sum();
+    records.block = [Mapping::THREADS, Mapping::THREADS / 2, Mapping::THREADS / 4]
+        .into_iter()
+        .find(|block| block * bytes <= SHARED_BYTES)
+        .ok_or("the records are too large for shared memory")?;
+    restrict::require(nest, plan)?;
+    loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
+    let (count, block) = (loops::count(program, &plan.axes()[0]).wide(), Value::Int(records.block));
+    plan.checks.push(Check::Occupies(count.clone() / block.clone()));
+    plan.extents = vec![count.divided_up(block)];
+    let names = loops::listed(records.arrays.iter().map(|it| program.name(it.base)));
+    plan.set_mapping(Mapping::Records(records));
+    Ok(format!("a team moves its rows or structs of {names} through shared memory"))
+}

@@ -1,0 +1,118 @@
+/* Short rows and structs that move through shared memory, and those that must not. */
+// Checks fail: relax 2, softmax 1
+#include "passes.h"
+
+enum { COUNT = 1100, ALL = COUNT * 31 };
+static float u[ALL], v[ALL];
+static double cube[COUNT][2][3];
+static int neighbours[COUNT * 5];
+typedef struct { double mass, speed[3], energy; } Cell;
+static Cell cells[COUNT];
+static struct { float x, y, z; } points[COUNT];
+
+/* The rows of `to` are only written. */
+static void relax(int n, const float *from, float *to) {
+  // Coalesce: yes, `from` and `to`
+#pragma omp target teams distribute parallel for
+  for (int i = 1; i < n; i++) {
+    const float *own = from + 9 * i;
+    float sum = own[0];
+    for (int q = 1; q < 9; q++) sum += own[q];
+    for (int q = 0; q < 9; q++) to[i * 9 + 8 - q] = sum - own[q];
+  }
+}
+
+/* Rows of 16 or more get lanes, and a row of one needs nothing. */
+static void softmax(int n, int m, const float *x, float *y) {
+  int j;
+  // Coalesce: yes, at most 15 elements
+#pragma omp target teams distribute parallel for private(j) map(to: x[:n * m]) map(tofrom: y[:n * m])
+  for (int i = 0; i < n; i++) {
+    float top = x[i * m], sum = 0;
+    for (j = 1; j < m; j++) top = fmaxf(top, x[i * m + j]);
+    for (j = 0; j < m; j++) sum += y[i * m + j] = top - x[i * m + j];
+    for (j = 0; j < m; j++) y[i * m + j] += sum;
+  }
+}
+
+static void rows(int n) {
+  /* What the iteration does not store has to come back as it was. */
+  // Coalesce: yes, of `v` through
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    const float length = v[3 * i] + v[3 * i + 1] + v[3 * i + 2];
+    if (length > 9) v[3 * i + 1] = length;
+  }
+  /* The first loop reads ahead of its stores. */
+  // Coalesce: yes, of `v` through
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float last = 0;
+    for (int k = 0; k < 4; k++) v[4 * i + k] = last, last += v[4 * i + 3 - k];
+  }
+  // Coalesce: yes, `cube` and `neighbours`
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int r = 0; r < 2; r++)
+      for (int c = 0; c < 3; c++) cube[i][r][c] += sum, sum += u[neighbours[i * 5 + r * 2 + c]];
+  }
+}
+
+static double structs(int n, Cell *all) {
+  double total = 0;
+  // Coalesce: yes, `all` and `points`
+#pragma omp target teams distribute parallel for reduction(+: total) map(all[:n])
+  for (int i = 0; i < n; i++) {
+    Cell *cell = &all[i];
+    double squares = 0;
+    for (int d = 0; d < 3; d++) squares += cell->speed[d] * all[i].speed[d];
+    total += cell->energy = cell->mass * squares + points[i].x + points[i].y + points[i].z;
+  }
+  return total;
+}
+
+/* Each of these leaves out a part of its record, or reaches past it. Their arrays end with the last number that they touch. */
+static void left_alone(int n, float *x, float *y) {
+#pragma omp target teams distribute parallel for map(x[:n * 5 - 1])
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int k = 0; k < 4; k++) x[i * 5 + k] = sum += x[i * 5 + k];
+  }
+#pragma omp target teams distribute parallel for map(x[:n * 5 - 2])
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int k = 0; k < 5; k++)
+      if (i < n - 1 || k < 3) x[i * 5 + k] = sum += x[i * 5 + k];
+  }
+#pragma omp target teams distribute parallel for map(to: x[:n * 3 + 1]) map(y[:n])
+  for (int i = 0; i < n; i++) y[i] += x[3 * i] + x[3 * i + 1] + x[3 * i + 2] + x[3 * i + 3];
+}
+
+int main(void) {
+  FILL(u, ALL, 0);
+  FILL(v, ALL, 5);
+  FILL((double *)cube, COUNT * 6, 1);
+  FILL((double *)cells, COUNT * 5, 2);
+  FILL((float *)points, COUNT * 3, 3);
+  FILL(neighbours, COUNT * 5, 4);
+  /* The second call has too few rows to occupy the device, and the third works in place. */
+#pragma omp target data map(u, v)
+  relax(COUNT, u, v), relax(7, v, u), relax(COUNT, u, u);
+  SHOW("relax", u, ALL);
+  SHOW("relax", v, ALL);
+  FILL(u, ALL, 0);
+  const int lengths[] = {1, 2, 10, 15, 16};
+  for (int each = 0; each < 5; each++) {
+    softmax(COUNT - 50, lengths[each], u, v);
+    SHOW("softmax", v, ALL);
+  }
+  rows(COUNT - 3);
+  SHOW("rows", v, ALL);
+  SHOW("rows", (double *)cube, COUNT * 6);
+  printf("%g\n", structs(COUNT - 1, cells));
+  SHOW("structs", (double *)cells, COUNT * 5);
+  left_alone(COUNT, u, v);
+  SHOW("left alone", u, ALL);
+  SHOW("left alone", v, ALL);
+}
