@@ -32,6 +32,11 @@ def records(scope: Scope) -> str:
 
     body = "\n".join(sweep() for _ in range(draw.between(1, 3)))
     count, shift = draw.pick([700, 513, 1030, 9]), draw.below(3)
+    counter, start = draw.pick(["int", "int", "long"]), draw.below(2)
+    clause, loops, index = "", f"for ({counter} i = {start}; i < count; i++)", ""
+    if draw.one_in(3):
+        clause, index = draw.maybe(2, " collapse(2)"), f"const {counter} i = y * (count / 3) + x;"
+        loops = f"for (int y = 0; y < 3; y++)\nfor ({counter} x = {start}; x < count / 3; x++)"
     return f"""\
 typedef {kind} record;
 m = {length};
@@ -41,8 +46,9 @@ record *from = {draw.pick(["to + count * each"] * 4 + ["to"])};
 {element} total = 0;
 for (size_t e = 0; e < all * sizeof *block; e++) ((unsigned char *)block)[e] = e * e % 251;
 #pragma omp target data map(block[:all])
-#pragma omp target teams distribute parallel for reduction(+: total)
-for ({draw.pick(["int", "int", "long"])} i = {draw.below(2)}; i < count; i++) {{
+#pragma omp target teams distribute parallel for reduction(+: total){clause}
+{loops} {{
+{index}
 {element} sum = i;
 {body}
 total += sum;

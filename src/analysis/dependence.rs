@@ -9,7 +9,7 @@
 
 use super::accesses::{Access, Atom, Integer, LoopId, Part, Polynomial, Root, Summary};
 use super::polynomial;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 
 /// The proof gives up beyond this many pairs of accesses.
@@ -138,19 +138,38 @@ impl Pair<'_> {
             let distance = self.distance()?;
             return Some(self.question.is_narrow && (difference == distance || difference == distance.scaled(-1)?));
         }
-        // In `i * 100 + j - (j' * 100 + i)`, only the subscripts themselves still show the stride.
-        let mut other = Self { equations: self.equations.clone(), assumptions: self.assumptions.clone(), ..*self };
-        let verdict = self.settles(&[difference]);
-        if verdict != Some(true) && other.settles(&parts) == Some(true) {
-            *self = other;
-            return Some(true);
-        }
+        let attempt = |parts: &[Difference], rows: &[Difference]| {
+            let mut pair = Self { equations: self.equations.clone(), assumptions: self.assumptions.clone(), ..*self };
+            (pair.settles(parts, rows), pair)
+        };
+        let (whole, is_settled) = ([difference], |it: &(Option<bool>, Self)| it.0 == Some(true));
+        let plain = attempt(&whole, &[]);
+        let better = match () {
+            _ if is_settled(&plain) && plain.1.assumptions.len() == self.assumptions.len() => None,
+            // In `(i - k) * ld + j - j'`, the stride is that of a counter which both iterations share.
+            _ => Some(attempt(&whole, &self.row_lengths(&parts[0])))
+                .filter(is_settled)
+                // In `i * 100 + j - (j' * 100 + i)`, only the subscripts themselves still show the stride.
+                .or_else(|| Some(attempt(&parts, &[])).filter(|it| is_settled(it) && !is_settled(&plain))),
+        };
+        let verdict;
+        (verdict, *self) = better.unwrap_or(plain);
         verdict
     }
 
+    /// The variable strides of the shared counters in a subscript, such as the `n` of `2 * i * n + j`.
+    fn row_lengths(&self, subscript: &Difference) -> Vec<Difference> {
+        let counters = subscript.atoms().filter(|&(atom, _)| matches!(atom, Atom::Counter(_)) && self.is_common(atom));
+        let is_fixed = |(atom, _)| !matches!(atom, Atom::Counter(_)) && self.is_common(atom);
+        let strides = counters.filter_map(|counter| subscript.stride(counter)?.primitive());
+        let lengths: IndexSet<_> = strides.filter(|it| it.constant().is_none() && it.atoms().all(is_fixed)).collect();
+        lengths.into_iter().collect()
+    }
+
     /// As `separates`, for the difference that is the sum of these parts.
-    fn settles(&mut self, parts: &[Difference]) -> Option<bool> {
-        let digits = Difference::digits(parts, |(atom, _)| matches!(atom, Atom::Counter(_)) || !self.is_common(atom))?;
+    fn settles(&mut self, parts: &[Difference], rows: &[Difference]) -> Option<bool> {
+        let varies = |(atom, _)| matches!(atom, Atom::Counter(_)) || !self.is_common(atom);
+        let digits = Difference::digits(parts, rows, varies)?;
         for (position, (stride, digit)) in digits.iter().enumerate() {
             let lower = &digits[position + 1..];
             let extreme = |sign| {

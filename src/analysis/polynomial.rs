@@ -140,9 +140,10 @@ impl<A: Copy + Ord> Polynomial<A> {
         None
     }
 
-    /// The sum of the parts as strides times digits, the largest stride first. The strides are those of the atoms that vary.
-    pub fn digits(parts: &[Self], varies: impl Fn(A) -> bool) -> Option<Vec<(Self, Self)>> {
-        let mut strides = vec![Self::number(1)];
+    /// The sum of the parts as strides times digits, the largest stride first. The strides are the `given` ones and
+    /// those of the atoms that vary.
+    pub fn digits(parts: &[Self], given: &[Self], varies: impl Fn(A) -> bool) -> Option<Vec<(Self, Self)>> {
+        let mut strides = [&[Self::number(1)], given].concat();
         for part in parts {
             for atom in part.atoms().filter(|&atom| varies(atom)).collect::<BTreeSet<_>>() {
                 let stride = part.stride(atom).filter(|stride| !stride.atoms().any(&varies))?;
@@ -162,6 +163,14 @@ impl<A: Copy + Ord> Polynomial<A> {
             digits.extend((!digit.is_zero()).then_some((stride, digit)));
         }
         Some(digits)
+    }
+
+    /// Divided by its leading coefficient if that divides all others, and otherwise by the sign of that.
+    pub fn primitive(&self) -> Option<Self> {
+        let size = self.leading()?.1;
+        let divides = |factor: &i128| self.0.values().all(|each| each % factor == 0);
+        let factor = Some(size).filter(divides).unwrap_or(size.signum());
+        Some(Self(self.0.iter().map(|(monomial, each)| (monomial.clone(), each / factor)).collect()))
     }
 
     /// Given that the atoms for which `is_positive` holds are at least 1.

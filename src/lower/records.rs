@@ -3,15 +3,18 @@
 use super::axes::Axis;
 use super::lowering::Lowering;
 use crate::ir::build::{array, counted};
-use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value};
+use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, count_type};
 use crate::ir::{Grid, Record, Records, Slot, simplify};
 use crate::offload::construct::Loop;
+use crate::offload::uses::Uses;
 use crate::sema::types::Type;
 
 impl Lowering<'_, '_> {
-    pub fn loop_over_records(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, records: &Records) -> Vec<Step> {
-        let (block, mut steps, mut body) = (Value::Int(records.block), Vec::new(), Vec::new());
-        let first = self.variable(Name::Own("first"), &axis.index_type);
+    pub fn loop_over_records(&mut self, shared: &Loop, grid: &Grid, records: &Records, inside: &Uses) -> Vec<Step> {
+        let (block, mut steps) = (Value::Int(records.block), Vec::new());
+        let (outer, last) = shared.nest.split_at(shared.nest.len() - 1);
+        let lines = (!outer.is_empty()).then(|| self.wide_axis(shared, outer, inside, &mut steps));
+        let axis = self.axis(shared, last, inside, &mut steps);
         let mut arrays = Vec::new();
         for record in &records.arrays {
             let lengths: Vec<i128> = [records.block].into_iter().chain(record.row.as_ref().map(|it| it.room)).collect();
@@ -21,32 +24,60 @@ impl Lowering<'_, '_> {
             arrays.push((record, Value::from(room)));
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
-        let left = (axis.count.clone() - first.into()).least(block.clone());
+        let [own, all] = [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)));
+        let work = |this: &mut Self, first| this.in_stretch(shared, grid, (records, &arrays), &axis, first, &thread);
+        let repeat = match lines {
+            None => {
+                let first = self.variable(Name::Own("first"), &axis.index_type);
+                counted(first, own * block.clone(), axis.count.clone(), all * block, work(self, first.into()))
+            }
+            Some(lines) => {
+                let stretches = axis.count.clone().wide().divided_up(block.clone());
+                let stretches = self.keep(Name::Own("stretches"), &count_type(), stretches, &mut steps);
+                let (number, mut body) = (self.variable(Name::Own("stretch"), &count_type()), Vec::new());
+                let first = Value::from(number) % stretches.clone() * block;
+                let first = self.keep(Name::Own("first"), &axis.index_type, first, &mut body);
+                let counters = lines.counters(Value::from(number) / stretches.clone());
+                body.extend(self.with_values(counters, &[], |this| work(this, first)));
+                counted(number, own, lines.count * stretches, all, body)
+            }
+        };
+        [steps, vec![Step::KeepRolled, repeat]].concat()
+    }
+
+    /// The block's iterations of the last axis, from `first` on.
+    fn in_stretch(
+        &mut self,
+        shared: &Loop,
+        grid: &Grid,
+        (records, arrays): (&Records, &[(&Record, Value)]),
+        axis: &Axis,
+        first: Value,
+        thread: &Value,
+    ) -> Vec<Step> {
+        let (left, mut body) = ((axis.count.clone() - first.clone()).least(Value::Int(records.block)), Vec::new());
         let count = self.keep(Name::Own("count"), &Type::int(), left, &mut body);
         let moves = |this: &mut Self, loads: bool| -> Vec<Step> {
             let moved = arrays.iter().filter(|it| if loads { it.0.is_loaded } else { it.0.is_stored });
-            simplify::scoped(this.with_values(axis.counters(first.into()), &records.definitions, |this| {
+            simplify::scoped(this.with_values(axis.counters(first.clone()), &records.definitions, |this| {
                 moved.map(|(record, room)| this.move_records(record, room.clone(), count.clone(), loads)).collect()
             }))
         };
         let loads = moves(self, true);
         let mut slots = Vec::new();
-        for (record, room) in &arrays {
+        for (record, room) in arrays {
             slots.extend(
                 record.slots.iter().map(|(expr, slot)| (*expr, self.slot(room.clone().at(thread.clone()), slot))),
             );
         }
-        let counters = axis.counters(Value::from(first) + thread.clone());
+        let counters = axis.counters(first.clone() + thread.clone());
         let work = self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid)));
         let then_barrier =
             |steps: Vec<Step>| if steps.is_empty() { steps } else { [steps, vec![Step::Barrier]].concat() };
         body.extend(then_barrier(loads));
-        body.extend([Step::If(thread.less(count.clone()), work), Step::Barrier]);
+        body.extend([Step::If(thread.clone().less(count.clone()), work), Step::Barrier]);
         body.extend(then_barrier(moves(self, false)));
-        let [start, stride] =
-            [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)) * block.clone());
-        steps.extend([Step::KeepRolled, counted(first, start, axis.count.clone(), stride, body)]);
-        steps
+        body
     }
 
     fn move_records(&mut self, record: &Record, room: Value, count: Value, loads: bool) -> Step {

@@ -1,5 +1,5 @@
 /* Short rows and structs that move through shared memory, and those that must not. */
-// Checks fail: relax 2, softmax 1
+// Checks fail: lines 1, relax 2, softmax 2
 #include "passes.h"
 
 enum { COUNT = 1100, ALL = COUNT * 31 };
@@ -22,7 +22,7 @@ static void relax(int n, const float *from, float *to) {
   }
 }
 
-/* Rows of 16 or more get lanes, and a row of one needs nothing. */
+/* A row of 16 is too long, and a row of one needs nothing. */
 static void softmax(int n, int m, const float *x, float *y) {
   int j;
   // Coalesce: yes, at most 15 elements
@@ -57,6 +57,21 @@ static void rows(int n) {
     for (int r = 0; r < 2; r++)
       for (int c = 0; c < 3; c++) cube[i][r][c] += sum, sum += u[neighbours[i * 5 + r * 2 + c]];
   }
+}
+
+/* The lines of the grid are further apart than they are long. */
+static void lines(int height, int width, float *to, Cell *all) {
+  // Coalesce: yes, of `to` and `all` through
+#pragma omp target teams distribute parallel for collapse(2) map(to[:ALL], all[:COUNT])
+  for (int y = height - 1; y >= 0; y--)
+    for (int x = 1; x < width; x++) {
+      const int at = y * (width + 3) + x;
+      float sum = y;
+      for (int q = 0; q < 5; q++) to[at * 5 + q] = sum += to[at * 5 + q];
+      Cell own = all[at];
+      own.energy += sum;
+      all[at] = own;
+    }
 }
 
 static double structs(int n, Cell *all) {
@@ -112,6 +127,10 @@ int main(void) {
   SHOW("rows", (double *)cube, COUNT * 6);
   printf("%g\n", structs(COUNT - 1, cells));
   SHOW("structs", (double *)cells, COUNT * 5);
+  FILL(v, ALL, 5);
+  lines(5, 200, v, cells), lines(30, 20, v, cells);
+  SHOW("lines", v, ALL);
+  SHOW("lines", (double *)cells, COUNT * 5);
   left_alone(COUNT, u, v);
   SHOW("left alone", u, ALL);
   SHOW("left alone", v, ALL);

@@ -1,4 +1,4 @@
-// Checks fail: by_columns 1, flat 1, in_teams 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1
+// Checks fail: by_columns 1, flat 1, in_teams 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1, two_rows 1
 #include "passes.h"
 
 #define SIZE 2000
@@ -14,6 +14,17 @@ static void flat(int n, int m, const float *a, float *c) {
       const int at = i * m + j;
       if (j == 3) continue;
       c[at] = a[at - 1] + 1;
+    }
+}
+
+/* An iteration writes two rows, which meet if they are closer than they are long. */
+static void two_rows(int n, int m, int stride, const float *a, float *c) {
+  // Deepen: yes, the loop over `j` joins
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      c[2 * i * stride + 2 * j] = a[i * m + j];
+      c[(2 * i + 1) * stride + 2 * j] = a[i * m + j] + 8;
     }
 }
 
@@ -393,6 +404,8 @@ int main(void) {
   CASE(skips_a_division(20, 0, u));
   CASE(skips_a_null_pointer(20, 0, u));
   CASE(counters_of_the_body(20, 70, u, v));
+  CASE(two_rows(10, 40, 80, u, v));
+  CASE(two_rows(1, 40, 20, u, v));
   CASE(masked(20, 70, u, v));
   CASE(edges(36, u, v));
   CASE(edges(2, u, v));

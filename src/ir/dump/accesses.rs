@@ -31,7 +31,7 @@ impl Dump<'_> {
 
     fn subscript(&self, summary: &Summary, Integer { value, wraps }: &Integer) -> String {
         let varies = |atom| summary.loops.keys().any(|&id| summary.varies(atom, id));
-        let digits = Polynomial::digits(std::slice::from_ref(value), varies).unwrap_or_default();
+        let digits = Polynomial::digits(std::slice::from_ref(value), &[], varies).unwrap_or_default();
         let is_plain = |(_, digit): &(Polynomial, Polynomial)| digit.atoms().any(varies);
         let dimensions = match &digits[..] {
             [_, _, ..] if digits.iter().all(is_plain) => digits.iter().map(|(_, digit)| digit).collect(),

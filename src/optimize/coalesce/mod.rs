@@ -15,7 +15,7 @@ use super::portable::Portable;
 use super::{loops, restrict};
 use crate::analysis::accesses::{Access, Polynomial, Root};
 use crate::analysis::jumps;
-use crate::ir::code::Value;
+use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Mapping, Records};
@@ -29,15 +29,16 @@ const LONGEST_VARIABLE_ROW: i128 = 15;
 const SHARED_BYTES: i128 = 31 << 10;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let ([axis], program) = (plan.axes(), nest.program) else { return None };
+    let (program, axis) = (nest.program, plan.axes().last()?);
     let suits = nest.settings.is_cuda_like
         && loops::counts_up(program, axis)
-        && loops::has_known_bounds(nest.host, axis)
+        && plan.axes().iter().all(|each| loops::has_known_bounds(nest.host, each))
         && !plan.needs_a_line()
         && !nest.reduces_aggregate()
         && nest.opacity(nest.body).is_none()
         && jumps::crossing(program, nest.body).is_empty();
-    let stmts = ir::statements(&plan.grid.as_ref().filter(|_| suits)?.body)?;
+    let stmts =
+        ir::statements(&plan.grid.as_ref().filter(|it| suits && it.aliases.is_empty() && it.peeled.is_empty())?.body)?;
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
@@ -52,7 +53,12 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     };
     // A cache serves strided loads nearly as well, so they alone do not repay a further kernel.
     let gains = !found.is_empty() && (lengths.is_empty() || found.iter().any(|it| it.record.is_stored));
-    (gains && nest.summary.accesses.iter().all(|access| nest.inner_loops(access).all(is_short))).then_some(())?;
+    // Window gains more where neighbouring iterations share what their inner loops load.
+    let slides = |access: &Access, id| {
+        access.place.step(id).is_some_and(|it| it != 0 && Some(it) == access.place.step(axis.stmt))
+    };
+    let is_plain = |access| nest.inner_loops(access).all(|id| is_short(id) && !slides(access, id));
+    (gains && nest.summary.accesses.iter().all(is_plain)).then_some(())?;
     let mut version = plan.clone();
     let mut checked: Vec<&Polynomial> = Vec::new();
     for length in lengths {
@@ -94,13 +100,19 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     let bytes: i128 = records.arrays.iter().map(size).sum();
     records.block = [Mapping::THREADS, Mapping::THREADS / 2, Mapping::THREADS / 4]
         .into_iter()
+        .skip(usize::from(plan.axes().len() > 1))
         .find(|block| block * bytes <= SHARED_BYTES)
         .ok_or("the records are too large for shared memory")?;
     restrict::require(nest, plan)?;
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
-    let (count, block) = (loops::count(program, &plan.axes()[0]).wide(), Value::Int(records.block));
-    plan.checks.push(Check::Occupies(count.clone() / block.clone()));
-    plan.extents = vec![count.divided_up(block)];
+    let (axis, outer) = plan.axes().split_last().ok_or("there is no loop")?;
+    let (count, block) = (loops::count(program, axis).wide(), Value::Int(records.block));
+    let in_all = |boxes| outer.iter().rfold(boxes, |all, each| Helper::Times.of([loops::count(program, each), all]));
+    // A block keeps to one line of the grid, and so needs a line that nearly fills it.
+    let full = if outer.is_empty() { count.clone() } else { count.clone() + Value::Int(records.block / 4) };
+    let (full, all) = (in_all(full / block.clone()), in_all(count.divided_up(block)));
+    plan.checks.push(Check::Occupies(full));
+    plan.extents = vec![all];
     let names = loops::listed(records.arrays.iter().map(|it| program.name(it.base)));
     plan.set_mapping(Mapping::Records(records));
     Ok(format!("a team moves its rows or structs of {names} through shared memory"))

@@ -36,8 +36,8 @@ pub fn find(nest: &Nest, portable: &Portable, axis: LoopId, accesses: &[&Access]
     let is_plain = |it: &&Access| {
         !it.in_callee && !it.is_atomic && nest.program.is_pure(it.expr) && it.place.subscripts().all(|it| !it.wraps)
     };
-    let is_steady =
-        |atom| !matches!(atom, Atom::Term(_)) || !nest.summary.loops.keys().any(|&id| nest.summary.varies(atom, id));
+    let is_outer = |id: &LoopId| *id != axis && nest.axes.contains(id);
+    let is_steady = |atom| !matches!(atom, Atom::Term(term) if !nest.summary.terms[term].loops.iter().all(is_outer));
     accesses.iter().all(|it| is_plain(it) && it.place.atoms().all(is_steady)).then_some(())?;
     let array = Array { nest, portable, axis, accesses };
     array.structs().or_else(|| array.rows())
@@ -71,7 +71,7 @@ impl Array<'_> {
         })?;
         let element = Place { root: first.place.root, path: first.place.path[..depth].to_vec() };
         let is_alone = element.step(self.axis) == Some(1)
-            && element.atoms().all(|atom| !matches!(atom, Atom::Counter(id) if id != self.axis));
+            && element.atoms().all(|atom| !matches!(atom, Atom::Counter(id) if self.is_inner(id)));
         let (mut members, mut slots) = (Vec::new(), Vec::new());
         for &access in self.accesses.iter().filter(|_| is_alone) {
             let path = access.place.path.strip_prefix(&element.path[..])?;
@@ -114,7 +114,7 @@ impl Array<'_> {
             _ => return None,
         };
         let variable_length = length.constant().is_none().then_some(length);
-        let is_inner = |atom| matches!(atom, Atom::Counter(id) if id != self.axis);
+        let is_inner = |atom| matches!(atom, Atom::Counter(id) if self.is_inner(id));
         let origin = indices[0]
             .substituted(|atom| if is_inner(atom) { Polynomial::number(0) } else { Polynomial::atom(atom) })?;
         let offsets: Vec<Polynomial> = indices.iter().map(|it| it.minus(&origin)).collect::<Option<_>>()?;
@@ -123,8 +123,9 @@ impl Array<'_> {
         let least = lows.iter().map(|it| it.0).min()?;
         let mut starts = self.accesses.iter().zip(lows).filter(|it| it.1.0 == least);
         let (start, (_, counters)) = starts.find(|(access, (_, given))| {
-            let is_given =
-                |&it: &SymbolId| it == nest.summary.loops[&self.axis].0 || given.iter().any(|own| own.0 == it);
+            let is_given = |&it: &SymbolId| {
+                nest.axes.iter().any(|id| nest.summary.loops[id].0 == it) || given.iter().any(|own| own.0 == it)
+            };
             self.portable.counters(access.expr).is_some_and(|named| named.iter().all(is_given))
         })?;
         let (mut members, mut slots) = (Vec::new(), Vec::new());
@@ -133,7 +134,8 @@ impl Array<'_> {
             let value = offset.minus(&Polynomial::number(least))?;
             let symbol = |atom| {
                 let Atom::Counter(id) = atom else { return None };
-                let counter = nest.summary.loops.get(&id).filter(|_| id != self.axis && access.loops.contains(&id))?.0;
+                let counter =
+                    nest.summary.loops.get(&id).filter(|_| self.is_inner(id) && access.loops.contains(&id))?.0;
                 (!shadowing.contains(&counter)).then_some(counter)
             };
             let symbols: FxHashMap<_, _> = value.atoms().map(|it| Some((it, symbol(it)?))).collect::<Option<_>>()?;
@@ -176,6 +178,10 @@ impl Array<'_> {
         Some(flat)
     }
 
+    fn is_inner(&self, id: LoopId) -> bool {
+        !self.nest.axes.contains(&id)
+    }
+
     fn is_over_row(&self, counter: Atom, length: Option<&Polynomial>) -> bool {
         let Atom::Counter(id) = counter else { return false };
         self.nest.summary.range(id).zip(length).is_some_and(|(range, length)| is_within(range, length))
@@ -195,7 +201,7 @@ impl Array<'_> {
         for (atoms, factor) in offset.terms() {
             let value = match *atoms {
                 [] => 1,
-                [Atom::Counter(id)] if id != self.axis => {
+                [Atom::Counter(id)] if self.is_inner(id) => {
                     let value = self.ends(id, length)?[usize::from(factor < 0)];
                     counters.push((self.nest.summary.loops[&id].0, value));
                     value
@@ -210,7 +216,7 @@ impl Array<'_> {
     /// The path for each value of the inner counters in it.
     fn paths(&self, path: Vec<Part>, length: Option<&Polynomial>) -> Option<Vec<Vec<Part>>> {
         let mut all = vec![Place { root: self.accesses[0].place.root, path }];
-        for &id in self.nest.summary.loops.keys().filter(|&&id| id != self.axis) {
+        for &id in self.nest.summary.loops.keys().filter(|&&id| self.is_inner(id)) {
             if all[0].atoms().any(|atom| atom == Atom::Counter(id)) {
                 let [low, high] = self.ends(id, length).filter(|_| all.len() <= MOST_INSTANCES)?;
                 let values = |place| {

@@ -212,14 +212,8 @@ fn choose_sizes(
     let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
     let threads = nest.host.estimate(&plan.axes()[0]).filter(|_| length.is_some());
     let threads = || threads.ok_or("the bounds are not known at the launch");
-    // A cache serves the loads of a thread that has a short row to itself, but not its stores.
-    let stores_rows = loops.iter().any(|each| {
-        let id = each.shared.nest[0].stmt;
-        nest.accesses_in(each.whole).any(|access| access.stores && nest.summary.walks(&access.place, id))
-    });
     let (lanes, least) = match direction {
-        // The first loop may start at the second element.
-        Direction::Rows if keeps_order => (ORDERED_LANES, if stores_rows { LEAST_ROW - 1 } else { 2 * LEAST_ROW }),
+        Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),
         // Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
         Direction::Rows if length.is_none() => (WARP / 2, LEAST_ROW),
         Direction::Rows => (WARP, LEAST_ROW),

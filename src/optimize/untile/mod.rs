@@ -42,7 +42,7 @@ struct Level {
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<(Nest<'a>, Plan<'a>)> {
     let shared = loops::spread(plan).filter(|it| it.tiles.is_none() && analysis.program.repeats(it.body))?;
     let (effects, mut tiled) = (analysis.effects(walk::Node::Stmt(shared.body)), plan.clone());
-    let is_indifferent = !effects.gathers && !effects.excludes && !(effects.forks && shared.threads.is_some());
+    let is_indifferent = !(effects.gathers || effects.excludes || effects.forks && shared.threads.is_some());
     let nest =
         Nest::of_teams(analysis, &mut tiled, settings).filter(|it| is_indifferent && it.opacity(it.body).is_none())?;
     let levels = levels(&nest, &tiled);
