@@ -66,6 +66,8 @@ def strips(scope: Scope) -> str:
             f"if ({other} > 90) break;\n{own}++;",
         ]
         body = draw.pick(bodies + earlier * (not by_teams))
+    if draw.one_in(4):
+        body = f"if ({draw.pick(['i < n && j < m'] * 3 + ['j < m', 'i < 20 && i < n', 'j < i'])}) {{\n{body}\n}}"
     collapse = draw.maybe(2, " collapse(2)") if outer[1] is columns else ""
     reduction = " reduction(+: total)" * ("total" in body)
     directive = "target teams distribute" + " parallel for" * (not by_teams) + collapse + reduction

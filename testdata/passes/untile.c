@@ -43,6 +43,31 @@ static float by_teams(int n, const float *from, float *to) {
   return sum;
 }
 
+/* A test keeps the last tiles within the range. The second region's test also cuts one of the loops shorter. */
+static void guarded(int n, int m, const float *x, const float *y, float *z) {
+#pragma omp target data map(to: x[:ALL], y[:ALL]) map(tofrom: z[:ALL])
+  {
+    // Untile: yes, `i` and `j`
+    // Tile: yes
+#pragma omp target teams distribute collapse(2)
+    for (int ii = 0; ii < n; ii += 16)
+      for (int jj = 0; jj < m; jj += 16)
+#pragma omp parallel for collapse(2)
+        for (int i = ii; i < ii + 16; i++)
+          for (int j = jj; j < jj + 16; j++)
+            if (i < n && j < m) {
+              float sum = 0;
+              for (int k = 0; k < N; k++) sum += x[i * N + k] * y[k * N + j];
+              z[i * N + j] = sum;
+            }
+    // Untile: yes, `i`
+#pragma omp target teams distribute parallel for
+    for (int ii = 0; ii < n; ii += 16)
+      for (int i = ii; i < ii + 16; i++)
+        if (i < 40 && i < n) z[i] += 1;
+  }
+}
+
 /* With `to` just ahead of `from`, the order within a strip matters. */
 static void chunks(int n, const float *from, float *to) {
   // Untile: yes, `i`
@@ -154,6 +179,8 @@ int main(void) {
     products(n, 5, a, b, c);
     products(n, N - 1, a, b, c);
     SHOW("products", c, ALL);
+    guarded(n, N - 5, a, b, c);
+    SHOW("guarded", c, ALL);
     FILL(c, ALL, 1);
     left_alone(n);
     SHOW("left alone", c, ALL);
