@@ -153,8 +153,9 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
     }
     trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
     let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
+    let mut coalesced = None;
     if versions.is_empty() {
-        let mut coalesced = trace.run(Pass::Coalesce, &mut plan, |plan| coalesce::run(&nest, plan));
+        coalesced = trace.run(Pass::Coalesce, &mut plan, |plan| coalesce::run(&nest, plan));
         let mut version = (coalesced.take_if(|it| !coalesce::is_for_short_rows(it)))
             .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
             .or_else(|| trace.run(Pass::Lanes, &mut plan, |plan| lanes::run(&nest, plan)))
@@ -166,18 +167,23 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
         versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
         versions.extend(small);
-        let suffix = if versions.is_empty() { "" } else { "_short" };
-        versions.extend(coalesced.map(|it| Plan { suffix, ..it }));
     }
     // With no gain of its own, the last version would only repeat the general one.
-    if versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len()) {
+    let needs_plain = versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len());
+    let [short, plain] = match (versions.is_empty(), &coalesced) {
+        (true, None) => ["", ""],
+        (true, Some(_)) => ["", "_long"],
+        (false, _) => ["_short", "_small"],
+    };
+    versions.extend(coalesced.map(|it| Plan { suffix: short, ..it }));
+    if needs_plain {
         if trace.run(Pass::Carry, &mut plan, |plan| carry::run(&nest, plan)).is_some()
             || trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))
             || !trace.run(Pass::Stream, &mut plan, |plan| stream::run(&nest, plan))
         {
             axes::run(&nest, &mut plan);
         }
-        versions.push(Plan { suffix: if versions.is_empty() { "" } else { "_small" }, ..plan });
+        versions.push(Plan { suffix: plain, ..plan });
     }
     versions
 }
