@@ -31,7 +31,7 @@ def records(scope: Scope) -> str:
         return f"{first * (start and not draw.one_in(8))}\nfor ({header}) {{ {others} }}"
 
     body = "\n".join(sweep() for _ in range(draw.between(1, 3)))
-    count, shift = draw.pick([700, 513, 1030, 9]), draw.below(3)
+    count, shift = draw.pick([700, 513, 2100, 9]), draw.below(3)
     counter, start = draw.pick(["int", "int", "long"]), draw.below(2)
     clause, loops, index = "", f"for ({counter} i = {start}; i < count; i++)", ""
     if draw.one_in(3):

@@ -283,6 +283,12 @@ impl Mapping {
     }
 }
 
+impl Records {
+    pub fn has_variable_rows(&self) -> bool {
+        self.arrays.iter().flat_map(|it| &it.row).any(|row| !matches!(row.length, Value::Int(_)))
+    }
+}
+
 impl Columns {
     pub const HEIGHT: i128 = 4;
 }

@@ -2,7 +2,7 @@
 // Checks fail: lines 1, relax 2, softmax 2
 #include "passes.h"
 
-enum { COUNT = 1100, ALL = COUNT * 31 };
+enum { COUNT = 2200, ALL = COUNT * 16 };
 static float u[ALL], v[ALL];
 static double cube[COUNT][2][3];
 static int neighbours[COUNT * 5];
@@ -33,6 +33,13 @@ static void softmax(int n, int m, const float *x, float *y) {
     for (j = 0; j < m; j++) sum += y[i * m + j] = top - x[i * m + j];
     for (j = 0; j < m; j++) y[i * m + j] += sum;
   }
+}
+
+static void gather(int n, int width, const int *list, const float *x, float *y) {
+  // Coalesce: yes, of `list` through
+#pragma omp target teams distribute parallel for map(to: list[:n * width], x[:8]) map(y[:n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < width; k++) y[i] += x[list[i * width + k]];
 }
 
 static void rows(int n) {
@@ -122,6 +129,8 @@ int main(void) {
     softmax(COUNT - 50, lengths[each], u, v);
     SHOW("softmax", v, ALL);
   }
+  gather(COUNT, 4, neighbours, u, v);
+  SHOW("gather", v, ALL);
   rows(COUNT - 3);
   SHOW("rows", v, ALL);
   SHOW("rows", (double *)cube, COUNT * 6);

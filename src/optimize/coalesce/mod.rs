@@ -9,11 +9,12 @@
 
 mod records;
 
+use super::lanes::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::{loops, restrict};
-use crate::analysis::accesses::{Access, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -51,8 +52,18 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 || lengths.iter().any(|length| records::is_within(range, length))
         })
     };
-    // A cache serves strided loads nearly as well, so they alone do not repay a further kernel.
-    let gains = !found.is_empty() && (lengths.is_empty() || found.iter().any(|it| it.record.is_stored));
+    // Rows of variable length cost a further kernel. That pays if they are written, or list an element's neighbours
+    // in a mesh, which are few. Other such rows are mostly long.
+    let gathers = |access: &Access| {
+        let is_loaded = |atom| matches!(atom, Atom::Term(term) if !nest.summary.terms[term].sources.is_empty());
+        access
+            .place
+            .atoms()
+            .any(|atom| is_loaded(atom) && nest.inner_loops(access).any(|id| nest.summary.varies(atom, id)))
+    };
+    let is_due =
+        lengths.is_empty() || found.iter().any(|it| it.record.is_stored) || nest.summary.accesses.iter().any(gathers);
+    let gains = !found.is_empty() && is_due;
     // Window gains more where neighbouring iterations share what their inner loops load.
     let slides = |access: &Access, id| {
         access.place.step(id).is_some_and(|it| it != 0 && Some(it) == access.place.step(axis.stmt))
@@ -88,8 +99,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
 
 /// Whether a version of this pass leaves long rows to another.
 pub fn is_for_short_rows(version: &Plan) -> bool {
-    let Some(ir::Grid { mapping: Mapping::Records(records), .. }) = &version.grid else { return false };
-    records.arrays.iter().any(|it| matches!(it.row, Some(ir::RecordRow { length: Value::Symbol(_), .. })))
+    version.grid.iter().any(|grid| matches!(&grid.mapping, Mapping::Records(records) if records.has_variable_rows()))
 }
 
 /// Chooses the size of a block, and returns what the kernel does.
@@ -111,7 +121,11 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     // A block keeps to one line of the grid, and so needs a line that nearly fills it.
     let full = if outer.is_empty() { count.clone() } else { count.clone() + Value::Int(records.block / 4) };
     let (full, all) = (in_all(full / block.clone()), in_all(count.divided_up(block)));
-    plan.checks.push(Check::Occupies(full));
+    // A variable length costs more instructions, which pay only once the threads' rows would overrun the cache.
+    plan.checks.push(match records.has_variable_rows() {
+        true => Check::Fills(full * Value::Int(records.block / WARP)),
+        false => Check::Occupies(full),
+    });
     plan.extents = vec![all];
     let names = loops::listed(records.arrays.iter().map(|it| program.name(it.base)));
     plan.set_mapping(Mapping::Records(records));
