@@ -7,8 +7,8 @@
 template <int o2c_threads, int o2c_room> struct o2c_record_cursor {
   int o2c_length, o2c_column, o2c_slot;
 
-  __device__ explicit o2c_record_cursor(int o2c_pieces)
-      : o2c_length(o2c_pieces), o2c_column(threadIdx.x % o2c_pieces), o2c_slot(threadIdx.x / o2c_pieces * o2c_room + o2c_column) {}
+  __device__ explicit o2c_record_cursor(int o2c_in_each)
+      : o2c_length(o2c_in_each), o2c_column(threadIdx.x % o2c_in_each), o2c_slot(threadIdx.x / o2c_in_each * o2c_room + o2c_column) {}
 
   /* The place in shared memory of one piece, and then of the one that lies `threads` further on. */
   __device__ int o2c_next() {
@@ -23,17 +23,17 @@ template <int o2c_threads, int o2c_room> struct o2c_record_cursor {
 /* A thread starts several loads before it waits for one. */
 template <int o2c_threads, int o2c_room, class o2c_t>
 O2C_ON_DEVICE void o2c_load_pieces(o2c_t *o2c_shared, const o2c_t *o2c_from, int o2c_count, int o2c_length) {
-  enum { o2c_batch = o2c_room < 12 ? o2c_room : 8 };
+  enum { o2c_turns = o2c_room < 12 ? o2c_room : 8 };
   o2c_record_cursor<o2c_threads, o2c_room> o2c_cursor(o2c_length);
   o2c_from += threadIdx.x;
   const int o2c_left = o2c_count * o2c_length - (int)threadIdx.x;
-  for (int o2c_first = 0; o2c_first < o2c_length; o2c_first += o2c_batch) {
-    o2c_t o2c_own[o2c_batch] = {};
+  for (int o2c_first = 0; o2c_first < o2c_length; o2c_first += o2c_turns) {
+    o2c_t o2c_own[o2c_turns] = {};
     O2C_UNROLL
-    for (int o2c_turn = 0; o2c_turn < o2c_batch; o2c_turn++)
+    for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++)
       if ((o2c_first + o2c_turn) * o2c_threads < o2c_left) o2c_own[o2c_turn] = o2c_from[(o2c_first + o2c_turn) * o2c_threads];
     O2C_UNROLL
-    for (int o2c_turn = 0; o2c_turn < o2c_batch; o2c_turn++)
+    for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++)
       if (o2c_first + o2c_turn < o2c_length) o2c_shared[o2c_cursor.o2c_next()] = o2c_own[o2c_turn];
   }
 }
