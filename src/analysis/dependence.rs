@@ -144,14 +144,12 @@ impl Pair<'_> {
         };
         let (whole, is_settled) = ([difference], |it: &(Option<bool>, Self)| it.0 == Some(true));
         let plain = attempt(&whole, &[]);
-        let better = match () {
-            _ if is_settled(&plain) && plain.1.assumptions.len() == self.assumptions.len() => None,
-            // In `(i - k) * ld + j - j'`, the stride is that of a counter which both iterations share.
-            _ => Some(attempt(&whole, &self.row_lengths(&parts[0])))
-                .filter(is_settled)
-                // In `i * 100 + j - (j' * 100 + i)`, only the subscripts themselves still show the stride.
-                .or_else(|| Some(attempt(&parts, &[])).filter(|it| is_settled(it) && !is_settled(&plain))),
-        };
+        let is_proved = is_settled(&plain) && plain.1.assumptions.len() == self.assumptions.len();
+        // In `(i - k) * ld + j - j'`, the stride is that of a counter which both iterations share.
+        let rows = if is_proved { Vec::new() } else { self.row_lengths(&parts[0]) };
+        let by_rows = (!rows.is_empty()).then(|| attempt(&whole, &rows)).filter(is_settled);
+        // In `i * 100 + j - (j' * 100 + i)`, only the subscripts themselves still show the stride.
+        let better = by_rows.or_else(|| (!is_settled(&plain)).then(|| attempt(&parts, &[])).filter(is_settled));
         let verdict;
         (verdict, *self) = better.unwrap_or(plain);
         verdict

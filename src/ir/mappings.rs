@@ -271,6 +271,8 @@ pub struct Element {
 impl Mapping {
     /// The size of a block, for the mappings whose code depends on it.
     pub const THREADS: i128 = 256;
+    /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
+    pub const SHARED_BYTES: i128 = 31 << 10;
 
     /// For code that would take all the registers that it can get: the size of a block, and how many blocks a
     /// multiprocessor is to have room for.

@@ -27,7 +27,7 @@ use crate::sema::types::{Length, Type, TypeKind};
 use crate::syntax::ast::{ExprId, ExprKind};
 use indexmap::IndexMap;
 
-const WIDEST: u64 = 16;
+pub const WIDEST: u64 = 16;
 /// A larger copy would not stay in registers.
 const MOST_BYTES: u64 = 128;
 

@@ -21,13 +21,11 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Mapping, Records};
 use crate::syntax::ast::BinaryOp;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 /// A longer row suits Lanes. Shared memory has to have room for the longest that a launch may find.
 const LONGEST_ROW: i128 = 31;
 const LONGEST_VARIABLE_ROW: i128 = 15;
-/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
-const SHARED_BYTES: i128 = 31 << 10;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, axis) = (nest.program, plan.axes().last()?);
@@ -44,7 +42,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
     let found: Vec<_> = arrays.values().filter_map(|all| records::find(nest, &portable, axis.stmt, all)).collect();
-    let lengths: Vec<&Polynomial> = found.iter().filter_map(|it| it.variable_length.as_ref()).collect();
+    let lengths: IndexSet<&Polynomial> = found.iter().filter_map(|it| it.variable_length.as_ref()).collect();
     // A long inner loop is most of the work, and other passes serve that.
     let is_short = |id| {
         nest.summary.range(id).is_some_and(|range| {
@@ -71,19 +69,15 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let is_plain = |access| nest.inner_loops(access).all(|id| is_short(id) && !slides(access, id));
     (gains && nest.summary.accesses.iter().all(is_plain)).then_some(())?;
     let mut version = plan.clone();
-    let mut checked: Vec<&Polynomial> = Vec::new();
-    for length in lengths {
-        if !checked.contains(&length) {
-            let value = nest.host_value(length)?;
-            let limits = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, LONGEST_VARIABLE_ROW)];
-            version.checks.extend(limits.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
-            checked.push(length);
-        }
+    for length in &lengths {
+        let value = nest.host_value(length)?;
+        let limits = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, LONGEST_VARIABLE_ROW)];
+        version.checks.extend(limits.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
     }
     let arrays = found.iter().map(|it| it.record.clone()).collect();
     let records = Records { block: 0, arrays, definitions: portable.definitions.clone() };
     match stage(nest, &mut version, records) {
-        Ok(what) if checked.is_empty() => version.remarks.push(Pass::Coalesce.made(what)),
+        Ok(what) if lengths.is_empty() => version.remarks.push(Pass::Coalesce.made(what)),
         Ok(what) => {
             let remark = Pass::Coalesce.made(format!("{what}, if those have at most {LONGEST_VARIABLE_ROW} elements"));
             version.remarks.push(remark.clone());
@@ -111,7 +105,7 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     records.block = [Mapping::THREADS, Mapping::THREADS / 2, Mapping::THREADS / 4]
         .into_iter()
         .skip(usize::from(plan.axes().len() > 1))
-        .find(|block| block * bytes <= SHARED_BYTES)
+        .find(|block| block * bytes <= Mapping::SHARED_BYTES)
         .ok_or("the records are too large for shared memory")?;
     restrict::require(nest, plan)?;
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;

@@ -34,7 +34,7 @@ pub const WARP: i128 = 32;
 const ORDERED_LANES: i128 = 8;
 /// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
 const TERMS: i128 = 64;
-const SECTOR_BYTES: u64 = 32;
+pub const SECTOR_BYTES: u64 = 32;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
 const LEAST_COLUMN: i128 = 64;

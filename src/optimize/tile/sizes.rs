@@ -3,7 +3,7 @@
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Operand, Tiling};
+use crate::ir::{Mapping, Operand, Tiling};
 use crate::lower::launch::tile_counts;
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::loops;
@@ -20,8 +20,6 @@ const FETCHED_BYTES: i128 = 64;
 pub const WIDE_LOAD: i128 = 16;
 /// Cards that run CUDA or HIP have 48 KiB.
 const CARD_SHARED_BYTES: i128 = 36 << 10;
-/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
-const SHARED_BYTES: i128 = 31 << 10;
 
 fn register_bytes(program: Program, ty: &Type) -> i128 {
     program.size_of(ty).unwrap_or(1).max(4).into()
@@ -60,7 +58,7 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
     (tiling.across, tiling.cells, tiling.run) = (across, cells, cells.min((WIDE_LOAD / widest).max(1)));
     // A thread with 64 sums of 4 bytes has no registers for more terms.
     let has_room = nest.settings.is_cuda_like && (cells < 8 || tiling.is_heavy());
-    let room = if has_room { CARD_SHARED_BYTES } else { SHARED_BYTES };
+    let room = if has_room { CARD_SHARED_BYTES } else { Mapping::SHARED_BYTES };
     let fits = |&terms: &i128| {
         2 * terms * tiling.width() * operands <= room
             && terms * tiling.side() * operands <= FETCHED_BYTES * tiling.threads()

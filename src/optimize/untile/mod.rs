@@ -16,6 +16,7 @@ mod strips;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::portable::declared_in;
 use super::{Settings, loops, relax};
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
@@ -165,12 +166,8 @@ fn untiled<'a>(nest: &Nest<'a>, plan: &Plan<'a>, levels: &[Level]) -> Result<(Ne
 fn obstacle(nest: &Nest, levels: &[Level], headers: &[CanonicalLoop]) -> Option<Refusal> {
     let (program, body) = (nest.program, levels.last()?.header.body);
     let is_counter = |variable| headers.iter().any(|each| each.counter == variable);
-    let declared = |&stmt: &StmtId| match program.ast.stmt(stmt).kind {
-        StmtKind::Declaration(declaration) => program.declared_by(declaration).map(|it| it.0).collect(),
-        _ => Vec::new(),
-    };
-    let before = || levels.iter().flat_map(|it| &it.before);
-    let gone = before().flat_map(|stmt| [declared(stmt), nest.changed(*stmt)].concat());
+    let before = levels.iter().flat_map(|it| &it.before);
+    let gone = before.flat_map(|&stmt| [declared_in(nest, &[stmt]), nest.changed(stmt)].concat());
     let mut gone = gone.chain(levels.iter().map(|it| it.header.counter)).filter(|&it| !is_counter(it));
     let is_inner = |each: &&CanonicalLoop| !nest.axes.contains(&each.stmt);
     let is_unfit = |(at, each): &(usize, &CanonicalLoop)| {

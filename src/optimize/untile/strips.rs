@@ -9,6 +9,7 @@ use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::syntax::ast::{BinaryOp, ExprId, StmtId};
 use crate::syntax::walk::Node;
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 /// The one loop that runs the iterations of two.
@@ -74,13 +75,12 @@ impl<'a> Bounds<'a> {
         };
         let end = high.plus(&past(inner))?;
         let mut checks = Vec::new();
-        for factor in [&step, &length] {
+        for factor in IndexSet::from([&step, &length]) {
             match factor.constant() {
                 Some(number) => (number > 0).then_some(())?,
                 None => checks.push(nest.check_positive(factor)?),
             }
         }
-        checks.truncate(if step == length { 1 } else { 2 });
         let reaches_the_end = *start == Polynomial::atom(counter) && end == limit.plus(&past(outer))?;
         if test == BinaryOp::Equal || !reaches_the_end {
             let covered = loops::count(program, outer).wide() * nest.host_value(&length)?;

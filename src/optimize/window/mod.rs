@@ -34,8 +34,6 @@ use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use indexmap::IndexSet;
 
-/// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
-const SHARED_BYTES: i128 = 31 << 10;
 /// The most iterations that the launch may find in an inner loop. The first for which the windows fit is taken.
 const CAPACITIES: [i128; 4] = [257, 17, 9, 5];
 const MOST_LOADS: usize = 16;
@@ -228,5 +226,5 @@ fn set_capacities(program: Program, mapping: &mut Windows, length: i128) -> bool
         let element = i128::from(program.size_of(program.ty(window.loads[0]))?);
         total.checked_add(window.lengths(extents.len()).into_iter().try_fold(element, i128::checked_mul)?)
     });
-    bytes.is_some_and(|bytes| bytes <= SHARED_BYTES)
+    bytes.is_some_and(|bytes| bytes <= Mapping::SHARED_BYTES)
 }
