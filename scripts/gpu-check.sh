@@ -62,7 +62,12 @@ try() {
   read -ra settings <<<"$(tag "$source" env)"
   if ! "$omp2cuda" cc "${target[@]}" ${form:+"$form"} -O1 -g -fopenmp "${words[@]}" "$source" -lm -o "$program" 2>"$program.log" ||
     ! timeout 60 env "${settings[@]}" "$program" >"$program.out" 2>"$program.log"; then
-    fail "$source $form"$'\n'"$(tail -q -n 5 "$program".{out,log})"
+    if grep -q "cannot access the host's pageable memory" "$program.log"; then
+      echo "skipped: $source $form, since this machine has no unified shared memory"
+      rm "$program"
+    else
+      fail "$source $form"$'\n'"$(tail -q -n 8 "$program".{out,log} 2>/dev/null)"
+    fi
   elif [[ $source == testdata/passes/* ]]; then
     "${CC:-cc}" -w "$source" -lm -o "$program.sequential"
     "$program.sequential" | diff - "$program.out" >"$program.log" || fail "$source $form"$'\n'"$(head "$program.log")"
@@ -71,6 +76,7 @@ try() {
 
 sanitize() {
   local sanitizer=$1 tool=$2 program=$3
+  [[ -e $program ]] || return
   # Programs ask for devices and memory that are not there, to test the answer. That is no fault of a kernel.
   timeout 60 "$sanitizer" --tool "$tool" --report-api-errors no --error-exitcode 1 "$program" >"$program.$tool" 2>&1 ||
     fail "$tool of ${program##*/}, status $?"$'\n'"$(grep = "$program.$tool" | head -n 12)"

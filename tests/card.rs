@@ -123,6 +123,35 @@ mod kernels {
         assert!(after_last_barrier.contains("ld.global.f64") && !kernel.contains(".nc."), "{kernel}");
     }
 
+    /// With the `max`, an empty loop whose bounds are far apart runs, since their difference overflows.
+    #[test]
+    fn the_test_of_an_empty_loop_does_not_become_a_maximum() {
+        let Some(nvcc) = common::nvcc() else { return };
+        let folder = common::scratch();
+        let source = "long f(long low, long high) {\n  long count = 0;\n\
+            #pragma omp target teams distribute parallel for reduction(+: count)\n  \
+            for (long i = low; i < high; i++) count++;\n  return count;\n}\n";
+        write(&folder, "a.c", source);
+        call(&folder, "a.c -o a.cu").exits(0);
+        tool(&folder, nvcc.command(), "-arch=sm_90 -ptx a.cu");
+        let text = read(folder.path().join("a.ptx"));
+        assert!(text.contains(".entry") && !text.contains("max.s64"));
+    }
+
+    /// Distributions fortify glibc's headers, which then define `printf` and its kin anew.
+    #[test]
+    fn fortified_headers_change_nothing() {
+        let folder = common::scratch();
+        for name in ["printf_formats", "library_calls"] {
+            let source = root().join(format!("testdata/meaning/{name}.c"));
+            for option in ["-D_FORTIFY_SOURCE=2", "-Wp,-D_FORTIFY_SOURCE=2"] {
+                let mut command = omp2cuda(&folder);
+                succeed(command.args(["cc", "--emulate", "--backend", "cuda", "-O2", option, "-lm"]).arg(&source));
+                succeed(&mut program(&folder)).launches();
+            }
+        }
+    }
+
     #[test]
     fn no_kernel_has_more_stack_than_a_card_can_give_each_thread() {
         let Some(nvcc) = common::nvcc() else { return };

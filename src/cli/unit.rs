@@ -45,12 +45,14 @@ pub fn with_files(preprocessed: Vec<u8>, tag: String) -> Unit {
 }
 
 /// Warnings are off because the compiler that builds the output gives them. `__NO_CTYPE` keeps the calls of
-/// `ctype.h` from becoming lookups in tables of the host's.
+/// `ctype.h` from becoming lookups in tables of the host's. `_FORTIFY_SOURCE`, which Ubuntu's gcc defines when it
+/// optimises and Fedora's flags give through `-Wp`, would likewise turn `printf` and `memcpy` into other functions.
 pub fn preprocessor(host: &Host, path: &Path, options: &[OsString]) -> Command {
     let mut command = host.command();
     let chosen = options.iter().rev().find_map(|word| flags::openmp_date(word));
     command.args(options.iter().filter(|word| flags::openmp_date(word).is_none()));
     command.args(["-E", "-dD", "-dI", "-w", "-fopenmp", "-U_OPENMP", "-D__NO_CTYPE"]);
+    command.args(["-U_FORTIFY_SOURCE", "-Wp,-U_FORTIFY_SOURCE"]);
     command.args(toolkit_folders(options).flat_map(|folder| ["-isystem".as_ref(), folder]));
     command.arg(format!("-D_OPENMP={}", chosen.unwrap_or(OPENMP_VERSION))).args(["-x", "c"]).arg(paths::operand(path));
     command.stdin(Stdio::null());

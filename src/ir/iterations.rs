@@ -206,8 +206,13 @@ impl Iterations {
         let is_narrow = low.is_narrow() && high.is_narrow();
         if self.stride.known == Some(1) {
             // No loop that ends has 2^63 iterations.
-            let distance = if is_narrow { high.value.clone().wide() } else { high.value.clone() } - low.value.clone();
-            let is_signed = is_narrow || low.is_signed() && high.is_signed();
+            // nvcc 13 turns `a < b ? b - a : 0` into `max(b - a, 0)`, which is wrong if a signed difference overflows.
+            let is_signed = is_narrow || low.is_signed() && high.is_signed() && self.fixed > Some(0);
+            let distance = match () {
+                _ if is_narrow => high.value.clone().wide(),
+                _ if is_signed || !(low.is_signed() && high.is_signed()) => high.value.clone(),
+                _ => self.unsigned(high),
+            } - low.value.clone();
             return if is_signed { distance } else { distance.wide() } + Value::Int(self.inclusive.into());
         }
         if is_narrow && self.stride.is_narrow() {

@@ -10,7 +10,6 @@ use crate::ir::context::{League, Mode};
 use crate::ir::device::{Argument, Parameter};
 use crate::ir::plan::Plan;
 use crate::offload::construct::Kind;
-use crate::offload::declared::is_constant;
 use crate::offload::{Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
@@ -44,11 +43,7 @@ impl Lowering<'_, '_> {
             let size = program.size_of(ty).filter(|&size| ty.is_scalar() || size <= LARGEST_VALUE.min(room));
             let binding = match capture.passing {
                 Passing::Declared => continue,
-                Passing::Mapped
-                    if is_constant(program, symbol) && self.analysis.declared.variables.contains_key(&symbol) =>
-                {
-                    continue;
-                }
+                Passing::Mapped if self.analysis.declared.is_compiled_in(program, symbol) => continue,
                 Passing::Value if ty.is_array() || size.is_none() || self.is_contended(capture, plan) => {
                     Binding::behind(self.parameter(name, &reference(ty), Argument::Copy(symbol)), ty, Home::Device)
                 }

@@ -21,13 +21,13 @@ impl Analyzer<'_> {
         let directives: Vec<&Directive> =
             region.data.directives.iter().map(|&id| &program.ast.directives[id]).collect();
         let mut uses = Walker::new(program, &self.constructs).of_constructs(&region.spine, Some(region.body));
-        // A `firstprivate` of `target` is one variable for the whole league, whose threads may meet in it.
+        // A `firstprivate` of `target` is the capture itself, so what the body does with the copy counts.
         if let Some((target, inner)) =
             region.spine.split_first().filter(|(target, _)| target.privates.iter().any(|it| it.first))
         {
             let inside = Walker::new(program, &self.constructs).of_constructs(inner, Some(region.body));
             let is_first = |symbol| target.privates.iter().any(|it| it.first && it.symbol == symbol);
-            uses.extend(inside.into_iter().filter(|(symbol, used)| used.synchronized && is_first(*symbol)));
+            uses.extend(inside.into_iter().filter(|(symbol, _)| is_first(*symbol)));
         }
         uses.retain(|&symbol, _| {
             !tokens.holds(program.symbol(symbol).token) && !program.model.groupprivate.contains(&symbol)
@@ -108,6 +108,8 @@ impl Analyzer<'_> {
             if declared.link && !in_root {
                 maps.push(whole(MapType::ToFrom));
             }
+            return Passing::Declared;
+        } else if is_original && !in_root && !behind && self.declared.is_compiled_in(program, symbol) {
             return Passing::Declared;
         } else if in_root {
             return Passing::Mapped;

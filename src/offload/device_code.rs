@@ -247,7 +247,9 @@ impl Analyzer<'_> {
                 self.report(Diagnostic::error(at, format!("`{name}` is `threadprivate`, and has no copy on a device")));
             }
             SymbolKind::Variable(Duration::Static)
-                if self.caller.is_some() || self.declared.variables.contains_key(&symbol) =>
+                if self.caller.is_some()
+                    || self.declared.variables.contains_key(&symbol)
+                    || self.declared.is_compiled_in(program, symbol) =>
             {
                 let known = self.declared.variables.contains_key(&symbol) || program.symbol(symbol).owner.is_some();
                 if super::declared::is_constant(program, symbol) {

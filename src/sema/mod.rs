@@ -77,6 +77,8 @@ struct Checker<'a> {
     /// How many `begin declare variant` directives are open.
     open_variants: usize,
     plain_char: types::Integer,
+    /// From gcc 13 on, one enumerator that is no `int` gives all of them their enum's type.
+    widens_enumerators: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -100,6 +102,10 @@ impl<'a> Checker<'a> {
                 Some(_) => types::Integer::CharUnsigned,
                 None => types::Integer::Char,
             },
+            widens_enumerators: source.macros.at("__GNUC__", 0).is_some_and(|id| {
+                let version = source.macros.definitions[id].text.split_whitespace().last();
+                version.and_then(|text| text.parse::<u32>().ok()) >= Some(13)
+            }),
         }
     }
 

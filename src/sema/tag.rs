@@ -190,6 +190,7 @@ impl<'a> Checker<'a> {
     ) -> Definition {
         let redefined = self.shared.is_adopted(tag) && self.is_defined(tag);
         let (mut next, mut least, mut greatest) = (Some(0), 0, 0);
+        let mut symbols = Vec::new();
         for &(name, written) in enumerators {
             let value = written.map_or(next, |value| {
                 self.expression(value);
@@ -214,6 +215,7 @@ impl<'a> Checker<'a> {
                 self.shared.refuse(tag);
             }
             self.bind(name, symbol);
+            symbols.push(symbol);
         }
         let widths = [Integer::SignedChar, Integer::Short, Integer::Int, Integer::Long];
         let narrowest = if self.tag_attributes(id).any(|attribute| attribute.packed) { 0 } else { 2 };
@@ -222,6 +224,9 @@ impl<'a> Checker<'a> {
         let underlying = fixed
             .or(candidates.find(|integer| integer.holds(least) && integer.holds(greatest)))
             .unwrap_or(Integer::Long);
+        if self.widens_enumerators && fixed.is_none() && !(Integer::Int.holds(least) && Integer::Int.holds(greatest)) {
+            symbols.into_iter().for_each(|symbol| self.model.symbols[symbol].ty = Type::integer(underlying));
+        }
         Definition {
             layout: self.model.layout(&Type::integer(underlying)),
             underlying: Some(underlying),

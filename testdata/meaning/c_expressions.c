@@ -12,14 +12,16 @@ struct __attribute__((packed)) tight { char c; enum direction d; };
 struct list { int n, v[4]; };
 union number { int i; float f; };
 
-/* An enum with no negative value is unsigned, but its enumerators are `int`s. */
+enum { HOST_GCC = __GNUC__ };
+
+/* An enum with no negative value is unsigned, but its enumerators are `int`s. From gcc 13 on, that is only so if all fit. */
 static int enums(enum direction d) {
   enum direction invalid = -1;
   struct tight t = {0, EAST};
   long sum = 0;
   CHECK((d - 1) % 4 == WEST);
   CHECK(d - 1 > 0 && -(d + 1) > 0 && ~d >> 31 == 1);
-  CHECK(NORTH - 1 < 0 && LOW - 2 < 0 && sizeof(LOW) == sizeof(int));
+  CHECK(NORTH - 1 < 0 && (LOW - 2 < 0) == (HOST_GCC < 13) && sizeof(LOW) == sizeof(int));
   CHECK(invalid > WEST && invalid != -1L && (d ? d : -1) > 0);
   sum += invalid;
   invalid /= 2;

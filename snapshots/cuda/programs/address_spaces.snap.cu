@@ -66,10 +66,12 @@ static __device__ int ticket_device(struct state_type *state) {
   return state->next += steps[1];
 }
 
+static __device__ const char *const words_device[2] = {"one", "three"};
+
 // #pragma omp target map(tofrom: got, wide) firstprivate(settings)
 // One thread runs it.
-static __global__ void main_kernel(const int *weights, const char *const *words, int *mapped,
-                                   int *got, struct settings settings, bool flag, size_t count,
+static __global__ void main_kernel(const int *weights, int *mapped, int *got,
+                                   struct settings settings, bool flag, size_t count,
                                    long long *wide, struct state_type *state) {
   int own[4] = {9, 1, 1, 1}, other[4], *front = own, *back = other;
   struct { int value[2]; } literal;
@@ -80,7 +82,7 @@ static __global__ void main_kernel(const int *weights, const char *const *words,
   got[2] = front[3] + back[0];
   struct view view = {mapped + settings.offset, 2};
   got[3] = sum(view.data, view.length) * (settings.twice && flag ? 2 : 1);
-  got[4] = o2c_strlen(words[1]) + o2c_strcmp(words[0], "one");
+  got[4] = o2c_strlen(words_device[1]) + o2c_strcmp(words_device[0], "one");
   got[5] = ticket_device(state);
   got[6] = *(int *)((uintptr_t)(own + 1) - sizeof(int));
   got[7] = sizeof(long long) + sizeof 1LL + sizeof(int *);
@@ -170,14 +172,12 @@ int main(void) {
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM, got), O2C_SCALAR(O2C_TOFROM, wide),
                       O2C_OBJECT(O2C_TO | O2C_IMPLICIT, weights),
-                      O2C_OBJECT(O2C_TO | O2C_IMPLICIT, words),
                       O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, mapped)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 5)) {
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 4)) {
       o2c_launch(&region, main_kernel_handle, o2c_one_thread(), O2C_DEVICE(weights, maps[2]),
-                 O2C_DEVICE(words, maps[3]), O2C_DEVICE(mapped, maps[4]), O2C_DEVICE(got, maps[0]),
-                 O2C_VALUE(settings), O2C_VALUE(flag), O2C_VALUE(count),
-                 O2C_DEVICE(&wide, maps[1]));
+                 O2C_DEVICE(mapped, maps[3]), O2C_DEVICE(got, maps[0]), O2C_VALUE(settings),
+                 O2C_VALUE(flag), O2C_VALUE(count), O2C_DEVICE(&wide, maps[1]));
       o2c_end(&region);
     } else { /* on the host */
       {

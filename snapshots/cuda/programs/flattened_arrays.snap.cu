@@ -54,7 +54,7 @@ int main(int argc, char **argv) {
       o2c_end(&region);
     } else { /* on the host */
       {
-        typedef int row[m]; const size_t o2c_size_of_row __attribute__((__unused__)) = sizeof(row);
+        typedef int row[m]; const volatile size_t o2c_size_of_row __attribute__((__unused__)) = sizeof(row);
         row *cursor = (__typeof__(cursor))table;
         int (*last)[m] = (__typeof__(last))&table[n - 1], small[fixed][fixed];
         cursor++;

@@ -70,14 +70,13 @@ int main(void) {
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM, got), O2C_SCALAR(O2C_TOFROM, wide),
                       O2C_OBJECT(O2C_TO | O2C_IMPLICIT, weights),
-                      O2C_OBJECT(O2C_TO | O2C_IMPLICIT, words),
                       O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, mapped)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 5)) {
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 4)) {
       o2c_launch(&region, main_kernel_of_address_spaces, o2c_one_thread(),
-                 O2C_DEVICE(weights, maps[2]), O2C_DEVICE(words, maps[3]),
-                 O2C_DEVICE(mapped, maps[4]), O2C_DEVICE(got, maps[0]), O2C_VALUE(settings),
-                 O2C_VALUE(flag), O2C_VALUE(count), O2C_DEVICE(&wide, maps[1]));
+                 O2C_DEVICE(weights, maps[2]), O2C_DEVICE(mapped, maps[3]),
+                 O2C_DEVICE(got, maps[0]), O2C_VALUE(settings), O2C_VALUE(flag), O2C_VALUE(count),
+                 O2C_DEVICE(&wide, maps[1]));
       o2c_end(&region);
     } else { /* on the host */
       {
@@ -143,18 +142,18 @@ static const char *const o2c_program_text[] = {
   "\n",
   "typedef struct { uchar at[16]; } o2c_bytes_16;\n",
   "\n",
-  "size_t o2c_strlen_global(const __global char *text) {\n",
+  "size_t o2c_strlen_constant(const __constant char *text) {\n",
   "  size_t length = 0;\n",
   "  while (text[length]) length++;\n",
   "  return length;\n",
   "}\n",
   "\n",
-  "int o2c_strncmp_global_constant(const __global char *a, const __constant char *b, size_t limit) {\n",
+  "int o2c_strncmp_constant_constant(const __constant char *a, const __constant char *b, size_t limit) {\n",
   "  for (; limit && *a && *a == *b; limit--) a++, b++;\n",
   "  return limit ? (uchar)*a - (uchar)*b : 0;\n",
   "}\n",
   "\n",
-  "int o2c_strcmp_global_constant(const __global char *a, const __constant char *b) { return o2c_strncmp_global_constant(a, b, ULONG_MAX); }\n",
+  "int o2c_strcmp_constant_constant(const __constant char *a, const __constant char *b) { return o2c_strncmp_constant_constant(a, b, ULONG_MAX); }\n",
   "\n",
   "enum { o2c_slot_words = 128 };\n",
   "\n",
@@ -217,6 +216,8 @@ static const char *const o2c_program_text[] = {
   "struct view { __global int *data; size_t length; };\n",
   "_Static_assert(sizeof(struct view) == 16, \"the host has another layout\");\n",
   "\n",
+  "__constant const char *__constant words[2] = {\"one\", \"three\"};\n",
+  "\n",
   "int sum(row values, int count) {\n",
   "  int total = 0;\n",
   "  for (__global const int *at = values, *end = values + count; at != end; at++) total += *at;\n",
@@ -266,14 +267,12 @@ static const char *const o2c_program_text[] = {
   "// #pragma omp target map(tofrom: got, wide) firstprivate(settings)\n",
   "// One thread runs it.\n",
   "__kernel void main_kernel(__global char *weights_buffer, long weights_offset,\n",
-  "                          __global char *words_buffer, long words_offset,\n",
   "                          __global char *mapped_buffer, long mapped_offset,\n",
   "                          __global char *got_buffer, long got_offset, o2c_bytes_16 settings_bytes,\n",
   "                          uchar flag_byte, unsigned long count,\n",
   "                          __global char *wide_buffer, long wide_offset,\n",
   "                          __global char *state_buffer, long state_offset) {\n",
   "  __global const int *weights = (__global const int *)(weights_buffer + weights_offset);\n",
-  "  __global const char *__global const *words = (__global const char *__global const *)(words_buffer + words_offset);\n",
   "  __global int *mapped = (__global int *)(mapped_buffer + mapped_offset);\n",
   "  __global int *got = (__global int *)(got_buffer + got_offset);\n",
   "  struct settings settings;\n",
@@ -289,7 +288,7 @@ static const char *const o2c_program_text[] = {
   "  got[2] = front[3] + back[0];\n",
   "  struct view view = {mapped + settings.offset, 2};\n",
   "  got[3] = sum(view.data, view.length) * (settings.twice && flag ? 2 : 1);\n",
-  "  got[4] = o2c_strlen_global(words[1]) + o2c_strcmp_global_constant(words[0], \"one\");\n",
+  "  got[4] = o2c_strlen_constant(words[1]) + o2c_strcmp_constant_constant(words[0], \"one\");\n",
   "  got[5] = ticket(state);\n",
   "  got[6] = *(int *)((uintptr_t)(own + 1) - sizeof(int));\n",
   "  got[7] = sizeof(long ) + sizeof 1L + sizeof(__global int *);\n",
@@ -411,7 +410,7 @@ static const char *const o2c_program_text[] = {
   "}\n",
   0};
 static char o2c_images[16];
-static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_DOUBLE | O2C_NEEDS_STORED_POINTERS, 0, o2c_images, sizeof o2c_images};
+static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_DOUBLE, 0, o2c_images, sizeof o2c_images};
 O2C_EXTERN O2C_HANDLE_WITH(main_kernel_of_address_spaces, main_kernel,
                            O2C_STATIC("address_spaces:ticket:state", 16, o2c_images + 0))
 O2C_EXTERN O2C_HANDLE(main_kernel_2_of_address_spaces, main_kernel_2)

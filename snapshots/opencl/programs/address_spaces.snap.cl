@@ -10,18 +10,18 @@ __private void *o2c_memcpy_private_private(__private void *to, const __private v
 
 typedef struct { uchar at[16]; } o2c_bytes_16;
 
-size_t o2c_strlen_global(const __global char *text) {
+size_t o2c_strlen_constant(const __constant char *text) {
   size_t length = 0;
   while (text[length]) length++;
   return length;
 }
 
-int o2c_strncmp_global_constant(const __global char *a, const __constant char *b, size_t limit) {
+int o2c_strncmp_constant_constant(const __constant char *a, const __constant char *b, size_t limit) {
   for (; limit && *a && *a == *b; limit--) a++, b++;
   return limit ? (uchar)*a - (uchar)*b : 0;
 }
 
-int o2c_strcmp_global_constant(const __global char *a, const __constant char *b) { return o2c_strncmp_global_constant(a, b, ULONG_MAX); }
+int o2c_strcmp_constant_constant(const __constant char *a, const __constant char *b) { return o2c_strncmp_constant_constant(a, b, ULONG_MAX); }
 
 enum { o2c_slot_words = 128 };
 
@@ -84,6 +84,8 @@ _Static_assert(sizeof(struct settings) == 16, "the host has another layout");
 struct view { __global int *data; size_t length; };
 _Static_assert(sizeof(struct view) == 16, "the host has another layout");
 
+__constant const char *__constant words[2] = {"one", "three"};
+
 int sum(row values, int count) {
   int total = 0;
   for (__global const int *at = values, *end = values + count; at != end; at++) total += *at;
@@ -133,14 +135,12 @@ int sum_local(__local const int *values, int count) {
 // #pragma omp target map(tofrom: got, wide) firstprivate(settings)
 // One thread runs it.
 __kernel void main_kernel(__global char *weights_buffer, long weights_offset,
-                          __global char *words_buffer, long words_offset,
                           __global char *mapped_buffer, long mapped_offset,
                           __global char *got_buffer, long got_offset, o2c_bytes_16 settings_bytes,
                           uchar flag_byte, unsigned long count,
                           __global char *wide_buffer, long wide_offset,
                           __global char *state_buffer, long state_offset) {
   __global const int *weights = (__global const int *)(weights_buffer + weights_offset);
-  __global const char *__global const *words = (__global const char *__global const *)(words_buffer + words_offset);
   __global int *mapped = (__global int *)(mapped_buffer + mapped_offset);
   __global int *got = (__global int *)(got_buffer + got_offset);
   struct settings settings;
@@ -156,7 +156,7 @@ __kernel void main_kernel(__global char *weights_buffer, long weights_offset,
   got[2] = front[3] + back[0];
   struct view view = {mapped + settings.offset, 2};
   got[3] = sum(view.data, view.length) * (settings.twice && flag ? 2 : 1);
-  got[4] = o2c_strlen_global(words[1]) + o2c_strcmp_global_constant(words[0], "one");
+  got[4] = o2c_strlen_constant(words[1]) + o2c_strcmp_constant_constant(words[0], "one");
   got[5] = ticket(state);
   got[6] = *(int *)((uintptr_t)(own + 1) - sizeof(int));
   got[7] = sizeof(long ) + sizeof 1L + sizeof(__global int *);

@@ -166,6 +166,21 @@ pub fn holds_address(program: Program, initializer: ExprId) -> bool {
 }
 
 impl Declared {
+    /// Whether regions use the kernel file's own copy of a constant. One that holds addresses, such as a table of
+    /// names, needs no directive for that: a mapped copy would point into the host's memory.
+    pub fn is_compiled_in(&self, program: Program, variable: SymbolId) -> bool {
+        let points_to_data = |value| {
+            let is_data =
+                |&address: &ExprId| tables::pointee(program, address).is_none_or(|it| program.is_variable(it));
+            let addresses = tables::addresses(program, value);
+            !addresses.is_empty() && addresses.iter().all(is_data)
+        };
+        program.is_static(variable)
+            && is_constant(program, variable)
+            && (self.variables.contains_key(&variable)
+                || !self.unified_memory && program.initializer(variable).is_some_and(points_to_data))
+    }
+
     /// The `indirect` functions that a pointer may lead to.
     pub fn indirect_for(&self, program: Program, pointer: ExprId) -> impl Iterator<Item = SymbolId> {
         let ty = program.ty(pointer).pointee().unwrap_or(program.ty(pointer));

@@ -16,7 +16,8 @@ pub fn check(function: Function, region: &Region) -> Vec<Diagnostic> {
     for capture in &region.captures {
         let root = capture.symbol;
         let is_translated = matches!(capture.passing, Passing::Mapped | Passing::MappedPointee | Passing::Lookup);
-        if !is_translated || presence.world.mixes_addresses || presence.may_be_held_elsewhere(root) {
+        let is_compiled_in = function.analysis.declared.is_compiled_in(program, root);
+        if !is_translated || is_compiled_in || presence.world.mixes_addresses || presence.may_be_held_elsewhere(root) {
             continue;
         }
         // A test of the variable may be a test for a null pointer.

@@ -41,13 +41,15 @@ impl Writer<'_> {
         self.take_sizes(declaration, edits);
     }
 
-    /// g++ 12 crashes if the size of a typedef of a variable-length array is first needed in a branch.
+    /// g++ 12 crashes if the size of a typedef of a variable-length array is first needed in a branch. So does g++ 13
+    /// when it inlines the function, unless this earlier use is one that it cannot drop.
     fn take_sizes(&self, declaration: &Declaration, edits: &mut Edits) {
         for symbol in declaration.declarators.iter().filter_map(|&each| self.declared(each)) {
             let declared = self.program.symbol(symbol);
             if !self.on_device() && declared.kind == SymbolKind::Typedef && has_variable_size(&declared.ty) {
                 let name = self.name(symbol);
-                let size = format!(" const size_t o2c_size_of_{name} __attribute__((__unused__)) = sizeof({name});");
+                let size =
+                    format!(" const volatile size_t o2c_size_of_{name} __attribute__((__unused__)) = sizeof({name});");
                 edits.restructure(declaration.tokens, parts![declaration.tokens, size]);
             }
         }
