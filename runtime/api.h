@@ -396,6 +396,10 @@ static __inline__ o2c_grid o2c_num_teams(o2c_grid o2c_result, o2c_count o2c_valu
   o2c_result.o2c_teams = o2c_value;
   return o2c_result;
 }
+/* The same for a kernel that cannot tell how many teams there are, and that counts their threads in 32 bits. */
+static __inline__ o2c_grid o2c_num_teams_up_to(o2c_grid o2c_result, o2c_count o2c_value) {
+  return o2c_num_teams(o2c_result, o2c_value < 1 << 18 ? o2c_value : 1 << 18);
+}
 static __inline__ o2c_grid o2c_num_threads(o2c_grid o2c_result, o2c_count o2c_value) {
   o2c_result.o2c_threads = o2c_value;
   return o2c_result;
@@ -435,9 +439,11 @@ O2C_API int o2c_fills(const o2c_region *, o2c_count) O2C_SYMBOL(fills);
 O2C_API int o2c_occupies(const o2c_region *, o2c_count) O2C_SYMBOL(occupies);
 /* The host address has a copy on the device. */
 O2C_API int o2c_is_mapped(const o2c_region *, const volatile void *) O2C_SYMBOL(is_mapped);
-/* The device's copy of the pointer at this address leads to the device's copy of what the host's leads to.
-   It reads the device's memory, and so waits for queued work. */
-O2C_API int o2c_is_attached(const o2c_region *, const volatile void *) O2C_SYMBOL(is_attached);
+/* o2c_are_attached(region, addresses...): the device's copy of the pointer at each address leads to the device's copy
+   of what the host's leads to. It reads the device's memory, and so waits once for queued work. */
+O2C_API int o2c_are_attached_list(const o2c_region *, ...) O2C_SYMBOL(are_attached);
+enum { O2C_MOST_ATTACHED = 16 };
+#define o2c_are_attached(o2c_r, ...) o2c_are_attached_list(o2c_r, __VA_ARGS__, o2c_r)
 
 /* One argument of a launch. Every kind but O2C_ARG_VALUE reaches the kernel as a pointer; in
    OpenCL that is two parameters, a buffer and a `long` offset in bytes, ambient pointers too. There

@@ -68,9 +68,9 @@ fn advice_points_at_the_cause_and_goes_when_it_is_followed() {
         2,
         (" num_teams(80) num_threads(1)", ""),
     );
-    let each = "for (int i = 0; i < n; i++)\na[i] += b[i];";
+    let each = "for (int i = 0; i < n; i++)\na[i] += m = b[i];";
     advises(
-        &format!("@LOOP num_teams(80) num_threads(64) schedule(static)\n{each}"),
+        &format!("@LOOP num_teams(80) num_threads(64) firstprivate(m) lastprivate(m) schedule(static)\n{each}"),
         "a run of iterations",
         4,
         (" schedule(static)", ""),

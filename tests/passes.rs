@@ -64,6 +64,7 @@ impl Program {
         for ran in [forward, program.is_right(&program.emulated, &reverse)] {
             assert_eq!(failed_checks(&ran), fails);
         }
+        program.is_right(&program.built(&[&EMULATED[..], &["--literal"]].concat()), &[]);
         if let Some(nvcc) = common::nvcc() {
             succeed(omp2cuda(&folder).arg(&program.source).args(&program.options).args(["-o", "program.cu"]));
             let mut command = nvcc.command();
@@ -319,6 +320,20 @@ fn the_larger_programs_are_right_on_pocl() {
 #[test]
 fn stream() {
     Program::check("stream").is_right_on_pocl();
+}
+
+#[test]
+fn few_teams_keep_their_grid_and_load_ahead() {
+    let program = Program::check("few_teams");
+    let ran = program.is_right(&program.emulated, &[]);
+    assert!(ran.stderr.contains("launch stencil_kernel grid=5,1,1 block=96,1,1"), "{ran}");
+    // Only a count that may overflow the kernel's 32-bit arithmetic is cut down.
+    let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
+    assert!(
+        code.contains("o2c_num_teams_up_to(o2c_batch(o2c_cover(n), 4), teams)")
+            && code.contains("o2c_num_teams(o2c_batch(o2c_cover(n), 4), 3)")
+    );
+    program.compiles_with_hipcc();
 }
 
 #[test]

@@ -119,16 +119,26 @@ O2C_SHARED int o2c_is_mapped(const o2c_region *region, const volatile void *host
   return result.pointer != (o2c_address)host;
 }
 
-O2C_SHARED int o2c_is_attached(const o2c_region *region, const volatile void *pointer) {
+O2C_SHARED int o2c_are_attached_list(const o2c_region *region, ...) {
   O2C_DEFER_CANCELLATION;
   o2c_lane *lane = o2c_lane_on(region->o2c_function, region->o2c_device);
-  o2c_address host, stored = 0;
-  o2c_parameter expected;
-  const o2c_address copy = o2c_memory_is_shared() ? 0 : o2c_copy_of(lane->device, (o2c_address)pointer, sizeof host);
-  if (!copy) return 0;
-  memcpy(&host, (const void *)(o2c_address)pointer, sizeof host);
-  o2c_download(lane, "a stored pointer", (o2c_address)&stored, copy, sizeof stored, 0);
-  o2c_finish(lane);
-  o2c_translate(lane->device, (const o2c_plan *)region->o2c_state, host, &expected);
-  return expected.pointer == stored;
+  o2c_address hosts[O2C_MOST_ATTACHED], stored[O2C_MOST_ATTACHED];
+  const void *pointer;
+  int count = 0, are_attached = !o2c_memory_is_shared();
+  va_list list;
+  va_start(list, region);
+  while (are_attached && (pointer = va_arg(list, const void *)) != region) {
+    const o2c_address copy = o2c_copy_of(lane->device, (o2c_address)pointer, sizeof *hosts);
+    if (!(are_attached = copy != 0)) break;
+    memcpy(&hosts[count], pointer, sizeof *hosts);
+    o2c_download(lane, "a stored pointer", (o2c_address)&stored[count++], copy, sizeof *stored, 0);
+  }
+  va_end(list);
+  if (count) o2c_finish(lane);
+  while (are_attached && count--) {
+    o2c_parameter expected;
+    o2c_translate(lane->device, (const o2c_plan *)region->o2c_state, hosts[count], &expected);
+    are_attached = expected.pointer == stored[count];
+  }
+  return are_attached;
 }

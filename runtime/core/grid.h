@@ -11,6 +11,9 @@ enum {
   O2C_MOST_LAYERS = 64,         /* threads of a team along z */
   O2C_WIDE_ROW = 128,           /* a longer row is cut into warps */
   O2C_TURNS_FOR_A_FOLD = 32,    /* iterations of a thread, beside which its part in a fold costs little */
+  O2C_TURNS_IN_A_BOX = 16,      /* the same for a nest, whose threads mostly take several rows at once */
+  O2C_LONG_ROW = 1024,
+  O2C_WAVES = 8,                /* so many times the teams that fit at once even out their unequal work */
   O2C_GUESSED_EXTENT = 256,
   O2C_SCRATCH_BYTES = 256 << 20 /* for one launch, unless clauses ask for more */
 };
@@ -90,13 +93,20 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
                                   o2c_size threads, const o2c_appetite *appetite) {
   const o2c_device *device = lane->device;
   o2c_size teams = o2c_wants_threads(grid) ? o2c_divide_up(o2c_work(grid->o2c_threads_work), threads) : o2c_work(grid->o2c_teams_work);
-  if (teams == 1 || (teams && !appetite->has_scratch && grid->o2c_batch == 1)) return teams;
+  /* A card starts only so many teams in a second, whatever their size, so small ones take several iterations each. */
+  const int are_small = grid->o2c_shape == O2C_TEAMS && 2 * threads <= O2C_USUAL_THREADS && !device->is_cpu;
+  if (teams == 1 || (teams && !appetite->has_scratch && grid->o2c_batch == 1 && !are_small)) return teams;
   o2c_size resident = o2c_resident_teams(lane, kernel, loaded, threads);
   /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */
   if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
   const o2c_size full = resident * device->multiprocessors;
   if (!teams) return full;
+  if (!appetite->has_scratch && are_small)
+    return o2c_least(teams, o2c_most(o2c_divide_up(teams, O2C_USUAL_THREADS / threads), O2C_WAVES * full));
   if (!appetite->has_scratch) return o2c_least(teams, o2c_most(o2c_divide_up(teams, (o2c_size)grid->o2c_batch), full));
+  /* Over a long time teams drift apart, and then no longer find their neighbours' rows in the cache. */
+  if (grid->o2c_shape == O2C_SPAN && !appetite->thread_bytes && !appetite->has_locals)
+    return o2c_least(teams, o2c_most(o2c_divide_up(teams, O2C_TURNS_IN_A_BOX), full));
   /* Each thread of a reduction pays for the fold, so a loop of light iterations gives up as many as half of them. */
   const o2c_size fewest = grid->o2c_batch > 1 && !device->is_cpu ? o2c_divide_up(resident, 2) * device->multiprocessors : full;
   return o2c_least(o2c_least(teams, full), o2c_most(o2c_divide_up(teams, O2C_TURNS_FOR_A_FOLD), fewest));
@@ -110,9 +120,9 @@ static void o2c_shape_for_cpu(const o2c_device *device, o2c_shape *shape) {
 }
 
 /* Shares a team's threads out among the dimensions. A warp keeps to one row unless rows are short. */
-static void o2c_shape_team(const o2c_size extents[3], o2c_size threads, o2c_size block[3]) {
+static void o2c_shape_team(const o2c_size extents[3], o2c_size threads, o2c_size width, o2c_size block[3]) {
   const int is_cut = extents[0] > O2C_WIDE_ROW || extents[0] % 32 == 0;
-  block[0] = o2c_least(is_cut ? 32 : extents[0], threads);
+  block[0] = o2c_least(is_cut ? width : extents[0], threads);
   block[1] = o2c_least(extents[1], threads / block[0]);
   block[2] = o2c_least(o2c_least(extents[2], O2C_MOST_LAYERS), threads / block[0] / block[1]);
   while (block[0] < extents[0] && 2 * block[0] * block[1] * block[2] <= threads) block[0] *= 2;
@@ -130,7 +140,8 @@ static void o2c_shape_box(const o2c_device *device, const o2c_grid *grid, int is
   /* Reductions fold fastest in whole warps. */
   for (i = 0; i < 3; i++)
     for (padded[i] = is_bounded ? 1 : extents[i]; padded[i] < o2c_least(extents[i], 1024);) padded[i] *= 2;
-  o2c_shape_team(padded, shape->threads, block);
+  /* Teams that stride are out of step, so each fetches the sectors at its own edges. Wider ones have fewer edges. */
+  o2c_shape_team(padded, shape->threads, is_bounded && extents[0] >= O2C_LONG_ROW ? O2C_WIDE_ROW : 32, block);
   for (i = 0; i < 3; i++) {
     const o2c_size most = i ? (o2c_size)O2C_MOST_ROWS : o2c_least(device->max_teams, O2C_MOST_THREADS / block[0]);
     teams[i] = o2c_least(o2c_divide_up(extents[i], block[i]), o2c_least(most, room));
@@ -151,7 +162,8 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   o2c_shape shape;
   shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
   shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
-  if (grid->o2c_shape == O2C_LANES && !teams) shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), shape.threads);
+  if (grid->o2c_shape == O2C_LANES && !teams)
+    shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), o2c_least(shape.threads, loaded->usual_threads));
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   if (!threads && appetite->most_threads)

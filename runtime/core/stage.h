@@ -84,9 +84,9 @@ static void o2c_work_in_parallel(void *(*work)(void *), o2c_stage_share *shares,
   }
 }
 
-/* Deals the chunks of a copy out, and gives the number of shares. */
-static o2c_size o2c_share_out(o2c_stage_share whole, o2c_stage_share *shares) {
-  const o2c_size threads = o2c_least(o2c_least(O2C_STAGE_THREADS, (o2c_size)o2c_processors()), whole.bytes / O2C_STAGE_CHUNK / 2);
+/* Deals the chunks of a copy out, at least so many to each share, and gives the number of shares. */
+static o2c_size o2c_share_out(o2c_stage_share whole, o2c_size chunks, o2c_stage_share *shares) {
+  const o2c_size threads = o2c_least(o2c_least(O2C_STAGE_THREADS, (o2c_size)o2c_processors()), whole.bytes / O2C_STAGE_CHUNK / chunks);
   o2c_size i;
   for (i = 0; i < threads; i++) {
     shares[i] = whole;
@@ -100,7 +100,7 @@ static o2c_size o2c_share_out(o2c_stage_share whole, o2c_stage_share *shares) {
 static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_address copy, o2c_size bytes, int direction) {
   const o2c_stage_share whole = {device, NULL, host, copy, 0, 0, bytes, direction, NULL};
   o2c_stage_share shares[O2C_STAGE_THREADS];
-  const o2c_size count = o2c_share_out(whole, shares);
+  const o2c_size count = o2c_share_out(whole, 2, shares);
   o2c_fault fault = NULL;
   o2c_size i;
   o2c_hold(&device->stage);
@@ -124,5 +124,5 @@ static void o2c_store_in_parallel(o2c_address to, const char *from, o2c_size byt
   const o2c_stage_share whole = {NULL, NULL, to, (o2c_address)from, 0, 0, bytes, O2C_TO_HOST, NULL};
   o2c_stage_share shares[O2C_STAGE_THREADS];
   if (bytes < O2C_STAGE_LEAST || !o2c_all.settings.stage) o2c_store_changes(to, from, bytes);
-  else o2c_work_in_parallel(o2c_store_work, shares, o2c_share_out(whole, shares));
+  else o2c_work_in_parallel(o2c_store_work, shares, o2c_share_out(whole, 1, shares));
 }

@@ -215,8 +215,7 @@ pub enum Helper {
     Run,
     /// `(count)`, as an `unsigned`.
     AtLeastZero,
-    /// `(array, address)`: fills an array of 16 bytes, with one load if the address is aligned.
-    /// `(array, first, address)` fills 16 bytes of a longer one.
+    /// `(array, first, address)`: fills 16 bytes of an array from an aligned address.
     LoadRun,
     /// `(length, addresses...)`: whether a run of so many elements may start at each.
     AreAligned,

@@ -57,6 +57,8 @@ pub struct Bins {
     pub capacity: i128,
     /// No subscript can be outside them.
     pub holds_all: bool,
+    /// All iterations update one element, so each thread keeps its own sum in a register.
+    pub is_one: bool,
 }
 
 /// An element of an array of structs, of which an iteration has a copy.
@@ -144,6 +146,8 @@ pub struct LaneLoop {
     pub apart: Vec<(Sweep, Vec<Sweep>)>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
+    /// Its bounds come from memory, and most runs of it are no longer than one batch of turns.
+    pub is_sparse: bool,
     /// The loads that are made for such a batch while the one before is added.
     pub ahead: Vec<Occurrences>,
     /// The rows that stay in registers, and the most iterations that a lane then has.
@@ -181,6 +185,7 @@ impl LaneLoop {
             turns: 1,
             apart,
             is_long: false,
+            is_sparse: false,
             ahead: Vec::new(),
             rows,
             row_turns: None,

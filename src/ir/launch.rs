@@ -8,6 +8,8 @@ use crate::syntax::ast::ExprId;
 pub struct Launch {
     pub work: Work,
     pub num_teams: Option<Value>,
+    /// The kernel counts its threads in 32 bits, so a very large `num_teams` has to be cut down.
+    pub caps_teams: bool,
     pub num_threads: Option<Value>,
     pub thread_limit: Option<Value>,
     pub batch: Batch,
@@ -38,8 +40,8 @@ pub enum Check {
     Apart(Base, Vec<Base>),
     /// What is written through one of these shares no device memory with what is touched through another.
     Disjoint(Vec<Footprint>),
-    /// On the device, this stored pointer leads to the copy of what it leads to on the host.
-    Attached(ExprId),
+    /// On the device, each of these stored pointers leads to the copy of what it leads to on the host.
+    Attached(Vec<ExprId>),
     Holds(Value),
     /// The device can give the kernel teams of this size.
     Fits(i128),

@@ -75,6 +75,8 @@ pub enum Slot {
 #[derive(Clone, Debug)]
 pub struct Runs {
     pub length: i128,
+    /// How many runs a thread loads before it uses any.
+    pub depth: i128,
     pub streams: Vec<Stream>,
 }
 
@@ -93,6 +95,10 @@ pub struct Columns {
     /// The loads that are the same for all of them.
     pub common: Vec<Occurrences>,
     pub definitions: Vec<SymbolId>,
+    /// So many threads before each row's first stay idle, so that warps start where the array's sectors do.
+    pub skew: i128,
+    /// The grid has one dimension.
+    pub is_line: bool,
 }
 
 /// A thread keeps elements of reduced arrays in registers, while it strides over the axes that do not choose them.

@@ -23,6 +23,7 @@ use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type, TypeKind};
 use crate::syntax::ast::{BinaryOp, ExprId, StmtId, StmtKind};
+use std::rc::Rc;
 
 /// The runtime gives a dimension at most 2^28 threads, and a thread takes at most 8 iterations at once. So an
 /// `unsigned` has room for a step past this many iterations.
@@ -32,6 +33,7 @@ const NARROW_LOOP: i128 = 1 << 31;
 const LOW_START: i128 = 1 << 29;
 
 /// The loops that one dimension of the grid covers.
+#[derive(Clone)]
 pub(super) struct Axis {
     pub count: Value,
     /// The type of an iteration's number.
@@ -39,13 +41,27 @@ pub(super) struct Axis {
     numbering: Numbering,
 }
 
+#[derive(Clone)]
 enum Numbering {
     /// The counter is this constant plus the iteration's number.
     Offset(SymbolId, i128),
-    Nest(Nest),
+    Nest(Rc<Nest>),
 }
 
 impl Axis {
+    /// For a loop that the device compiler is to unroll. An unsigned index might wrap round, so it would test the bound
+    /// after each iteration, and start no load before that.
+    pub fn widened(&self) -> Self {
+        Self { index_type: count_type(), ..self.clone() }
+    }
+
+    /// With so many more iterations before the first, which the caller has to skip.
+    pub fn extended(&self, before: i128) -> Option<Self> {
+        let Numbering::Offset(counter, start) = self.numbering else { return None };
+        let (count, numbering) = (self.count.clone() + Value::Int(before), Numbering::Offset(counter, start - before));
+        Some(Self { count, index_type: self.index_type.clone(), numbering })
+    }
+
     pub fn counters(&self, index: Value) -> Vec<(SymbolId, Value)> {
         match &self.numbering {
             &Numbering::Offset(counter, start) => vec![(counter, Value::Int(start) + index)],
@@ -55,7 +71,7 @@ impl Axis {
 }
 
 /// The start of a loop that counts up by one from a small constant.
-fn plain_start(program: Program, each: &CanonicalLoop) -> Option<i128> {
+pub fn plain_start(program: Program, each: &CanonicalLoop) -> Option<i128> {
     let is_integer = matches!(program.symbol(each.counter).ty.kind, TypeKind::Integer(integer) if integer.size() >= 4);
     let is_plain = is_integer
         && !each.downward
@@ -123,7 +139,7 @@ impl Lowering<'_, '_> {
         heading: &mut Vec<Step>,
     ) -> Axis {
         let nest = self.nest(&Loop { nest: loops.to_vec(), ..shared.clone() }, inside, false, heading);
-        Axis { count: nest.total.clone(), index_type: count_type(), numbering: Numbering::Nest(nest) }
+        Axis { count: nest.total.clone(), index_type: count_type(), numbering: Numbering::Nest(Rc::new(nest)) }
     }
 
     /// `for (index = first; index < count; index += stride)`, with the axis's counters in the body.

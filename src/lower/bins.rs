@@ -12,7 +12,20 @@ impl Lowering<'_, '_> {
     /// All threads of the team have to reach the end of `work`.
     pub fn with_bins(&mut self, all: &[Bins], work: impl FnOnce(&mut Self) -> Vec<Step>) -> Vec<Step> {
         let (mut opening, mut closing) = (Vec::new(), Vec::new());
-        for bins in all {
+        for bins in all.iter().filter(|bins| bins.is_one) {
+            let ty = self.program.ty(bins.targets[0]).unqualified();
+            let [own, total] = ["part", "total"].map(|word| self.variable(Name::After(bins.base, word), &ty));
+            opening.push(Step::Declare(own, Some(Value::Int(0))));
+            let add = Helper::AtomicUpdate(Operator::Sum).of([self.place(bins.targets[0]).address(), total.into()]);
+            closing.extend([
+                Step::Declare(total, Some(Value::Int(0))),
+                Step::Do(Helper::ReduceTeam(Operator::Sum).of([Value::from(total).address(), own.into()])),
+                // Only thread 0 has a total.
+                Step::If(Value::from(total).binary(BinaryOp::NotEqual, Value::Int(0)), vec![Step::Do(add)]),
+            ]);
+            self.env.bins.push((bins.clone(), own));
+        }
+        for bins in all.iter().filter(|bins| !bins.is_one) {
             let ty = array(self.program.ty(bins.targets[0]), &[bins.capacity]);
             let (shared, bin) =
                 (self.variable(Name::After(bins.base, "bins"), &ty), self.variable(Name::Own("bin"), &Type::int()));
@@ -26,7 +39,8 @@ impl Lowering<'_, '_> {
             closing.push(each(Step::If(own.binary(BinaryOp::NotEqual, Value::Int(0)), vec![add])));
             self.env.bins.push((bins.clone(), shared));
         }
-        let (barrier, work) = (Vec::from_iter((!all.is_empty()).then_some(Step::Barrier)), work(self));
+        let (barrier, work) =
+            (Vec::from_iter(all.iter().any(|bins| !bins.is_one).then_some(Step::Barrier)), work(self));
         self.env.bins.clear();
         [opening, barrier.clone(), work, barrier, closing].concat()
     }
@@ -35,6 +49,11 @@ impl Lowering<'_, '_> {
     pub fn update_of_bin(&mut self, target: ExprId, helper: Helper, operand: &Value) -> Option<Vec<Step>> {
         let (program, target) = (self.program, self.program.ast.unparen(target));
         let (bins, shared) = self.env.bins.iter().find(|(bins, _)| bins.targets.contains(&target))?.clone();
+        if bins.is_one {
+            let op =
+                if matches!(helper, Helper::AtomicUpdate(Operator::Sum)) { BinaryOp::Add } else { BinaryOp::Subtract };
+            return Some(vec![Step::Do(Value::from(shared).update(op, operand.clone()))]);
+        }
         let ExprKind::Index { base, index } = *program.kind(target) else { return None };
         let update =
             |array: Value, bin: &Value| vec![Step::Do(helper.of([array.at(bin.clone()).address(), operand.clone()]))];

@@ -133,13 +133,20 @@ impl Lowering<'_, '_> {
         if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
             steps.extend(in_row(self, turns, &own, &|this| body(this, turn.into())));
         } else if folding.after_turns.is_empty() {
-            let mut each = |first: Value, stride| {
-                self.over(&axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
+            let each = |this: &mut Self, axis: &Axis, first: Value, stride| {
+                this.over(axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
             };
-            let mut work = Vec::from_iter((inner.turns > 4).then_some(Step::UnrollBy(inner.turns)));
-            work.push(each(lanes.own.clone(), lanes.count));
+            let mut work = if inner.is_sparse && !self.program.repeats(shared.body) {
+                let work = self.if_in_range(&axis, Value::from(first) + own, &[], |this| this.contents(shared.body));
+                let (batch, work) = (Value::Int(inner.turns * lanes.count), unrolled(turn, inner.turns, work));
+                vec![Step::KeepRolled, counted(first, Value::Int(0), axis.count.clone(), batch, work)]
+            } else if inner.turns > 4 {
+                vec![Step::UnrollBy(inner.turns), each(self, &axis.widened(), lanes.own.clone(), lanes.count)]
+            } else {
+                vec![each(self, &axis, lanes.own.clone(), lanes.count)]
+            };
             if !inner.apart.is_empty() {
-                let alone = Step::If(lanes.is_first(), vec![each(Value::Int(0), 1)]);
+                let alone = Step::If(lanes.is_first(), vec![each(self, &axis, Value::Int(0), 1)]);
                 work = vec![Step::IfElse(self.are_apart(&axis, &inner.apart), work, vec![alone])];
             }
             steps.extend(work);

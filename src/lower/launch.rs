@@ -16,6 +16,8 @@ use rustc_hash::FxHashSet;
 
 /// So many iterations of a thread repay its part in clearing and adding up a team's bins.
 const UPDATES_FOR_BINS: i128 = 32;
+/// The bound of `o2c_num_teams_up_to`.
+const MOST_TEAMS: i128 = 1 << 18;
 
 pub(super) struct Choice {
     pub shape: Shape,
@@ -79,6 +81,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
     let launch = Launch {
         work,
         num_teams: num_teams.map(Value::unchanged),
+        caps_teams: plan.is_grid_free && num_teams.and_then(|it| program.folded(it)).is_none_or(|it| it > MOST_TEAMS),
         num_threads,
         thread_limit,
         batch: Batch::One,
@@ -145,6 +148,8 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
                 plan.block_size.map(|size| Value::unchanged(size).least(Value::Int(Mapping::THREADS))).or(whole_block);
             (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });
         }
+        // `num_teams` gives the grid.
+        Some(Mapping::Columns(columns)) if columns.is_line => {}
         Some(Mapping::Exact) => launch.work = Work::Each(by_dimension(&plan.extents)),
         Some(Mapping::Strided | Mapping::Columns(_) | Mapping::Totals(_)) if !plan.extents.is_empty() => {
             launch.work = Work::Span(by_dimension(&plan.extents))
@@ -197,6 +202,7 @@ pub(super) fn sequential() -> Choice {
             work: Work::OneThread,
             batch: Batch::One,
             num_teams: None,
+            caps_teams: false,
             num_threads: None,
             thread_limit: None,
             checks: Vec::new(),

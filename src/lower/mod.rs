@@ -2,7 +2,7 @@
 //! spelling.
 
 mod atomics;
-mod axes;
+pub mod axes;
 mod bindings;
 mod bins;
 mod branching;

@@ -4,8 +4,8 @@ use super::axes::{Axis, extent, position};
 use super::combiners::identity;
 use super::lowering::Lowering;
 use crate::analysis::accesses::Part;
-use crate::ir::build::{array, counted, unrolled};
-use crate::ir::code::{Helper, Name, Step, Value, VariableId};
+use crate::ir::build::{array, counted, digit, unrolled, unrolled_while};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::{Bundle, Columns, Element, Grid, Node, Runs, Stream, Totals, dimensions, simplify};
 use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
@@ -53,8 +53,10 @@ impl Lowering<'_, '_> {
                 closing.push(Step::If(Value::from(total).binary(BinaryOp::NotEqual, neutral), update));
                 registers.extend(places.iter().map(|&place| (place, Value::from(total))));
             }
+            // A thread runs this loop many times, so the device compiler is to unroll it.
+            let mut inner = inner.clone();
+            inner[0].0 = inner[0].0.widened();
             let mut work = this.replacing(registers, |this| this.strides(&inner, &|this| this.grid_body(shared, grid)));
-            // A thread runs this loop many times, so the device compiler may unroll it.
             work.remove(0);
             [opening, work, closing].concat()
         }));
@@ -68,7 +70,7 @@ impl Lowering<'_, '_> {
         let (axis, along) = others.remove(coarse.axis);
         let (first, turn) =
             (self.variable(Name::Own("first"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
-        let body = self.strides(&others, &|this| {
+        let column = |this: &mut Self| {
             let (mut steps, mut loads, mut slots) = (Vec::new(), Vec::new(), Vec::new());
             for column in &coarse.columns {
                 let Some((last, (base, places))) = column.last() else { continue };
@@ -106,9 +108,49 @@ impl Lowering<'_, '_> {
                 this.after_loads(slots, &stmts, |this| this.grid_body(shared, grid))
             });
             [steps, loads, work].concat()
+        };
+        if coarse.is_line {
+            steps.extend(self.columns_in_a_line((&axis, first), &others, &column));
+            return steps;
+        }
+        let (last, between) = others.split_last().expect("columns lie side by side along another axis");
+        let body = self.strides(between, &|this| match last.0.extended(coarse.skew).filter(|_| coarse.skew > 0) {
+            Some(aligned) => {
+                let (x, skew) = (this.variable(Name::Own("x"), &aligned.index_type), Value::Int(coarse.skew));
+                let work = this.with_values(aligned.counters(x.into()), &[], column);
+                let work = vec![Step::If(Value::from(x).binary(BinaryOp::GreaterEqual, skew), work)];
+                let (start, stride) = (position(Value::Int(0), last.1), extent(last.1));
+                vec![Step::KeepRolled, counted(x, start, aligned.count, stride, work)]
+            }
+            None => this.strides(std::slice::from_ref(last), &column),
         });
         let (start, stride) = (height.clone() * position(Value::Int(0), along), extent(along) * height);
         steps.extend([Step::KeepRolled, counted(first, start, axis.count.clone(), stride, body)]);
+        steps
+    }
+
+    /// On a grid of one dimension, a thread works out each of its columns from one number.
+    fn columns_in_a_line(
+        &mut self,
+        (axis, first): (&Axis, VariableId),
+        others: &[Dimension],
+        column: &dyn Fn(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let (height, mut steps) = (Value::Int(Columns::HEIGHT), Vec::new());
+        let counts = [axis.count.clone().wide().divided_up(height.clone())].into_iter();
+        let counts: Vec<_> = counts.chain(others.iter().map(|(other, _)| other.count.clone())).collect();
+        // A signed count is negative for an empty loop, and two of those would make a positive product.
+        let mut all = counts.iter().cloned().fold(Value::Int(1), std::ops::Mul::mul);
+        for (signed, _) in others.iter().filter(|(other, _)| other.index_type.same(&count_type())) {
+            all = signed.count.clone().binary(BinaryOp::Greater, Value::Int(0)).choose(all, Value::Int(0));
+        }
+        let all = self.keep(Name::Own("columns"), &count_type(), all, &mut steps);
+        let number = self.variable(Name::Own("column"), &count_type());
+        let counters = (1..).zip(others).flat_map(|(at, (other, _))| other.counters(digit(number.into(), &counts, at)));
+        let start = Step::Declare(first, Some(digit(number.into(), &counts, 0) * height));
+        let body = [vec![start], self.with_values(counters.collect(), &[], column)].concat();
+        let [own, threads] = [Builtin::GridThread, Builtin::GridThreads].map(Value::from);
+        steps.extend([Step::KeepRolled, counted(number, own, all, threads, body)]);
         steps
     }
 
@@ -133,15 +175,65 @@ impl Lowering<'_, '_> {
         let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
         let (run, turn) =
             (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
-        let first = length.clone() * run.into();
-        let body = self.with_values(axis.counters(first.clone()), &[], |this| {
-            this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
-                this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
+        let body = if wide.depth > 1 {
+            self.several_runs(shared, axis, wide, turn, [run.into(), threads.clone(), runs.clone()])
+        } else {
+            let first = length.clone() * run.into();
+            self.with_values(axis.counters(first.clone()), &[], |this| {
+                this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
+                    this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
+                })
             })
-        });
+        };
         let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
-        steps.extend([Step::KeepRolled, counted(run, own, runs, threads.clone(), body), Step::KeepRolled]);
+        steps.extend([
+            Step::KeepRolled,
+            counted(run, own, runs, Value::Int(wide.depth) * threads.clone(), body),
+            Step::KeepRolled,
+        ]);
         steps.push(self.over(axis, "index", [rest, threads], |this| this.contents(shared.body)));
+        steps
+    }
+
+    /// Loads runs that lie `threads` apart, and then computes and stores each.
+    fn several_runs(
+        &mut self,
+        shared: &Loop,
+        axis: &Axis,
+        wide: &Runs,
+        turn: VariableId,
+        [run, threads, runs]: [Value; 3],
+    ) -> Vec<Step> {
+        let (ahead, mut steps, mut arrays) = (self.variable(Name::Own("ahead"), &Type::int()), Vec::new(), Vec::new());
+        for Stream { element, .. } in &wide.streams {
+            let ty = array(self.program.ty(element.places[0]), &[wide.depth, wide.length]);
+            let values = self.variable(Name::After(element.base, "runs"), &ty);
+            steps.push(Step::Declare(values, None));
+            arrays.push(Value::from(values).at(ahead.into()));
+        }
+        let own = run + Value::from(ahead) * threads;
+        let (first, all) = (Value::Int(wide.length) * own.clone(), || wide.streams.iter().zip(&arrays));
+        let moves = |this: &mut Self, loads: bool| {
+            this.with_values(axis.counters(first.clone()), &[], |this| {
+                let moved = all().filter(|(it, _)| if loads { it.element.is_read } else { it.is_written });
+                let call = |(stream, values): (&Stream, &Value)| {
+                    let address = this.place(stream.element.places[0]).address();
+                    Step::Do(match loads {
+                        true => Helper::LoadWide.of([values.clone(), address]),
+                        false => Helper::StoreWide.of([address, values.clone()]),
+                    })
+                };
+                moved.map(call).collect()
+            })
+        };
+        let slots =
+            all().flat_map(|(it, values)| it.element.places.iter().map(|&at| (at, values.clone().at(turn.into()))));
+        let work = self.replacing(slots.collect(), |this| {
+            this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.contents(shared.body))
+        });
+        for body in [moves(self, true), [unrolled(turn, wide.length, work), moves(self, false)].concat()] {
+            steps.extend(unrolled_while(ahead, wide.depth, own.clone().less(runs.clone()), body));
+        }
         steps
     }
 

@@ -24,8 +24,8 @@ impl Lowering<'_, '_> {
             body.push(Step::Declare(values, None));
             let slot = Value::from(values).at(turn.into());
             starts.push(slot.clone().set(identity(program, operator, &ty)));
-            // A counter, and for each tile a status and two totals.
-            let record = 4 + 2 * program.size_of(&ty).unwrap_or(8).max(4);
+            // A counter, and for each tile two totals, in which a flag doubles the size.
+            let record = 4 * program.size_of(&ty).unwrap_or(8).max(4);
             let bytes = Value::Int(8) + Value::Int(record.into()) * scan.tiles.clone();
             let state = self.parameter(
                 Name::After(symbol, "state"),

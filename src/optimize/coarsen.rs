@@ -22,6 +22,7 @@ use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{Columns, Mapping, Node};
+use crate::lower::axes::plain_start;
 
 /// Loads that are further apart share too little.
 const FARTHEST: i128 = 8;
@@ -29,7 +30,8 @@ const FARTHEST: i128 = 8;
 const MOST_BYTES: u64 = 256;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let extents = axes::steady_extents(nest, plan).filter(|_| !nest.reduces_aggregate())?;
+    let spanning = Plan { is_grid_free: false, ..plan.clone() };
+    let extents = axes::steady_extents(nest, &spanning).filter(|_| !nest.reduces_aggregate())?;
     let outer = plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
     let all: Vec<_> = outer.map(|(at, axis)| (at, chains(nest, axis))).collect();
     let fastest = plan.axes().last()?.stmt;
@@ -132,7 +134,12 @@ fn coarsen<'a>(
         Columns::HEIGHT
     );
     plan.remarks.push(Pass::Coarsen.made(what));
+    let is_line = plan.needs_a_line();
+    let start = plan.axes().last().and_then(|last| plain_start(program, last)).filter(|_| !is_line);
+    let skew = start.filter(|&start| start < WARP).unwrap_or(0);
+    extents.last_mut().into_iter().filter(|_| skew > 0).for_each(|last| *last = last.clone().wide() + Value::Int(skew));
     plan.extents = extents;
-    plan.set_mapping(Mapping::Columns(Columns { axis: position, columns, common, definitions: portable.definitions }));
+    let definitions = portable.definitions;
+    plan.set_mapping(Mapping::Columns(Columns { axis: position, columns, common, definitions, skew, is_line }));
     Ok(plan)
 }

@@ -175,7 +175,8 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         (true, Some(_)) => ["", "_long"],
         (false, _) => ["_short", "_small"],
     };
-    versions.extend(coalesced.map(|it| Plan { suffix: short, ..it }));
+    // Rows that are reread may be long enough for lanes too, but gain more in shared memory.
+    versions.splice(0..0, coalesced.map(|it| Plan { suffix: short, ..it }));
     if needs_plain {
         if trace.run(Pass::Carry, &mut plan, |plan| carry::run(&nest, plan)).is_some()
             || trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))

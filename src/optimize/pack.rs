@@ -11,7 +11,7 @@
 //! ```
 
 use super::Settings;
-use super::lanes::{WARP, divide_work, rows};
+use super::lanes::{SPARSE_LANES, SPARSE_TURNS, WARP, divide_work, rows};
 use super::loops::{self, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
@@ -87,12 +87,11 @@ fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
     Ok(Plan { grid: Some(Grid { is_rewritten: true, ..Grid::new(body, Mapping::Lanes(lanes)) }), ..plan })
 }
 
-/// Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
 fn lanes_for(nest: &Nest, inner: &Loop) -> i128 {
     match loops::fixed_count(nest.program, inner) {
         Some(total) => (total.clamp(1, WARP) as u32).next_power_of_two().into(),
         None if nest.host.count(inner).is_some() => WARP,
-        None => WARP / 2,
+        None => SPARSE_LANES,
     }
 }
 
@@ -118,7 +117,9 @@ fn lane_loop(
             accumulators.push(Accumulator::unordered(symbol, operator));
         }
     }
-    Ok(LaneLoop::new(whole, shared.clone(), privates, accumulators))
+    let is_sparse = nest.host.count(shared).is_none() && loops::fixed_count(nest.program, shared).is_none();
+    let turns = if is_sparse { SPARSE_TURNS } else { 1 };
+    Ok(LaneLoop { is_sparse, turns, ..LaneLoop::new(whole, shared.clone(), privates, accumulators) })
 }
 
 /// What would show that each lane has its own copy of the team's variables.

@@ -179,8 +179,7 @@ pub fn steady_loads(
 ) -> Vec<Occurrences> {
     let (id, written) = (inner.header.stmt, nest.summary.written());
     let is_steady = |it: &&Access| {
-        !it.is_conditional
-            && it.loops.last() == Some(&id)
+        it.loops.last() == Some(&id)
             && !it.place.path.is_empty()
             && nest.summary.moves(&it.place, id) == counter.is_some()
             && nest.accesses_in_expr(it.expr).all(|part| !written.contains(&part.place.root))
@@ -188,7 +187,10 @@ pub fn steady_loads(
             && (nest.is_named_outside(it, inner.whole, counter)
                 || portable.is_some_and(|own| own.counters(it.expr).is_some()))
     };
-    let loads: Vec<&Access> = nest.accesses_in(inner.header.body).filter(is_steady).collect();
+    let all: Vec<&Access> = nest.accesses_in(inner.header.body).filter(is_steady).collect();
+    // A load under a condition may repeat one that is under none, as in `if (a[j] > m) m = a[j]`.
+    let is_made = |it: &&Access| all.iter().any(|other| !other.is_conditional && other.place == it.place);
+    let loads: Vec<&Access> = all.iter().copied().filter(is_made).collect();
     let suits = |ty: &Type| is_plain_value(nest.program, ty);
     by_place(outermost(nest, &loads)).iter().filter_map(|same| occurrences_of(nest, same, suits)).collect()
 }

@@ -34,7 +34,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     let mut relaxed = plan.clone();
     let dropped = [
         drop_condition(analysis, &mut relaxed),
-        free_grid(analysis, &mut relaxed),
+        free_grid(analysis, &mut relaxed, settings),
         bound_threads(analysis, &mut relaxed),
         free_schedules(analysis, &mut relaxed, settings),
     ];
@@ -99,8 +99,9 @@ fn drop_condition<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option
     Some("`if` is true wherever this kernel runs")
 }
 
-/// With several threads, the program cannot count on the order of the iterations. Only inner loops gain from that.
-fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<&'static str> {
+/// With several threads, the program cannot count on the order of the iterations. Other passes may then share out
+/// inner loops, or give a thread the loads of several iterations at once.
+fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<&'static str> {
     let (program, host, shared) = (analysis.program, loops::host(analysis, plan), loops::spread(plan)?);
     let Kind::Teams { num_teams: Some(teams), thread_limit } = plan.teams()?.kind else { return None };
     let Kind::Parallel { num_threads, .. } = plan.parallel()?.kind else { return None };
@@ -112,7 +113,8 @@ fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<&'st
         Some(number) => number > 1,
         None => program.is_pure(count) && (host.knows(count) || is_hosts(count)),
     };
-    let suits = shared.threads.is_some() && program.repeats(shared.body) && program.folded(teams) != Some(1);
+    let gains = program.repeats(shared.body) || settings.is_cuda_like;
+    let suits = shared.threads.is_some() && gains && program.folded(teams) != Some(1);
     (suits && bounds.iter().all(may_be_several)).then_some(())?;
     let unknown = bounds.into_iter().filter(|&count| program.folded(count).is_none());
     plan.checks

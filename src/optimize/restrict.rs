@@ -10,8 +10,13 @@ use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::launch::{Base, Check};
 use crate::ir::plan::Plan;
 use crate::offload::Passing;
+use crate::program::Program;
 use crate::syntax::ast::{ExprId, ExprKind};
+use crate::syntax::walk::Node;
 use indexmap::IndexSet;
+
+/// The pointers that one call of `o2c_are_attached` takes.
+const MOST_ATTACHED: usize = 16;
 
 /// The ways in which a loop reaches memory, and the checks that they are apart.
 pub struct Separation {
@@ -47,11 +52,27 @@ pub fn find(nest: &Nest) -> Result<Separation, Refusal> {
         checks = footprints::checks(nest, compared.collect()).unwrap_or(checks);
     }
     if !checks.is_empty() {
-        let stored =
-            bases.iter().filter_map(|base| if let Base::Stored(pointer) = *base { Some(pointer) } else { None });
-        checks.splice(0..0, stored.map(Check::Attached));
+        checks.splice(0..0, attachments(nest.program, &bases));
     }
     Ok(Separation { bases, checks })
+}
+
+/// Each check waits for the device, so it takes many pointers. One that lies behind another comes in a later check,
+/// since the host may follow the first only if that one is mapped.
+fn attachments(program: Program, bases: &[Base]) -> Vec<Check> {
+    let depth = |&pointer: &ExprId| {
+        let mut followed = 0;
+        program.ast.walk(Node::Expr(pointer), &mut |node| {
+            followed += usize::from(matches!(node, Node::Expr(expr) if program.dereferences(expr)));
+            true
+        });
+        followed
+    };
+    let stored = |base: &Base| if let Base::Stored(pointer) = *base { Some(pointer) } else { None };
+    let mut pointers: Vec<ExprId> = bases.iter().filter_map(stored).collect();
+    pointers.sort_by_key(depth);
+    let groups = pointers.chunk_by(|a, b| depth(a) == depth(b)).flat_map(|same| same.chunks(MOST_ATTACHED));
+    groups.map(|group| Check::Attached(group.to_vec())).collect()
 }
 
 /// How the host names what a root stands for.

@@ -12,9 +12,14 @@ use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
 use crate::analysis::{jumps, updates};
 use crate::ir::plan::Plan;
 use crate::ir::{Batching, Element, Mapping, Runs, Stream};
+use crate::offload::construct::Kind;
 
 /// An iteration that loads more than this keeps enough on its way.
 pub const FEW_BYTES: u64 = 8;
+/// A large card's memory is busy with so many bytes on their way, and a thread has registers for so many of them.
+const BYTES_OF_A_CARD: u64 = 4 << 20;
+const BYTES_OF_A_THREAD: u64 = 256;
+const MOST_TURNS: u64 = 8;
 const WIDE_ACCESS: u64 = 16;
 /// Up to this many iterations, a large card has a thread for each.
 const SHORT_LOOP: i128 = 1 << 20;
@@ -27,12 +32,13 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
         return false;
     };
     let verdict = match loops::fixed_count(program, shared) {
-        Some(1..=SHORT_LOOP) => return false,
+        Some(1..=SHORT_LOOP) if turns_of_few_threads(nest, plan, WIDE_ACCESS) == 1 => return false,
         _ if !nest.settings.is_cuda_like => Err("the device may be a CPU, which is fastest with the plain loop".into()),
         _ => match runs(nest, plan) {
-            Some(runs) => {
-                Ok((format!("takes {} iterations at once, with wide accesses", runs.length), Mapping::Runs(runs)))
-            }
+            Some(runs) => Ok((
+                format!("takes {} iterations at once, with wide accesses", runs.length * runs.depth),
+                Mapping::Runs(runs),
+            )),
             None => batching(nest, plan)
                 .map(|it| (format!("loads for {} iterations at once", it.size), Mapping::Batched(it))),
         },
@@ -53,7 +59,9 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
     let groups = by_place(summary.accesses.iter().filter(|access| access.place.atoms().any(|atom| atom == counter)));
     let sizes: Vec<u64> = groups.iter().map(|same| program.size_of(program.ty(same[0].expr))).collect::<Option<_>>()?;
     let loaded: u64 = groups.iter().zip(&sizes).filter(|it| it.0[0].loads).map(|it| it.1).sum();
-    let widest = *sizes.iter().max().filter(|&&widest| widest <= 4 || (1..=FEW_BYTES).contains(&loaded))?;
+    let widest = *sizes.iter().max().filter(|widest| (1..=8).contains(*widest))?;
+    let depth = turns_of_few_threads(nest, plan, loaded * (WIDE_ACCESS / widest));
+    (widest <= 4 || (1..=FEW_BYTES).contains(&loaded) || depth > 1).then_some(())?;
     let (length, mut streams) = (i128::from(WIDE_ACCESS / widest), Vec::new());
     for same in &groups {
         let (place, (base, places)) = (&same[0].place, occurrences(nest, same)?);
@@ -82,7 +90,16 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
         });
     }
     groups.iter().try_for_each(|same| restrict::allow_moves(nest, plan, same)).ok()?;
-    Some(Runs { length, streams })
+    Some(Runs { length, depth, streams })
+}
+
+/// How often a thread has to load so many bytes before it waits, where a constant `num_teams` leaves few threads.
+fn turns_of_few_threads(nest: &Nest, plan: &Plan, bytes: u64) -> i128 {
+    let Some(&Kind::Teams { num_teams: Some(teams), .. }) = plan.teams().map(|it| &it.kind) else { return 1 };
+    let size = plan.block_size.or(plan.block_limit).and_then(|size| nest.program.folded(size));
+    let threads = nest.program.folded(teams).and_then(|teams| teams.checked_mul(size.unwrap_or(Mapping::THREADS)));
+    let each = threads.and_then(|threads| BYTES_OF_A_CARD.checked_div(threads.try_into().ok()?));
+    each.and_then(|each| each.min(BYTES_OF_A_THREAD).checked_div(bytes)).map_or(1, |it| it.clamp(1, MOST_TURNS).into())
 }
 
 fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
@@ -106,7 +123,8 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
     let size = match loads.iter().filter_map(|(_, places)| program.size_of(program.ty(places[0]))).sum() {
         0 => return Err("no load can start early".into()),
         1..=2 => 8,
-        3..=FEW_BYTES => 4,
+        bytes @ 3..=FEW_BYTES => turns_of_few_threads(nest, plan, bytes).max(4),
+        bytes if turns_of_few_threads(nest, plan, bytes) > 1 => turns_of_few_threads(nest, plan, bytes),
         _ => return Err("each iteration loads enough".into()),
     };
     Ok(Batching { size, loads, definitions: portable.definitions })

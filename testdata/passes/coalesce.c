@@ -42,6 +42,20 @@ static void gather(int n, int width, const int *list, const float *x, float *y) 
     for (int k = 0; k < width; k++) y[i] += x[list[i * width + k]];
 }
 
+/* Each centre reads the point again. With no centre there need be no points. */
+static void nearest(int n, int centres, int d, const float *points, const float *centre, float *best) {
+  // Coalesce: yes, at most 64 elements
+#pragma omp target teams distribute parallel for map(to: points[:centres ? n * d : 0], centre[:centres * d]) map(best[:n])
+  for (int i = 0; i < n; i++) {
+    float least = 1e6f;
+    for (int c = 0; c < centres; c++) {
+      float sum = 0;
+      for (int f = 0; f < d; f++) sum += (points[i * d + f] - centre[c * d + f]) * (points[i * d + f] - centre[c * d + f]);
+      if (sum < least) least = sum, best[i] = c;
+    }
+  }
+}
+
 static void rows(int n) {
   /* What the iteration does not store has to come back as it was. */
   // Coalesce: yes, of `v` through
@@ -131,6 +145,13 @@ int main(void) {
   }
   gather(COUNT, 4, neighbours, u, v);
   SHOW("gather", v, ALL);
+  static float wide[COUNT * 65];
+  FILL(wide, COUNT * 65, 6);
+  const int shapes[][2] = {{5, 3}, {3, 64}, {3, 65}, {0, 8}};
+  for (int each = 0; each < 4; each++) {
+    nearest(COUNT, shapes[each][0], shapes[each][1], wide, u + 1, v);
+    SHOW("nearest", v, ALL);
+  }
   rows(COUNT - 3);
   SHOW("rows", v, ALL);
   SHOW("rows", (double *)cube, COUNT * 6);

@@ -5,7 +5,7 @@
 static float u[SIZE], v[SIZE];
 
 static void ragged_rows(int rows, const float *a, float *y) {
-  // Pack: yes, 16 lanes
+  // Pack: yes, 8 lanes
 #pragma omp target teams distribute
   for (int row = 0; row < rows; row++) {
     float sum = 1, most = 0;

@@ -49,6 +49,21 @@ static void two_at_once(int n, const int *a, int *b) {
   printf("%g %d\n", sum, most);
 }
 
+/* It has more than one group of tiles. */
+static void long_scan(int n) {
+  static int sums[258 * 7 * 256];
+  long long sum = 1LL << 40;
+  // Scan: yes
+#pragma omp target parallel for reduction(inscan, +: sum) map(sum, sums)
+  for (int i = 0; i < n; i++) {
+    sum += sample(i);
+#pragma omp scan inclusive(sum)
+    sums[i] = (int)sum;
+  }
+  printf("%lld\n", sum);
+  SHOW("long", sums, n);
+}
+
 static void refused(int n, const int *a, int *b) {
   int sum = 0, value;
   // Scan: no, `value` passes from one phase
@@ -84,5 +99,6 @@ int main(void) {
     CASE(compact(sizes[k], a, b));
     CASE(two_at_once(sizes[k], a, b));
   }
+  long_scan(258 * 7 * 256 - 5);
   CASE(refused(300, a, b));
 }

@@ -64,9 +64,8 @@ O2C_ON_DEVICE void o2c_reduce_numbers(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_va
 
 /* Combines values with each lane's `*target` one by one: the first of every lane, then the second, and so on. They
    pass through shared memory, from which one load brings several. The padding spreads the teams over the banks. */
-template <class o2c_sum_t, class o2c_t, int o2c_turns, class o2c_op>
-O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes,
-                                     o2c_count o2c_most = o2c_turns * 32) {
+template <int o2c_turns, class o2c_sum_t, class o2c_t, class o2c_op>
+O2C_ON_DEVICE void o2c_fold_staged(o2c_sum_t *o2c_target, const o2c_t *o2c_values, o2c_op o2c_combine, int o2c_lanes, o2c_count o2c_most) {
   static_assert((o2c_turns + 1) * sizeof(o2c_t) <= O2C_STAGING_BYTES, "the terms are too many for shared memory");
   o2c_t *o2c_terms = (o2c_t *)o2c_staging() + threadIdx.x / o2c_lanes * o2c_lanes * (O2C_STAGING_BYTES / sizeof(o2c_t));
   o2c_meet_lanes(o2c_lanes);
@@ -82,6 +81,17 @@ O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_va
       if (o2c_most >= o2c_all || o2c_first + o2c_term < o2c_most)
         *o2c_target = (o2c_sum_t)o2c_combine((o2c_t)*o2c_target, o2c_terms[o2c_first + o2c_term]);
   }
+}
+
+/* The same, in two halves where shared memory has no room for all. */
+template <class o2c_sum_t, class o2c_t, int o2c_turns, class o2c_op>
+O2C_ON_DEVICE void o2c_fold_in_order(o2c_sum_t *o2c_target, const o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes,
+                                     o2c_count o2c_most = o2c_turns * 32) {
+  enum { o2c_some = (o2c_turns + 1) * sizeof(o2c_t) <= O2C_STAGING_BYTES ? o2c_turns : o2c_turns / 2 };
+  static_assert(o2c_turns % o2c_some == 0, "the halves differ");
+  O2C_UNROLL
+  for (int o2c_first = 0; o2c_first < o2c_turns; o2c_first += o2c_some)
+    o2c_fold_staged<o2c_some>(o2c_target, o2c_values + o2c_first, o2c_combine, o2c_lanes, o2c_most - o2c_first * o2c_lanes);
 }
 
 template <class o2c_op> struct o2c_reversed {

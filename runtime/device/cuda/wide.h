@@ -68,13 +68,15 @@ template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_store_wide(o2c_t *
     if (o2c_i < o2c_left) o2c_to[o2c_i] = o2c_own[o2c_i];
 }
 
-/* Fills an array, or 16 bytes of a longer one, from any address. */
+/* Fills an array from any address. Kernels of release 0.1.0 call it. */
 template <class o2c_t, int o2c_length> O2C_ON_DEVICE void o2c_load_run(o2c_t (&o2c_own)[o2c_length], const o2c_t *o2c_from) {
   o2c_load_wide(o2c_own, o2c_from, o2c_length);
 }
+
+/* Fills 16 bytes of an array from an aligned address. */
 template <class o2c_t> O2C_ON_DEVICE void o2c_load_run(o2c_t *o2c_own, int o2c_first, const o2c_t *o2c_from) {
   o2c_t o2c_run[16 / sizeof(o2c_t)];
-  o2c_load_run(o2c_run, o2c_from);
+  o2c_load_wide(o2c_run, o2c_from);
   for (unsigned o2c_i = 0; o2c_i < 16 / sizeof(o2c_t); o2c_i++) o2c_own[o2c_first + o2c_i] = o2c_run[o2c_i];
 }
 

@@ -15,21 +15,29 @@ typedef double real;
 #define COUNT 12
 
 // #pragma omp target teams distribute parallel for map(from: cells[:12]) map(tofrom: hits)
-// Each thread takes one iteration of i.
+// The grid's threads share the iterations of i.
 static __global__ void main_kernel(int width_first, int *__restrict__ hits,
-                                   real *__restrict__ cells, unsigned first_x) {
+                                   real *__restrict__ cells) {
   __shared__ int width;
   if (threadIdx.x == 0) width = width_first;
   __syncthreads();
-  const int i = first_x + blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= 3) return;
-  real (*rows)[4] = (real (*)[4])cells;
-  const int *scale = &width;
-  for (int j = 0; j < width; j++) rows[i][j] = (real)*scale + (i)-(j)*2 + (real)(AT(i, j)) / 2;
-  for (int j = 0; j < 5; j++)
-    o2c_atomic_add(hits, sizeof(char)-1 + 1);
+  const unsigned i_count = 3;
+  int hits_part = 0;
+#pragma unroll 1
+  for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += gridDim.x * blockDim.x) {
+    const int i = index;
+    real (*rows)[4] = (real (*)[4])cells;
+    const int *scale = &width;
+    for (int j = 0; j < width; j++) rows[i][j] = (real)*scale + (i)-(j)*2 + (real)(AT(i, j)) / 2;
+    for (int j = 0; j < 5; j++)
+      hits_part += sizeof(char)-1 + 1;
+  }
+  int hits_total = 0;
+  o2c_reduce_team(&hits_total, hits_part, o2c_sum());
+  if (hits_total != 0) o2c_atomic_add(hits, hits_total);
 }
-static O2C_HANDLE_WITH(main_kernel_handle, main_kernel, O2C_FIRST_X(unsigned))
+static O2C_HANDLE(main_kernel_handle, main_kernel)
 
 int main(void) {
   int width = 4, hits = 0;
@@ -39,7 +47,7 @@ int main(void) {
     o2c_map maps[] = {O2C_SECTION(O2C_FROM, cells, 0, 12), O2C_SCALAR(O2C_TOFROM, hits)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, main_kernel_handle, o2c_each(3), O2C_VALUE(width),
+      o2c_launch(&region, main_kernel_handle, o2c_batch(o2c_cover(3), 32), O2C_VALUE(width),
                  O2C_DEVICE(&hits, maps[1]), O2C_DEVICE(cells, maps[0]));
       o2c_end(&region);
     } else { /* on the host */

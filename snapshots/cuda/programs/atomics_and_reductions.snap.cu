@@ -17,9 +17,11 @@ static __global__ void atomics_kernel(int *count, int *down, int *bits, int *see
                                       int *tickets, int *next, int *most, int *swapped,
                                       unsigned char *small, long long *wide, float *half,
                                       double *product) {
-  for (long long index = (long long)blockIdx.x * blockDim.x + threadIdx.x; index < N;
-       index += (long long)gridDim.x * blockDim.x) {
-    const int i = (int)index;
+  const unsigned i_count = N;
+#pragma unroll 1
+  for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += gridDim.x * blockDim.x) {
+    const int i = index;
     int ticket, value;
     o2c_atomic_add(count, 1);
     o2c_fence();
@@ -520,9 +522,11 @@ static __global__ void declared_kernel(Best *best_result, void *partials) {
     const Best identity = *best_result;
     best = identity;
   }
-  for (long long index = (long long)blockIdx.x * blockDim.x + threadIdx.x; index < N;
-       index += (long long)gridDim.x * blockDim.x) {
-    const int i = (int)index;
+  const unsigned i_count = N;
+#pragma unroll 1
+  for (unsigned index = blockIdx.x * blockDim.x + threadIdx.x; index < i_count;
+       index += gridDim.x * blockDim.x) {
+    const int i = index;
     Best own = {(float)((i - 60) * (i - 60)), i};
     if (own.value < best.value) best = own;
   }

@@ -23,26 +23,28 @@ static __global__ void relax_kernel(int n, double *__restrict__ u, double *__res
   for (unsigned first = 4 * (blockIdx.y * blockDim.y + threadIdx.y); first < i_count;
        first += gridDim.y * blockDim.y * 4) {
 #pragma unroll 1
-    for (unsigned x = blockIdx.x * blockDim.x + threadIdx.x; x < j_count;
+    for (unsigned x = blockIdx.x * blockDim.x + threadIdx.x; x < j_count + 1;
          x += gridDim.x * blockDim.x) {
-      const int j = 1 + x;
-      double u_column[6] = {};
-      double u_ahead[4] = {};
-      double u_ahead_2[4] = {};
+      if (x >= 1) {
+        const int j = x;
+        double u_column[6] = {};
+        double u_ahead[4] = {};
+        double u_ahead_2[4] = {};
 #pragma unroll
-      for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
-        const int i = 1 + (first + turn);
-        if (turn == 0) u_column[turn] = u[(i - 1) * n + j];
-        if (turn == 0) u_column[turn + 1] = u[i * n + j];
-        u_column[turn + 2] = u[(i + 1) * n + j];
-        u_ahead[turn] = u[i * n + j - 1];
-        u_ahead_2[turn] = u[i * n + j + 1];
-      }
+        for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
+          const int i = 1 + (first + turn);
+          if (turn == 0) u_column[turn] = u[(i - 1) * n + j];
+          if (turn == 0) u_column[turn + 1] = u[i * n + j];
+          u_column[turn + 2] = u[(i + 1) * n + j];
+          u_ahead[turn] = u[i * n + j - 1];
+          u_ahead_2[turn] = u[i * n + j + 1];
+        }
 #pragma unroll
-      for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
-        const int i = 1 + (first + turn);
-        next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u_ahead[turn] + u_ahead_2[turn]);
-        change = fmax(change, fabs(next[i * n + j] - u_column[turn + 1]));
+        for (int turn = 0; turn < 4 && first + turn < i_count; turn++) {
+          const int i = 1 + (first + turn);
+          next[i * n + j] = 0.25 * (u_column[turn] + u_column[turn + 2] + u_ahead[turn] + u_ahead_2[turn]);
+          change = fmax(change, fabs(next[i * n + j] - u_column[turn + 1]));
+        }
       }
     }
   }
@@ -85,7 +87,7 @@ static double relax(int n, double *u, double *next) {
                          O2C_LOADS(u, 1, (long long)n * n - 1)) &&
             o2c_fills(&region, o2c_times((long long)n - 2, (long long)n - 2) / 32)) {
           o2c_launch(&region, relax_kernel_handle,
-                     o2c_cover_2d((long long)n - 2, ((long long)n - 2 + 3) / 4), O2C_VALUE(n),
+                     o2c_cover_2d((long long)n - 2 + 1, ((long long)n - 2 + 3) / 4), O2C_VALUE(n),
                      O2C_LOOKUP(u), O2C_LOOKUP(next), O2C_DEVICE(&change, maps[0]),
                      O2C_PARTIALS("change", sizeof change));
         } else {

@@ -21,8 +21,8 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
   const int TERMS = 8;
   __shared__ __align__(16) float a_tile[2][TERMS][TILE + 4];
   __shared__ __align__(16) float b_tile[2][TERMS][TILE + 4];
-  const int row = (int)threadIdx.x / 16 * 4;
-  const int column = (int)threadIdx.x % 16 * 4;
+  const int row = ((int)threadIdx.x / 32 * 2 + (int)threadIdx.x % 2) * 4;
+  const int column = (int)threadIdx.x / 2 % 16 * 4;
   const long long i_tiles = ((long long)n + TILE - 1) / TILE;
   const long long j_tiles = ((long long)n + TILE - 1) / TILE;
   for (long long tile = blockIdx.x; tile < i_tiles * j_tiles; tile += gridDim.x) {
@@ -40,18 +40,36 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
         if (y < rows && x < columns) c_cells[u][v] = 0;
       }
     }
+    int a_in_runs = n % 4 == 0;
+#pragma unroll 1
+    for (long long line = threadIdx.x; line < rows; line += 256) {
+      if (n > 0) {
+        const int i = (int)(i_first + line);
+        const int k = (int)0;
+        a_in_runs &= o2c_are_aligned(4, &a[i * n + k]);
+      }
+    }
+    a_in_runs = !o2c_team_any(!a_in_runs);
+    int b_in_runs = n % 4 == 0;
+#pragma unroll 1
+    for (long long line = threadIdx.x; line < (long long)n; line += 256) {
+      const int j = (int)j_first;
+      const int k = (int)line;
+      b_in_runs &= o2c_are_aligned(4, &b[k * n + j]);
+    }
+    b_in_runs = !o2c_team_any(!b_in_runs);
     int side = 0;
     int ready = 0;
     for (long long fetched = 0; fetched < (long long)n + TERMS; fetched += TERMS) {
       const int coming = (int)((long long)n - fetched < TERMS ? (long long)n - fetched : TERMS);
       float a_next[4] = {};
-      if (n % 4 == 0) {
+      if (a_in_runs) {
         const int y = (int)threadIdx.x / (TERMS / 4);
         const int term = (int)threadIdx.x % (TERMS / 4) * 4;
         if (y < rows && term < coming) {
           const int i = (int)(i_first + y);
           const int k = (int)(fetched + term);
-          o2c_load_run(a_next, &a[i * n + k]);
+          o2c_load_wide(a_next, &a[i * n + k]);
         }
       } else {
 #pragma unroll
@@ -66,13 +84,13 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
         }
       }
       float b_next[4] = {};
-      if (n % 4 == 0) {
+      if (b_in_runs) {
         const int x = (int)threadIdx.x % (TILE / 4) * 4;
         const int term = (int)threadIdx.x / (TILE / 4);
         if (x < columns && term < coming) {
           const int j = (int)(j_first + x);
           const int k = (int)(fetched + term);
-          o2c_load_run(b_next, &b[k * n + j]);
+          o2c_load_wide(b_next, &b[k * n + j]);
         }
       } else {
 #pragma unroll
@@ -110,7 +128,7 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
       }
       side ^= 1;
       ready = coming;
-      if (n % 4 == 0) {
+      if (a_in_runs) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
           a_tile[side][(int)threadIdx.x % (TERMS / 4) * 4 + turn][(int)threadIdx.x / (TERMS / 4)] = a_next[turn];
@@ -121,7 +139,7 @@ matmul_kernel(int n, float *__restrict__ a, float *__restrict__ b, float *__rest
           a_tile[side][(int)threadIdx.x % TERMS][(int)threadIdx.x / TERMS + turn * (256 / TERMS)] = a_next[turn];
         }
       }
-      if (n % 4 == 0) {
+      if (b_in_runs) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
           b_tile[side][(int)threadIdx.x / (TILE / 4)][(int)threadIdx.x % (TILE / 4) * 4 + turn] = b_next[turn];
@@ -168,8 +186,8 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
   const int TERMS = 16;
   __shared__ __align__(16) float a_tile[2][TERMS][TILE + 4];
   __shared__ __align__(16) float b_tile[2][TERMS][TILE + 4];
-  const int row = (int)threadIdx.x / 16 * 4;
-  const int column = (int)threadIdx.x % 16 * 4;
+  const int row = ((int)threadIdx.x / 32 * 2 + (int)threadIdx.x % 2) * 4;
+  const int column = (int)threadIdx.x / 2 % 16 * 4;
   const long long i_tiles = ((long long)n + TILE - 1) / TILE;
   const long long j_tiles = ((long long)n + TILE - 1) / TILE;
   for (long long tile = blockIdx.x; tile < i_tiles * j_tiles; tile += gridDim.x) {
@@ -187,18 +205,36 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
         if (y < rows && x < columns) c_cells[u][v] = 0;
       }
     }
+    int a_in_runs = n % 4 == 0;
+#pragma unroll 1
+    for (long long line = threadIdx.x; line < rows; line += 256) {
+      if (n > 0) {
+        const int i = (int)(i_first + line);
+        const int k = (int)0;
+        a_in_runs &= o2c_are_aligned(4, &a[i * n + k]);
+      }
+    }
+    a_in_runs = !o2c_team_any(!a_in_runs);
+    int b_in_runs = n % 4 == 0;
+#pragma unroll 1
+    for (long long line = threadIdx.x; line < (long long)n; line += 256) {
+      const int j = (int)j_first;
+      const int k = (int)line;
+      b_in_runs &= o2c_are_aligned(4, &b[k * n + j]);
+    }
+    b_in_runs = !o2c_team_any(!b_in_runs);
     int side = 0;
     int ready = 0;
     for (long long fetched = 0; fetched < (long long)n + TERMS; fetched += TERMS) {
       const int coming = (int)((long long)n - fetched < TERMS ? (long long)n - fetched : TERMS);
       float a_next[4] = {};
-      if (n % 4 == 0) {
+      if (a_in_runs) {
         const int y = (int)threadIdx.x / (TERMS / 4);
         const int term = (int)threadIdx.x % (TERMS / 4) * 4;
         if (y < rows && term < coming) {
           const int i = (int)(i_first + y);
           const int k = (int)(fetched + term);
-          o2c_load_run(a_next, &a[i * n + k]);
+          o2c_load_wide(a_next, &a[i * n + k]);
         }
       } else {
 #pragma unroll
@@ -213,13 +249,13 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
         }
       }
       float b_next[4] = {};
-      if (n % 4 == 0) {
+      if (b_in_runs) {
         const int x = (int)threadIdx.x % (TILE / 4) * 4;
         const int term = (int)threadIdx.x / (TILE / 4);
         if (x < columns && term < coming) {
           const int j = (int)(j_first + x);
           const int k = (int)(fetched + term);
-          o2c_load_run(b_next, &b[k * n + j]);
+          o2c_load_wide(b_next, &b[k * n + j]);
         }
       } else {
 #pragma unroll
@@ -257,7 +293,7 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
       }
       side ^= 1;
       ready = coming;
-      if (n % 4 == 0) {
+      if (a_in_runs) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
           a_tile[side][(int)threadIdx.x % (TERMS / 4) * 4 + turn][(int)threadIdx.x / (TERMS / 4)] = a_next[turn];
@@ -268,7 +304,7 @@ matmul_kernel_medium(int n, float *__restrict__ a, float *__restrict__ b, float 
           a_tile[side][(int)threadIdx.x % TERMS][(int)threadIdx.x / TERMS + turn * (256 / TERMS)] = a_next[turn];
         }
       }
-      if (n % 4 == 0) {
+      if (b_in_runs) {
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
           b_tile[side][(int)threadIdx.x / (TILE / 4)][(int)threadIdx.x % (TILE / 4) * 4 + turn] = b_next[turn];
@@ -347,7 +383,7 @@ static void matmul(int n, float *a, float *b, float *c) {
                    O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),
                    O2C_DEVICE(c, maps[2]));
       } else if (apart && o2c_fits(&region, matmul_kernel_medium_handle(), 256) && n >= 48 &&
-                 o2c_occupies(&region, 2 * o2c_times(((long long)n + 63) / 64, ((long long)n + 63) / 64))) {
+                 o2c_occupies(&region, 4 * o2c_times(((long long)n + 63) / 64, ((long long)n + 63) / 64))) {
         o2c_launch(&region, matmul_kernel_medium_handle,
                    o2c_num_threads(o2c_teams(((long long)n + 63) / 64 * (((long long)n + 63) / 64), O2C_UNKNOWN), 256),
                    O2C_VALUE(n), O2C_DEVICE(a, maps[0]), O2C_DEVICE(b, maps[1]),

@@ -10,14 +10,14 @@
 #include "workload.h"
 
 // #pragma omp target teams distribute
-// 16 lanes of a warp take one value of row at a time.
+// 8 lanes of a warp take one value of row at a time.
 static __global__ void spmv_kernel(int rows, const int *start, const int *column,
                                    const float *value, const float *x, float *y) {
   const unsigned row_count = o2c_at_least_zero(rows);
-  const int lane = (int)threadIdx.x % 16;
+  const int lane = (int)threadIdx.x % 8;
 #pragma unroll 1
-  for (unsigned index = (blockIdx.x * blockDim.x + threadIdx.x) / 16; index < row_count;
-       index += gridDim.x * blockDim.x / 16) {
+  for (unsigned index = (blockIdx.x * blockDim.x + threadIdx.x) / 8; index < row_count;
+       index += gridDim.x * blockDim.x / 8) {
     const int row = index;
     float sum = 0;
     // #pragma omp parallel for reduction(+: sum)
@@ -26,13 +26,20 @@ static __global__ void spmv_kernel(int rows, const int *start, const int *column
       const int k_end = start[row + 1];
       const long long k_count = (long long)k_end - k_start;
       float sum_part = 0;
-      for (long long index_2 = lane; index_2 < k_count; index_2 += 16) {
-        const int k = (int)(k_start + index_2);
-        sum_part += value[k] * x[column[k]];
+#pragma unroll 1
+      for (long long first = 0; first < k_count; first += 32) {
+#pragma unroll
+        for (int turn = 0; turn < 4; turn++) {
+          const long long index_2 = first + (turn * 8 + lane);
+          if (index_2 < k_count) {
+            const int k = (int)(k_start + index_2);
+            sum_part += value[k] * x[column[k]];
+          }
+        }
       }
-      o2c_reduce_lanes(&sum, sum_part, o2c_sum(), 16);
+      o2c_reduce_lanes(&sum, sum_part, o2c_sum(), 8);
     }
-    o2c_meet_lanes(16);
+    o2c_meet_lanes(8);
     if (lane == 0) y[row] = sum;
   }
 }
@@ -73,7 +80,7 @@ static void spmv(int rows, const int *start, const int *column, const float *val
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, 0, 0)) {
       if (o2c_fills(&region, rows) && o2c_fits(&region, spmv_kernel_handle(), 256)) {
         o2c_launch(&region, spmv_kernel_handle,
-                   o2c_num_threads(o2c_cover_lanes(o2c_times(rows, 16)), 256), O2C_VALUE(rows),
+                   o2c_num_threads(o2c_cover_lanes(o2c_times(rows, 8)), 256), O2C_VALUE(rows),
                    O2C_LOOKUP(start), O2C_LOOKUP(column), O2C_LOOKUP(value), O2C_LOOKUP(x),
                    O2C_LOOKUP(y));
       } else {

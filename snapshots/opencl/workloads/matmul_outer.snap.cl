@@ -24,8 +24,8 @@ matmul_kernel(int n, __global char *a_buffer, long a_offset, __global char *b_bu
   const int TILE = 64;
   const int CELLS = 4;
   const int TERMS = 16;
-  const int row = (int)(uint)get_local_id(0) / 16 * 4;
-  const int column = (int)(uint)get_local_id(0) % 16 * 4;
+  const int row = ((int)(uint)get_local_id(0) / 32 * 2 + (int)(uint)get_local_id(0) % 2) * 4;
+  const int column = (int)(uint)get_local_id(0) / 2 % 16 * 4;
   const long i_tiles = ((long)n + TILE - 1) / TILE;
   const long j_tiles = ((long)n + TILE - 1) / TILE;
   for (long tile = (uint)get_group_id(0); tile < i_tiles * j_tiles;

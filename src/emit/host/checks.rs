@@ -95,8 +95,9 @@ impl Glue<'_> {
                 let arguments: Vec<String> = [format!("&{region}")].into_iter().chain(footprints).collect();
                 list("o2c_disjoint(", &arguments, ")", MARGIN)
             }
-            &Check::Attached(pointer) => {
-                format!("o2c_is_attached(&{region}, {})", printer.argument(&Value::unchanged(pointer).address()))
+            Check::Attached(pointers) => {
+                let all = pointers.iter().map(|&pointer| printer.argument(&Value::unchanged(pointer).address()));
+                list("o2c_are_attached(", &Vec::from_iter([format!("&{region}")].into_iter().chain(all)), ")", MARGIN)
             }
             Check::LeavesIdle(warps) => format!("!o2c_fills(&{region}, {})", printer.argument(warps)),
             Check::Occupies(blocks) => format!("o2c_occupies(&{region}, {})", printer.argument(blocks)),

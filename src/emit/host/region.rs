@@ -243,8 +243,9 @@ fn grid(printer: &mut Printer, launch: &Launch) -> String {
         Batch::Of(size) => format!("o2c_batch({grid}, {size})"),
         Batch::Any => format!("o2c_batch({grid}, O2C_ANY_NUMBER)"),
     };
+    let teams = if launch.caps_teams { "num_teams_up_to" } else { "num_teams" };
     for (setting, value) in
-        [("num_teams", &launch.num_teams), ("num_threads", &launch.num_threads), ("thread_limit", &launch.thread_limit)]
+        [(teams, &launch.num_teams), ("num_threads", &launch.num_threads), ("thread_limit", &launch.thread_limit)]
     {
         if value.is_some() {
             grid = format!("o2c_{setting}({grid}, {})", count(value));

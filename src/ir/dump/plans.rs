@@ -94,7 +94,7 @@ impl Dump<'_> {
                 let ends = each.span.iter().flatten().map(|end| self.value(&Arena::new(), end));
                 format!("{} {}[{}]", if each.is_written { "store" } else { "load" }, base(&each.base), joined(ends))
             })),
-            &Check::Attached(pointer) => base(&Base::Stored(pointer)),
+            Check::Attached(pointers) => joined(pointers.iter().map(|&pointer| base(&Base::Stored(pointer)))),
             Check::Fits(threads) => threads.to_string(),
             Check::Holds(value) | Check::Fills(value) | Check::LeavesIdle(value) | Check::Occupies(value) => {
                 self.value(&Arena::new(), value)

@@ -87,7 +87,10 @@ impl Lowering<'_, '_> {
         }
         steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
         let thread = Value::from(Builtin::Thread).cast(&Type::int());
-        let own = [("row", thread.clone() / Value::Int(tiling.across)), ("column", thread % Value::Int(tiling.across))]
+        // Pairs of lanes share a column, so that half a warp loads only a few different runs from shared memory.
+        let (two, across) = (Value::Int(2), Value::Int(tiling.across));
+        let row = thread.clone() / Value::Int(2 * tiling.across) * two.clone() + thread.clone() % two.clone();
+        let own = [("row", row), ("column", thread / two % across)]
             .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run), &mut steps));
 
         let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));

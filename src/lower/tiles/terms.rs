@@ -7,7 +7,7 @@ use crate::ir::{Operand, Tiling};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::BinaryOp;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 
 /// The elements of an operand that one thread fetches.
 struct Share<'t> {
@@ -39,18 +39,6 @@ impl Share<'_> {
     }
 }
 
-impl Tile<'_> {
-    /// Runs must not cross an edge.
-    fn is_fetched_in_runs(&self, operand: &Operand) -> Value {
-        let along = if operand.runs_along_sum { &self.sum } else { &self.axes[operand.axis].iterations };
-        match along.fixed {
-            _ if operand.width == 1 => Value::Int(0),
-            Some(count) => Value::Int((count % operand.width == 0).into()),
-            None => (along.count() % Value::Int(operand.width)).equals(Value::Int(0)),
-        }
-    }
-}
-
 /// The steps for a true condition and those for a false one, or only one of them if it is a constant.
 fn either(condition: &Value, mut steps: impl FnMut(bool) -> Vec<Step>) -> Vec<Step> {
     match condition {
@@ -63,9 +51,9 @@ impl Lowering<'_, '_> {
     pub(super) fn sum_in_steps(&mut self, tile: &Tile) -> Vec<Step> {
         let (tiling, all) = (tile.tiling, tile.terms.value());
         let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
-        let done = self.variable(Name::Own("fetched"), &count_type());
+        let (mut steps, mut body) = (Vec::new(), Vec::new());
         let count = tile.sum.count().wide();
-        let mut body = Vec::new();
+        let done = self.variable(Name::Own("fetched"), &count_type());
         let coming = (count.clone() - done.into()).least(all.clone()).cast(&Type::int());
         let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
         let mut stores = Vec::new();
@@ -75,7 +63,7 @@ impl Lowering<'_, '_> {
                 &array(self.program.ty(operand.loads[0]), &[tiling.turns()]),
             );
             body.push(Step::Declare(next, Some(Value::Zeros)));
-            let in_runs = tile.is_fetched_in_runs(operand);
+            let in_runs = self.is_fetched_in_runs(tile, operand, &mut steps);
             body.extend(either(&in_runs, |in_runs| {
                 self.fetch(tile, &Share { operand, next, in_runs }, done.into(), &coming)
             }));
@@ -99,10 +87,64 @@ impl Lowering<'_, '_> {
         ]);
         body.extend(stores);
         body.push(Step::Barrier);
-        let mut steps = vec![Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))];
+        steps.extend([Step::Declare(side, Some(Value::Int(0))), Step::Declare(ready, Some(Value::Int(0)))]);
         steps.extend(self.comments(tiling.sum.stmt));
         steps.push(counted(done, Value::Int(0), count + all.clone(), all, body));
         steps
+    }
+
+    /// Runs must not cross an edge, and each row of the operand must start at an aligned address. The team checks that
+    /// once for the tile: with a test at each load, a thread would wait for one operand before it asks for the next.
+    fn is_fetched_in_runs(&mut self, tile: &Tile, operand: &Operand, steps: &mut Vec<Step>) -> Value {
+        let (axis, width) = (&tile.axes[operand.axis], Value::Int(operand.width));
+        let along = if operand.runs_along_sum { &tile.sum } else { &axis.iterations };
+        let is_even = match along.fixed {
+            _ if operand.width == 1 => return Value::Int(0),
+            Some(count) if count % operand.width != 0 => return Value::Int(0),
+            Some(_) => Value::Int(1),
+            None => (along.count() % width.clone()).equals(Value::Int(0)),
+        };
+        let in_runs = self.variable(Name::After(operand.base, "in_runs"), &Type::int());
+        let line = self.variable(Name::Own("line"), &count_type());
+        let (lines, place, term) = match operand.runs_along_sum {
+            true => (axis.length.clone(), line.into(), Value::Int(0)),
+            false => (tile.sum.count().wide(), Value::Int(0), line.into()),
+        };
+        let has_terms = operand.runs_along_sum.then(|| tile.sum.count().binary(BinaryOp::Greater, Value::Int(0)));
+        let exists = has_terms.into_iter().chain(self.has_cells(tile, operand, &place)).reduce(Value::and);
+        let test = self.with_element(tile, operand, place, term, |element| {
+            Step::Do(Value::from(in_runs).update(BinaryOp::BitAnd, Helper::AreAligned.of([width, element.address()])))
+        });
+        let test = exists.map_or(test.clone(), |exists| vec![Step::If(exists, test)]);
+        let vote = Helper::TeamAny.of([Value::from(in_runs).unary(UnaryOp::Not)]).unary(UnaryOp::Not);
+        steps.extend([
+            Step::Declare(in_runs, Some(is_even)),
+            Step::KeepRolled,
+            counted(line, Builtin::Thread.into(), lines, Value::Int(tile.tiling.threads()), test),
+            Value::from(in_runs).set(vote),
+        ]);
+        in_runs.into()
+    }
+
+    /// In a triangle, the test that some cell uses the operand at this place. The columns of a slanted nest are those
+    /// of its longest row, so each has a cell.
+    fn has_cells(&mut self, tile: &Tile, operand: &Operand, place: &Value) -> Option<Value> {
+        let own = [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()));
+        (operand.axis == 0 || tile.tiling.guard.is_some()).then(|| self.in_triangle(tile, own)).flatten()
+    }
+
+    /// A step on the operand's element at this place along its axis, and with this number of a term.
+    fn with_element(
+        &mut self,
+        tile: &Tile,
+        operand: &Operand,
+        place: Value,
+        term: Value,
+        step: impl FnOnce(Value) -> Step,
+    ) -> Vec<Step> {
+        let counters =
+            vec![tile.counter(operand.axis, place), (tile.tiling.sum.counter, tile.sum.counter(term, &count_type()))];
+        self.with_values(counters, &tile.tiling.definitions, |this| vec![step(this.place(operand.loads[0]))])
     }
 
     /// Loads a thread's share of an operand's next terms. Nothing past an edge is touched.
@@ -115,16 +157,11 @@ impl Lowering<'_, '_> {
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
         let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
-        // The columns of a slanted nest are those of its longest row, so each has a cell.
-        let own = [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()));
-        let has_cells = (operand.axis == 0 || tiling.guard.is_some()).then(|| self.in_triangle(tile, own)).flatten();
-        let is_real = has_cells.into_iter().fold(is_real, Value::and);
-        let counters =
-            vec![tile.counter(operand.axis, place), (tiling.sum.counter, tile.sum.counter(done + term, &count_type()))];
-        let load = self.with_values(counters, &tiling.definitions, |this| match this.place(operand.loads[0]) {
-            element if is_one => vec![Step::Do(Helper::LoadRun.of([next, element.address()]))],
-            element if share.in_runs => vec![Step::Do(Helper::LoadRun.of([next, turn.into(), element.address()]))],
-            element => vec![next.at(turn.into()).set(element)],
+        let is_real = self.has_cells(tile, operand, &place).into_iter().fold(is_real, Value::and);
+        let load = self.with_element(tile, operand, place, done + term, |element| match element {
+            _ if is_one => Step::Do(Helper::LoadWide.of([next, element.address()])),
+            _ if share.in_runs => Step::Do(Helper::LoadRun.of([next, turn.into(), element.address()])),
+            _ => next.at(turn.into()).set(element),
         });
         steps.push(Step::If(is_real, load));
         match is_one {

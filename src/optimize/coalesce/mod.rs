@@ -14,7 +14,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::{loops, restrict};
-use crate::analysis::accesses::{Access, Atom, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -26,6 +26,43 @@ use indexmap::{IndexMap, IndexSet};
 /// A longer row suits Lanes. Shared memory has to have room for the longest that a launch may find.
 const LONGEST_ROW: i128 = 31;
 const LONGEST_VARIABLE_ROW: i128 = 15;
+/// A row that a loop reads again and again, as a point is for each of some centres, may have so many bytes.
+const REREAD_BYTES: i128 = 256;
+const LEAST_REREADS: i128 = 3;
+
+/// What the rows of a nest may be like.
+struct Limits {
+    longest: i128,
+    longest_variable: i128,
+    /// The loops that go over the same rows in each iteration, with how often they do.
+    rereads: IndexMap<LoopId, Value>,
+}
+
+impl Limits {
+    fn of(nest: &Nest, axis: LoopId) -> Self {
+        let (summary, mut rereads, mut size) = (&nest.summary, IndexMap::new(), 4);
+        for &id in summary.loops.keys().filter(|id| !nest.axes.contains(id)) {
+            let own = summary.accesses.iter().filter(|it| {
+                it.loops.contains(&id) && summary.moves(&it.place, axis) && !summary.walks(&it.place, axis)
+            });
+            let own: Vec<&Access> = own.collect();
+            let is_reread = |it: &&Access| !it.stores && !summary.moves(&it.place, id) && it.loops.last() != Some(&id);
+            let count = summary.range(id).and_then(|it| it.high.minus(&it.low)?.plus(&Polynomial::number(1)));
+            let count = count.filter(|it| it.constant().is_none_or(|count| count >= LEAST_REREADS));
+            if let Some(count) = count.and_then(|it| nest.host_value(&it))
+                && !own.is_empty()
+                && own.iter().all(is_reread)
+            {
+                size = own.iter().filter_map(|it| nest.program.size_of(nest.program.ty(it.expr))).fold(size, u64::max);
+                rereads.insert(id, count);
+            }
+        }
+        match REREAD_BYTES / i128::from(size) {
+            _ if rereads.is_empty() => Self { longest: LONGEST_ROW, longest_variable: LONGEST_VARIABLE_ROW, rereads },
+            most => Self { longest: most.max(LONGEST_ROW), longest_variable: most.max(LONGEST_VARIABLE_ROW), rereads },
+        }
+    }
+}
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, axis) = (nest.program, plan.axes().last()?);
@@ -41,16 +78,19 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
-    let found: Vec<_> = arrays.values().filter_map(|all| records::find(nest, &portable, axis.stmt, all)).collect();
+    let limits = Limits::of(nest, axis.stmt);
+    let found: Vec<_> =
+        arrays.values().filter_map(|all| records::find(nest, &portable, &limits, axis.stmt, all)).collect();
     let lengths: IndexSet<&Polynomial> = found.iter().filter_map(|it| it.variable_length.as_ref()).collect();
     // A long inner loop is most of the work, and other passes serve that.
     let is_short = |id| {
-        nest.summary.range(id).is_some_and(|range| {
-            range.high.minus(&range.low).and_then(|it| it.constant()).is_some_and(|span| span < LONGEST_ROW)
-                || lengths.iter().any(|length| records::is_within(range, length))
-        })
+        limits.rereads.contains_key(&id)
+            || nest.summary.range(id).is_some_and(|range| {
+                range.high.minus(&range.low).and_then(|it| it.constant()).is_some_and(|span| span < limits.longest)
+                    || lengths.iter().any(|length| records::is_within(range, length))
+            })
     };
-    // Rows of variable length cost a further kernel. That pays if they are written, or list an element's neighbours
+    // Rows of variable length cost a further kernel. That pays if they are written or reread, or list an element's neighbours
     // in a mesh, which are few. Other such rows are mostly long.
     let gathers = |access: &Access| {
         let is_loaded = |atom| matches!(atom, Atom::Term(term) if !nest.summary.terms[term].sources.is_empty());
@@ -59,8 +99,10 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             .atoms()
             .any(|atom| is_loaded(atom) && nest.inner_loops(access).any(|id| nest.summary.varies(atom, id)))
     };
-    let is_due =
-        lengths.is_empty() || found.iter().any(|it| it.record.is_stored) || nest.summary.accesses.iter().any(gathers);
+    let is_due = lengths.is_empty()
+        || !limits.rereads.is_empty()
+        || found.iter().any(|it| it.record.is_stored)
+        || nest.summary.accesses.iter().any(gathers);
     let gains = !found.is_empty() && is_due;
     // Window gains more where neighbouring iterations share what their inner loops load.
     let slides = |access: &Access, id| {
@@ -71,15 +113,19 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let mut version = plan.clone();
     for length in &lengths {
         let value = nest.host_value(length)?;
-        let limits = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, LONGEST_VARIABLE_ROW)];
-        version.checks.extend(limits.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
+        let ends = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, limits.longest_variable)];
+        version.checks.extend(ends.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
     }
+    // A loop that does not run reads no row, so the rows need not exist.
+    let unknown = limits.rereads.values().filter(|count| !matches!(count, Value::Int(_))).cloned();
+    version.checks.extend(unknown.map(|it| Check::Holds(it.binary(BinaryOp::GreaterEqual, Value::Int(LEAST_REREADS)))));
     let arrays = found.iter().map(|it| it.record.clone()).collect();
     let records = Records { block: 0, arrays, definitions: portable.definitions.clone() };
     match stage(nest, &mut version, records) {
         Ok(what) if lengths.is_empty() => version.remarks.push(Pass::Coalesce.made(what)),
         Ok(what) => {
-            let remark = Pass::Coalesce.made(format!("{what}, if those have at most {LONGEST_VARIABLE_ROW} elements"));
+            let remark =
+                Pass::Coalesce.made(format!("{what}, if those have at most {} elements", limits.longest_variable));
             version.remarks.push(remark.clone());
             plan.remarks.push(remark);
         }

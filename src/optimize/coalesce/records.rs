@@ -1,6 +1,6 @@
 //! Finds the record of an array that an iteration has to itself, and whether it has to be loaded and stored.
 
-use super::{LONGEST_ROW, LONGEST_VARIABLE_ROW};
+use super::Limits;
 use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Part, Place, Polynomial, Range, Root};
 use crate::analysis::loops::canonical;
 use crate::analysis::{polynomial, scopes};
@@ -31,14 +31,20 @@ pub struct Found {
 type Member<'n> = (&'n Access, Vec<Part>);
 
 /// `accesses` are all those to one array. None unless they would otherwise touch each sector three times or more.
-pub fn find(nest: &Nest, portable: &Portable, axis: LoopId, accesses: &[&Access]) -> Option<Found> {
+pub(super) fn find(
+    nest: &Nest,
+    portable: &Portable,
+    limits: &Limits,
+    axis: LoopId,
+    accesses: &[&Access],
+) -> Option<Found> {
     let is_plain = |it: &&Access| {
         !it.in_callee && !it.is_atomic && nest.program.is_pure(it.expr) && it.place.subscripts().all(|it| !it.wraps)
     };
     let is_outer = |id: &LoopId| *id != axis && nest.axes.contains(id);
     let is_steady = |atom| !matches!(atom, Atom::Term(term) if !nest.summary.terms[term].loops.iter().all(is_outer));
     accesses.iter().all(|it| is_plain(it) && it.place.atoms().all(is_steady)).then_some(())?;
-    let array = Array { nest, portable, axis, accesses };
+    let array = Array { nest, portable, limits, axis, accesses };
     array.structs().or_else(|| array.rows())
 }
 
@@ -50,6 +56,7 @@ pub fn is_within(range: &Range, length: &Polynomial) -> bool {
 struct Array<'n> {
     nest: &'n Nest<'n>,
     portable: &'n Portable<'n>,
+    limits: &'n Limits,
     axis: LoopId,
     accesses: &'n [&'n Access],
 }
@@ -106,9 +113,11 @@ impl Array<'_> {
         let indices: Vec<Polynomial> = self.accesses.iter().map(|it| self.flat_index(it)).collect::<Option<_>>()?;
         let length = indices[0].stride(counter)?;
         let (sample, room, value) = match (length.constant(), length.atoms().next()) {
-            (Some(length @ 2..=LONGEST_ROW), _) => (length, length | 1, Value::Int(length)),
+            (Some(length), _) if (2..=self.limits.longest).contains(&length) => {
+                (length, length | 1, Value::Int(length))
+            }
             (None, Some(atom @ Atom::Variable(variable))) if length == Polynomial::atom(atom) => {
-                (SAMPLE_LENGTH, LONGEST_VARIABLE_ROW, Value::Symbol(variable))
+                (SAMPLE_LENGTH, self.limits.longest_variable | 1, Value::Symbol(variable))
             }
             _ => return None,
         };
@@ -191,7 +200,7 @@ impl Array<'_> {
         let range = self.nest.summary.range(id)?;
         let is_over_row = self.is_over_row(Atom::Counter(id), length);
         let ends = [range.low.constant()?, if is_over_row { SAMPLE_LENGTH - 1 } else { range.high.constant()? }];
-        (0..LONGEST_ROW).contains(&(ends[1] - ends[0])).then_some(ends)
+        (0..self.limits.longest).contains(&(ends[1] - ends[0])).then_some(ends)
     }
 
     /// The least value of an offset, and the values of the inner counters that give it.
@@ -233,7 +242,8 @@ impl Array<'_> {
         let nothing = vec![false; program.size_of(ty)? as usize];
         let runs_in_full = |id| {
             let steps_by_one = canonical(program, id).is_ok_and(|it| it.stride(program) == 1);
-            steps_by_one && self.ends(id, length).is_some() && !nest.summary.uncertain.contains(&id)
+            let is_known = self.ends(id, length).is_some() || self.limits.rereads.contains_key(&id);
+            steps_by_one && is_known && !nest.summary.uncertain.contains(&id)
         };
         let mut usage = Usage { touched: nothing.clone(), sure: nothing, is_loaded: false, is_stored: false };
         let mut sure_stores: Vec<(&Access, Vec<usize>)> = Vec::new();

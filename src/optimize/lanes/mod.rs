@@ -18,6 +18,7 @@ mod sharing;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::portable::by_place;
 use super::{axes, loops, restrict};
 use crate::analysis::jumps;
 use crate::ir::code::Value;
@@ -34,6 +35,12 @@ pub const WARP: i128 = 32;
 const ORDERED_LANES: i128 = 8;
 /// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.
 const TERMS: i128 = 64;
+/// With more, a warp would load too few neighbouring columns.
+const COLUMN_LANES: i128 = 4;
+/// Loops whose bounds come from memory are mostly rows of a sparse matrix, with a few dozen entries at most. So few
+/// lanes share one, and each loads several entries at once.
+pub const SPARSE_LANES: i128 = 8;
+pub const SPARSE_TURNS: i128 = 4;
 pub const SECTOR_BYTES: u64 = 32;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
@@ -47,8 +54,8 @@ const FEW_THREADS: i128 = WARP / 4;
 enum Direction {
     /// From each element to the next, far from those of the neighbouring threads.
     Rows,
-    /// Beside the neighbouring threads, in elements of this size.
-    Columns(u64),
+    /// Beside the neighbouring threads.
+    Columns,
     /// Through the same elements as all other threads, as in an n-body step.
     Together,
 }
@@ -78,7 +85,7 @@ pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut P
 #[derive(Default)]
 struct Tally {
     rows: usize,
-    columns: Vec<u64>,
+    columns: usize,
     together: usize,
 }
 
@@ -92,7 +99,7 @@ impl Tally {
                 summary.range(id).is_none_or(|range| range.low.atoms().any(|atom| summary.varies(atom, axis)));
             for access in nest.accesses_in(inner.header.body).filter(|access| summary.moves(&access.place, id)) {
                 if summary.walks_in_rows(&access.place, axis) {
-                    tally.columns.extend(nest.program.size_of(nest.program.ty(access.expr)));
+                    tally.columns += 1;
                 } else if !summary.moves(&access.place, axis) && !starts_apart {
                     tally.together += 1;
                 } else if summary.walks(&access.place, id) {
@@ -110,7 +117,7 @@ fn chosen_loops<'n>(nest: &Nest, plan: &Plan, nodes: &'n [Node]) -> Vec<&'n ir::
         let inside = chosen_loops(nest, plan, node.children());
         let Node::Loop(inner) = node else { return inside };
         let (own, deeper) = (Tally::of(nest, plan, [&**inner]), Tally::of(nest, plan, inside.iter().copied()));
-        match own.rows == 0 && own.columns.is_empty() && deeper.rows > 0 {
+        match own.rows == 0 && own.columns == 0 && deeper.rows > 0 {
             true => inside,
             false => Vec::from_iter((!is_short(nest, inner)).then_some(&**inner)),
         }
@@ -132,11 +139,11 @@ fn opened_body(nest: &Nest, plan: &Plan) -> Option<Vec<Node>> {
 fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
     let body = opened_body(nest, plan)?;
     let Tally { rows, columns, together } = Tally::of(nest, plan, chosen_loops(nest, plan, &body));
-    match columns.iter().min() {
-        _ if rows > columns.len() => Some(Direction::Rows),
+    match () {
+        _ if rows > columns => Some(Direction::Rows),
         _ if plan.axes().len() > 1 => None,
-        Some(&size) => Some(Direction::Columns(size)),
-        None => (together > 0).then_some(Direction::Together),
+        _ if columns > 0 => Some(Direction::Columns),
+        _ => (together > 0).then_some(Direction::Together),
     }
 }
 
@@ -214,12 +221,11 @@ fn choose_sizes(
     let threads = || threads.ok_or("the bounds are not known at the launch");
     let (lanes, least) = match direction {
         Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),
-        // Loops whose bounds come from memory are mostly rows of a sparse matrix, with some dozens of entries.
-        Direction::Rows if length.is_none() => (WARP / 2, LEAST_ROW),
+        Direction::Rows if length.is_none() => (SPARSE_LANES, LEAST_ROW),
         Direction::Rows => (WARP, LEAST_ROW),
-        Direction::Columns(size) => {
+        Direction::Columns => {
             plan.checks.push(Check::LeavesIdle(threads()? / Value::Int(WARP)));
-            (WARP / i128::from((SECTOR_BYTES / size.clamp(4, 8)).next_power_of_two()), LEAST_COLUMN)
+            (COLUMN_LANES, LEAST_COLUMN)
         }
         Direction::Together => {
             plan.checks.push(Check::LeavesIdle(threads()? / Value::Int(FEW_THREADS)));
@@ -227,11 +233,16 @@ fn choose_sizes(
         }
     };
     for each in &mut loops {
-        let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(TERMS).min(TERMS);
+        let count = loops::constant_count(program, &each.shared.nest[0]).unwrap_or(2 * TERMS);
         let is_wide =
             each.accumulators.iter().any(|it| it.has_wide_terms || program.size_of(it.target.ty(program)) > Some(4));
-        each.is_long = length.is_some() && count == TERMS;
-        each.turns = if length.is_some() { ((count + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 }) } else { 4 };
+        let turns = ((count.min(TERMS) + lanes - 1) / lanes).min(if is_wide { 8 } else { 16 });
+        // Few threads go down columns, so each loads twice as much if it has the registers.
+        let loads =
+            nest.accesses_in(each.shared.body).filter(|it| nest.summary.moves(&it.place, each.shared.nest[0].stmt));
+        let goes_deeper = direction == Direction::Columns && count >= 2 * TERMS && by_place(loads).len() <= 2;
+        (each.is_long, each.is_sparse) = (length.is_some() && count >= TERMS, length.is_none());
+        each.turns = if each.is_sparse { SPARSE_TURNS } else { turns * (1 + i128::from(goes_deeper)) };
     }
     match (loops::constant_count(program, &first), length) {
         (Some(count), _) if count < least => return Err("the inner loops are short".into()),

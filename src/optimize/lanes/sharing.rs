@@ -110,7 +110,7 @@ impl Sharing<'_> {
         let Accumulation { operator, form, is_single } =
             exact.or_else(|| accumulations::find_rounded(program, body, is_target))?;
         // Down a column there are few lanes anyway, and the ordered loop is the one that loads ahead.
-        let is_faster = matches!(self.direction, Direction::Columns(_)) && is_single && form == Form::Operator;
+        let is_faster = self.direction == Direction::Columns && is_single && form == Form::Operator;
         let keeps_order = ty.is_float() && form != Form::Library && (is_faster || !self.nest.settings.reorders_sums);
         // No value is neutral in the reversed form, so no iteration may leave its term out.
         let is_in_each = || {

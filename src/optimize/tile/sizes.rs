@@ -103,7 +103,7 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
         true => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
         // A multiprocessor with one of the smaller tiles does the work of several that have none.
         false => {
-            product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(2) * it)
+            product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(4) * it)
         }
     };
     checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));

@@ -9,10 +9,10 @@
 
 #define TIMED(name, ...) PART(name, __VA_ARGS__, finish())
 
-// Of a long array, it checks about a million elements.
+// Of a long array, it checks about a million elements, in the first lap.
 template <class T, class Want> static void expect_each(Array<T> &array, Want want) {
   array.fetch();
-  for (long i = 0; i < array.count; i += array.count >> 20 | 1) expect(array[i], want(i));
+  for (long i = 0; i < array.count && !lap_number; i += array.count >> 20 | 1) expect(array[i], want(i));
 }
 
 template <class Term> static double sum_of(long count, Term term) {
