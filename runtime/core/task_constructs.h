@@ -34,6 +34,23 @@ static o2c_task_stream *o2c_choose_stream(o2c_task_stream *streams, const o2c_de
   return best;
 }
 
+/* Whether the task has `depend` items, and these dependences write them all. What depends on it from now on then also
+   depends on their task. */
+static int o2c_is_superseded(const o2c_task *task, const o2c_dependence *dependences, int count) {
+  o2c_size i, items = 0;
+  int j;
+  for (i = 0; i < task->use_count; i++) {
+    if (task->uses[i].device) continue;
+    for (j = 0; j < count; j++) {
+      const o2c_use use = o2c_use_of(&dependences[j]);
+      if (use.is_exclusive && use.begin <= task->uses[i].begin && task->uses[i].end <= use.end) break;
+    }
+    if (j == count) return 0;
+    items++;
+  }
+  return items > 0;
+}
+
 /* It is on the device's list, so a second thread waits for it before it starts, but does not crowd the device. */
 static o2c_lane *o2c_new_task_lane(const o2c_lane *own) {
   o2c_hold(&own->device->traffic);
@@ -72,7 +89,10 @@ O2C_SHARED void o2c_begin_task_in(const char *function, int device, const o2c_de
   if (o2c_queued.pending_tasks == O2C_PENDING_TASKS) o2c_complete_through(function, tasks->completed + O2C_PENDING_TASKS / 2);
   o2c_task_stream *stream = o2c_choose_stream(tasks->streams + own->device->number * O2C_TASK_STREAMS, dependences, count);
   if (!stream->lane) stream->lane = o2c_new_task_lane(own);
+  o2c_task *before = stream->last_task > tasks->completed ? o2c_task_numbered(stream->last_task) : NULL;
+  if (before && !o2c_is_superseded(before, dependences, count)) o2c_event_of(before);
   o2c_task *task = o2c_queued.task = o2c_task_numbered(o2c_newest_task() + 1);
+  task->event = NULL;
   task->number = stream->last_task = o2c_newest_task() + 1;
   task->stream = stream;
   task->displaced = own;
@@ -85,9 +105,10 @@ O2C_SHARED void o2c_begin_task_in(const char *function, int device, const o2c_de
     o2c_say("task %zu in stream %d of device %d in %s", task->number, o2c_stream_index(task) + 1, own->device->number, function);
   /* Constructs that are no tasks count as complete, though their work may still be queued. */
   if (own->busy) {
-    o2c_check(own, o2c_driver_record(own->device, own->stream, &task->event), "order the work of", "nowait");
-    o2c_follow(stream->lane, task->event);
-    o2c_check_wait(own, o2c_driver_drop_event(own->device, task->event));
+    void *event = NULL;
+    o2c_check(own, o2c_driver_record(own->device, own->stream, &event), "order the work of", "nowait");
+    o2c_follow(stream->lane, event);
+    o2c_check_wait(own, o2c_driver_drop_event(own->device, event));
   }
   o2c_await_in(function, dependences, count);
 }
@@ -97,7 +118,7 @@ O2C_SHARED void o2c_end_task(void) {
   o2c_task *task = o2c_queued.task;
   if (!task) return;
   o2c_lane *lane = task->stream->lane;
-  o2c_check(lane, o2c_driver_record(lane->device, lane->stream, &task->event), "order the work of", "nowait");
+  if (task->delivery_count) o2c_event_of(task);
   o2c_this_thread()->lanes[lane->device->number] = task->displaced;
   o2c_queued.task = NULL;
   o2c_queued.pending_tasks++;

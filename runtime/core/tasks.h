@@ -1,6 +1,6 @@
 /* Target tasks outside any host `parallel`. A task's construct runs at once and changes the table in program order,
-   but its copies and kernels go to one of several streams, and nothing waits for them. The task ends with an event,
-   which the streams of later tasks follow.
+   but its copies and kernels go to one of several streams, and nothing waits for them. The streams of later tasks
+   follow its event. An event costs about as much as a launch, so a task gets one only when something needs it.
 
    The translator puts o2c_taskwait before all code that could complete a task out of its sight. */
 #pragma once
@@ -29,7 +29,7 @@ struct o2c_task {
   o2c_size number; /* from 1 */
   o2c_task_stream *stream;
   o2c_lane *displaced; /* the thread's own lane, while the construct runs */
-  void *event;
+  void *event; /* or null */
   o2c_size followed[O2C_TASK_STREAMS]; /* the last task in each stream of the device that it is known to follow */
   o2c_use *uses;
   o2c_delivery *deliveries;
@@ -85,8 +85,9 @@ static void o2c_complete_through(const char *function, o2c_size number) {
     if (o2c_all.settings.trace && announced != lane->device) o2c_say("wait for device %d in %s", lane->device->number, function);
     announced = lane->device;
     const int is_covered = task->number < task->stream->last_task && task->stream->last_task <= number;
-    if (task->delivery_count || !is_covered) o2c_check_wait(lane, o2c_driver_await(lane->device, task->event));
-    o2c_check_wait(lane, o2c_driver_drop_event(lane->device, task->event));
+    if (task->delivery_count || !is_covered)
+      o2c_check_wait(lane, task->event ? o2c_driver_await(lane->device, task->event) : o2c_driver_wait(lane->device, lane->stream));
+    if (task->event) o2c_check_wait(lane, o2c_driver_drop_event(lane->device, task->event));
     o2c_deliver(task);
     if (task->stream->last_task == task->number) o2c_settle(lane);
   }
@@ -113,6 +114,13 @@ static int o2c_conflicts(const o2c_task *task, const o2c_use *use) {
   return 0;
 }
 
+/* One that is made late also covers the tasks that have joined the stream since. */
+static void *o2c_event_of(o2c_task *task) {
+  o2c_lane *lane = task->stream->lane;
+  if (!task->event) o2c_check(lane, o2c_driver_record(lane->device, lane->stream, &task->event), "order the work of", "nowait");
+  return task->event;
+}
+
 static void o2c_follow(o2c_lane *lane, void *event) {
   o2c_check(lane, o2c_driver_follow(lane->device, lane->stream, event), "order the work of", "nowait");
   lane->busy = 1;
@@ -125,7 +133,7 @@ static void o2c_order(const char *function, o2c_use use) {
   o2c_size number;
   if (!o2c_queued.tasks) return;
   for (number = o2c_newest_task(); number > o2c_queued.tasks->completed; number--) {
-    const o2c_task *earlier = o2c_task_numbered(number);
+    o2c_task *earlier = o2c_task_numbered(number);
     const int is_near = task && earlier->stream->lane->device == task->stream->lane->device;
     if ((is_near && number <= task->followed[o2c_stream_index(earlier)]) || !o2c_conflicts(earlier, &use)) continue;
     if (!is_near) {
@@ -133,7 +141,7 @@ static void o2c_order(const char *function, o2c_use use) {
       break;
     }
     if (o2c_all.settings.trace) o2c_say("event of task %zu before task %zu in %s", number, task->number, function);
-    o2c_follow(task->stream->lane, earlier->event);
+    o2c_follow(task->stream->lane, o2c_event_of(earlier));
     task->followed[o2c_stream_index(earlier)] = number;
   }
   if (!task) return;

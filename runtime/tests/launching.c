@@ -29,6 +29,13 @@ static void grids(void) {
   GIVES(o2c_num_threads(o2c_cover(700), 5000), O2C_NO_ARGS, 2, 512);
   GIVES(o2c_thread_limit(o2c_num_threads(o2c_cover(700), 100), 10), O2C_NO_ARGS, 70, 10);
   GIVES(o2c_teams(300, 40), O2C_NO_ARGS, 300, 64);
+  GIVES(o2c_teams(5000, 40), O2C_NO_ARGS, 2560, 64);
+  GIVES(o2c_teams(40000, 40), O2C_NO_ARGS, 10000, 64);
+  GIVES(o2c_teams(40000, 256), O2C_NO_ARGS, 40000, 256);
+  GIVES(o2c_num_teams_up_to(o2c_cover(700), 7), O2C_NO_ARGS, 7, 128);
+  EXPECT(o2c_num_teams_up_to(o2c_cover(700), 1 << 24).o2c_teams == 1 << 18);
+  GIVES(o2c_cover_2d(2048, 64), O2C_PARTIALS("sum", 8), 80, 256);
+  GIVES(o2c_cover_2d(2048, 2048), O2C_PARTIALS("sum", 8), 1024, 256);
   GIVES(o2c_teams(O2C_UNKNOWN, O2C_UNKNOWN), O2C_NO_ARGS, 40, 128);
   GIVES(o2c_one_team(100), O2C_NO_ARGS, 1, 128);
   GIVES(o2c_one_thread(), O2C_NO_ARGS, 1, 1);

@@ -48,7 +48,7 @@ static struct {
   int devices, pageable, is_cpu, drops_launches;
   size_t memory, max_threads;
   const char *failing; /* the name of a call */
-  _Atomic size_t used, allocations, copies, waits, events, teams, threads;
+  _Atomic size_t used, allocations, copies, waits, events, records, teams, threads;
 } mock = {.devices = 2, .memory = 1 << 30, .max_threads = 1024};
 
 static o2c_fault injected(const char *call) { return mock.failing && !strcmp(mock.failing, call) ? "injected fault" : NULL; }
@@ -110,6 +110,7 @@ static o2c_fault o2c_driver_wait(o2c_device *device, void *stream) {
 
 static o2c_fault o2c_driver_record(o2c_device *device, void *stream, void **event) {
   *event = o2c_host_copy(&(mock_event){stream, ((mock_stream *)stream)->queued}, sizeof(mock_event));
+  mock.records++;
   return (void)device, injected("record");
 }
 

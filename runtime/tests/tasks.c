@@ -57,6 +57,22 @@ static void dependences_become_events(void) {
   EXPECT(top == 1002 && bottom == 114 && table_is_empty() && !o2c_queued.pending_tasks);
 }
 
+/* A reader does not replace the writer before it, so a second reader must not wait for the first. */
+static void a_chain_needs_no_events(void) {
+  int value = 1, left = 0, right = 0;
+  ENTER(O2C_OBJECT(O2C_TO, value), O2C_OBJECT(O2C_TO, left), O2C_OBJECT(O2C_TO, right));
+  /* After this wait, no task has to follow the copies. */
+  UPDATE(O2C_OBJECT(O2C_FROM, left));
+  const size_t records = mock.records;
+  for (int turn = 0; turn < 4; turn++) TASK(DEPEND(O2C_OUT(value)), add_present(&value, &value));
+  EXPECT(mock.records == records);
+  TASK(DEPEND(O2C_IN(value), O2C_OUT(left)), add_present(&left, &value));
+  EXPECT(mock.records == records + 1);
+  TASK(DEPEND(O2C_IN(value), O2C_OUT(right)), add_present(&right, &value));
+  EXIT(O2C_OBJECT(O2C_FROM, right), O2C_OBJECT(O2C_FROM, left), O2C_OBJECT(O2C_FROM, value));
+  EXPECT(value == 16 && left == 16 && right == 16);
+}
+
 /* The last task's stream is made to run first. */
 static void mapping_needs_no_depend_clause(void) {
   int shared = 5, sum = 1;
@@ -144,6 +160,7 @@ static void a_thread_completes_its_tasks_when_it_ends(void) {
 int main(int argc, char **argv) {
   static const test_case cases[] = {
       CASE(a_pipeline_waits_only_at_its_end), CASE(dependences_become_events), CASE(mapping_needs_no_depend_clause),
+      CASE(a_chain_needs_no_events),
       CASE(a_copy_in_follows_a_copy_back), CASE(a_caller_may_take_the_wait_over), CASE(devices_wait_for_each_other),
       CASE(a_full_device_completes_tasks), CASE(tasks_and_their_memory_are_bounded), CASE(a_thread_completes_its_tasks_when_it_ends)};
   return run_cases(LIST(cases), argc, argv);

@@ -28,6 +28,8 @@ use crate::lower::axes::plain_start;
 const FARTHEST: i128 = 8;
 /// For all columns together, so that a thread keeps few enough registers.
 const MOST_BYTES: u64 = 256;
+/// A body of up to so many tokens is over so soon that starting its blocks takes longer, so it gains with no column too.
+const LIGHT_BODY: usize = 200;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let spanning = Plan { is_grid_free: false, ..plan.clone() };
@@ -122,17 +124,17 @@ fn coarsen<'a>(
             columns.push(loads.iter().map(|(by, load)| (by - low, load.clone())).collect());
         }
     }
-    if columns.is_empty() {
+    let is_light = nest.tokens(nest.body).ids().count() <= LIGHT_BODY && !program.repeats(nest.body);
+    // With a reduction, each thread takes many iterations anyway.
+    if columns.is_empty() && (!is_light || nest.reduced().next().is_some()) {
         return Err("the loads are under a condition, or follow a store".into());
     }
     let iterations = extents.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
     plan.checks.extend(iterations.map(|all| Check::Fills(all / Value::Int(WARP))));
     extents[position] = extents[position].clone().wide().divided_up(Value::Int(Columns::HEIGHT));
     let name = program.name(plan.axes()[position].counter);
-    let what = format!(
-        "a thread takes {} values of `{name}` and loads for all of them first, if that leaves threads enough",
-        Columns::HEIGHT
-    );
+    let how = if columns.is_empty() { "" } else { " and loads for all of them first" };
+    let what = format!("a thread takes {} values of `{name}`{how}, if that leaves threads enough", Columns::HEIGHT);
     plan.remarks.push(Pass::Coarsen.made(what));
     let is_line = plan.needs_a_line();
     let start = plan.axes().last().and_then(|last| plain_start(program, last)).filter(|_| !is_line);

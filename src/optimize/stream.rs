@@ -19,6 +19,9 @@ pub const FEW_BYTES: u64 = 8;
 /// A large card's memory is busy with so many bytes on their way, and a thread has registers for so many of them.
 const BYTES_OF_A_CARD: u64 = 4 << 20;
 const BYTES_OF_A_THREAD: u64 = 256;
+/// Loads that are up to so many iterations apart share their sectors. A thread has registers for only so many of them.
+const NEIGHBOURS: i128 = 4;
+const MOST_LOADS: usize = 8;
 const MOST_TURNS: u64 = 8;
 const WIDE_ACCESS: u64 = 16;
 /// Up to this many iterations, a large card has a thread for each.
@@ -120,7 +123,17 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
     };
     let early = by_place(all.iter().enumerate().filter(can_start).map(|(_, access)| access));
     let loads: Vec<_> = early.iter().filter_map(|same| occurrences(nest, same)).collect();
-    let size = match loads.iter().filter_map(|(_, places)| program.size_of(program.ty(places[0]))).sum() {
+    // What a neighbouring iteration loads too, as in `a[i - 1] + a[i]`, comes from memory only once.
+    let repeats = |at: usize| {
+        let is_near = |other: &Vec<&Access>| {
+            let shifted = |by| other[0].place.shifted(Atom::Counter(axis.stmt), by);
+            (-NEIGHBOURS..=NEIGHBOURS).any(|by| shifted(by).as_ref() == Some(&early[at][0].place))
+        };
+        early[..at].iter().any(is_near)
+    };
+    let fresh = (0..early.len()).filter(|&at| early.len() > MOST_LOADS || !repeats(at));
+    let fresh = fresh.filter(|&at| occurrences(nest, &early[at]).is_some());
+    let size = match fresh.filter_map(|at| program.size_of(program.ty(early[at][0].expr))).sum() {
         0 => return Err("no load can start early".into()),
         1..=2 => 8,
         bytes @ 3..=FEW_BYTES => turns_of_few_threads(nest, plan, bytes).max(4),

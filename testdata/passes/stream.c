@@ -59,7 +59,10 @@ static void sometimes_stores(int n, const float *x, float *y) {
 static void loads_enough(int n, const float *x, float *y) {
   // Stream: no, loads enough
   LOOP
-  for (int i = 1; i < n - 1; i++) y[i] = x[i - 1] + x[i] + x[i + 1];
+  for (int i = 10; i < n - 10; i++) y[i] = x[i - 10] + x[i] + x[i + 10];
+  // Stream: yes, loads for 4 iterations
+  LOOP
+  for (int i = 1; i < n - 1; i++) y[i] += x[i - 1] + x[i] + x[i + 1];
 }
 
 static void reductions(int n) {

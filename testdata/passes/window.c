@@ -209,10 +209,16 @@ static void few_bytes(int n, int m, const float *a, float *c) {
 }
 
 static void no_column(int n, int m, const float *a, float *c) {
-  // Coarsen: no, under a condition
+  // Coarsen: yes, 4 values of `i`, if
   LOOP(2)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) c[i * m + j] = i ? a[i * m + j] - a[(i - 1) * m + j] : 0;
+  float sum = 0;
+  // Coarsen: no, under a condition
+#pragma omp target teams distribute parallel for collapse(2) reduction(+: sum)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) sum += i ? a[i * m + j] - a[(i - 1) * m + j] : 0;
+  SHOW("sum", &sum, 1);
 }
 
 #define CASE(call)                              \
