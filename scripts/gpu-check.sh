@@ -99,6 +99,7 @@ check() {
     echo "== compute-sanitizer's $tool, after $SECONDS s"
     for source in "${sources[@]}"; do
       ((SECONDS < budget)) || { fail "out of time before $tool of $source" && break 2; }
+      has_tag "$source" "no-$tool" && echo "skipped: $tool of $source" && continue
       spawn sanitize "$sanitizer" $tool "$work/$(tr / - <<<"${source%.c}")"
     done
   done

@@ -138,6 +138,19 @@ mod kernels {
         assert!(text.contains(".entry") && !text.contains("max.s64"));
     }
 
+    /// Without a cast, nvcc's device code extends the sign of an enum that is unsigned in C.
+    #[test]
+    fn an_unsigned_enum_is_widened_with_zeros() {
+        let Some(nvcc) = common::nvcc() else { return };
+        let folder = common::scratch();
+        let source = "enum mode { OFF, ON };\nvoid f(enum mode mode, long *whole, double *real) {\n\
+            #pragma omp target map(whole[:2], real[:1])\n  whole[0] = mode, whole[1] = (long)mode, *real = mode;\n}\n";
+        write(&folder, "a.c", source);
+        call(&folder, "a.c -o a.cu").exits(0);
+        let ptx = tool(&folder, nvcc.command(), "-arch=sm_90 -ptx a.cu -o -").stdout;
+        assert!(ptx.contains("cvt.rn.f64.u32") && !ptx.contains(".s32"), "{ptx}");
+    }
+
     /// Distributions fortify glibc's headers, which then define `printf` and its kin anew.
     #[test]
     fn fortified_headers_change_nothing() {

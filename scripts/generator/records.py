@@ -7,7 +7,7 @@ from .scope import Scope
 def records(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "records"])
-    element, length = draw.pick(["unsigned", "unsigned", "unsigned long"]), draw.pick([3, 5, 9, 4, 2, 15, 16])
+    element, length = draw.pick(["unsigned", "unsigned", "unsigned long"]), draw.pick([3, 5, 9, 4, 2, 15, 16, 40])
     width, is_struct = draw.pick([str(length), str(length), "m"]), draw.one_in(3)
     if is_struct:
         width, kind = str(length), f"struct {{ {element} head, rest[{length - 1}]; }}"
@@ -31,6 +31,12 @@ def records(scope: Scope) -> str:
         return f"{first * (start and not draw.one_in(8))}\nfor ({header}) {{ {others} }}"
 
     body = "\n".join(sweep() for _ in range(draw.between(1, 3)))
+    if draw.one_in(4):
+        # A loop that reads the row in each of its turns, if it has any.
+        start, given = int(is_struct), at("from", "j")
+        turn = f"for (int j = {start}; j < {width}; j++) sum = sum * 3 + ({given} ^ turn);"
+        body = f"for (int turn = 0; turn < {draw.pick(['4', 'turns', 'turns'])}; turn++) {{ {turn} }}\n"
+        body += draw.maybe(2, sweep())
     count, shift = draw.pick([700, 513, 2100, 9]), draw.below(3)
     counter, start = draw.pick(["int", "int", "long"]), draw.below(2)
     clause, loops, index = "", f"for ({counter} i = {start}; i < count; i++)", ""
@@ -40,7 +46,7 @@ def records(scope: Scope) -> str:
     return f"""\
 typedef {kind} record;
 m = {length};
-const int count = {count}, each = {1 if is_struct else length}, all = 2 * count * each + 2;
+const int turns = {draw.pick([5, 3, 2, 0])} * m / {length}, count = {count}, each = {1 if is_struct else length}, all = 2 * count * each + 2;
 record *block = malloc(all * sizeof *block), *to = block + {shift};
 record *from = {draw.pick(["to + count * each"] * 4 + ["to"])};
 {element} total = 0;

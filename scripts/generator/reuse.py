@@ -38,10 +38,14 @@ def header(name: str, start: str, end: str, draw: Draw) -> str:
     return f"for (counter {name} = {start}; {test}; {draw.pick([f'{name}++'] * 4 + [f'{name} += 1'])})"
 
 
+def few_teams(draw: Draw) -> str:
+    return draw.maybe(3, draw.pick(["num_teams(3)", "num_teams(2) thread_limit(40)", "num_teams(n / 64 + 2)"]))
+
+
 def plane(draw: Draw, start: int, body: str, clauses: str = "") -> str:
     """Loops over `y` and `x` that keep `start` away from the edges."""
     loops = f"{header('y', str(start), f'n - {start}', draw)}\n{header('x', str(start), f'm - {start}', draw)}"
-    return f"{SPREAD} {draw.pick(['collapse(2)', ''])} {clauses}\n{loops} {{\n{body}\n}}"
+    return f"{SPREAD} {draw.pick(['collapse(2)', ''])} {few_teams(draw)} {clauses}\n{loops} {{\n{body}\n}}"
 
 
 def stream(scope: Scope) -> str:
@@ -54,18 +58,19 @@ def stream(scope: Scope) -> str:
         "out[i] = i % 3 ? in[i] : b[i + 1];",
         "out[i] -= b[(int)in[i] & 63];",
         "sum += in[i];",
+        "if (b[i] > 1) {\n#pragma omp atomic\nhits -= b[i + 1] > 0;\n}",
     ]
     body = "\n".join(draw.pick(forms) for _ in range(draw.between(1, 3)))
     shift = draw.pick([0, 0, 0, 1, 4])
     return f"""\
 element *out = c + {shift}, *in = {draw.pick(["a", "a", "out"])};
-long sum = 0;
+long sum = 0, hits = 3;
 n = {draw.pick([9001, 4100, 77, 0])};
-{SPREAD} {"reduction(+: sum)" * ("sum" in body)}
+{SPREAD} {few_teams(draw)} {"reduction(+: sum)" * ("sum" in body)} {"map(hits)" * ("hits" in body)}
 {header("i", draw.pick(["0", "0", "m", "3"]), "n", draw)} {{
 {body}
 }}
-note_whole(sum);"""
+note_whole(sum), note_whole(hits);"""
 
 
 def stencil(scope: Scope) -> str:

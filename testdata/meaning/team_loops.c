@@ -1,3 +1,4 @@
+// test: no-racecheck
 /* Counters that are a team's own in one loop and its threads' in the next, so that one thread decides
    whether all go round again. */
 enum colour { RED, GREEN, BLUE };

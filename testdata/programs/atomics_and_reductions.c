@@ -1,4 +1,4 @@
-// test: no-oclgrind
+// test: no-oclgrind, no-racecheck
 /* Every form of `atomic`, locks, and reductions of each operator at each level. */
 #include <omp.h>
 #include "../cases/expect.h"

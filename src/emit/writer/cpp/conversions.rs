@@ -74,7 +74,7 @@ impl Writer<'_> {
         let (program, to) = (self.program, self.program.ty(cast));
         let ExprKind::Cast(name, operand) = *program.kind(cast) else { return };
         let from = program.ty(operand).decayed();
-        let step = self.first_step(&from, to);
+        let step = self.first_step(operand, to);
         if !step.is_empty() {
             edits.wrap(program.at(operand), step, "");
         } else if let TypeKind::Record(tag) = to.kind
@@ -91,16 +91,34 @@ impl Writer<'_> {
     }
 
     /// What has to stand between a cast and its operand.
-    fn first_step(&self, from: &Type, to: &Type) -> &'static str {
-        let integer = self.program.model.integer_of(to);
+    fn first_step(&self, operand: ExprId, to: &Type) -> &'static str {
+        let (from, integer) = (self.program.ty(operand).decayed(), self.program.model.integer_of(to));
         match integer {
             Some(Integer::Bool) => "",
+            _ if self.widens_unsigned_enum(operand, to) => match self.program.size_of(&from) {
+                Some(1) => "(unsigned char)",
+                Some(2) => "(unsigned short)",
+                _ => "(unsigned)",
+            },
             _ if from.is_complex() && to.is_arithmetic() && !to.is_complex() && !self.on_device() => "__real__ ",
             Some(integer) if from.is_pointer() && (integer.size() < 8 || matches!(to.kind, TypeKind::Enum(_))) => {
                 "(long)"
             }
             _ => "",
         }
+    }
+
+    /// On a device, nvcc takes an enum to be signed if its enumerators allow that. In C it is then unsigned, which shows
+    /// when a value such as `(enum mode)-1` is converted to a wider type.
+    fn widens_unsigned_enum(&self, expr: ExprId, to: &Type) -> bool {
+        let model = self.program.model;
+        let is_narrower =
+            |own: Integer| to.is_float() || model.integer_of(to).is_some_and(|wider| wider.size() > own.size());
+        self.on_device()
+            && self.enum_in_cpp(expr).is_some()
+            && model
+                .integer_of(self.program.ty(expr))
+                .is_some_and(|it| !it.is_signed() && it.size() <= 4 && is_narrower(it))
     }
 
     fn explicit_target(&self, expr: ExprId, parent: Node) -> Option<Type> {
@@ -182,6 +200,7 @@ impl Writer<'_> {
         let program = self.program;
         match (&from.kind, &to.kind) {
             (_, TypeKind::Enum(tag)) => self.enum_in_cpp(expr) == Some(*tag),
+            _ if self.widens_unsigned_enum(expr, to) => false,
             (_, TypeKind::Void) => from.is_void(),
             (_, TypeKind::Pointer(_)) if program.model.is_null_pointer(program.ast, expr) => {
                 let first = &program.source[program.at(program.ast.unparen(expr)).start];
@@ -271,7 +290,6 @@ impl Writer<'_> {
 
     /// What goes before the operand.
     fn cast(&self, expr: ExprId, to: &Type, parent: Node) -> String {
-        let from = self.program.ty(expr).decayed();
         // nvcc evaluates a length again wherever the type is named.
         let mut lengths = self.program.variable_lengths(to).filter(|_| !self.on_device());
         if let Some(length) = lengths.find(|&length| !self.program.is_pure(length)) {
@@ -280,7 +298,7 @@ impl Writer<'_> {
         let name = self.stored_in(expr, parent).filter(|_| !self.on_device() && self.is_hard_to_name(to));
         let name =
             name.map_or_else(|| self.declare_parameter_or_type(to, parent), |name| format!("__typeof__({name})"));
-        format!("({name}){}", self.first_step(&from, to))
+        format!("({name}){}", self.first_step(expr, to))
     }
 
     fn declare_parameter_or_type(&self, ty: &Type, parent: Node) -> String {
