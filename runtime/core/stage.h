@@ -14,6 +14,8 @@ typedef struct {
   o2c_size first, stride, bytes;
   int direction;
   o2c_fault fault;
+  const o2c_delivery *pieces; /* for a copy within the host's memory, in the place of `host` and `copy` */
+  o2c_size piece_count;
 } o2c_stage_share;
 
 static o2c_size o2c_chunk_bytes(const o2c_stage_share *share, o2c_size at) {
@@ -98,7 +100,7 @@ static o2c_size o2c_share_out(o2c_stage_share whole, o2c_size chunks, o2c_stage_
 
 /* The copy is complete on return. It does not follow any lane's order. */
 static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_address copy, o2c_size bytes, int direction) {
-  const o2c_stage_share whole = {device, NULL, host, copy, 0, 0, bytes, direction, NULL};
+  const o2c_stage_share whole = {device, NULL, host, copy, 0, 0, bytes, direction, NULL, NULL, 0};
   o2c_stage_share shares[O2C_STAGE_THREADS];
   const o2c_size count = o2c_share_out(whole, 2, shares);
   o2c_fault fault = NULL;
@@ -113,16 +115,20 @@ static o2c_fault o2c_stage_copy(o2c_device *device, o2c_address host, o2c_addres
 
 static void *o2c_store_work(void *argument) {
   const o2c_stage_share *share = (const o2c_stage_share *)argument;
+  const o2c_delivery *piece;
   o2c_size at;
-  for (at = share->first; at < share->bytes; at += share->stride)
-    o2c_store_changes(share->host + at, (const char *)(share->copy + at), o2c_chunk_bytes(share, at));
+  for (piece = share->pieces; piece < share->pieces + share->piece_count; piece++)
+    for (at = share->first; at < piece->bytes; at += share->stride)
+      o2c_store_changes(piece->host + at, piece->mail + at, o2c_least(piece->bytes - at, O2C_STAGE_CHUNK));
   return NULL;
 }
 
-/* As o2c_store_changes, within the host's memory. */
-static void o2c_store_in_parallel(o2c_address to, const char *from, o2c_size bytes) {
-  const o2c_stage_share whole = {NULL, NULL, to, (o2c_address)from, 0, 0, bytes, O2C_TO_HOST, NULL};
+/* As o2c_store_changes for each piece. Threads take long to start, so the same ones do all pieces. */
+static void o2c_store_in_parallel(const o2c_delivery *pieces, o2c_size count) {
+  o2c_stage_share whole = {NULL, NULL, 0, 0, 0, O2C_STAGE_CHUNK, 0, O2C_TO_HOST, NULL, pieces, count};
   o2c_stage_share shares[O2C_STAGE_THREADS];
-  if (bytes < O2C_STAGE_LEAST || !o2c_all.settings.stage) o2c_store_changes(to, from, bytes);
+  o2c_size i;
+  for (i = 0; i < count; i++) whole.bytes = o2c_most(whole.bytes, pieces[i].bytes);
+  if (whole.bytes < O2C_STAGE_LEAST || !o2c_all.settings.stage) o2c_store_work(&whole);
   else o2c_work_in_parallel(o2c_store_work, shares, o2c_share_out(whole, 1, shares));
 }

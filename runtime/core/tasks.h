@@ -68,9 +68,7 @@ static void *o2c_grow(void *items, o2c_size count, o2c_size *room, o2c_size byte
 }
 
 static void o2c_deliver(o2c_task *task) {
-  o2c_size i;
-  for (i = 0; i < task->delivery_count; i++)
-    o2c_store_in_parallel(task->deliveries[i].host, task->deliveries[i].mail, task->deliveries[i].bytes);
+  if (task->delivery_count) o2c_store_in_parallel(task->deliveries, task->delivery_count);
   task->delivery_count = task->delivers_to = 0;
 }
 
@@ -206,7 +204,8 @@ static void o2c_copy_in_task(o2c_lane *lane, const char *name, o2c_address host,
     const o2c_size length = o2c_least(bytes - at, O2C_TASK_BUFFER_BYTES);
     const o2c_delivery piece = {host + at, o2c_reserve_for_task(lane, name, length), length, 0};
     if (direction == O2C_TO_DEVICE) {
-      o2c_store_in_parallel((o2c_address)piece.mail, (const char *)piece.host, length);
+      const o2c_delivery inward = {(o2c_address)piece.mail, (const char *)piece.host, length, 0};
+      o2c_store_in_parallel(&inward, 1);
       o2c_queue_copy(lane, name, copy + at, (o2c_address)piece.mail, length, direction);
       continue;
     }

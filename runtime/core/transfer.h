@@ -49,7 +49,9 @@ static void o2c_upload(o2c_lane *lane, const char *name, o2c_address copy, o2c_a
     o2c_copy_now(lane, name, (o2c_address)image, copy, bytes, O2C_TO_DEVICE);
     free(image);
   } else {
-    (o2c_queued.task ? o2c_copy_in_task : o2c_copy_now)(lane, name, host, copy, bytes, O2C_TO_DEVICE);
+    /* With nothing to wait for, staging a large copy holds the host up no longer than filling a task's buffers. */
+    const int is_queued = o2c_queued.task && (lane->busy || !o2c_should_stage(lane->device, bytes));
+    (is_queued ? o2c_copy_in_task : o2c_copy_now)(lane, name, host, copy, bytes, O2C_TO_DEVICE);
   }
   o2c_profile_stop(lane, start, "to device", name, bytes);
 }
