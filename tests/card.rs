@@ -1,4 +1,4 @@
-//! What a real card needs and a run on the emulator cannot show. With no card at hand, these tests read
+//! What a real card needs and a run on the emulator cannot show. CI has no card, so these tests read
 //! what the device compilers make of the output.
 
 #![allow(clippy::disallowed_methods)]

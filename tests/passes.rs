@@ -226,6 +226,7 @@ fn pack() {
 #[test]
 fn lanes() {
     let program = Program::check("lanes");
+    program.is_right(&program.built(&["--emulate", "--backend", "hip"]), &[]);
     program.compiles_with_hipcc();
     let keeps_order = |options: &[&str]| {
         succeed(omp2cuda(root()).arg("--explain").args(options).arg(&program.source))

@@ -14,7 +14,7 @@
 //! | `no-kernels` | it launches nothing |
 //! | `no-cuda`, `no-hip`, `no-opencl` | that back end cannot run it |
 //! | `no-oclgrind` | it needs shared virtual memory, several host threads or locks, or is too long to simulate |
-//! | `no-racecheck` | on a card, compute-sanitizer's racecheck reports accesses that are no race |
+//! | `no-racecheck`, `no-memcheck` | on a card, that tool of compute-sanitizer is not run; `docs/testing.md` says why |
 //! | `with FILE` | another source of the program, in the same folder |
 //! | `options WORDS` | more options for omp2cuda |
 //! | `env NAME=VALUE` | a variable for the running program |
@@ -282,7 +282,7 @@ impl Program {
                 ("no-cuda", "") => program.excluded.push(CUDA),
                 ("no-hip", "") => program.excluded.push(HIP),
                 ("no-oclgrind", "") => program.no_oclgrind = true,
-                ("no-racecheck", "") => {}
+                ("no-racecheck" | "no-memcheck", "") => {}
                 ("no-opencl", "") => program.excluded.push(OPENCL),
                 ("with", files) => program.with.extend(files.split(' ').map(|file| path.with_file_name(file))),
                 ("options", words) => program.options.extend(words.split(' ').map(str::to_owned)),

@@ -16,6 +16,7 @@ mod footprints;
 mod fuse;
 mod hoist;
 mod host_code;
+mod independence;
 mod join;
 mod lanes;
 mod launchers;

@@ -4,9 +4,10 @@
 //! thread would run gets threads. An explicit `num_teams` keeps its grid, over whose threads
 //! other passes may spread inner loops too.
 
+use super::independence::assume_independent;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::{Settings, loops, restrict, widen};
+use super::{Settings, loops, widen};
 use crate::analysis::liveness;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
@@ -114,7 +115,13 @@ fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Sett
         None => program.is_pure(count) && (host.knows(count) || is_hosts(count)),
     };
     let gains = program.repeats(shared.body) || settings.is_cuda_like;
-    let suits = shared.threads.is_some() && gains && program.folded(teams) != Some(1);
+    // A copy that a thread reads and then changes carries a value from one of its iterations to the next.
+    let uses = analysis.uses(Node::Stmt(shared.body));
+    let carries = plan.privates().filter(|it| it.first).any(|it| {
+        uses.get(&it.symbol).is_some_and(|used| used.may_change())
+            && liveness::reads_first(program, &[shared.body], it.symbol)
+    });
+    let suits = shared.threads.is_some() && gains && !carries && program.folded(teams) != Some(1);
     (suits && bounds.iter().all(may_be_several)).then_some(())?;
     let unknown = bounds.into_iter().filter(|&count| program.folded(count).is_none());
     plan.checks
@@ -180,7 +187,8 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
         && program.ast.directives[plan.spine.last()?.directive].kinds().any(balances);
     if has_chunks
         && !is_only_advice
-        && let Err(reason) = assume_independent(&Nest::without_tree(analysis, plan, settings)?, plan, Pass::Relax)
+        && let Err(reason) =
+            assume_independent(&Nest::without_tree(analysis, plan, settings)?, plan, Pass::Relax, "chunk")
     {
         plan.remarks.push(Pass::Relax.refused(reason));
         return None;
@@ -188,29 +196,4 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
     let shared = plan.shared_loop_mut()?;
     (shared.teams, shared.threads) = (shared.teams.map(|_| Schedule::Free), shared.threads.map(|_| Schedule::Free));
     Some("neighbouring threads take neighbouring iterations, whatever the schedule")
-}
-
-/// Makes the launch check all that it takes for no two iterations of the axes to depend on each other.
-pub fn assume_independent(nest: &Nest, plan: &mut Plan, pass: Pass) -> Result<(), Refusal> {
-    let carries = |&variable: &_| match nest.reduction(variable) {
-        Some(_) => false,
-        None => {
-            !nest.is_local(variable)
-                || !nest.declares(nest.body, variable) && liveness::reads_first(nest.program, &[nest.body], variable)
-        }
-    };
-    let carried = nest.changed(nest.body).into_iter().find(carries);
-    let unit = if pass == Pass::Relax { "chunk" } else { "tile" };
-    pass.require(carried.map(|it| format!("`{}` may carry a value through a {unit}", nest.program.name(it))))?;
-    let separation = restrict::find(nest)?;
-    let (axes, mut assumptions): (Vec<_>, _) = (plan.axes().iter().map(|axis| axis.stmt).collect(), Vec::new());
-    for (position, &axis) in axes.iter().enumerate() {
-        match nest.independence(&nest.summary, &axes[..position], axis, &nest.summary.accesses) {
-            Ok(more) => assumptions.extend(more),
-            Err(reason) => pass.require(Some(reason))?,
-        }
-    }
-    separation.assume(plan);
-    nest.assume(plan, assumptions);
-    Ok(())
 }

@@ -23,7 +23,7 @@ static int enums(enum direction d) {
   CHECK(d - 1 > 0 && -(d + 1) > 0 && ~d >> 31 == 1);
   CHECK(NORTH - 1 < 0 && (LOW - 2 < 0) == (HOST_GCC < 13) && sizeof(LOW) == sizeof(int));
   CHECK(invalid > WEST && invalid != -1L && (d ? d : -1) > 0);
-  const long widened = invalid, picked = d ? invalid : d;
+  const long widened = invalid, picked = d ? d : invalid;
   CHECK(widened == 0xffffffff && picked == widened && (double)invalid == 4294967295.0);
   sum += invalid;
   invalid /= 2;

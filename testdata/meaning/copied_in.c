@@ -1,5 +1,6 @@
 // What a region gets from the host without a `map`: `firstprivate` variables that it changes, and constant tables.
 #include "../cases/expect.h"
+#include <omp.h>
 
 #define N 300
 
@@ -37,6 +38,15 @@ static void bound_that_grows(void) {
   EXPECT(cells[N - 1] == N - 1 && end == 2);
 }
 
+// With these clauses each thread has 8 neighbouring iterations, and its copy counts them.
+static void carried_by_each_thread(void) {
+  int cells[64], done = 0;
+#pragma omp target teams distribute parallel for num_teams(2) num_threads(4) dist_schedule(static, 32) schedule(static) \
+    firstprivate(done) map(from: cells)
+  for (int i = 0; i < 64; i++) cells[i] = done++;
+  for (int i = 0; i < 64; i++) EXPECT(cells[i] == i % 8);
+}
+
 static void tables_of_addresses(int second) {
   static const char *const own[] = {"left", "right"};
   int got[4];
@@ -54,5 +64,6 @@ static void tables_of_addresses(int second) {
 int main(void) {
   changed_before_a_loop();
   bound_that_grows();
+  if (omp_get_num_devices()) carried_by_each_thread();
   tables_of_addresses(1);
 }

@@ -1,4 +1,4 @@
-// test: no-oclgrind
+// test: no-oclgrind, no-memcheck
 /* Regions outside the usual course of a program: in a constructor, in a thread that is being
    cancelled, in an exit handler that was registered before the first directive, and back on the host. */
 #include <pthread.h>

@@ -56,6 +56,18 @@ static void nearest(int n, int centres, int d, const float *points, const float 
   }
 }
 
+/* The points are their own centres, so their rows are no thread's alone. */
+static void crowding(int n, int d, const float *points, float *pull) {
+  // Lanes: yes
+#pragma omp target teams distribute parallel for map(to: points[:n * d]) map(pull[:n * 5])
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int other = 0; other < n; other++)
+      for (int f = 0; f < d; f++) sum += points[i * d + f] - points[other * d + f];
+    for (int q = 0; q < 5; q++) pull[i * 5 + q] = sum + q;
+  }
+}
+
 static void rows(int n) {
   /* What the iteration does not store has to come back as it was. */
   // Coalesce: yes, of `v` through
@@ -152,6 +164,8 @@ int main(void) {
     nearest(COUNT, shapes[each][0], shapes[each][1], wide, u + 1, v);
     SHOW("nearest", v, ALL);
   }
+  crowding(20, 33, wide, v);
+  SHOW("crowding", v, ALL);
   rows(COUNT - 3);
   SHOW("rows", v, ALL);
   SHOW("rows", (double *)cube, COUNT * 6);

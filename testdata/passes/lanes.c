@@ -207,6 +207,19 @@ static void few_bodies(int n, const float *x, float *y) {
   }
 }
 
+/* On AMD's cards two rows share a warp. With an odd number of them, one half of a warp comes to the grid's fold first. */
+static void sum_of_rows(int n, int m, const float *a) {
+  long total = 0;
+  // Lanes: yes, 32 lanes
+#pragma omp target teams distribute parallel for reduction(+: total)
+  for (int i = 0; i < n; i++) {
+    long sum = i;
+    for (int j = 0; j < m; j++) sum += (long)a[i * m + j];
+    total += sum * sum;
+  }
+  SHOW("total", &total, 1);
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -232,5 +245,6 @@ int main(void) {
   CASE(carried(37, 203, a, y));
   CASE(under_conditions(37, 203, a, y));
   CASE(extremes(37, 203, a, y));
+  CASE(sum_of_rows(9, 40, a));
   CASE(few_bodies(141, x, y));
 }

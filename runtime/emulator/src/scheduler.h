@@ -11,7 +11,7 @@ namespace {
 
 // A warp function that a lane is waiting in.
 struct Rendezvous {
-  int kind, line;
+  int kind, width, line;
   bool lockstep;
   unsigned source; // the lane that a shuffle reads
   Bits mask, value;
@@ -111,11 +111,11 @@ void complete_if_all_arrived(unsigned warp, const Rendezvous &call) {
 
 // Calls without a mask join whichever lanes come, so they end when no lane of the warp can move.
 // Lanes in different calls have diverged, and a card would bring them together again. Votes steer
-// loops and shuffles need every lane, so votes go first, then the earlier line.
+// loops and shuffles need every lane, so votes go first, then the narrower shuffle, then the earlier line.
 void advance_lockstep(unsigned warp) {
   const Warp &lanes = block.warps[warp];
   if (!lanes.in_call || (lanes.in_call | lanes.at_barrier) != lanes.live) return;
-  const auto rank = [](const Rendezvous &call) { return (Bits)(call.kind != O2C_EMU_BALLOT) << 32 | call.line; };
+  const auto rank = [](const Rendezvous &call) { return (Bits)(call.kind == O2C_EMU_BALLOT ? 0 : call.width) << 32 | call.line; };
   const Rendezvous *first = nullptr;
   for (Bits rest = lanes.in_call; rest; rest &= rest - 1) {
     const Rendezvous &call = lane_of(warp, rest).call;
@@ -285,7 +285,7 @@ o2c_emu_bits o2c_emu_warp(int kind, const o2c_emu_bits *mask, o2c_emu_bits value
   Thread &self = *current;
   if (mask && !(*mask >> self.lane & 1)) fault("the mask 0x%llx at line %d leaves out the calling lane", *mask, line);
   const unsigned source = kind <= O2C_EMU_BALLOT ? 0 : shuffle_source(kind, self.lane, operand, width);
-  self.call = {kind, line, !mask, source, mask ? *mask : 0, value};
+  self.call = {kind, width, line, !mask, source, mask ? *mask : 0, value};
   block.warps[self.warp].in_call |= 1ull << self.lane;
   if (mask) complete_if_all_arrived(self.warp, self.call);
   advance_lockstep(self.warp);

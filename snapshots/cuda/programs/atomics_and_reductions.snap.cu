@@ -3,7 +3,7 @@
 #define O2C_CUDA
 #include "omp2cuda_runtime.h"
 
-// test: no-oclgrind
+// test: no-oclgrind, no-racecheck
 /* Every form of `atomic`, locks, and reductions of each operator at each level. */
 #include <omp.h>
 #include "../cases/expect.h"

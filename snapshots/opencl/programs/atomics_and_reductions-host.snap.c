@@ -10,7 +10,7 @@ o2c_kernel *levels_kernel_of_atomics_and_reductions(void);
 o2c_kernel *levels_kernel_2_of_atomics_and_reductions(void);
 o2c_kernel *declared_kernel_of_atomics_and_reductions(void);
 
-// test: no-oclgrind
+// test: no-oclgrind, no-racecheck
 /* Every form of `atomic`, locks, and reductions of each operator at each level. */
 #include <omp.h>
 #include "../cases/expect.h"

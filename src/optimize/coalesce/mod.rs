@@ -7,6 +7,7 @@
 //!                                                    barrier; the block stores f_rows;
 //! ```
 
+mod limits;
 mod records;
 
 use super::lanes::WARP;
@@ -14,7 +15,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::{loops, restrict};
-use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -22,47 +23,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Mapping, Records};
 use crate::syntax::ast::BinaryOp;
 use indexmap::{IndexMap, IndexSet};
-
-/// A longer row suits Lanes. Shared memory has to have room for the longest that a launch may find.
-const LONGEST_ROW: i128 = 31;
-const LONGEST_VARIABLE_ROW: i128 = 15;
-/// A row that a loop reads again and again, as a point is for each of some centres, may have so many bytes.
-const REREAD_BYTES: i128 = 256;
-const LEAST_REREADS: i128 = 3;
-
-/// What the rows of a nest may be like.
-struct Limits {
-    longest: i128,
-    longest_variable: i128,
-    /// The loops that go over the same rows in each iteration, with how often they do.
-    rereads: IndexMap<LoopId, Value>,
-}
-
-impl Limits {
-    fn of(nest: &Nest, axis: LoopId) -> Self {
-        let (summary, mut rereads, mut size) = (&nest.summary, IndexMap::new(), 4);
-        for &id in summary.loops.keys().filter(|id| !nest.axes.contains(id)) {
-            let own = summary.accesses.iter().filter(|it| {
-                it.loops.contains(&id) && summary.moves(&it.place, axis) && !summary.walks(&it.place, axis)
-            });
-            let own: Vec<&Access> = own.collect();
-            let is_reread = |it: &&Access| !it.stores && !summary.moves(&it.place, id) && it.loops.last() != Some(&id);
-            let count = summary.range(id).and_then(|it| it.high.minus(&it.low)?.plus(&Polynomial::number(1)));
-            let count = count.filter(|it| it.constant().is_none_or(|count| count >= LEAST_REREADS));
-            if let Some(count) = count.and_then(|it| nest.host_value(&it))
-                && !own.is_empty()
-                && own.iter().all(is_reread)
-            {
-                size = own.iter().filter_map(|it| nest.program.size_of(nest.program.ty(it.expr))).fold(size, u64::max);
-                rereads.insert(id, count);
-            }
-        }
-        match REREAD_BYTES / i128::from(size) {
-            _ if rereads.is_empty() => Self { longest: LONGEST_ROW, longest_variable: LONGEST_VARIABLE_ROW, rereads },
-            most => Self { longest: most.max(LONGEST_ROW), longest_variable: most.max(LONGEST_VARIABLE_ROW), rereads },
-        }
-    }
-}
+use limits::{LEAST_REREADS, Limits, row_accesses};
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, axis) = (nest.program, plan.axes().last()?);
@@ -78,9 +39,17 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
-    let limits = Limits::of(nest, axis.stmt);
-    let found: Vec<_> =
-        arrays.values().filter_map(|all| records::find(nest, &portable, &limits, axis.stmt, all)).collect();
+    let find = |limits: Limits| {
+        let found = arrays.values().filter_map(|all| records::find(nest, &portable, &limits, axis.stmt, all));
+        (found.collect::<Vec<_>>(), limits)
+    };
+    // A reread row that cannot be staged, as in an n-body step within one array, leaves its loop to other passes.
+    let stages_all = |(found, limits): &(Vec<records::Found>, Limits)| {
+        let mut reread = limits.rereads.keys().flat_map(|&id| row_accesses(nest, axis.stmt, id));
+        reread.all(|access| found.iter().any(|it| it.record.slots.iter().any(|slot| slot.0 == access.expr)))
+    };
+    let (found, limits) =
+        Limits::for_rereads(nest, axis.stmt).map(find).filter(stages_all).unwrap_or_else(|| find(Limits::plain()));
     let lengths: IndexSet<&Polynomial> = found.iter().filter_map(|it| it.variable_length.as_ref()).collect();
     // A long inner loop is most of the work, and other passes serve that.
     let is_short = |id| {

@@ -1,6 +1,6 @@
 //! Finds the record of an array that an iteration has to itself, and whether it has to be loaded and stored.
 
-use super::Limits;
+use super::limits::Limits;
 use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Part, Place, Polynomial, Range, Root};
 use crate::analysis::loops::canonical;
 use crate::analysis::{polynomial, scopes};
@@ -31,13 +31,7 @@ pub struct Found {
 type Member<'n> = (&'n Access, Vec<Part>);
 
 /// `accesses` are all those to one array. None unless they would otherwise touch each sector three times or more.
-pub(super) fn find(
-    nest: &Nest,
-    portable: &Portable,
-    limits: &Limits,
-    axis: LoopId,
-    accesses: &[&Access],
-) -> Option<Found> {
+pub fn find(nest: &Nest, portable: &Portable, limits: &Limits, axis: LoopId, accesses: &[&Access]) -> Option<Found> {
     let is_plain = |it: &&Access| {
         !it.in_callee && !it.is_atomic && nest.program.is_pure(it.expr) && it.place.subscripts().all(|it| !it.wraps)
     };

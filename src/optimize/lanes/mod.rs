@@ -46,9 +46,6 @@ pub const SECTOR_BYTES: u64 = 32;
 const LEAST_ROW: i128 = 16;
 const LEAST_COLUMN: i128 = 64;
 
-/// With fewer than a quarter of the threads that fill the device, even a loop that only computes has to wait.
-const FEW_THREADS: i128 = WARP / 4;
-
 /// How a thread's inner loops go through memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
@@ -73,12 +70,18 @@ pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut P
     if let Some(usual) = usual {
         // Lanes that add their terms in order cost more, so they only take what leaves multiprocessors with no block.
         if nest.settings.reorders_sums {
-            usual.checks.push(Check::Fills(nest.host.estimate(&plan.axes()[0])? / Value::Int(FEW_THREADS)));
+            usual.checks.push(Check::Fills(warps_together(nest, nest.host.estimate(&plan.axes()[0])?)));
         }
         usual.remarks.extend(version.remarks.pop());
         (version.suffix, version.remarks) = ("_small", Vec::new());
     }
     Some(version)
+}
+
+/// With too few threads, even a loop that only computes has to wait. Lanes that add their terms in order cost more, so
+/// they take only a quarter as many iterations as would fill the device.
+fn warps_together(nest: &Nest, threads: Value) -> Value {
+    threads / Value::Int(if nest.settings.reorders_sums { WARP } else { WARP / 4 })
 }
 
 /// The accesses that move with some inner loops, by their direction.
@@ -228,7 +231,7 @@ fn choose_sizes(
             (COLUMN_LANES, LEAST_COLUMN)
         }
         Direction::Together => {
-            plan.checks.push(Check::LeavesIdle(threads()? / Value::Int(FEW_THREADS)));
+            plan.checks.push(Check::LeavesIdle(warps_together(nest, threads()?)));
             (ORDERED_LANES, LEAST_COLUMN)
         }
     };

@@ -17,7 +17,7 @@ mod strips;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::declared_in;
-use super::{Settings, loops, relax};
+use super::{Settings, independence, loops};
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::plan::Plan;
@@ -150,7 +150,7 @@ fn untiled<'a>(nest: &Nest<'a>, plan: &Plan<'a>, levels: &[Level]) -> Result<(Ne
             sink_last_axis(&mut plain, &mut plan);
         }
         if !is_vouched {
-            relax::assume_independent(&plain, &mut plan, Pass::Untile)?;
+            independence::assume_independent(&plain, &mut plan, Pass::Untile, "tile")?;
         }
         Ok((plain, plan))
     };

@@ -1,0 +1,116 @@
+//! Runs of neighbouring iterations, whose elements a thread moves 16 bytes at a time.
+
+use super::axes::{Axis, extent, position};
+use super::lowering::Lowering;
+use crate::ir::build::{array, counted, unrolled, unrolled_while};
+use crate::ir::code::{Helper, Name, Step, Value, VariableId};
+use crate::ir::{Element, Runs, Stream};
+use crate::offload::construct::Loop;
+use crate::sema::types::{Integer, Type};
+
+impl Lowering<'_, '_> {
+    /// ```c
+    /// for (run = thread; run < runs; run += threads) {
+    ///   load 4 elements of x at once; for (each of 4 turns) y_run[turn] = 2 * x_run[turn]; store 4 of y at once;
+    /// }
+    /// for (index = 4 * runs + thread; index < n; index += threads) y[i] = 2 * x[i];
+    /// ```
+    pub fn loop_in_runs(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Step> {
+        let (length, mut steps) = (Value::Int(wide.length), Vec::new());
+        let threads = self.keep(Name::Own("threads"), &Type::integer(Integer::Unsigned), extent(0), &mut steps);
+        let firsts: Vec<_> = self.substituting(axis.counters(Value::Int(0)), |this| {
+            wide.streams.iter().map(|stream| this.place(stream.element.places[0]).address()).collect()
+        });
+        let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
+        let runs = threads
+            .clone()
+            .less(axis.count.clone())
+            .and(are_aligned)
+            .choose(axis.count.clone() / length.clone(), Value::Int(0));
+        let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
+        let (run, turn) =
+            (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
+        let body = if wide.depth > 1 {
+            self.several_runs(shared, axis, wide, turn, [run.into(), threads.clone(), runs.clone()])
+        } else {
+            let first = length.clone() * run.into();
+            self.with_values(axis.counters(first.clone()), &[], |this| {
+                this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
+                    this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
+                })
+            })
+        };
+        let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
+        steps.extend([
+            Step::KeepRolled,
+            counted(run, own, runs, Value::Int(wide.depth) * threads.clone(), body),
+            Step::KeepRolled,
+        ]);
+        steps.push(self.over(axis, "index", [rest, threads], |this| this.contents(shared.body)));
+        steps
+    }
+
+    /// Loads runs that lie `threads` apart, and then computes and stores each.
+    fn several_runs(
+        &mut self,
+        shared: &Loop,
+        axis: &Axis,
+        wide: &Runs,
+        turn: VariableId,
+        [run, threads, runs]: [Value; 3],
+    ) -> Vec<Step> {
+        let (ahead, mut steps, mut arrays) = (self.variable(Name::Own("ahead"), &Type::int()), Vec::new(), Vec::new());
+        for Stream { element, .. } in &wide.streams {
+            let ty = array(self.program.ty(element.places[0]), &[wide.depth, wide.length]);
+            let values = self.variable(Name::After(element.base, "runs"), &ty);
+            steps.push(Step::Declare(values, None));
+            arrays.push(Value::from(values).at(ahead.into()));
+        }
+        let own = run + Value::from(ahead) * threads;
+        let (first, all) = (Value::Int(wide.length) * own.clone(), || wide.streams.iter().zip(&arrays));
+        let moves = |this: &mut Self, loads: bool| {
+            this.with_values(axis.counters(first.clone()), &[], |this| {
+                let moved = all().filter(|(it, _)| if loads { it.element.is_read } else { it.is_written });
+                let call = |(stream, values): (&Stream, &Value)| {
+                    let address = this.place(stream.element.places[0]).address();
+                    Step::Do(match loads {
+                        true => Helper::LoadWide.of([values.clone(), address]),
+                        false => Helper::StoreWide.of([address, values.clone()]),
+                    })
+                };
+                moved.map(call).collect()
+            })
+        };
+        let slots =
+            all().flat_map(|(it, values)| it.element.places.iter().map(|&at| (at, values.clone().at(turn.into()))));
+        let work = self.replacing(slots.collect(), |this| {
+            this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.contents(shared.body))
+        });
+        for body in [moves(self, true), [unrolled(turn, wide.length, work), moves(self, false)].concat()] {
+            steps.extend(unrolled_while(ahead, wide.depth, own.clone().less(runs.clone()), body));
+        }
+        steps
+    }
+
+    /// Unrolled turns between wide loads and stores. With `left`, only so many elements exist, at any alignment.
+    pub fn with_runs(
+        &mut self,
+        streams: &[Stream],
+        (turn, length): (VariableId, i128),
+        left: Option<Value>,
+        body: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let (mut opening, mut closing, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        let moves =
+            |helper, ends: [Value; 2]| Step::Do(Value::Call(helper, ends.into_iter().chain(left.clone()).collect()));
+        for Stream { element: Element { base, places, is_read }, is_written } in streams {
+            let values = self.variable(Name::After(*base, "run"), &array(self.program.ty(places[0]), &[length]));
+            let address = self.place(places[0]).address();
+            opening.push(Step::Declare(values, left.as_ref().map(|_| Value::Zeros)));
+            opening.extend(is_read.then(|| moves(Helper::LoadWide, [values.into(), address.clone()])));
+            closing.extend(is_written.then(|| moves(Helper::StoreWide, [address, values.into()])));
+            slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
+        }
+        [opening, unrolled(turn, length, self.replacing(slots, body)), closing].concat()
+    }
+}
