@@ -46,7 +46,8 @@ def records(scope: Scope) -> str:
     return f"""\
 typedef {kind} record;
 m = {length};
-const int turns = {draw.pick([5, 3, 2, 0])} * m / {length}, count = {count}, each = {1 if is_struct else length}, all = 2 * count * each + 2;
+const int turns = {draw.pick([5, 3, 2, 0])} * m / {length};
+const int count = {count}, each = {1 if is_struct else length}, all = 2 * count * each + 2;
 record *block = malloc(all * sizeof *block), *to = block + {shift};
 record *from = {draw.pick(["to + count * each"] * 4 + ["to"])};
 {element} total = 0;

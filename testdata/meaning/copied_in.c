@@ -1,3 +1,4 @@
+// test: no-oclgrind
 // What a region gets from the host without a `map`: `firstprivate` variables that it changes, and constant tables.
 #include "../cases/expect.h"
 #include <omp.h>
