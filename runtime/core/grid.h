@@ -89,6 +89,11 @@ static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *
   return work && work < threads ? o2c_round_up(work, device->warp) : threads;
 }
 
+/* Gives each of the teams so many turns, as far as that leaves `fewest` of them. */
+static o2c_size o2c_with_turns(o2c_size teams, o2c_size turns, o2c_size fewest) {
+  return o2c_least(teams, o2c_most(o2c_divide_up(teams, turns), fewest));
+}
+
 static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel, o2c_loaded *loaded, const o2c_grid *grid,
                                   o2c_size threads, const o2c_appetite *appetite) {
   const o2c_device *device = lane->device;
@@ -101,15 +106,14 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   if (!teams && grid->o2c_shape == O2C_TEAMS) resident = o2c_least(resident, 4);
   const o2c_size full = resident * device->multiprocessors;
   if (!teams) return full;
-  if (!appetite->has_scratch && are_small)
-    return o2c_least(teams, o2c_most(o2c_divide_up(teams, O2C_USUAL_THREADS / threads), O2C_WAVES * full));
-  if (!appetite->has_scratch) return o2c_least(teams, o2c_most(o2c_divide_up(teams, (o2c_size)grid->o2c_batch), full));
+  if (!appetite->has_scratch && are_small) return o2c_with_turns(teams, O2C_USUAL_THREADS / threads, O2C_WAVES * full);
+  if (!appetite->has_scratch) return o2c_with_turns(teams, (o2c_size)grid->o2c_batch, full);
   /* Over a long time teams drift apart, and then no longer find their neighbours' rows in the cache. */
   if (grid->o2c_shape == O2C_SPAN && !appetite->thread_bytes && !appetite->has_locals)
-    return o2c_least(teams, o2c_most(o2c_divide_up(teams, O2C_TURNS_IN_A_BOX), full));
+    return o2c_with_turns(teams, O2C_TURNS_IN_A_BOX, full);
   /* Each thread of a reduction pays for the fold, so a loop of light iterations gives up as many as half of them. */
   const o2c_size fewest = grid->o2c_batch > 1 && !device->is_cpu ? o2c_divide_up(resident, 2) * device->multiprocessors : full;
-  return o2c_least(o2c_least(teams, full), o2c_most(o2c_divide_up(teams, O2C_TURNS_FOR_A_FOLD), fewest));
+  return o2c_least(full, o2c_with_turns(teams, O2C_TURNS_FOR_A_FOLD, fewest));
 }
 
 /* A CPU runs a team's threads one after another, so a long loop gets teams of one thread, to each of

@@ -1,6 +1,6 @@
 /* Target tasks outside any host `parallel`. A task's construct runs at once and changes the table in program order,
    but its copies and kernels go to one of several streams, and nothing waits for them. The streams of later tasks
-   follow its event. An event costs about as much as a launch, so a task gets one only when something needs it.
+   follow its event. An event costs the host three calls of the driver, so a task gets one only when something needs it.
 
    The translator puts o2c_taskwait before all code that could complete a task out of its sight. */
 #pragma once

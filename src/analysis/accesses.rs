@@ -170,6 +170,11 @@ impl Place {
         self.at(counter, &Polynomial::atom(counter).plus(&Polynomial::number(by))?)
     }
 
+    /// By how many iterations this place has to be shifted to give the other, if at most `farthest` do that.
+    pub fn distance_to(&self, other: &Self, counter: Atom, farthest: i128) -> Option<i128> {
+        (-farthest..=farthest).find(|&by| self.shifted(counter, by).as_ref() == Some(other))
+    }
+
     /// What the same access touches where the counter has this value.
     pub fn at(&self, counter: Atom, value: &Polynomial) -> Option<Self> {
         let mut place = self.clone();

@@ -1,8 +1,8 @@
 //! Small pieces of code that lowering writes often.
 
-use super::code::{Step, Value, VariableId};
+use super::code::{Helper, Step, Value, VariableId};
 use crate::sema::types::{Length, Type, TypeKind};
-use crate::syntax::ast::BinaryOp;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 
 /// `for (variable = start; variable < end; variable += stride)`
 pub fn counted(variable: VariableId, start: Value, end: Value, stride: Value, body: Vec<Step>) -> Step {
@@ -105,4 +105,9 @@ pub fn turns_while(variable: VariableId, count: i128, condition: Value, body: Ve
 
 pub fn unrolled_while(variable: VariableId, count: i128, condition: Value, body: Vec<Step>) -> Vec<Step> {
     vec![Step::Unroll, turns_while(variable, count, condition, body)]
+}
+
+/// A barrier after which the flag is set in every thread of the team only if it was set in all.
+pub fn agree(flag: VariableId) -> Step {
+    Value::from(flag).set(Helper::TeamAny.of([Value::from(flag).unary(UnaryOp::Not)]).unary(UnaryOp::Not))
 }

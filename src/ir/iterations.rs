@@ -206,14 +206,15 @@ impl Iterations {
         let is_narrow = low.is_narrow() && high.is_narrow();
         if self.stride.known == Some(1) {
             // No loop that ends has 2^63 iterations.
-            // nvcc 13 turns `a < b ? b - a : 0` into `max(b - a, 0)`, which is wrong if a signed difference overflows.
-            let is_signed = is_narrow || low.is_signed() && high.is_signed() && self.fixed > Some(0);
+            let (low_value, are_signed) = (low.value.clone(), low.is_signed() && high.is_signed());
             let distance = match () {
-                _ if is_narrow => high.value.clone().wide(),
-                _ if is_signed || !(low.is_signed() && high.is_signed()) => high.value.clone(),
-                _ => self.unsigned(high),
-            } - low.value.clone();
-            return if is_signed { distance } else { distance.wide() } + Value::Int(self.inclusive.into());
+                _ if is_narrow => high.value.clone().wide() - low_value,
+                _ if !are_signed => (high.value.clone() - low_value).wide(),
+                _ if self.fixed > Some(0) => high.value.clone() - low_value,
+                // nvcc 13 turns `a < b ? b - a : 0` into `max(b - a, 0)`, which is wrong if a signed difference overflows.
+                _ => (self.unsigned(high) - low_value).wide(),
+            };
+            return distance + Value::Int(self.inclusive.into());
         }
         if is_narrow && self.stride.is_narrow() {
             return (high.value.clone().wide() - low.value.clone() - past) / self.stride.value.clone() + one;

@@ -42,8 +42,13 @@ pub fn can_add(nest: &Nest, plan: &Plan, each: &CanonicalLoop) -> bool {
         && (are_rectangular(nest, &all) || all.len() <= 3 && can_span(nest, plan) && extents(nest, &all).is_some())
 }
 
-/// Whether the kernel's code is indifferent to the shape of its blocks.
+/// Whether the grid may have several dimensions.
 fn can_span(nest: &Nest, plan: &Plan) -> bool {
+    !plan.needs_a_line() && ignores_shape(nest, plan)
+}
+
+/// Whether the kernel's code is indifferent to the shape of its blocks.
+fn ignores_shape(nest: &Nest, plan: &Plan) -> bool {
     let effects = nest.analysis.effects(Node::Stmt(nest.body));
     let is_folded = |private: &Private| match private.reduction.as_ref().map(|it| it.combiner) {
         Some(Combiner::Builtin(_)) if nest.program.symbol(private.symbol).ty.is_arithmetic() => true,
@@ -51,20 +56,24 @@ fn can_span(nest: &Nest, plan: &Plan) -> bool {
         None => true,
     };
     nest.settings.is_cuda_like
-        && !plan.needs_a_line()
         && !(effects.observes_threads || effects.observes_teams || effects.excludes)
         && plan.privates().all(is_folded)
 }
 
 /// The extents of up to three axes, if each can have a dimension of the grid and its bounds can be evaluated first.
 pub fn steady_extents(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
+    extents_on_any_grid(nest, plan).filter(|_| !plan.needs_a_line())
+}
+
+/// The same, for a mapping that also works on a grid of one dimension.
+pub fn extents_on_any_grid(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
     let (program, axes) = (nest.program, plan.axes());
     let outermost = axes.iter().min_by_key(|axis| nest.tokens(axis.stmt).start)?;
     let is_steady = |expr| nest.depends_only_on(expr, &[]) && !outermost.guards(program, expr);
     let suits = axes.len() <= 3
         && are_rectangular(nest, axes)
         && axes.iter().flat_map(|axis| axis.expressions()).all(is_steady);
-    extents(nest, axes).filter(|_| suits && can_span(nest, plan))
+    extents(nest, axes).filter(|_| suits && ignores_shape(nest, plan))
 }
 
 /// For each axis, the host's estimate of the most iterations that it has.

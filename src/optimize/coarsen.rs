@@ -32,8 +32,8 @@ const MOST_BYTES: u64 = 256;
 const LIGHT_BODY: usize = 200;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let spanning = Plan { is_grid_free: false, ..plan.clone() };
-    let extents = axes::steady_extents(nest, &spanning).filter(|_| !nest.reduces_aggregate())?;
+    let has_bins = plan.grid.iter().any(|grid| !grid.bins.is_empty());
+    let extents = axes::extents_on_any_grid(nest, plan).filter(|_| !has_bins && !nest.reduces_aggregate())?;
     let outer = plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
     let all: Vec<_> = outer.map(|(at, axis)| (at, chains(nest, axis))).collect();
     let fastest = plan.axes().last()?.stmt;
@@ -67,9 +67,7 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     };
     let mut chains: Vec<Chain> = Vec::new();
     for same in by_place(summary.accesses.iter().filter(is_candidate)) {
-        let distance = |chain: &Chain| {
-            (-FARTHEST..=FARTHEST).find(|&by| chain[0].1[0].place.shifted(counter, by).as_ref() == Some(&same[0].place))
-        };
+        let distance = |chain: &Chain| chain[0].1[0].place.distance_to(&same[0].place, counter, FARTHEST);
         let mut others = chains.iter_mut().filter(|_| !written.contains(&same[0].place.root));
         match others.find_map(|chain| Some((distance(chain)?, chain))) {
             Some((by, chain)) => chain.push((by, same)),

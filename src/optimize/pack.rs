@@ -90,9 +90,13 @@ fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
 fn lanes_for(nest: &Nest, inner: &Loop) -> i128 {
     match loops::fixed_count(nest.program, inner) {
         Some(total) => (total.clamp(1, WARP) as u32).next_power_of_two().into(),
-        None if nest.host.count(inner).is_some() => WARP,
-        None => SPARSE_LANES,
+        None if is_sparse(nest, inner) => SPARSE_LANES,
+        None => WARP,
     }
+}
+
+fn is_sparse(nest: &Nest, inner: &Loop) -> bool {
+    loops::fixed_count(nest.program, inner).is_none() && nest.host.count(inner).is_none()
 }
 
 fn lane_loop(
@@ -117,7 +121,7 @@ fn lane_loop(
             accumulators.push(Accumulator::unordered(symbol, operator));
         }
     }
-    let is_sparse = nest.host.count(shared).is_none() && loops::fixed_count(nest.program, shared).is_none();
+    let is_sparse = is_sparse(nest, shared);
     let turns = if is_sparse { SPARSE_TURNS } else { 1 };
     Ok(LaneLoop { is_sparse, turns, ..LaneLoop::new(whole, shared.clone(), privates, accumulators) })
 }

@@ -122,22 +122,24 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
             && Pass::Stream.require(obstacle(nest, position)).is_ok()
     };
     let early = by_place(all.iter().enumerate().filter(can_start).map(|(_, access)| access));
-    let loads: Vec<_> = early.iter().filter_map(|same| occurrences(nest, same)).collect();
-    // What a neighbouring iteration loads too, as in `a[i - 1] + a[i]`, comes from memory only once.
-    let repeats = |at: usize| {
+    let (mut loads, mut bytes) = (Vec::new(), 0);
+    for (at, same) in early.iter().enumerate() {
+        let Some(load) = occurrences(nest, same) else { continue };
+        // What a neighbouring iteration loads too, as in `a[i - 1] + a[i]`, comes from memory only once.
         let is_near = |other: &Vec<&Access>| {
-            let shifted = |by| other[0].place.shifted(Atom::Counter(axis.stmt), by);
-            (-NEIGHBOURS..=NEIGHBOURS).any(|by| shifted(by).as_ref() == Some(&early[at][0].place))
+            other[0].place.distance_to(&same[0].place, Atom::Counter(axis.stmt), NEIGHBOURS).is_some()
         };
-        early[..at].iter().any(is_near)
-    };
-    let fresh = (0..early.len()).filter(|&at| early.len() > MOST_LOADS || !repeats(at));
-    let fresh = fresh.filter(|&at| occurrences(nest, &early[at]).is_some());
-    let size = match fresh.filter_map(|at| program.size_of(program.ty(early[at][0].expr))).sum() {
+        if early.len() > MOST_LOADS || !early[..at].iter().any(is_near) {
+            bytes += program.size_of(program.ty(same[0].expr)).unwrap_or(0);
+        }
+        loads.push(load);
+    }
+    let turns = turns_of_few_threads(nest, plan, bytes);
+    let size = match bytes {
         0 => return Err("no load can start early".into()),
         1..=2 => 8,
-        bytes @ 3..=FEW_BYTES => turns_of_few_threads(nest, plan, bytes).max(4),
-        bytes if turns_of_few_threads(nest, plan, bytes) > 1 => turns_of_few_threads(nest, plan, bytes),
+        3..=FEW_BYTES => turns.max(4),
+        _ if turns > 1 => turns,
         _ => return Err("each iteration loads enough".into()),
     };
     Ok(Batching { size, loads, definitions: portable.definitions })

@@ -1,13 +1,13 @@
 //! The inner loop of a tiled contraction: terms go from global memory through registers to shared memory.
 
 use super::Tile;
-use crate::ir::build::{array, counted, unrolled};
+use crate::ir::build::{agree, array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::{Operand, Tiling};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::syntax::ast::BinaryOp;
 
 /// The elements of an operand that one thread fetches.
 struct Share<'t> {
@@ -116,12 +116,11 @@ impl Lowering<'_, '_> {
             Step::Do(Value::from(in_runs).update(BinaryOp::BitAnd, Helper::AreAligned.of([width, element.address()])))
         });
         let test = exists.map_or(test.clone(), |exists| vec![Step::If(exists, test)]);
-        let vote = Helper::TeamAny.of([Value::from(in_runs).unary(UnaryOp::Not)]).unary(UnaryOp::Not);
         steps.extend([
             Step::Declare(in_runs, Some(is_even)),
             Step::KeepRolled,
             counted(line, Builtin::Thread.into(), lines, Value::Int(tile.tiling.threads()), test),
-            Value::from(in_runs).set(vote),
+            agree(in_runs),
         ]);
         in_runs.into()
     }

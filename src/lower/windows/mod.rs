@@ -6,7 +6,7 @@ mod strips;
 use super::lowering::Lowering;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::build::{array, converted, counted, digit, turns_while, unrolled_while};
+use crate::ir::build::{agree, array, converted, counted, digit, turns_while, unrolled_while};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, constant, count_type};
 use crate::ir::device::Implicit;
 use crate::ir::iterations::Iterations;
@@ -105,12 +105,7 @@ impl Lowering<'_, '_> {
             .map(|(window, array)| self.fill(block, window, array, &block.spans(&window.loops), is_whole));
         let filling::Moves { loads, stores, .. } = fills.collect();
         steps.extend([loads, stores].concat());
-        steps.push(match is_whole {
-            Some(it) => {
-                Value::from(it).set(Helper::TeamAny.of([Value::from(it).unary(UnaryOp::Not)]).unary(UnaryOp::Not))
-            }
-            None => Step::Barrier,
-        });
+        steps.push(is_whole.map_or(Step::Barrier, agree));
         if is_whole.is_none() && mapping.usual.is_none() {
             return [steps, self.turns(shared, grid, block, None)].concat();
         }

@@ -175,10 +175,12 @@ impl Declared {
             let addresses = tables::addresses(program, value);
             !addresses.is_empty() && addresses.iter().all(is_data)
         };
+        // Each use of a table of numbers would otherwise go through all of it.
+        let may_point = !self.unified_memory && !program.symbol(variable).ty.innermost().is_arithmetic();
         program.is_static(variable)
             && is_constant(program, variable)
             && (self.variables.contains_key(&variable)
-                || !self.unified_memory && program.initializer(variable).is_some_and(points_to_data))
+                || may_point && program.initializer(variable).is_some_and(points_to_data))
     }
 
     /// The `indirect` functions that a pointer may lead to.

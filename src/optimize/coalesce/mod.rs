@@ -59,8 +59,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                     || lengths.iter().any(|length| records::is_within(range, length))
             })
     };
-    // Rows of variable length cost a further kernel. That pays if they are written or reread, or list an element's neighbours
-    // in a mesh, which are few. Other such rows are mostly long.
+    // Rows of variable length cost a further kernel. That pays if they are written or reread, or list an element's
+    // neighbours in a mesh, which are few. Other such rows are mostly long.
     let gathers = |access: &Access| {
         let is_loaded = |atom| matches!(atom, Atom::Term(term) if !nest.summary.terms[term].sources.is_empty());
         access

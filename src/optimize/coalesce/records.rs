@@ -8,7 +8,6 @@ use crate::ir::build::array;
 use crate::ir::code::Value;
 use crate::ir::{Record, RecordRow, Slot};
 use crate::optimize::bundle::{WIDEST, bytes, whole};
-use crate::optimize::lanes::SECTOR_BYTES;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, occurrences};
@@ -16,6 +15,7 @@ use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
 use rustc_hash::FxHashMap;
 
+const SECTOR_BYTES: u64 = 32;
 const MOST_BYTES: u64 = 256;
 /// The most iterations of the loops around an access that are gone through.
 const MOST_INSTANCES: usize = 1024;

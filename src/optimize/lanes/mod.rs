@@ -41,7 +41,6 @@ const COLUMN_LANES: i128 = 4;
 /// lanes share one, and each loads several entries at once.
 pub const SPARSE_LANES: i128 = 8;
 pub const SPARSE_TURNS: i128 = 4;
-pub const SECTOR_BYTES: u64 = 32;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
 const LEAST_COLUMN: i128 = 64;
