@@ -283,6 +283,13 @@ fn triangles() {
 }
 
 #[test]
+fn products_of_other_shapes() {
+    let program = Program::check("products");
+    program.is_right(&program.emulated, &[("OMP2CUDA_EMULATOR_MULTIPROCESSORS", "1"), ("OMP_NUM_TEAMS", "2")]);
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn fit() {
     let program = Program::check("fit");
     let limited = program.is_right(&program.emulated, &[("OMP_TEAMS_THREAD_LIMIT", "40")]);
@@ -312,7 +319,7 @@ fn relax() {
 #[test]
 #[ignore = "PoCL takes minutes to compile these kernels; the workloads cover a deepened and a tiled one"]
 fn the_larger_programs_are_right_on_pocl() {
-    ["deepen", "tile", "pack", "chain", "lanes", "layout", "fold", "triangles", "blas"]
+    ["deepen", "tile", "pack", "chain", "lanes", "layout", "fold", "triangles", "products", "blas"]
         .map(Program::check)
         .iter()
         .for_each(Program::is_right_on_pocl);

@@ -19,7 +19,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan])
+    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -203,6 +203,48 @@ def product(scope: Scope) -> str:
     return f"""\
 element *out = c + {draw.pick("001")}, *twin = {draw.pick(["out", "a + 2000"])};
 n = {draw.pick([66, 70])}, m = {draw.pick([128, 130, 67])};
+{plane(draw, 0, body)}"""
+
+
+def moving_terms(scope: Scope) -> str:
+    """A product whose sum starts or ends at the row or the column, or is shared by a team."""
+    draw = scope.draw
+    start = draw.pick(["0", "0", "y", "x + 1", "2"])
+    end = draw.pick(["< 66", "<= y", "< x", "< y + 2", "< 66 - y"])
+    term = f"{draw.pick(['a[y * 72 + k]', 'a[k * 72 + y]'])} * {draw.pick(['b[k * m + x]', 'b[x * 72 + k]'])}"
+    terms, cell = f"for (counter k = {start}; k {end}; k++)", "c[y * m + x]"
+    sizes = f"n = {draw.pick([66, 50, 3])}, m = {draw.pick([64, 53])};"
+    if draw.one_in(4):
+        loops = f"{header('y', '0', 'n', draw)}\n{header('x', '0', 'm', draw)}"
+        body = f"element sum = {cell};\n#pragma omp parallel for reduction(+: sum)\n{terms} sum += {term};"
+        return f"{sizes}\n#pragma omp target teams distribute collapse(2)\n{loops} {{\n{body}\n{cell} = sum;\n}}"
+    bodies = [
+        f"element sum = 1;\n{terms} sum += {term} + 1;\n{cell} += sum;",
+        f"{draw.maybe(2, f'{cell} = 2;')}\n{terms} {cell} {draw.pick(['+=', '='])} {term};",
+        f"{terms} {cell} = {term};\n{draw.maybe(2, 'if (x % 3)')} {cell} += 1;",
+    ]
+    return f"{sizes}\n{plane(draw, 0, draw.pick(bodies))}"
+
+
+def sum_in_parts(scope: Scope) -> str:
+    """A product with a loop around its sum."""
+    draw = scope.draw
+    cell, step = "c[y * m + x]", draw.pick(["8", "12", "size"])
+    end = draw.pick([f"(first + {step} < p ? first + {step} : p)", f"first + {step}", "end", "9"])
+    start = draw.pick(["0", "total > 90", cell])
+    closing = [f"{cell} += part;", "total += part * b[x + first];", f"if (part > 20) {cell} = part;", "total = part;"]
+    body = f"""\
+element total = y;
+for (counter first = 0; first < p; first += {step}) {{
+const counter end = first + 10;
+element part = {start};
+for (counter k = first; k < {end}; k++) {draw.pick(["part", "part", "total", cell])} += a[y * 72 + k] * b[k * m + x];
+{draw.pick(closing)}
+}}
+{draw.pick([f"{cell} += total;", "a[7000 + y * m + x] = total;"])}"""
+    return f"""\
+int size = {draw.pick([16, 9, 3])}, p = {draw.pick([30, 41, 0])};
+n = {draw.pick([66, 50])}, m = {draw.pick([64, 53])};
 {plane(draw, 0, body)}"""
 
 

@@ -153,7 +153,7 @@ def along(row: Row) -> str:
     column = draw.pick(["j"] * 6 + ["j - 1", "j / 2", f"{row.holder}m - j"])
     is_independent = "twin" not in value and column != "j / 2"
     if draw.one_in(3):
-        read = draw.pick(["j", "j - 1", "j + 1", "0", "1"])
+        read = draw.pick(["j", "j - 1", "j + 1", "0", "1", "p", "i"])
         value, is_independent = f"{value} + {row.own('out', read)}", False
     store = f"{row.own('out', column)} {draw.pick(['=', '+='])} {value};"
     store = draw.pick(

@@ -124,6 +124,7 @@ impl Dialect {
             Helper::Scan { operator, is_inclusive: false } => with(operator, "scan<O2C_EXCLUSIVE>"),
             Helper::AreAligned => "are_aligned",
             Helper::Between => "between",
+            Helper::PlaceInRow => "place_in_row",
             Helper::AreApart => "are_apart",
             Helper::LoadRecords => "load_records",
             Helper::StoreRecords => "store_records",

@@ -233,6 +233,8 @@ pub enum Helper {
     Between,
     /// `(bytes, others...)`: whether the first such interval overlaps none of the others.
     AreApart,
+    /// `(address, first, count)`: which of a row's elements has the address, or `count` if none does.
+    PlaceInRow,
     /// `(lanes)`: a barrier for such a team.
     MeetLanes,
     /// A barrier that tells whether any thread's argument is true.

@@ -144,6 +144,7 @@ pub struct LaneLoop {
     pub turns: i128,
     /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
     pub apart: Vec<(Sweep, Vec<Sweep>)>,
+    pub pivot: Option<Pivot>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
     /// Its bounds come from memory, and most runs of it are no longer than one batch of turns.
@@ -153,6 +154,14 @@ pub struct LaneLoop {
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,
+}
+
+/// An element of the row that a lane loop stores, which all its iterations load. The one that may store it runs alone,
+/// after the earlier ones and before the later ones.
+#[derive(Clone, Copy, Debug)]
+pub struct Pivot {
+    pub load: ExprId,
+    pub store: ExprId,
 }
 
 /// An access that moves with a lane loop, or with this loop inside it.
@@ -184,6 +193,7 @@ impl LaneLoop {
             accumulators,
             turns: 1,
             apart,
+            pivot: None,
             is_long: false,
             is_sparse: false,
             ahead: Vec::new(),

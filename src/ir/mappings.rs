@@ -220,7 +220,10 @@ pub struct Tiling {
     /// The positions in the nest of the rows' and the columns' loops. Its other loops are batches.
     pub axes: [usize; 2],
     pub sum: CanonicalLoop,
-    /// The statements before the inner loop, in it and after it.
+    /// Whether the sum's start, and its bound, grow with the row (0) or with the column (1).
+    pub slopes: [Option<usize>; 2],
+    pub rounds: Option<Rounds>,
+    /// The statements before the inner loops, in the sum and after them.
     pub before: Vec<StmtId>,
     pub inside: Vec<StmtId>,
     pub after: Vec<StmtId>,
@@ -230,7 +233,7 @@ pub struct Tiling {
     pub definitions: Vec<SymbolId>,
     /// Variables of which each cell has its own, and whether each has a value before the inner loop.
     pub carried: Vec<(SymbolId, bool)>,
-    /// The other variables that `before` declares.
+    /// The other variables that are declared before the sum.
     pub scratch: Vec<SymbolId>,
     /// The sides of a block's square of threads, and of a thread's square of cells.
     pub across: i128,
@@ -248,6 +251,14 @@ pub struct Tiling {
     pub guard: Option<Guard>,
     /// `after` may touch the elements under another name, so they are stored before it.
     pub stores_first: bool,
+}
+
+/// A loop around a contraction's sum, with its statements before that and after it.
+#[derive(Clone, Debug)]
+pub struct Rounds {
+    pub header: CanonicalLoop,
+    pub opening: Vec<StmtId>,
+    pub closing: Vec<StmtId>,
 }
 
 /// A load that is the same for a whole row or column of cells.
@@ -341,6 +352,16 @@ impl Transposition {
 impl Tiling {
     pub fn is_rectangle(&self) -> bool {
         self.slant.is_none() && self.guard.is_none()
+    }
+
+    pub fn is_sloped(&self) -> bool {
+        self.slopes != [None; 2]
+    }
+
+    /// All of a cell's statements: before the rounds, before the sum, in it, after it and after the rounds.
+    pub fn phases(&self) -> [&[StmtId]; 5] {
+        let [opening, closing] = self.rounds.as_ref().map_or([&[][..]; 2], |it| [&it.opening, &it.closing]);
+        [&self.before, opening, &self.inside, closing, &self.after]
     }
 
     pub fn threads(&self) -> i128 {

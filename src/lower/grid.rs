@@ -85,7 +85,12 @@ impl Lowering<'_, '_> {
         let is_tiled = matches!(grid.mapping, Mapping::Tiles(_));
         for node in if is_tiled { grid.body.iter().collect() } else { ir::descendants(&grid.body) } {
             match node {
-                Node::Loop(inner) if is_tiled => counters.push(inner.header.counter),
+                Node::Loop(_) if is_tiled => {
+                    let all = ir::descendants(std::slice::from_ref(node)).into_iter();
+                    counters.extend(
+                        all.filter_map(|it| if let Node::Loop(it) = it { Some(it.header.counter) } else { None }),
+                    );
+                }
                 Node::Lanes(inner) => rewritten.push((&inner.shared.nest[..], inner.shared.body)),
                 Node::Carried(inner) => rewritten.push((std::slice::from_ref(&inner.header), inner.header.body)),
                 Node::Loop(inner) if inner.is_rewritten => {

@@ -13,10 +13,10 @@ use crate::ir::code::count_type;
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
 use crate::ir::iterations::Iterations;
 use crate::ir::simplify;
-use crate::ir::{Accumulator, Grid, LaneLoop, Node, Row, Target};
+use crate::ir::{Accumulator, Grid, LaneLoop, Node, Pivot, Row, Target};
 use crate::offload::construct::{Loop, Operator};
 use crate::sema::types::{Float, Type};
-use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::syntax::ast::{BinaryOp, StmtId, UnaryOp};
 use crate::syntax::walk;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -136,7 +136,9 @@ impl Lowering<'_, '_> {
             let each = |this: &mut Self, axis: &Axis, first: Value, stride| {
                 this.over(axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
             };
-            let mut work = if inner.is_sparse && !self.program.repeats(shared.body) {
+            let mut work = if let Some(pivot) = inner.pivot {
+                self.around_pivot(&axis, pivot, lanes, shared.body)
+            } else if inner.is_sparse && !self.program.repeats(shared.body) {
                 let work = self.if_in_range(&axis, Value::from(first) + own, &[], |this| this.contents(shared.body));
                 let (batch, work) = (Value::Int(inner.turns * lanes.count), unrolled(turn, inner.turns, work));
                 vec![Step::KeepRolled, counted(first, Value::Int(0), axis.count.clone(), batch, work)]
@@ -202,6 +204,27 @@ impl Lowering<'_, '_> {
         steps.extend(folding.after_loop);
         self.env.evaluated = outer;
         self.close_copies(copies, steps)
+    }
+
+    /// The iterations before the one that may store the pivot, then that one, and then the rest.
+    fn around_pivot(&mut self, axis: &Axis, Pivot { load, store }: Pivot, lanes: &Lanes, body: StmtId) -> Vec<Step> {
+        let (mut steps, mut work, count) = (Vec::new(), Vec::new(), axis.count.clone());
+        let first = self.substituting(axis.counters(Value::Int(0)), |this| this.place(store).address());
+        let number = Helper::PlaceInRow.of([self.place(load).address(), first, count.clone()]);
+        let number = Value::Int(0).less(count.clone()).choose(number, Value::Int(0));
+        let pivot = self.keep(Name::Own("pivot"), &axis.index_type, number, &mut steps);
+        let part = self.variable(Name::Own("part"), &Type::int());
+        let is_part = |number| Value::from(part).equals(Value::Int(number));
+        let start = is_part(0).choose(Value::Int(0), pivot.clone() + part.into() - Value::Int(1));
+        let end =
+            is_part(2).binary(BinaryOp::Or, pivot.clone().equals(count.clone())).choose(count, pivot + part.into());
+        let mut part_axis = axis.clone();
+        part_axis.count = self.keep(Name::Own("end"), &axis.index_type, end, &mut work);
+        work.push(self.over(&part_axis, "index", [start + lanes.own.clone(), Value::Int(lanes.count)], |this| {
+            this.contents(body)
+        }));
+        work.push(Step::Do(Helper::MeetLanes.of([Value::Int(lanes.count)])));
+        [steps, vec![Step::KeepRolled, counted(part, Value::Int(0), Value::Int(3), Value::Int(1), work)]].concat()
     }
 
     /// The test that no store of the loop overlaps the accesses that go with it.

@@ -11,16 +11,22 @@ use crate::offload::{Analysis, Capture, Passing};
 use crate::sema::model::SymbolId;
 use crate::syntax::walk::Node;
 
-/// The nest of a `distribute` with other code around its `parallel for` loops, if Deepen will make axes of them all.
+/// The nest of a `distribute` whose `parallel for` loops one thread could run as well.
+pub fn team_nest<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Option<(Nest<'a>, Plan<'a>)> {
+    let effects = analysis.effects(Node::Stmt(loops::spread(plan).filter(|it| it.threads.is_none())?.body));
+    let (mut plan, is_indifferent) = (plan.clone(), effects.forks && !effects.gathers && !effects.excludes);
+    let nest =
+        Nest::of_teams(analysis, &mut plan, settings).filter(|it| is_indifferent && it.opacity(it.body).is_none())?;
+    Some((nest, plan))
+}
+
+/// The same, if Deepen will make axes of all those loops.
 pub fn as_one_nest<'a>(
     analysis: &'a Analysis<'a>,
     plan: &Plan<'a>,
     settings: Settings,
 ) -> Option<(Nest<'a>, Plan<'a>)> {
-    let effects = analysis.effects(Node::Stmt(loops::spread(plan).filter(|it| it.threads.is_none())?.body));
-    let (mut plan, is_indifferent) = (plan.clone(), effects.forks && !effects.gathers && !effects.excludes);
-    let nest =
-        Nest::of_teams(analysis, &mut plan, settings).filter(|it| is_indifferent && it.opacity(it.body).is_none())?;
+    let (nest, plan) = team_nest(analysis, plan, settings)?;
     let mut deepened = plan.clone();
     super::deepen::run(&mut nest.clone(), &mut deepened);
     let is_left = |node: &&ir::Node| match node {

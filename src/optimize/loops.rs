@@ -9,7 +9,7 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::lower::host_values::Host;
 use crate::offload::Analysis;
-use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule};
+use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule, Test};
 use crate::program::Program;
 use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
@@ -52,16 +52,30 @@ pub fn fixed_count(program: Program, shared: &Loop) -> Option<i128> {
 /// Whether a sequential loop runs each of its iterations, so that it could be shared out. Only `continue` may jump.
 pub fn irregularity(program: Program, each: &CanonicalLoop) -> Option<Refusal> {
     let name = program.name(each.counter);
-    let leaves = |&jump: &StmtId| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-    match () {
-        _ if !each.ends_at_its_bound(program) => {
-            Some(format!("`{name}` may wrap round, or its step is not a constant"))
-        }
-        _ if jumps::crossing(program, each.body).iter().any(leaves) => {
-            Some(format!("a jump leaves the loop over `{name}`"))
-        }
-        _ => None,
+    match each.ends_at_its_bound(program) {
+        true => early_exit(program, each),
+        false => Some(format!("`{name}` may wrap round, or its step is not a constant")),
     }
+}
+
+pub fn early_exit(program: Program, each: &CanonicalLoop) -> Option<Refusal> {
+    let leaves = |&jump: &StmtId| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
+    let has_exit = jumps::crossing(program, each.body).iter().any(leaves);
+    has_exit.then(|| format!("a jump leaves the loop over `{}`", program.name(each.counter)))
+}
+
+/// For a rising loop whose step is a variable: the check under which it too stops at its bound.
+pub fn check_step(host: Host, each: &CanonicalLoop) -> Option<Check> {
+    let program = host.program;
+    let size = |ty| program.model.integer_of(ty).filter(|it| it.is_signed()).map(|it| it.size());
+    let (step, counter) = (each.step?, size(&program.symbol(each.counter).ty)?);
+    let is_plain = !each.downward
+        && !each.subtracts
+        && each.test != Test::NotEqual
+        && size(program.ty(step))?.max(4) <= counter
+        && size(program.ty(each.bound)).is_some();
+    (is_plain && program.folded(step).is_none() && host.knows(step))
+        .then(|| Check::Holds(Value::unchanged(step).binary(BinaryOp::Greater, Value::Int(0))))
 }
 
 /// The host may evaluate them even if the program would not.

@@ -110,9 +110,12 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     let mut versions = match nest.or_else(|| join::as_one_nest(analysis, &plan, settings)) {
         Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
         None => {
+            let by_threads = by_threads(analysis, &plan, settings, trace);
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
-            in_order(pack::with_rows(analysis, &plan, settings), plan)
+            let mut by_teams = in_order(pack::with_rows(analysis, &plan, settings), plan);
+            by_teams[0].suffix = if by_threads.is_empty() { "" } else { "_teams" };
+            [by_threads, by_teams].concat()
         }
     };
     if versions.last().is_some_and(|last| !last.checks.is_empty()) {
@@ -121,6 +124,18 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
         }
         versions.push(Plan { suffix: "_general", remarks: Vec::new(), ..general });
     }
+    versions
+}
+
+/// Versions that give a thread each iteration of a `distribute`, in the place of a team. They serve where neighbouring
+/// iterations share what they load, as in a product, or lie side by side, as the columns of a matrix do.
+fn by_threads<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
+    let Some((nest, mut plan)) = join::team_nest(analysis, plan, settings).filter(|it| !it.1.is_grid_free) else {
+        return Vec::new();
+    };
+    let is_for_columns = lanes::enough_columns(&nest, &plan).map(|check| plan.checks.push(check)).is_some();
+    let mut versions = reshape(nest, plan, false, trace);
+    versions.retain(|it| is_for_columns || it.grid.iter().any(|grid| matches!(grid.mapping, Mapping::Tiles(_))));
     versions
 }
 

@@ -220,6 +220,27 @@ static void sum_of_rows(int n, int m, const float *a) {
   SHOW("total", &total, 1);
 }
 
+/* Each iteration loads an element that one of them stores, which the later ones have to see. */
+static void pivots(int n, int m, int k, const float *a, float *y) {
+  // Lanes: yes, 32 lanes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < m - 1; j++)
+      if (y[i * m + k] - a[k + j] - 1 < y[i * m + j]) y[i * m + j] = y[i * m + k] - a[k + j] - 1;
+  // Lanes: yes, 32 lanes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    for (long j = 0; j < m; j++) y[i * m + j] += y[i * m + i];
+  // Lanes: no, may meet in `y`
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) y[i * m + j] += y[i * m + k] - y[i * m + 40];
+  // Lanes: no, may meet in `y`
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m / 2; j++) y[i * m + j] += y[i * m + k], y[i * m + m / 2 + j]++;
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -247,4 +268,8 @@ int main(void) {
   CASE(extremes(37, 203, a, y));
   CASE(sum_of_rows(9, 40, a));
   CASE(few_bodies(141, x, y));
+  CASE(pivots(37, 203, 45, a, y));
+  CASE(pivots(37, 203, 0, a, y));
+  CASE(pivots(37, 203, 201, a, y));
+  CASE(pivots(37, 203, 202, a, y));
 }

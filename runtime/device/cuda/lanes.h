@@ -104,6 +104,12 @@ O2C_ON_DEVICE void o2c_fold_reversed(o2c_t *o2c_target, const o2c_t (&o2c_values
   o2c_fold_in_order(o2c_target, o2c_values, o2c_reversed<o2c_op>(), o2c_lanes, o2c_left);
 }
 
+/* Which element of a row has this address, or the row's length if none does. */
+template <class o2c_t, class o2c_length> O2C_ON_DEVICE o2c_length o2c_place_in_row(const o2c_t *o2c_address, const o2c_t *o2c_row, o2c_length o2c_all) {
+  const o2c_size o2c_place = ((o2c_size)o2c_address - (o2c_size)o2c_row) / sizeof(o2c_t);
+  return o2c_place < (o2c_size)o2c_all ? (o2c_length)o2c_place : o2c_all;
+}
+
 /* The bytes from one element to another, in either order. */
 struct o2c_interval { o2c_size o2c_low, o2c_high; };
 template <class o2c_t> O2C_ON_DEVICE o2c_interval o2c_between(const o2c_t *o2c_one, const o2c_t *o2c_other) {

@@ -130,6 +130,7 @@ impl Printer<'_> {
             | Helper::AreAligned
             | Helper::Between
             | Helper::AreApart
+            | Helper::PlaceInRow
             | Helper::LoadRecords
             | Helper::StoreRecords
             | Helper::LoadWide

@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod slopes;
 mod terms;
 
 use super::bindings::{Binding, Home};
@@ -22,13 +23,11 @@ use super::lowering::Lowering;
 use crate::ir::build::{Size, counted, digit, last, unrolled};
 use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
-use crate::ir::{Stream, Tiling};
+use crate::ir::{Rounds, Stream, Tiling};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::StmtKind;
-use crate::syntax::ast::UnaryOp;
-use crate::syntax::ast::{BinaryOp, StmtId};
+use crate::syntax::ast::{BinaryOp, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// The rows or the columns of a tile.
@@ -46,7 +45,6 @@ struct Axis {
 struct Tile<'t> {
     tiling: &'t Tiling,
     axes: Vec<Axis>,
-    sum: Iterations,
     columns: &'t CanonicalLoop,
     /// The sides of a block's square and of a thread's, and how many terms are fetched at once.
     side: Size,
@@ -66,6 +64,11 @@ impl Tile<'_> {
             return own + cell.clone();
         }
         own + cell.clone() % Value::Int(run) + cell.clone() / Value::Int(run) * Value::Int(run * self.tiling.across)
+    }
+
+    /// The place of the first or the last row or column.
+    fn end(&self, axis: usize, is_last: bool) -> Value {
+        if is_last { self.axes[axis].length.clone() - Value::Int(1) } else { Value::Int(0) }
     }
 
     fn counter(&self, axis: usize, place: Value) -> (SymbolId, Value) {
@@ -94,7 +97,6 @@ impl Lowering<'_, '_> {
             .map(|(name, own)| self.keep(Name::Own(name), &Type::int(), own * Value::Int(tiling.run), &mut steps));
 
         let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));
-        let sum = iterations(self, &tiling.sum);
         let mut nest: Vec<Iterations> = Vec::new();
         for each in &shared.nest {
             // The columns of a triangle are those of its longest row.
@@ -128,9 +130,9 @@ impl Lowering<'_, '_> {
         }
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
         let columns = &shared.nest[tiling.axes[1]];
-        let tile = Tile { tiling, axes, sum, cells, shared: buffers, columns, side, cells_across, terms };
+        let tile = Tile { tiling, axes, cells, shared: buffers, columns, side, cells_across, terms };
         body.extend(self.with_values(batches, &[], |this| {
-            let work = [this.before_sum(&tile), this.sum_in_steps(&tile), this.after_sum(&tile)].concat();
+            let work = [this.before_sum(&tile), this.in_rounds(&tile), this.after_sum(&tile)].concat();
             this.in_triangle(&tile, [None, None]).map_or(work.clone(), |has_cells| vec![Step::If(has_cells, work)])
         }));
         let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
@@ -144,7 +146,7 @@ impl Lowering<'_, '_> {
         if let Some((condition, holds)) = tile.tiling.guard {
             let [rows, columns] = [0, 1].map(|axis| match places[axis].clone() {
                 Some(place) => vec![place],
-                None => vec![Value::Int(0), tile.axes[axis].length.clone() - Value::Int(1)],
+                None => vec![tile.end(axis, false), tile.end(axis, true)],
             });
             let corners = rows
                 .iter()
@@ -156,8 +158,7 @@ impl Lowering<'_, '_> {
         }
         let (end, columns) = (tile.tiling.slant?, tile.columns);
         let [row, (_, column)] = [0, 1].map(|axis| {
-            let is_first = (end == Role::Start) == (axis == 0);
-            let furthest = if is_first { Value::Int(0) } else { tile.axes[axis].length.clone() - Value::Int(1) };
+            let furthest = tile.end(axis, (end == Role::Start) != (axis == 0));
             tile.counter(axis, places[axis].clone().unwrap_or(furthest))
         });
         let (op, limit) = match end {
@@ -242,22 +243,34 @@ impl Lowering<'_, '_> {
         steps
     }
 
-    /// As `on_elements`, for statements that are apart from the declarations of the cell's variables.
+    fn is_declared_in(&self, stmts: &[StmtId], symbol: SymbolId) -> bool {
+        stmts.iter().any(|&stmt| self.program.ast.stmt(stmt).tokens.holds(self.program.symbol(symbol).token))
+    }
+
+    /// As `on_elements`, with those of the cell's variables that other statements declare.
     fn on_cell(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
         let (program, outer) = (self.program, self.env.bindings.len());
-        let mut steps = Vec::new();
-        for (&(symbol, _), cell) in tile.tiling.carried.iter().zip(cells) {
-            self.env.bindings.push((symbol, Binding::object(cell.clone(), Home::Thread)));
+        let (mut steps, mut copies) = (Vec::new(), Vec::new());
+        for (&(symbol, is_set), cell) in tile.tiling.carried.iter().zip(cells) {
+            match self.is_declared_in(stmts, symbol) {
+                true => copies.extend(is_set.then_some((symbol, cell.clone()))),
+                false => self.env.bindings.push((symbol, Binding::object(cell.clone(), Home::Thread))),
+            }
         }
         for &symbol in &tile.tiling.scratch {
-            let is_counting = symbol == tile.tiling.sum.counter && stmts != tile.tiling.after;
-            if !is_counting && stmts.iter().any(|&stmt| program.mentions(Node::Stmt(stmt), symbol)) {
+            let counters = tile.tiling.rounds.iter().map(|it| &it.header).chain([&tile.tiling.sum]);
+            let is_counting = counters.into_iter().any(|it| it.counter == symbol) && stmts != tile.tiling.after;
+            if !is_counting
+                && !self.is_declared_in(stmts, symbol)
+                && stmts.iter().any(|&stmt| program.mentions(Node::Stmt(stmt), symbol))
+            {
                 let variable = self.variable(Name::User(symbol), &program.symbol(symbol).ty);
                 steps.push(Step::Declare(variable, None));
                 self.env.bindings.push((symbol, Binding::object(variable, Home::Thread)));
             }
         }
         steps.extend(self.on_elements(tile, cells, stmts));
+        steps.extend(copies.into_iter().map(|(symbol, cell)| cell.set(self.binding(symbol).place())));
         self.env.bindings.truncate(outer);
         steps
     }
@@ -268,31 +281,62 @@ impl Lowering<'_, '_> {
         if tiling.elements.iter().any(|element| element.is_read) {
             steps = self.each_real_cell(tile, &tiling.streams[0], &tiling.definitions, |this, cells| {
                 let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
-                read.map(|(element, cell)| cell.clone().set(this.place(element.places[0]))).collect()
+                read.map(|(element, cell)| this.if_touched(tiling, element, |place| cell.clone().set(place))).collect()
             });
         }
-        // Definitions are declared where something names them, if they have statements of their own.
-        let (program, early) = (self.program, self.early_definitions(tiling));
-        let declared = |stmt: StmtId| match program.ast.stmt(stmt).kind {
-            StmtKind::Declaration(declaration) => {
-                program.declared_by(declaration).map(|(it, _)| early.contains(&it)).collect()
-            }
-            _ => vec![false],
-        };
-        let are_apart =
-            tiling.before.iter().all(|&stmt| !declared(stmt).contains(&true) || !declared(stmt).contains(&false));
-        let stmts: Vec<StmtId> =
-            tiling.before.iter().copied().filter(|&it| !are_apart || declared(it).contains(&false)).collect();
+        let (stmts, definitions) = self.without_definitions(tiling, &tiling.before);
         if !stmts.is_empty() {
-            let definitions = if are_apart { &early[..] } else { &[] };
-            steps.extend(self.each_real_cell(tile, &tiling.streams[1], definitions, |this, cells| {
+            steps.extend(self.each_real_cell(tile, &tiling.streams[1], &definitions, |this, cells| {
                 let mut steps = this.on_elements(tile, &cells, &stmts);
-                let set = tiling.carried.iter().zip(cells).filter(|&(&(_, is_set), _)| is_set);
-                steps.extend(set.map(|(&(symbol, _), cell)| cell.set(this.binding(symbol).place())));
+                for (&(symbol, is_set), cell) in tiling.carried.iter().zip(cells) {
+                    let is_due = is_set && !this.is_declared_in(tiling.phases()[1], symbol);
+                    steps.extend(is_due.then(|| cell.set(this.binding(symbol).place())));
+                }
                 steps
             }));
         }
         steps
+    }
+
+    /// Definitions are declared where something names them, if they have statements of their own. Returns the other
+    /// statements, and the definitions that those do not declare.
+    fn without_definitions(&self, tiling: &Tiling, stmts: &[StmtId]) -> (Vec<StmtId>, Vec<SymbolId>) {
+        let program = self.program;
+        let declared = |stmt: StmtId| match program.ast.stmt(stmt).kind {
+            StmtKind::Declaration(declaration) => {
+                program.declared_by(declaration).map(|(it, _)| tiling.definitions.contains(&it)).collect()
+            }
+            _ => vec![false],
+        };
+        let are_apart = stmts.iter().all(|&stmt| !declared(stmt).contains(&true) || !declared(stmt).contains(&false));
+        let rest: Vec<StmtId> =
+            stmts.iter().copied().filter(|&it| !are_apart || declared(it).contains(&false)).collect();
+        let definitions = self.definitions_outside(tiling, &rest);
+        (rest, definitions)
+    }
+
+    fn definitions_outside(&self, tiling: &Tiling, stmts: &[StmtId]) -> Vec<SymbolId> {
+        tiling.definitions.iter().copied().filter(|&it| !self.is_declared_in(stmts, it)).collect()
+    }
+
+    /// The sum, or the loop around it.
+    fn in_rounds(&mut self, tile: &Tile) -> Vec<Step> {
+        let (program, tiling) = (self.program, tile.tiling);
+        let Some(Rounds { header, opening, closing }) = &tiling.rounds else { return self.sum_in_steps(tile) };
+        let rounds = Iterations::of(program, header, &mut |expr, _| self.value(expr));
+        let round = self.variable(Name::Own("round"), &count_type());
+        let in_cells = |this: &mut Self, stmts: &[StmtId]| match this.without_definitions(tiling, stmts) {
+            (stmts, _) if stmts.is_empty() => Vec::new(),
+            (stmts, definitions) => {
+                this.each_real_cell(tile, &[], &definitions, |this, cells| this.on_cell(tile, &cells, &stmts))
+            }
+        };
+        let counters = vec![(header.counter, rounds.counter(round.into(), &count_type()))];
+        let body = self.with_values(counters, &self.definitions_outside(tiling, &tiling.inside), |this| {
+            [in_cells(this, opening), this.sum_in_steps(tile), in_cells(this, closing)].concat()
+        });
+        let repeat = counted(round, Value::Int(0), rounds.count(), Value::Int(1), body);
+        self.comments(header.stmt).into_iter().chain([Step::KeepRolled, repeat]).collect()
     }
 
     fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
@@ -300,7 +344,8 @@ impl Lowering<'_, '_> {
         self.each_real_cell(tile, &tiling.streams[2], &tiling.definitions, |this, cells| {
             let (variables, elements) = cells.split_at(tiling.carried.len());
             let kept = tiling.elements.iter().zip(elements);
-            let stores = kept.map(|(element, cell)| this.place(element.places[0]).set(cell.clone())).collect();
+            let stores =
+                kept.map(|(element, cell)| this.if_touched(tiling, element, |it| it.set(cell.clone()))).collect();
             match tiling.stores_first {
                 true => [stores, this.on_cell(tile, variables, &tiling.after)].concat(),
                 false => [this.on_cell(tile, &cells, &tiling.after), stores].concat(),

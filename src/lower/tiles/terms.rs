@@ -1,11 +1,11 @@
 //! The inner loop of a tiled contraction: terms go from global memory through registers to shared memory.
 
 use super::Tile;
+use crate::ir::Operand;
 use crate::ir::build::{agree, array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
-use crate::ir::{Operand, Tiling};
+use crate::ir::iterations::Iterations;
 use crate::lower::lowering::Lowering;
-use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::BinaryOp;
 
@@ -39,6 +39,11 @@ impl Share<'_> {
     }
 }
 
+/// A place along the operand's axis, and none along the other.
+fn own_place(operand: &Operand, place: &Value) -> [Option<Value>; 2] {
+    [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()))
+}
+
 /// The steps for a true condition and those for a false one, or only one of them if it is a constant.
 fn either(condition: &Value, mut steps: impl FnMut(bool) -> Vec<Step>) -> Vec<Step> {
     match condition {
@@ -52,7 +57,8 @@ impl Lowering<'_, '_> {
         let (tiling, all) = (tile.tiling, tile.terms.value());
         let [side, ready] = ["side", "ready"].map(|name| self.variable(Name::Own(name), &Type::int()));
         let (mut steps, mut body) = (Vec::new(), Vec::new());
-        let count = tile.sum.count().wide();
+        let sum = &self.terms_of_tile(tile, &mut steps);
+        let count = sum.count().wide();
         let done = self.variable(Name::Own("fetched"), &count_type());
         let coming = (count.clone() - done.into()).least(all.clone()).cast(&Type::int());
         let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
@@ -63,9 +69,9 @@ impl Lowering<'_, '_> {
                 &array(self.program.ty(operand.loads[0]), &[tiling.turns()]),
             );
             body.push(Step::Declare(next, Some(Value::Zeros)));
-            let in_runs = self.is_fetched_in_runs(tile, operand, &mut steps);
+            let in_runs = self.is_fetched_in_runs(tile, sum, operand, &mut steps);
             body.extend(either(&in_runs, |in_runs| {
-                self.fetch(tile, &Share { operand, next, in_runs }, done.into(), &coming)
+                self.fetch(tile, sum, &Share { operand, next, in_runs }, done.into(), &coming)
             }));
             let turn = self.variable(Name::Own("turn"), &Type::int());
             stores.extend(either(&in_runs, |in_runs| {
@@ -75,11 +81,17 @@ impl Lowering<'_, '_> {
             }));
         }
         let term = self.variable(Name::Own("term"), &Type::int());
-        let work = self.add_term(tile, side.into(), term.into(), Value::from(done) - all.clone());
+        let counter = |term: Value| sum.counter(Value::from(done) - all.clone() + term, &count_type());
         let is_full = if tiling.unrolls_terms { Value::from(ready).equals(all.clone()) } else { Value::Int(0) };
-        body.extend(either(&is_full, |is_full| match is_full {
-            true => unrolled(term, tile.terms.clone(), work.clone()),
-            false => vec![counted(term, Value::Int(0), ready.into(), Value::Int(1), work.clone())],
+        let ends = [counter(Value::Int(0)), sum.counter(Value::from(done) - Value::Int(1), &count_type())];
+        let is_full =
+            self.all_have_terms(tile, ends).filter(|_| tiling.unrolls_terms).into_iter().fold(is_full, Value::and);
+        body.extend(either(&is_full, |is_full| {
+            let work = self.add_term(tile, side.into(), term.into(), counter(term.into()), !is_full);
+            match is_full {
+                true => unrolled(term, tile.terms.clone(), work),
+                false => vec![counted(term, Value::Int(0), ready.into(), Value::Int(1), work)],
+            }
         }));
         body.extend([
             Step::Do(Value::from(side).update(BinaryOp::BitXor, Value::Int(1))),
@@ -95,9 +107,9 @@ impl Lowering<'_, '_> {
 
     /// Runs must not cross an edge, and each row of the operand must start at an aligned address. The team checks that
     /// once for the tile: with a test at each load, a thread would wait for one operand before it asks for the next.
-    fn is_fetched_in_runs(&mut self, tile: &Tile, operand: &Operand, steps: &mut Vec<Step>) -> Value {
+    fn is_fetched_in_runs(&mut self, tile: &Tile, sum: &Iterations, operand: &Operand, steps: &mut Vec<Step>) -> Value {
         let (axis, width) = (&tile.axes[operand.axis], Value::Int(operand.width));
-        let along = if operand.runs_along_sum { &tile.sum } else { &axis.iterations };
+        let along = if operand.runs_along_sum { sum } else { &axis.iterations };
         let is_even = match along.fixed {
             _ if operand.width == 1 => return Value::Int(0),
             Some(count) if count % operand.width != 0 => return Value::Int(0),
@@ -108,11 +120,11 @@ impl Lowering<'_, '_> {
         let line = self.variable(Name::Own("line"), &count_type());
         let (lines, place, term) = match operand.runs_along_sum {
             true => (axis.length.clone(), line.into(), Value::Int(0)),
-            false => (tile.sum.count().wide(), Value::Int(0), line.into()),
+            false => (sum.count().wide(), Value::Int(0), line.into()),
         };
-        let has_terms = operand.runs_along_sum.then(|| tile.sum.count().binary(BinaryOp::Greater, Value::Int(0)));
+        let has_terms = operand.runs_along_sum.then(|| sum.count().binary(BinaryOp::Greater, Value::Int(0)));
         let exists = has_terms.into_iter().chain(self.has_cells(tile, operand, &place)).reduce(Value::and);
-        let test = self.with_element(tile, operand, place, term, |element| {
+        let test = self.with_element(tile, operand, place, sum.counter(term, &count_type()), |element| {
             Step::Do(Value::from(in_runs).update(BinaryOp::BitAnd, Helper::AreAligned.of([width, element.address()])))
         });
         let test = exists.map_or(test.clone(), |exists| vec![Step::If(exists, test)]);
@@ -128,26 +140,26 @@ impl Lowering<'_, '_> {
     /// In a triangle, the test that some cell uses the operand at this place. The columns of a slanted nest are those
     /// of its longest row, so each has a cell.
     fn has_cells(&mut self, tile: &Tile, operand: &Operand, place: &Value) -> Option<Value> {
-        let own = [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()));
-        (operand.axis == 0 || tile.tiling.guard.is_some()).then(|| self.in_triangle(tile, own)).flatten()
+        (operand.axis == 0 || tile.tiling.guard.is_some())
+            .then(|| self.in_triangle(tile, own_place(operand, place)))
+            .flatten()
     }
 
-    /// A step on the operand's element at this place along its axis, and with this number of a term.
+    /// A step on the operand's element at this place along its axis, and with this value of the sum's counter.
     fn with_element(
         &mut self,
         tile: &Tile,
         operand: &Operand,
         place: Value,
-        term: Value,
+        counter: Value,
         step: impl FnOnce(Value) -> Step,
     ) -> Vec<Step> {
-        let counters =
-            vec![tile.counter(operand.axis, place), (tile.tiling.sum.counter, tile.sum.counter(term, &count_type()))];
+        let counters = vec![tile.counter(operand.axis, place), (tile.tiling.sum.counter, counter)];
         self.with_values(counters, &tile.tiling.definitions, |this| vec![step(this.place(operand.loads[0]))])
     }
 
     /// Loads a thread's share of an operand's next terms. Nothing past an edge is touched.
-    fn fetch(&mut self, tile: &Tile, share: &Share, done: Value, coming: &Value) -> Vec<Step> {
+    fn fetch(&mut self, tile: &Tile, sum: &Iterations, share: &Share, done: Value, coming: &Value) -> Vec<Step> {
         let (tiling, operand, next) = (tile.tiling, share.operand, Value::from(share.next));
         let turn = self.variable(Name::Own("turn"), &Type::int());
         let is_one = share.in_runs && operand.width == tiling.turns();
@@ -156,8 +168,10 @@ impl Lowering<'_, '_> {
         let place = self.keep(Name::Own(["y", "x"][operand.axis]), &Type::int(), place, &mut steps);
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
         let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
-        let is_real = self.has_cells(tile, operand, &place).into_iter().fold(is_real, Value::and);
-        let load = self.with_element(tile, operand, place, done + term, |element| match element {
+        let counter = sum.counter(done + term, &count_type());
+        let is_used = self.has_terms(tile, own_place(operand, &place), [counter.clone(), counter.clone()]);
+        let is_real = self.has_cells(tile, operand, &place).into_iter().chain(is_used).fold(is_real, Value::and);
+        let load = self.with_element(tile, operand, place, counter, |element| match element {
             _ if is_one => Step::Do(Helper::LoadWide.of([next, element.address()])),
             _ if share.in_runs => Step::Do(Helper::LoadRun.of([next, turn.into(), element.address()])),
             _ => next.at(turn.into()).set(element),
@@ -172,36 +186,23 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The definitions that `before` makes.
-    pub(super) fn early_definitions(&self, tiling: &Tiling) -> Vec<SymbolId> {
-        let is_early = |&symbol: &SymbolId| {
-            tiling
-                .before
-                .iter()
-                .any(|&stmt| self.program.ast.stmt(stmt).tokens.holds(self.program.symbol(symbol).token))
-        };
-        tiling.definitions.iter().copied().filter(is_early).collect()
-    }
-
-    /// The inner loop's body for one term, in all of a thread's cells.
-    fn add_term(&mut self, tile: &Tile, side: Value, term: Value, first: Value) -> Vec<Step> {
+    /// The inner loop's body for one term, in all of a thread's cells, or with `is_cut` in those that have it.
+    fn add_term(&mut self, tile: &Tile, side: Value, term: Value, counter: Value, is_cut: bool) -> Vec<Step> {
         let tiling = tile.tiling;
-        let early = self.early_definitions(tiling);
+        let early = self.definitions_outside(tiling, &tiling.inside);
         self.each_cell(tile, |this, places, cells| {
             let outer = this.env.evaluated.clone();
             for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
                 let slot = Value::from(shared).at(side.clone()).at(term.clone()).at(places[operand.axis].clone());
                 this.env.evaluated.extend(operand.loads.iter().map(|&load| (load, slot.clone())));
             }
+            let is_its =
+                is_cut.then(|| this.has_terms(tile, places.clone().map(Some), [counter.clone(), counter.clone()]));
             let [y, x] = places;
-            let counters = vec![
-                tile.counter(0, y),
-                tile.counter(1, x),
-                (tiling.sum.counter, tile.sum.counter(first + term, &count_type())),
-            ];
+            let counters = vec![tile.counter(0, y), tile.counter(1, x), (tiling.sum.counter, counter)];
             let steps = this.with_values(counters, &early, |this| this.on_cell(tile, &cells, &tiling.inside));
             this.env.evaluated = outer;
-            steps
+            is_its.flatten().map_or(steps.clone(), |is_its| vec![Step::If(is_its, steps)])
         })
     }
 }

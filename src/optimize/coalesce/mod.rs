@@ -126,6 +126,9 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
     let (axis, outer) = plan.axes().split_last().ok_or("there is no loop")?;
     let (count, block) = (loops::count(program, axis).wide(), Value::Int(records.block));
+    if !outer.is_empty() && loops::constant_count(program, axis).is_some_and(|count| count < records.block * 3 / 4) {
+        return Err(format!("the loop over `{}` is too short", program.name(axis.counter)));
+    }
     let in_all = |boxes| outer.iter().rfold(boxes, |all, each| Helper::Times.of([loops::count(program, each), all]));
     // A block keeps to one line of the grid, and so needs a line that nearly fills it.
     let full = if outer.is_empty() { count.clone() } else { count.clone() + Value::Int(records.block / 4) };

@@ -62,6 +62,12 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     share(nest, plan.clone(), direction).inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
 }
 
+/// For loops that go down columns, the check that each multiprocessor gets a warp of lanes.
+pub fn enough_columns(nest: &Nest, plan: &Plan) -> Option<Check> {
+    direction(nest, plan).filter(|&it| it == Direction::Columns && nest.settings.is_cuda_like)?;
+    Some(Check::Occupies(nest.host.estimate(&plan.axes()[0])? / Value::Int(WARP / COLUMN_LANES)))
+}
+
 /// For loops that suit one thread, where the grid has too few iterations. `usual` is the version for enough of them.
 pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut Plan<'a>>) -> Option<Plan<'a>> {
     let direction = direction(nest, plan).filter(|&it| it == Direction::Together)?;

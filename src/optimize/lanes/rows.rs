@@ -39,6 +39,7 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let is_alike = |each: &&mut LaneLoop| {
         matches!(&each.shared.nest[..], [own] if loops::counts_up(program, own) && nest.summary.range(own.stmt) == nest.summary.range(header.stmt))
             && each.apart.is_empty()
+            && each.pivot.is_none()
             && jumps::crossing(program, each.shared.body).is_empty()
     };
     nest.summary

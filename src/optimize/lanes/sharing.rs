@@ -10,7 +10,7 @@ use crate::analysis::updates::Operator;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Accumulator, Element, LaneLoop, Sweep, Target};
+use crate::ir::{self, Accumulator, Element, LaneLoop, Pivot, Sweep, Target};
 use crate::offload::construct::{self, Combiner};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
@@ -68,14 +68,13 @@ impl Sharing<'_> {
                 accumulators.extend(self.accumulator(variable)?);
             }
         }
-        let mut apart = Vec::new();
+        let mut shared = LaneLoop::new(self.inner.whole, construct::Loop::of_threads(header), Vec::new(), accumulators);
         if !self.inner.is_concurrent {
-            accumulators.extend(self.prove(plan, accumulators.iter().all(|it| !it.keeps_order).then_some(&mut apart))?);
+            self.prove(plan, &mut shared)?;
         }
-        let shared = construct::Loop::of_threads(header);
-        let mut ahead = steady_loads(nest, plan, self.inner, Some(header.counter), None);
-        ahead.truncate(MOST_AHEAD);
-        Ok(LaneLoop { apart, ahead, ..LaneLoop::new(self.inner.whole, shared, Vec::new(), accumulators) })
+        shared.ahead = steady_loads(nest, plan, self.inner, Some(header.counter), None);
+        shared.ahead.truncate(MOST_AHEAD);
+        Ok(shared)
     }
 
     /// None for a variable that needs no folding: each iteration has its own value, or the grid reduces it.
@@ -135,20 +134,15 @@ impl Sharing<'_> {
         })
     }
 
-    /// Proves that the iterations meet in memory only to accumulate, and gives the elements in which they do. Where the
-    /// launch cannot tell arrays apart, as with a table of rows, `apart` may get tests for the kernel to make.
-    fn prove(
-        &self,
-        plan: &mut Plan,
-        apart: Option<&mut Vec<(Sweep, Vec<Sweep>)>>,
-    ) -> Result<Vec<Accumulator>, Refusal> {
+    /// Proves that the iterations meet in memory only to accumulate, or in a pivot. Where the launch cannot tell arrays
+    /// apart, as with a table of rows, the loop may get tests for the kernel to make.
+    fn prove(&self, plan: &mut Plan, shared: &mut LaneLoop) -> Result<(), Refusal> {
         let (nest, header) = (self.nest, &self.inner.header);
         nest.opacity(self.inner.whole).map_or(Ok(()), Err)?;
         let mut accesses: Vec<&Access> = nest.accesses_in(self.inner.whole).collect();
         if accesses.iter().all(|access| !access.stores) {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        let mut accumulators = Vec::new();
         for same in by_place(accesses.clone()) {
             let place = &same[0].place;
             let is_alone = accesses.iter().all(|other| other.place.root != place.root || other.place == *place);
@@ -161,21 +155,61 @@ impl Sharing<'_> {
             };
             let target = Target::Element(Element { base, places: places.clone(), is_read: true });
             if let Some(accumulator) = self.accumulating(target, &|expr| places.contains(&expr)) {
-                accumulators.push(accumulator);
+                shared.accumulators.push(accumulator);
                 accesses.retain(|access| access.place != *place);
             }
         }
+        let keeps_order = shared.accumulators.iter().any(|it| it.keeps_order);
         if let Err(reason) = restrict::require(nest, plan) {
-            let (apart, tests) =
-                apart.zip(self.overlap_tests(plan, &accesses)).filter(|_| accumulators.is_empty()).ok_or(reason)?;
-            *apart = tests;
+            let is_plain =
+                !keeps_order && shared.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)));
+            shared.apart = self.overlap_tests(plan, &accesses).filter(|_| is_plain).ok_or(reason)?;
+        }
+        if let Some((load, store)) = self.pivot(&accesses).filter(|_| !keeps_order) {
+            shared.pivot = Some(Pivot { load: load.expr, store: store.expr });
+            accesses.retain(|access| access.place != load.place);
         }
         let outer = [&nest.axes[..], &self.position.enclosing].concat();
         match nest.independence(&nest.summary, &outer, header.stmt, accesses) {
             Ok(assumptions) => nest.assume(plan, assumptions),
             Err(reason) => Pass::Lanes.require(Some(reason))?,
         }
-        Ok(accumulators)
+        Ok(())
+    }
+
+    /// A load that stays in one place, and the one store to its array, if that walks a row which may hold the place. So
+    /// it is with `d[i][k]` and `d[i][j]` in a step of Floyd-Warshall.
+    fn pivot<'x>(&self, accesses: &[&'x Access]) -> Option<(&'x Access, &'x Access)> {
+        let (nest, header, id) = (self.nest, &self.inner.header, self.inner.header.stmt);
+        let (summary, written) = (&nest.summary, nest.summary.written());
+        let is_plain = |access: &Access, counter| {
+            occurrences(nest, &[access]).is_some()
+                && nest.is_named_outside(access, self.inner.whole, counter)
+                && access.place.subscripts().all(|index| !index.wraps)
+                && matches!(access.place.path.last(), Some(Part::Index(_)))
+                && nest
+                    .accesses_in_expr(access.expr)
+                    .all(|it| it.expr == access.expr || !written.contains(&it.place.root))
+        };
+        let pair = |&load: &&'x Access| {
+            let mut stores = accesses.iter().filter(|it| it.stores && it.place.root == load.place.root);
+            let store = *stores.next()?;
+            // The kernel works out both addresses before the loop.
+            let is_computed = |atom| !matches!(atom, Atom::Term(_)) || load.place.atoms().any(|own| own == atom);
+            let is_row = summary.walks(&store.place, id)
+                && store.place.step(id) == Some(1)
+                && store.place.atoms().all(is_computed)
+                && nest.program.ty(store.expr).unqualified().same(&nest.program.ty(load.expr).unqualified())
+                && is_plain(store, Some(header.counter));
+            let outer = [&nest.axes[..], &self.position.enclosing].concat();
+            let meets = || nest.independence(summary, &outer, id, [load, store]).is_err();
+            let is_alone = Pass::Lanes.require(stores.any(|it| it.place != store.place).then(Refusal::new)).is_ok();
+            (is_row && is_alone && meets()).then_some((load, store))
+        };
+        let is_fixed = |it: &&&Access| {
+            !it.is_conditional && it.loops.last() == Some(&id) && !summary.moves(&it.place, id) && is_plain(it, None)
+        };
+        accesses.iter().filter(|_| loops::counts_up(nest.program, header)).filter(is_fixed).find_map(pair)
     }
 
     /// None unless all that each access touches lies between what it does in the first and in the last iteration of one

@@ -1,5 +1,6 @@
 //! The sizes of tiles that registers and shared memory allow, and when a launch takes each.
 
+use super::shape;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
@@ -69,8 +70,9 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
     let turns = tiling.turns();
     for operand in &mut tiling.operands {
         // Some rows of a triangle may have no cell, and so no element.
-        let is_whole =
-            tiling.guard.is_none() && (tiling.slant.is_none() || operand.axis == 1) || operand.runs_along_sum;
+        let is_whole = (tiling.guard.is_none() && (tiling.slant.is_none() || operand.axis == 1)
+            || operand.runs_along_sum)
+            && !tiling.slopes.contains(&Some(operand.axis));
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {
             operand.width = 1;
@@ -85,8 +87,11 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
     let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
     let sides = tiling.axes.map(|position| (&plan.axes()[position], Some(plan.extents[position].clone()), least));
     let (mut checks, mut checked) = (Vec::new(), Vec::<&CanonicalLoop>::new());
-    for (each, count, least) in sides.into_iter().chain([(&tiling.sum, nest.host.estimate(&tiling.sum), LEAST_TERMS)]) {
-        match (loops::constant_count(program, each), count) {
+    let terms = shape::terms(nest, plan.axes(), tiling).ok_or_else(|| shape::unknown_bounds(nest, &tiling.sum))?;
+    let rounds = tiling.rounds.iter().map(|it| (&it.header, nest.host.estimate(&it.header), 1));
+    for (each, count, least) in sides.into_iter().chain([(&tiling.sum, Some(terms), LEAST_TERMS)]).chain(rounds) {
+        let known = if let Some(Value::Int(count)) = count { Some(count) } else { None };
+        match (loops::constant_count(program, each).or(known), count) {
             (Some(count), _) if count < least => {
                 return Err(format!("the loop over `{}` is too short", program.name(each.counter)));
             }

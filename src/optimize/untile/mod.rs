@@ -134,6 +134,8 @@ fn untiled<'a>(nest: &Nest<'a>, plan: &Plan<'a>, levels: &[Level]) -> Result<(Ne
     Pass::Untile.require(obstacle(nest, levels, &headers))?;
     let mut plan = plan.clone();
     plan.checks.extend(wholes.iter().flat_map(|whole| whole.checks.clone()));
+    let inner = headers.iter().filter(|each| !nest.axes.contains(&each.stmt));
+    plan.checks.extend(inner.filter_map(|each| loops::check_step(nest.host, each)));
     let names = loops::listed(wholes.iter().map(|whole| nest.program.name(whole.header.counter)));
     plan.remarks.push(Pass::Untile.made(format!("the strips of {names} are joined again")));
     let (body, is_vouched) = (levels[levels.len() - 1].header.body, levels.iter().all(|it| it.is_parallel));
@@ -170,10 +172,11 @@ fn obstacle(nest: &Nest, levels: &[Level], headers: &[CanonicalLoop]) -> Option<
     let gone = before.flat_map(|&stmt| [declared_in(nest, &[stmt]), nest.changed(stmt)].concat());
     let mut gone = gone.chain(levels.iter().map(|it| it.header.counter)).filter(|&it| !is_counter(it));
     let is_inner = |each: &&CanonicalLoop| !nest.axes.contains(&each.stmt);
+    let stops = |each: &CanonicalLoop| each.ends_at_its_bound(program) || loops::check_step(nest.host, each).is_some();
     let is_unfit = |(at, each): &(usize, &CanonicalLoop)| {
         let is_namesake = |other: &CanonicalLoop| program.name(other.counter) == program.name(each.counter);
         !loops::has_known_bounds(nest.host, each)
-            || is_inner(each) && !(nest.is_local(each.counter) && each.ends_at_its_bound(program))
+            || is_inner(each) && !(nest.is_local(each.counter) && stops(each))
             || headers[..*at].iter().any(is_namesake)
     };
     if let Some(variable) = gone.find(|&it| program.mentions(walk::Node::Stmt(body), it)) {

@@ -100,7 +100,9 @@ pub fn with_lanes(nest: &Nest, usual: &Plan, version: &mut Plan) -> Option<()> {
     let is_plain = windows.windows.iter().flat_map(|it| &it.sides).all(|side| side.axis.is_none())
         && grid.body.iter().all(|node| match node {
             Node::Lanes(inner) => {
-                inner.apart.is_empty() && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
+                inner.apart.is_empty()
+                    && inner.pivot.is_none()
+                    && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
             }
             _ => node.children().is_empty(),
         });

@@ -1,0 +1,289 @@
+//! What one cell of a contraction loads, keeps and stores, and whether a tile may do that for it.
+
+use super::sizes::WIDE_LOAD;
+use crate::analysis::accesses::{Access, Part};
+use crate::analysis::jumps;
+use crate::analysis::liveness::reads_first;
+use crate::ir::plan::Plan;
+use crate::ir::{Element, Operand, Stream, Tiling};
+use crate::offload::calls::called;
+use crate::offload::construct::CanonicalLoop;
+use crate::optimize::nest::Nest;
+use crate::optimize::pass::{Pass, Refusal};
+use crate::optimize::portable::{
+    Portable, by_place, declared_in, is_plain_value, is_total, occurrences, occurrences_of,
+};
+use crate::optimize::{loops, restrict};
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::syntax::ast::{ExprId, ExprKind, StmtId};
+use crate::syntax::walk;
+use indexmap::IndexSet;
+
+pub struct Cell<'c> {
+    pub nest: &'c Nest<'c>,
+    pub program: Program<'c>,
+    pub axes: &'c [CanonicalLoop],
+    pub sum: &'c CanonicalLoop,
+    /// The loop of the rounds.
+    pub outer: Option<&'c CanonicalLoop>,
+    pub aliases: &'c [(SymbolId, SymbolId)],
+    pub portable: Portable<'c>,
+}
+
+impl Cell<'_> {
+    fn inner_counters(&self) -> impl Iterator<Item = SymbolId> {
+        self.outer.into_iter().chain([self.sum]).map(|each| each.counter)
+    }
+
+    /// Whether registers and shared memory can hold values of the type. On OpenCL, only numbers are tiled.
+    fn is_plain(&self, ty: &Type) -> bool {
+        let is_pair = ty.is_complex() || is_plain_value(self.program, ty);
+        let is_small = self.program.size_of(ty).is_some_and(|size| i128::from(size) <= WIDE_LOAD);
+        ty.is_integer() || ty.is_float() || is_pair && is_small && self.nest.settings.is_cuda_like
+    }
+
+    fn holds(&self, stmts: &[StmtId], expr: ExprId) -> bool {
+        stmts.iter().any(|&stmt| self.nest.tokens(stmt).contains(self.program.at(expr)))
+    }
+
+    fn counters_of(&self, access: &Access) -> Result<IndexSet<SymbolId>, Refusal> {
+        let counters = self.portable.counters(access.expr).filter(|_| !access.in_callee);
+        counters.ok_or_else(|| {
+            format!("the subscripts of `{}` depend on more than counters", self.program.spell(access.expr))
+        })
+    }
+
+    /// The positions in the nest of the rows' and the columns' loops, and the loads that vary with each.
+    pub fn operands(&self, loads: &[Vec<&Access>]) -> Result<([usize; 2], Vec<Operand>), Refusal> {
+        let (program, summary) = (self.program, &self.nest.summary);
+        let counters = loads.iter().map(|same| self.counters_of(same[0])).collect::<Result<Vec<_>, _>>()?;
+        let varies = |load: &IndexSet<SymbolId>, position: usize| load.contains(&self.axes[position].counter);
+        let is_contraction = |axes: &[usize; 2]| {
+            let is_fed = |&axis| counters.iter().any(|load| varies(load, axis) && load.contains(&self.sum.counter));
+            axes.iter().all(is_fed) && !counters.iter().any(|load| axes.iter().all(|&axis| varies(load, axis)))
+        };
+        let mut pairs = (0..self.axes.len()).rev().flat_map(|column| (0..column).rev().map(move |row| [row, column]));
+        let axes = pairs.find(is_contraction).ok_or("the inner loop's loads are not shared by rows and by columns")?;
+        let mut operands = Vec::new();
+        for (same, counters) in loads.iter().zip(&counters) {
+            let (Some(axis), place) = (axes.iter().position(|&axis| varies(counters, axis)), &same[0].place) else {
+                continue;
+            };
+            let (base, loads) = occurrences_of(self.nest, same, |ty| self.is_plain(ty))
+                .ok_or_else(|| format!("`{}` is not a plain number", program.spell(same[0].expr)))?;
+            let runs_along_sum = summary.walks(place, self.sum.stmt);
+            let along = if runs_along_sum { self.sum } else { &self.axes[axes[axis]] };
+            let is_dense = matches!(place.path.last(), Some(Part::Index(index)) if !index.wraps)
+                && summary.walks(place, along.stmt)
+                && place.step(along.stmt) == Some(1)
+                && !along.downward
+                && !along.wraps(program)
+                && along.step.is_none();
+            let size = i128::from(program.size_of(program.ty(loads[0])).unwrap_or(1));
+            operands.push(Operand {
+                base,
+                loads,
+                axis,
+                runs_along_sum,
+                width: if is_dense { (WIDE_LOAD / size).max(1) } else { 1 },
+            });
+        }
+        Ok((axes, operands))
+    }
+
+    /// An element that the inner loop stores into, with its accesses in the whole cell.
+    pub fn element(&self, in_sum: &[&Access]) -> Result<Element, Refusal> {
+        let same: Vec<&Access> = self.nest.summary.accesses.iter().filter(|it| it.place == in_sum[0].place).collect();
+        let counters = self.counters_of(same[0])?;
+        let is_fixed = self.inner_counters().all(|it| !counters.contains(&it));
+        let unfit = || format!("`{}` is not the cell's one element of its array", self.program.spell(in_sum[0].expr));
+        let (base, places) =
+            occurrences_of(self.nest, &same, |ty| self.is_plain(ty)).filter(|_| is_fixed).ok_or_else(unfit)?;
+        Ok(Element { base, places, is_read: same[0].loads || same[0].is_conditional })
+    }
+
+    /// For a sum that may be empty in some cells. An element that only the sum stores need not exist there.
+    pub fn allow_no_terms(&self, tiling: &mut Tiling) -> Result<(), Refusal> {
+        let is_sloped = tiling.is_sloped();
+        for element in &mut tiling.elements {
+            let own = self.nest.summary.accesses.iter().filter(|it| element.places.contains(&it.expr));
+            let outside: Vec<&Access> = own.filter(|it| !self.holds(&tiling.inside, it.expr)).collect();
+            let is_sure = outside.iter().any(|it| it.stores && !it.is_conditional) || is_sloped && outside.is_empty();
+            let unsure = || format!("only the inner loop stores `{}`", self.program.spell(element.places[0]));
+            Pass::Tile.require((!is_sure).then(unsure))?;
+            element.is_read |= self.holds(&tiling.inside, element.places[0]);
+        }
+        Ok(())
+    }
+
+    /// Finds what each of a cell's variables needs in order to outlast the statements that set it.
+    pub fn sort_variables(&self, plan: &Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
+        let (nest, program) = (self.nest, self.program);
+        let phases = tiling.phases().map(<[StmtId]>::to_vec);
+        let (early, later) = (declared_in(nest, &phases[..2].concat()), phases[2..].concat());
+        let counters: Vec<_> = self.axes.iter().map(|each| each.counter).chain(self.inner_counters()).collect();
+        let captures = plan.region.captures.iter().map(|capture| capture.symbol);
+        let all: IndexSet<SymbolId> =
+            counters.iter().copied().chain(captures).chain(early.clone()).chain(declared_in(nest, &later)).collect();
+        if all.iter().map(|&symbol| program.name(symbol)).collect::<IndexSet<_>>().len() < all.len() {
+            return Err("two of the loop's variables have one name".into());
+        }
+        let is_axis = |symbol: &SymbolId| {
+            self.axes.iter().any(|axis| axis.counter == *symbol) || self.aliases.iter().any(|it| it.0 == *symbol)
+        };
+        let outer = nest
+            .changed(nest.body)
+            .into_iter()
+            .filter(|&it| nest.reduction(it).is_none() && !nest.declares(nest.body, it));
+        let own: IndexSet<SymbolId> = early.iter().copied().chain(outer).collect();
+        for &symbol in own.iter().filter(|symbol| !is_axis(symbol) && !tiling.definitions.contains(symbol)) {
+            let (name, ty) = (program.name(symbol), &program.symbol(symbol).ty);
+            let home = usize::from(declared_in(nest, &phases[1]).contains(&symbol));
+            let is_read_in = |phase: &Vec<StmtId>| reads_first(program, phase, symbol);
+            let is_counter = self.inner_counters().any(|it| it == symbol);
+            let outside = if symbol == self.sum.counter { &[1, 3, 4][..] } else { &[4] };
+            if !program.is_variable(symbol) || program.is_static(symbol) || !self.is_plain(ty) {
+                return Err(format!("`{name}` is not a plain number"));
+            } else if is_counter && outside.iter().any(|&at| at > home && is_read_in(&phases[at])) {
+                return Err(format!("`{name}` is read after its loop"));
+            } else if !is_counter && phases[home + 1..].iter().any(is_read_in) {
+                let is_set = program.initializer(symbol).is_some()
+                    || phases[home].iter().any(|&stmt| program.mentions(walk::Node::Stmt(stmt), symbol));
+                tiling.carried.push((symbol, is_set || !early.contains(&symbol)));
+            } else if early.contains(&symbol) {
+                tiling.scratch.push(symbol);
+            }
+        }
+        // Lowering gives the counters their own variables, which these statements would not find.
+        let is_misplaced = |(counter, at): &(SymbolId, usize)| {
+            self.outer.is_some() && phases[*at].iter().any(|&it| program.mentions(walk::Node::Stmt(it), *counter))
+        };
+        let mut places = self.inner_counters().zip([[0, 4], [1, 3]]).flat_map(|(it, all)| all.map(|at| (it, at)));
+        if let Some((counter, _)) = places.find(is_misplaced) {
+            return Err(format!("`{}` is used outside its loop", program.name(counter)));
+        }
+        Ok(())
+    }
+
+    /// What would show that loads are made early, that cells take turns, or that cells past the edge compute too.
+    pub fn obstacle(&self, tiling: &Tiling, in_sum: &[Vec<&Access>]) -> Option<Refusal> {
+        let (nest, program) = (self.nest, self.program);
+        let is_sure = |same: &&Vec<&Access>| {
+            same.iter().any(|it| !it.is_conditional && it.stores == same.iter().any(|it| it.stores))
+        };
+        if let Some(same) = in_sum.iter().find(|same| !is_sure(same)) {
+            return Some(format!("`{}` is under a condition", program.spell(same[0].expr)));
+        }
+        let is_in_access =
+            |expr| in_sum.iter().flatten().any(|access| program.at(access.expr).contains(program.at(expr)));
+        let is_risky = |expr| match *program.kind(expr) {
+            _ if is_in_access(expr) => false,
+            ExprKind::Call { callee, .. } => called(program, expr).is_none() && !is_total(program, callee),
+            ExprKind::Index { .. } => true,
+            _ => program.may_trap(expr) || program.dereferences(expr),
+        };
+        let is_shared = |&variable: &SymbolId| match nest.reduction(variable) {
+            Some(_) => tiling.inside.iter().any(|&stmt| program.mentions(walk::Node::Stmt(stmt), variable)),
+            None => !nest.is_local(variable) || nest.uses.get(&variable).is_some_and(|used| used.escapes),
+        };
+        let mut statements = tiling.phases().into_iter().flatten();
+        if let Some(variable) = nest.changed(nest.body).into_iter().find(is_shared) {
+            Some(format!("the cells share `{}`", program.name(variable)))
+        } else if statements.any(|&stmt| !jumps::crossing(program, stmt).is_empty()) {
+            Some("the body holds a jump".into())
+        } else if tiling.inside.iter().any(|&stmt| program.any_expr(walk::Node::Stmt(stmt), is_risky)) {
+            Some("the inner loop divides integers, indexes a table or calls a function, which cells past the edge must not".into())
+        } else {
+            None
+        }
+    }
+
+    /// For each of a cell's three phases, the accesses that walk along the columns and pass no other when they move.
+    pub fn streams(&self, plan: &Plan, tiling: &Tiling) -> [Vec<Stream>; 3] {
+        let (nest, column) = (self.nest, &self.axes[tiling.axes[1]]);
+        let is_dense = |access: &Access| {
+            matches!(access.place.path.last(), Some(Part::Index(index)) if !index.wraps)
+                && access.place.step(column.stmt) == Some(1)
+                && nest.summary.walks(&access.place, column.stmt)
+                && self.counters_of(access).is_ok()
+                && nest
+                    .accesses_in_expr(access.expr)
+                    .all(|it| it.expr == access.expr || !nest.summary.written().contains(&it.place.root))
+        };
+        let kept = |is_written: bool| {
+            let elements = tiling.elements.iter().filter(move |it| is_written || it.is_read);
+            let dense = elements.filter(|it| nest.accesses_in_expr(it.places[0]).last().is_some_and(is_dense));
+            dense.map(move |it| Stream {
+                element: Element { places: it.places[..1].to_vec(), is_read: !is_written, ..*it },
+                is_written,
+            })
+        };
+        let own = |stmts: &[StmtId]| -> Vec<Stream> {
+            let all = stmts.iter().flat_map(|&stmt| nest.accesses_in(stmt));
+            let all: Vec<&Access> =
+                all.filter(|it| tiling.elements.iter().all(|element| !element.places.contains(&it.expr))).collect();
+            let stream = |same: Vec<&Access>| {
+                let is_written = same.iter().any(|it| it.stores);
+                let passes = |other: &Access| {
+                    let crosses = |it: &&Access| {
+                        other.stores && nest.may_precede(other, it) || it.stores && nest.may_precede(it, other)
+                    };
+                    same.iter().any(crosses) && (!plan.is_separated || other.place.root == same[0].place.root)
+                };
+                let is_sure = same.iter().any(|it| !it.is_conditional && it.stores == is_written);
+                let is_free = all.iter().all(|other| other.place == same[0].place || !passes(other));
+                let (base, places) = occurrences(nest, &same).filter(|_| is_sure && is_free && is_dense(same[0]))?;
+                Some(Stream {
+                    element: Element { base, places, is_read: same[0].loads || same[0].is_conditional },
+                    is_written,
+                })
+            };
+            by_place(all.iter().copied()).into_iter().filter_map(stream).collect()
+        };
+        match nest.settings.is_cuda_like
+            && tiling.is_rectangle()
+            && !tiling.is_sloped()
+            && !tiling.stores_first
+            && loops::counts_up(self.program, column)
+        {
+            true => {
+                [kept(false).collect(), own(&tiling.before), own(&tiling.after).into_iter().chain(kept(true)).collect()]
+            }
+            false => Default::default(),
+        }
+    }
+
+    /// An element stays in a register, so nothing else in its cell may be another name for it. What a whole row or
+    /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
+    pub fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
+        let (nest, summary) = (self.nest, &self.nest.summary);
+        let is_exact = tiling.guard.is_none()
+            && !tiling.is_sloped()
+            && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
+        let is_common = |access: &Access| {
+            is_exact
+                && !access.stores
+                && !access.is_conditional
+                && tiling.axes.iter().any(|&axis| !summary.moves(&access.place, self.axes[axis].stmt))
+        };
+        let is_element = |access: &Access| tiling.elements.iter().any(|element| element.places.contains(&access.expr));
+        let is_early = |store: &&Access| is_element(store) || !is_exact && self.holds(&tiling.before, store.expr);
+        let is_after = |access: &Access| self.holds(&tiling.after, access.expr);
+        let (mut needs_check, mut stores_first) = (false, false);
+        for store in summary.stores().filter(is_early) {
+            for other in summary.accesses.iter().filter(|other| other.place != store.place && !is_common(other)) {
+                let is_same_array = other.place.root == store.place.root;
+                let can_wait = is_element(store) && is_after(other);
+                stores_first |= is_same_array && can_wait;
+                Pass::Tile.require((is_same_array && !can_wait).then(|| {
+                    format!("`{}` is not the cell's one element of its array", self.program.spell(store.expr))
+                }))?;
+                needs_check = true;
+            }
+        }
+        tiling.stores_first = stores_first;
+        if needs_check { restrict::find(nest).map(|separation| separation.assume(plan)) } else { Ok(()) }
+    }
+}

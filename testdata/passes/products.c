@@ -1,0 +1,172 @@
+/* Products with a triangular operand, with a sum in parts, of pairs of numbers, and with a team for each cell. */
+#include "passes.h"
+#include <complex.h>
+
+#define SIDE 135
+static float a[SIDE * SIDE], b[SIDE * SIDE], c[SIDE * SIDE];
+#define CELLS _Pragma("omp target teams distribute parallel for collapse(2)")
+#define MIN(x, y) ((x) < (y) ? (x) : (y))
+
+/* `a` is packed, and ends with its last row's last term. */
+static void lower(int n, const float *a, const float *b, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) map(to: a[:n * (n + 1) / 2])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 1;
+      for (int k = 0; k <= i; k++) sum += a[i * (i + 1) / 2 + k] * b[k * n + j] + 1;
+      c[i * n + j] = sum;
+    }
+}
+
+/* The first row has no terms, and so needs no row of `c`. */
+static void strictly_lower(int n, const float *a, const float *b, float *c) {
+  // Tile: yes
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < i; k++) c[(i - 1) * n + j] -= a[(i - 1) * n + k] * b[j * n + k];
+}
+
+static void two_triangles(int n, const float *a, const float *b, float *c) {
+  // Tile: yes
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      for (int k = j + 1; k < i - 2; k++) c[i * n + j] = a[i * n + k] * b[k * n + j];
+      c[i * n + j] *= 2;
+    }
+  // Tile: no, the bounds of `k`
+  CELLS
+  for (int i = 0; i < n - 9; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = i; k < i + 9; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  // Tile: no, the bounds of `k`
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n - i; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
+/* Each part's sum is rounded on its own, which the result shows. */
+static void blocked(int n, int size, const float *a, const float *b, float *c) {
+  // Untile: yes
+  // Tile: yes
+  CELLS
+  for (int ii = 0; ii < n; ii += size)
+    for (int jj = 0; jj < n; jj += size)
+      for (int kk = 0; kk < n; kk += size)
+        for (int i = ii; i < MIN(ii + size, n); i++)
+          for (int j = jj; j < MIN(jj + size, n); j++) {
+            const int end = MIN(kk + size, n);
+            float part = 0x1p24f;
+            for (int k = kk; k < end; k++) part += a[i * n + k] * b[k * n + j];
+            c[i * n + j] += part - 0x1p24f;
+          }
+}
+
+static void scaled_groups(int n, int groups, const float *a, const float *b, float *c) {
+  int g, k;
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) private(g, k)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      const int row = i * n;
+      float sum = j;
+      for (g = 0; g < groups; g++) {
+        const float *own = a + row + g * 12;
+        int part = (int)sum % 3;
+        for (k = 0; k < 12; k++) part += (int)own[k] * (int)b[(g * 12 + k) * n + j];
+        sum += part * b[j * n + g];
+      }
+      c[row + j] = sum;
+    }
+  // Tile: no, only the inner loop stores
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int g = 0; g < groups; g += 9)
+        for (int k = 0; k < g; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  // Tile: no, not the cell's one element
+  CELLS
+  for (int i = 0; i < n / 2; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 0;
+      for (int g = 0; g < 2; g++) {
+        for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+        c[(2 * i + g) * n + j] += sum;
+      }
+    }
+}
+
+typedef struct { double re, im; } Pair;
+static Pair times(Pair x, Pair y) { return (Pair){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re}; }
+
+static void pairs(int n, const float *a, const float *b, float *c) {
+  float complex *x = malloc(n * n * sizeof *x), *z = calloc(n * n, sizeof *z);
+  Pair *p = malloc(n * n * sizeof *p);
+  for (int e = 0; e < n * n; e++) x[e] = a[e] + b[e] * I, p[e] = (Pair){b[e], a[e]};
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) map(to: x[:n * n]) map(z[:n * n])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) z[i * n + j] += x[i * n + k] * conjf(x[j * n + k]);
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) map(to: p[:n * n], z[:n * n])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      Pair sum = {crealf(z[i * n + j]), cimagf(z[i * n + j])};
+      for (int k = 0; k < n; k++) {
+        const Pair term = times(p[i * n + k], p[k * n + j]);
+        sum.re += term.re, sum.im += term.im;
+      }
+      c[i * n + j] = sum.re - 3 * sum.im;
+    }
+  free(x), free(z), free(p);
+}
+
+static void by_teams(int n, const float *a, const float *b, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 2;
+#pragma omp parallel for reduction(+: sum)
+      for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+      c[i * n + j] = sum;
+    }
+  // Lanes: yes
+#pragma omp target teams distribute
+  for (int j = 0; j < n; j++) {
+    float sum = 0;
+#pragma omp parallel for reduction(+: sum)
+    for (int i = 0; i < n; i++) sum += a[i * n + j];
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) c[i * n + j] -= sum;
+  }
+}
+
+#define CASE(call)                          \
+  FILL(a, SIDE * SIDE, 0);                  \
+  FILL(b, SIDE * SIDE, 1);                  \
+  FILL(c, SIDE * SIDE, 2);                  \
+  _Pragma("omp target data map(a, b, c)") call; \
+  SHOW(#call, c, SIDE * SIDE)
+
+// Checks fail: by_teams 2, lower 1, scaled_groups 1, strictly_lower 1
+int main(void) {
+  static float packed[SIDE * SIDE];
+  FILL(packed, SIDE * SIDE, 3);
+  CASE(lower(SIDE, packed, b, c));
+  CASE(lower(9, packed, b, c));
+  CASE(strictly_lower(100, a, b, c));
+  CASE(strictly_lower(1, c, b, c));
+  CASE(two_triangles(75, a, b, c));
+  CASE(blocked(70, 24, a, b, c));
+  CASE(blocked(70, 5, a, b, c));
+  CASE(scaled_groups(61, 5, a, b, c));
+  CASE(scaled_groups(61, 0, a, b, c));
+  CASE(pairs(50, a, b, c));
+  CASE(by_teams(70, a, b, c));
+  CASE(by_teams(7, a, b, c));
+}
