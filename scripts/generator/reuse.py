@@ -19,7 +19,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts])
+    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -285,6 +285,23 @@ for (counter j = {start}; j < {end}; j++) {{
 {closing}
 }}
 }}"""
+
+
+def mirrored(scope: Scope) -> str:
+    """Accesses to both halves of a square from one of them, or to a transposed copy from a loop collapsed by hand."""
+    draw = scope.draw
+    sizes = f"element *twin = {draw.pick('ac')};\nn = {draw.pick([70, 33, 5])}, m = {draw.pick([40, 17])};"
+    if draw.one_in(4):
+        body = draw.pick(["c[t % m * n + t / m] += a[t];", "{\nconst long y = t / m;\nc[t] = a[t % m * n + y];\n}"])
+        return f"{sizes}\n{SPREAD}\nfor (counter t = 0; t < n * m; t++) {body}"
+    own, mirror = "c[i * n + j]", f"{draw.pick(['c', 'c', 'twin'])}[j * n + i]"
+    forms = [f"{own} = {mirror};", f"{mirror} = kept;", f"{mirror} += {own};", f"if (kept > 2) {mirror} = 1;"]
+    body = "\n".join([f"const element kept = {own};", *(draw.pick(forms) for _ in range(draw.between(1, 3)))])
+    columns, collapse = draw.pick(["j = i; j < n", "j = i + 1; j < n", "j = 0; j < i", "j = 0; j <= i"]), ""
+    if draw.one_in(2):
+        columns, collapse = "j = 0; j < n", draw.maybe(2, "collapse(2)")
+        body = draw.pick([f"if (j <= i) {{\n{body}\n}}", f"if (i >= j) continue;\n{body}"])
+    return f"{sizes}\n{SPREAD} {collapse}\n{header('i', '0', 'n', draw)}\nfor (counter {columns}; j++) {{\n{body}\n}}"
 
 
 def structs(scope: Scope) -> str:

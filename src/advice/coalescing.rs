@@ -77,7 +77,7 @@ impl Accesses {
         let (program, mapping) = (subject.program, subject.plan.grid.as_ref().map(|grid| &grid.mapping));
         let is_staged = |access: &Access| match mapping {
             Some(Mapping::Tiles(tiling)) => tiling.operands.iter().any(|each| each.loads.contains(&access.expr)),
-            Some(Mapping::Transposed(tiles)) => tiles.loads.iter().any(|(_, loads)| loads.contains(&access.expr)),
+            Some(Mapping::Transposed(tiles)) => tiles.streams.iter().any(|it| it.element.places.contains(&access.expr)),
             Some(Mapping::Records(records)) => {
                 let mut slots = records.arrays.iter().flat_map(|record| &record.slots);
                 slots.any(|slot| program.at(access.expr).start == program.at(slot.0).start)

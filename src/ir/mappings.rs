@@ -206,10 +206,20 @@ pub struct Batching {
     pub definitions: Vec<SymbolId>,
 }
 
-/// A block takes a square of the last two axes. Loads that walk the slower one go through shared memory.
+/// How the iterations of two axes fall short of a rectangle.
+#[derive(Clone, Copy, Debug)]
+pub enum Triangle {
+    /// This end of the inner loop grows with the outer counter.
+    Slant(Role),
+    /// The body starts with this test of the counters.
+    Guard(Guard),
+}
+
+/// A block takes a square of the last two axes. Accesses that walk the slower one go through shared memory.
 #[derive(Clone, Debug)]
 pub struct Transposition {
-    pub loads: Vec<Occurrences>,
+    pub streams: Vec<Stream>,
+    pub triangle: Option<Triangle>,
     /// Variables whose initializers depend only on counters, and so can be evaluated anywhere.
     pub definitions: Vec<SymbolId>,
 }
@@ -245,10 +255,7 @@ pub struct Tiling {
     /// How many terms are fetched at once.
     pub terms: i128,
     pub unrolls_terms: bool,
-    /// In a triangular nest, the end of the columns' loop that moves with the row.
-    pub slant: Option<Role>,
-    /// Or else, a test of the counters that only a triangle of the cells passes.
-    pub guard: Option<Guard>,
+    pub triangle: Option<Triangle>,
     /// `after` may touch the elements under another name, so they are stored before it.
     pub stores_first: bool,
 }
@@ -350,8 +357,8 @@ impl Transposition {
 }
 
 impl Tiling {
-    pub fn is_rectangle(&self) -> bool {
-        self.slant.is_none() && self.guard.is_none()
+    pub fn has_guard(&self) -> bool {
+        matches!(self.triangle, Some(Triangle::Guard(_)))
     }
 
     pub fn is_sloped(&self) -> bool {

@@ -43,6 +43,7 @@ mod threads;
 mod tiles;
 pub mod transforms;
 mod transposition;
+mod triangles;
 mod windows;
 
 use crate::diagnostic::Diagnostic;

@@ -1,13 +1,14 @@
-//! A block takes a square of iterations. It loads along the slower axis into shared memory, and then runs the
-//! iterations along the faster one.
+//! A block takes a square of iterations. It loads along the slower axis into shared memory, runs the
+//! iterations along the faster one, and stores along the slower one again.
 
 use super::axes::Axis;
 use super::lowering::Lowering;
+use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, unrolled};
 use crate::ir::code::{Builtin, Coordinate, Name, Step, Value};
-use crate::ir::{Grid, Mapping, Transposition};
+use crate::ir::iterations::Iterations;
+use crate::ir::{Element, Grid, Mapping, Stream, Transposition, Triangle};
 use crate::offload::construct::Loop;
-use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::walk::Node;
 
@@ -25,15 +26,30 @@ impl Lowering<'_, '_> {
         let mut steps = Vec::new();
         let (side, rows) = (self.size("TILE", SIDE, &mut steps), self.size("BLOCK_ROWS", ROWS, &mut steps));
         let (turns, mut tiles) = (Size { number: SIDE / ROWS, named: side.value() / rows.value() }, Vec::new());
-        for (base, places) in &transposition.loads {
+        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        for Stream { element: Element { base, places, is_read }, is_written } in &transposition.streams {
             // The padding spreads a column over the banks.
             let tile = self.array(Name::After(*base, "tile"), program.ty(places[0]), &[&side, &side.plus(1)]);
             steps.push(Step::Share(tile));
-            let next = self.array(Name::After(*base, "next"), program.ty(places[0]), &[&turns]);
-            tiles.push((Value::from(tile), next, places));
+            let next = is_read.then(|| self.array(Name::After(*base, "next"), program.ty(places[0]), &[&turns]));
+            loads.extend(next.map(|next| (Value::from(tile), next, places[0])));
+            stores.extend(is_written.then(|| (Value::from(tile), places[0])));
+            tiles.push((Value::from(tile), places));
         }
-        let mut axes: Vec<Axis> =
-            shared.nest.chunks(1).map(|each| self.axis(shared, each, &inside, &mut steps)).collect();
+        let (triangle, (columns, outer)) =
+            (transposition.triangle, shared.nest.split_last().expect("a square has two axes"));
+        let mut axes: Vec<Axis> = outer.chunks(1).map(|each| self.axis(shared, each, &inside, &mut steps)).collect();
+        let longest = triangle.and_then(|_| {
+            longest_row(
+                triangle,
+                outer[0].counter,
+                &Iterations::of(program, &outer[0], &mut |expr, _| self.value(expr)),
+            )
+        });
+        let last = std::slice::from_ref(columns);
+        axes.push(
+            self.substituting(longest.into_iter().collect(), |this| this.axis(shared, last, &inside, &mut steps)),
+        );
         let square = axes.split_off(axes.len() - 2);
         let corner = [0, 1].map(|at| {
             self.variable(Name::After(shared.nest[axes.len() + at].counter, "first"), &square[at].index_type)
@@ -42,8 +58,8 @@ impl Lowering<'_, '_> {
             let turn = this.variable(Name::Own("turn"), &Type::int());
             let (across, down) =
                 (along(0, Coordinate::Thread), along(1, Coordinate::Thread) + Value::from(turn) * rows.value());
-            let mut each = |offsets: [&Value; 2], definitions: &[SymbolId], lower: &dyn Fn(&mut Self) -> Vec<Step>| {
-                let mut steps = Vec::new();
+            let mut each = |is_turned: bool, lower: &dyn Fn(&mut Self) -> Vec<Step>| {
+                let (mut steps, offsets) = (Vec::new(), if is_turned { [&across, &down] } else { [&down, &across] });
                 let [y, x] = [(0, "y"), (1, "x")].map(|(at, name)| {
                     this.keep(
                         Name::Own(name),
@@ -54,38 +70,51 @@ impl Lowering<'_, '_> {
                 });
                 let is_real = y.clone().less(square[0].count.clone()).and(x.clone().less(square[1].count.clone()));
                 let counters = [square[0].counters(y), square[1].counters(x)].concat();
-                steps.push(Step::If(is_real, this.with_values(counters, definitions, lower)));
+                // The body has its own definitions, and its own guard.
+                let definitions = if is_turned { &transposition.definitions[..] } else { &[] };
+                let triangle = triangle.filter(|it| is_turned || matches!(it, Triangle::Slant(_)));
+                let work = this.with_values(counters, definitions, |this| match triangle {
+                    Some(triangle) => vec![Step::If(this.is_iteration(triangle, columns), lower(this))],
+                    None => lower(this),
+                });
+                steps.push(Step::If(is_real, work));
                 unrolled(turn, turns.clone(), steps)
             };
-            // All of a thread's loads are under way before it waits for the first.
-            let mut steps: Vec<Step> = tiles.iter().map(|it| Step::Declare(it.1, Some(Value::Zeros))).collect();
-            let own = |next| Value::from(next).at(turn.into());
-            steps.extend(each([&across, &down], &transposition.definitions, &|this| {
-                tiles.iter().map(|&(_, next, places)| own(next).set(this.place(places[0]))).collect()
-            }));
-            let stores =
-                tiles.iter().map(|(tile, next, _)| tile.clone().at(down.clone()).at(across.clone()).set(own(*next)));
-            steps.extend(unrolled(turn, turns.clone(), stores.collect()));
-            let work = each([&down, &across], &[], &|this| {
+            let turned = |tile: &Value| tile.clone().at(down.clone()).at(across.clone());
+            let mut steps: Vec<Step> = loads.iter().map(|it| Step::Declare(it.1, Some(Value::Zeros))).collect();
+            if !loads.is_empty() {
+                // All of a thread's loads are under way before it waits for the first.
+                let own = |next| Value::from(next).at(turn.into());
+                steps.extend(each(true, &|this| {
+                    loads.iter().map(|&(_, next, place)| own(next).set(this.place(place))).collect()
+                }));
+                let copies = loads.iter().map(|(tile, next, _)| turned(tile).set(own(*next)));
+                steps.extend(unrolled(turn, turns.clone(), copies.collect()));
+                steps.push(Step::Barrier);
+            }
+            steps.extend(each(false, &|this| {
                 let outer = this.env.evaluated.clone();
-                for (tile, _, places) in &tiles {
-                    this.env
-                        .evaluated
-                        .extend(places.iter().map(|&place| (place, tile.clone().at(across.clone()).at(down.clone()))));
+                for (tile, places) in &tiles {
+                    let slot = tile.clone().at(across.clone()).at(down.clone());
+                    this.env.evaluated.extend(places.iter().map(|&place| (place, slot.clone())));
                 }
                 let work = this.grid_body(shared, grid);
                 this.env.evaluated = outer;
                 work
-            });
+            }));
+            steps.push(Step::Barrier);
+            if !stores.is_empty() {
+                steps.extend(each(true, &|this| {
+                    stores.iter().map(|(tile, place)| this.place(*place).set(turned(tile))).collect()
+                }));
+                steps.push(Step::Barrier);
+            }
             // Successive blocks load successive memory.
-            [(0, 0), (1, 1)].into_iter().fold(
-                [steps, vec![Step::Barrier], work, vec![Step::Barrier]].concat(),
-                |body, (at, dimension)| {
-                    let [first, stride] =
-                        [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
-                    vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
-                },
-            )
+            [(0, 0), (1, 1)].into_iter().fold(steps, |body, (at, dimension)| {
+                let [first, stride] =
+                    [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
+                vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
+            })
         };
         match axes.first() {
             Some(batch) => steps.push(self.over(

@@ -6,16 +6,19 @@
 //!   ...                                     const int t = i * W + j;  ...
 //! ```
 //!
+//! The quotient and the remainder may also stand anywhere in the body, and then get new names.
+//!
 //! If both factors are negative, the loop has iterations too, and `i` is zero or less in them. Where that may be, the
 //! new bounds say so.
 
 use super::Site;
-use super::text::{may_change, operand, parts, replaced, spelling};
+use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::offload::Passing;
 use crate::offload::construct::Kind;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
 use crate::source::{Splice, TokenRange};
 use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause, ValueClause};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
@@ -24,7 +27,7 @@ use crate::syntax::walk::Node;
 /// Shorter rows would leave most of a warp idle.
 const LEAST_ROW: i128 = 16;
 
-pub fn split(site: Site) -> Option<Splice> {
+pub fn split(site: Site, names: &Names) -> Option<Splice> {
     let Site { program, region, .. } = site;
     let construct = region.spine.last()?;
     let Kind::Loop(shared) = &construct.kind else { return None };
@@ -37,26 +40,23 @@ pub fn split(site: Site) -> Option<Splice> {
         && whole.holds(program.symbol(each.counter).token)
         && !may_change(program, Node::Stmt(each.body), each.counter)
         && program.source.can_splice(tokens);
-    let digits = Digits::of(program, each).filter(|_| is_plain)?;
+    let digits =
+        is_plain.then(|| Digits::declared(program, each).or_else(|| Digits::in_place(program, names, each)))??;
     let (height, total) = height(site, each.bound, digits.width)?;
-    let ty = program.symbol(digits.row).ty.unqualified();
+    let (ty, [i, j]) = (digits.ty.clone(), &digits.names);
     let integer = program.model.integer_of(&ty).filter(|it| it.size() == 8 || it.size() == 4 && it.is_signed())?;
     let counter = program.symbol(each.counter).ty.unqualified();
     let has_type = |expr| program.ty(expr).unqualified().same(&ty);
-    let is_hidden = |expr| {
-        [digits.row, digits.column]
-            .iter()
-            .any(|&it| program.at(expr).ids().any(|token| program.source[token].is(program.name(it))))
-    };
+    let is_hidden =
+        |expr| program.at(expr).ids().any(|token| program.source[token].is(i) || program.source[token].is(j));
     let fits = [height, digits.width].into_iter().all(|it| has_type(it) && !is_hidden(it))
-        && program.symbol(digits.column).ty.unqualified().same(&ty)
         && program
             .model
             .integer_of(&counter)
             .is_some_and(|it| it.size() >= integer.size() && it.is_signed() == integer.is_signed())
         && program.folded(digits.width).is_none_or(|width| width >= LEAST_ROW);
     let (name, wide) = (spelling(&ty).filter(|_| fits)?, spelling(&counter)?);
-    let [i, j, t] = [digits.row, digits.column, each.counter].map(|it| program.name(it));
+    let t = program.name(each.counter);
     let (rows, columns) = (operand(program, height), operand(program, digits.width));
     let is_positive = !integer.is_signed() || [height, digits.width].into_iter().any(|it| program.folded(it) > Some(0));
     let [first, end, width] = match is_positive {
@@ -71,10 +71,11 @@ pub fn split(site: Site) -> Option<Splice> {
         }
     };
     let cast = if counter.same(&ty) { String::new() } else { format!("({wide})") };
-    let is_used =
-        program.ast.stmt(each.body).tokens.ids().any(|token| {
-            program.model.symbol_at.get(&token) == Some(&each.counter) && !digits.declarations.holds(token)
-        });
+    let is_used = program.ast.stmt(each.body).tokens.ids().any(|token| {
+        program.model.symbol_at.get(&token) == Some(&each.counter)
+            && !digits.declarations.holds(token)
+            && digits.uses.iter().all(|it| !it.0.holds(token))
+    });
     let number = if is_used {
         parts![format!("const {wide} {t} = {cast}{i} * "), &columns, format!(" + {j};")]
     } else {
@@ -91,11 +92,18 @@ pub fn split(site: Site) -> Option<Splice> {
         format!("; {j}++)"),
     ];
     let last = TokenRange::single(directive.tokens.end - 2);
-    let replacements = [
-        (last, parts![last, " collapse(2)"]),
-        (TokenRange::new(whole.start, program.ast.stmt(each.body).tokens.start), headers),
-        (digits.declarations, number),
-    ];
+    let old_body = program.ast.stmt(each.body).tokens;
+    let body = match program.ast.stmt(each.body).kind {
+        _ if digits.uses.is_empty() => (digits.declarations, number),
+        _ if !is_used => (old_body, replaced(program, old_body, &digits.uses)),
+        StmtKind::Block(_) => {
+            let rest = replaced(program, TokenRange::new(old_body.start + 1, old_body.end), &digits.uses);
+            (old_body, parts!["{ ", &number, " ", &rest])
+        }
+        _ => (old_body, parts!["{ ", &number, " ", &replaced(program, old_body, &digits.uses), " }"]),
+    };
+    let replacements =
+        [(last, parts![last, " collapse(2)"]), (TokenRange::new(whole.start, old_body.start), headers), body];
     let mut parts = replaced(program, tokens, &replacements);
     if let Some(total) = total {
         // The host's compiler would warn of a variable that is no longer used.
@@ -120,16 +128,49 @@ fn names_iterations(clause: &ClauseKind) -> bool {
     )
 }
 
-/// The variables with which the body starts: the counter's quotient and its remainder.
+/// The counter's quotient and its remainder.
 struct Digits {
-    row: SymbolId,
-    column: SymbolId,
+    names: [String; 2],
+    ty: Type,
     width: ExprId,
+    /// The statements that declare them, or else the expressions that their names stand in for.
     declarations: TokenRange,
+    uses: Vec<Replacement>,
 }
 
 impl Digits {
-    fn of(program: Program, each: &CanonicalLoop) -> Option<Self> {
+    /// Where the body has both `t / width` and `t % width`.
+    fn in_place(program: Program, names: &Names, each: &CanonicalLoop) -> Option<Self> {
+        let (mut found, body) = (Vec::new(), program.ast.stmt(each.body).tokens);
+        program.any_expr(Node::Stmt(each.body), |expr| {
+            if let ExprKind::Binary(op @ (BinaryOp::Divide | BinaryOp::Remainder), left, right) = *program.kind(expr) {
+                found.extend((program.variable(left) == Some(each.counter)).then_some((op, expr, right)));
+            }
+            false
+        });
+        let &(_, remainder, width) = found.iter().find(|it| it.0 == BinaryOp::Remainder)?;
+        found.retain(|it| program.alike(it.2, width));
+        found.iter().find(|it| it.0 == BinaryOp::Divide)?;
+        let (ty, counter) = (program.ty(remainder).unqualified(), program.name(each.counter));
+        // A `default` clause in the body would not list the new variables.
+        let is_plain = body.ids().all(|token| {
+            !program.source[token].is("default")
+                && (!program.source[token].is(counter) || program.model.symbol_at.get(&token) == Some(&each.counter))
+        }) && program
+            .at(width)
+            .ids()
+            .filter_map(|token| program.model.symbol_at.get(&token))
+            .all(|&it| !body.holds(program.symbol(it).token));
+        let names = ["row", "column"].map(|wish| names.free(wish, body));
+        let uses = found
+            .iter()
+            .map(|&(op, expr, _)| (program.at(expr), parts![names[usize::from(op == BinaryOp::Remainder)].clone()]))
+            .collect();
+        is_plain.then(|| Self { names, ty, width, declarations: TokenRange::new(body.start, body.start), uses })
+    }
+
+    /// Where the body starts by declaring them.
+    fn declared(program: Program, each: &CanonicalLoop) -> Option<Self> {
         let StmtKind::Block(items) = &program.ast.stmt(each.body).kind else { return None };
         let declared = |stmt: StmtId| match program.ast.stmt(stmt).kind {
             StmtKind::Declaration(id) => {
@@ -158,7 +199,9 @@ impl Digits {
         let is_fixed =
             [row, column].iter().all(|&it| !may_change(program, Node::Stmt(each.body), it) && !program.is_static(it));
         let declarations = TokenRange::new(program.ast.stmt(items[0]).tokens.start, program.ast.stmt(last).tokens.end);
-        (is_remainder && is_fixed).then_some(Self { row, column, width, declarations })
+        let (names, ty) = ([row, column].map(|it| program.name(it).into()), program.symbol(row).ty.unqualified());
+        let is_valid = is_remainder && is_fixed && program.symbol(column).ty.unqualified().same(&ty);
+        is_valid.then_some(Self { names, ty, width, declarations, uses: Vec::new() })
     }
 }
 

@@ -38,7 +38,7 @@ pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
     for region in analysis.regions.iter().filter(|region| is_plain(analysis, region)) {
         let site = Site { analysis, program, region, has_strict_aliasing, index: &index };
         let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
-        match collapse::split(site) {
+        match collapse::split(site, &search.names) {
             Some(splice) => search.found.push(splice),
             None => search.statement(region.data.stmt, None, None),
         }

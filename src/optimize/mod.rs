@@ -36,6 +36,7 @@ pub mod streams;
 mod tile;
 mod trace;
 mod transpose;
+mod triangle;
 mod unnest;
 mod untile;
 pub mod whole_region;

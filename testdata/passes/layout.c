@@ -37,6 +37,60 @@ static void guarded_transpose(int n, int m, const float *a, float *c) {
     for (int j = 0; j < m; j++) c[j * n + i] = i ? a[(i - 1) * m + j] : 0;
 }
 
+static void in_place(int n, float *c) {
+  // Transpose: yes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = i + 1; j < n; j++) {
+      const float upper = c[i * n + j];
+      c[i * n + j] = c[j * n + i];
+      c[j * n + i] = upper;
+    }
+  // Transpose: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (j <= i) {
+        c[i * n + j] = c[i * n + j] + c[j * n + i];
+        c[j * n + i] = j;
+      }
+  // On the diagonal, the last statement loads what the first has stored.
+  // Transpose: no, would pass a store
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      if (j > i) continue;
+      c[j * n + i] = j;
+      c[i * n + j] += 1;
+    }
+}
+
+static void crossing_stores(int n, int m, const float *a, const float *b, float *c) {
+  // Transpose: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) c[j * n + i] = a[i * m + j] + b[i * m + j];
+  // Transpose: no, under a condition
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++)
+      if (a[i * m + j] > b[i * m + j]) c[j * n + i] = 9;
+}
+
+static void by_one_counter(int n, int m, const float *a, float *c) {
+  // Normalize: yes, loops over `row` and `column`
+  // Transpose: yes
+#pragma omp target teams distribute parallel for
+  for (int t = 0; t < n * m; t++) c[t % m * n + t / m] = a[t];
+  // Normalize: yes, loops over `row_1` and `column`
+#pragma omp target teams distribute parallel for
+  for (int t = 0; t < n * m; t++) {
+    int row;
+    row = t / m + t / 7;
+    c[t] += row * (t % m);
+  }
+}
+
 static void box(int n, int m, int p, float *c) {
 #pragma omp target teams distribute parallel for collapse(3)
   for (int i = 0; i < n; i++)
@@ -59,6 +113,9 @@ int main(void) {
   CASE(transpose(45, 70, a, c));
   CASE(transpose(3, 70, a, c));
   CASE(guarded_transpose(45, 70, a, c));
+  CASE(in_place(77, c));
+  CASE(crossing_stores(45, 70, a, b, c));
+  CASE(by_one_counter(45, 70, a, c));
   CASE(box(7, 11, 37, c));
   CASE(box(7, 0, 37, c));
 }

@@ -20,14 +20,15 @@ mod terms;
 use super::bindings::{Binding, Home};
 use super::launch::tile_counts;
 use super::lowering::Lowering;
-use crate::ir::build::{Size, counted, digit, last, unrolled};
+use super::triangles::longest_row;
+use crate::ir::build::{Size, counted, digit, unrolled};
 use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
-use crate::ir::{Rounds, Stream, Tiling};
+use crate::ir::{Rounds, Stream, Tiling, Triangle};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{BinaryOp, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
 /// The rows or the columns of a tile.
@@ -99,11 +100,7 @@ impl Lowering<'_, '_> {
         let iterations = |this: &mut Self, each| Iterations::of(program, each, &mut |expr, _| this.value(expr));
         let mut nest: Vec<Iterations> = Vec::new();
         for each in &shared.nest {
-            // The columns of a triangle are those of its longest row.
-            let longest = tiling.slant.zip(nest.first()).map(|(end, rows)| {
-                let number = if end == Role::Start { Value::Int(0) } else { last(rows.count()) };
-                (shared.nest[0].counter, rows.counter(number, &count_type()))
-            });
+            let longest = nest.first().and_then(|rows| longest_row(tiling.triangle, shared.nest[0].counter, rows));
             nest.push(self.substituting(longest.into_iter().collect(), |this| iterations(this, each)));
         }
         let mut counts = tile_counts(tiling, &side.value(), nest.iter().map(Iterations::count));
@@ -143,29 +140,18 @@ impl Lowering<'_, '_> {
     /// In a triangular nest, the test that the cell at these places is an iteration. None stands for the tile's row or
     /// column that reaches furthest into the triangle.
     fn in_triangle(&mut self, tile: &Tile, places: [Option<Value>; 2]) -> Option<Value> {
-        if let Some((condition, holds)) = tile.tiling.guard {
-            let [rows, columns] = [0, 1].map(|axis| match places[axis].clone() {
-                Some(place) => vec![place],
-                None => vec![tile.end(axis, false), tile.end(axis, true)],
-            });
-            let corners = rows
-                .iter()
-                .flat_map(|y| columns.iter().map(|x| vec![tile.counter(0, y.clone()), tile.counter(1, x.clone())]));
-            let tests = corners.map(|counters| self.substituting(counters, |this| this.value(condition)));
-            return tests
-                .map(|it| if holds { it } else { it.unary(UnaryOp::Not) })
-                .reduce(|a, b| a.binary(BinaryOp::Or, b));
-        }
-        let (end, columns) = (tile.tiling.slant?, tile.columns);
-        let [row, (_, column)] = [0, 1].map(|axis| {
-            let furthest = tile.end(axis, (end == Role::Start) != (axis == 0));
-            tile.counter(axis, places[axis].clone().unwrap_or(furthest))
+        let triangle = tile.tiling.triangle?;
+        let [rows, columns] = [0, 1].map(|axis| match (places[axis].clone(), triangle) {
+            (Some(place), _) => vec![place],
+            (None, Triangle::Slant(end)) => vec![tile.end(axis, (end == Role::Start) != (axis == 0))],
+            (None, Triangle::Guard(_)) => vec![tile.end(axis, false), tile.end(axis, true)],
         });
-        let (op, limit) = match end {
-            Role::Start => (BinaryOp::GreaterEqual, columns.start),
-            _ => (if columns.is_inclusive() { BinaryOp::LessEqual } else { BinaryOp::Less }, columns.bound),
-        };
-        Some(column.binary(op, self.substituting(vec![row], |this| this.value(limit))))
+        let corners = rows
+            .iter()
+            .flat_map(|y| columns.iter().map(|x| vec![tile.counter(0, y.clone()), tile.counter(1, x.clone())]));
+        let tests =
+            corners.map(|counters| self.substituting(counters, |this| this.is_iteration(triangle, tile.columns)));
+        tests.reduce(|a, b| a.binary(BinaryOp::Or, b))
     }
 
     /// Loops over a thread's cells. `body` gets the cell's places in the tile, and its part of each of `tile.cells`.

@@ -140,7 +140,7 @@ impl Lowering<'_, '_> {
     /// In a triangle, the test that some cell uses the operand at this place. The columns of a slanted nest are those
     /// of its longest row, so each has a cell.
     fn has_cells(&mut self, tile: &Tile, operand: &Operand, place: &Value) -> Option<Value> {
-        (operand.axis == 0 || tile.tiling.guard.is_some())
+        (operand.axis == 0 || tile.tiling.has_guard())
             .then(|| self.in_triangle(tile, own_place(operand, place)))
             .flatten()
     }

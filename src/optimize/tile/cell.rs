@@ -243,7 +243,7 @@ impl Cell<'_> {
             by_place(all.iter().copied()).into_iter().filter_map(stream).collect()
         };
         match nest.settings.is_cuda_like
-            && tiling.is_rectangle()
+            && tiling.triangle.is_none()
             && !tiling.is_sloped()
             && !tiling.stores_first
             && loops::counts_up(self.program, column)
@@ -259,7 +259,7 @@ impl Cell<'_> {
     /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
     pub fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
         let (nest, summary) = (self.nest, &self.nest.summary);
-        let is_exact = tiling.guard.is_none()
+        let is_exact = !tiling.has_guard()
             && !tiling.is_sloped()
             && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
         let is_common = |access: &Access| {

@@ -13,18 +13,17 @@
 //! and several of them read each element of an operand, so no cell writes one, and it may be loaded early.
 
 mod cell;
-mod guard;
 mod shape;
 mod sizes;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, outermost};
-use super::{axes, blas, loops};
+use super::{axes, blas, loops, triangle};
 use crate::analysis::accesses::Access;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Mapping, Node, Tiling};
+use crate::ir::{Mapping, Node, Tiling, Triangle};
 use crate::syntax::ast::StmtId;
 use cell::Cell;
 use shape::Shape;
@@ -42,7 +41,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
-    if nest.settings.uses_blas && tiling.guard.is_none() && tiling.rounds.is_none() {
+    if nest.settings.uses_blas && !tiling.has_guard() && tiling.rounds.is_none() {
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
@@ -78,8 +77,8 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let Some(grid) = plan.grid.clone().filter(|_| axes.len() >= 2) else {
         return Err("the grid has only one loop".into());
     };
-    let (guard, body) = guard::split(nest, &axes, &grid.body).filter(|_| axes::are_rectangular(nest, &axes)).unzip();
-    let Shape { before, rounds, sum, inside, after } = Shape::of(nest, body.as_ref().unwrap_or(&grid.body))
+    let (triangle, body) = triangle::find(nest, &axes, &grid.body);
+    let Shape { before, rounds, sum, inside, after } = Shape::of(nest, &body)
         .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
     let (outer, opening, closing) =
         rounds.as_ref().map_or((None, &[][..], &[][..]), |it| (Some(&it.header), &it.opening[..], &it.closing[..]));
@@ -94,8 +93,8 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         .or_else(|| loops::irregularity(program, &sum))
         .or_else(|| nest.opacity(nest.body))
         .map_or(Ok(()), Err)?;
-    let slant = shape::slant(nest, &axes);
-    let mut straight = axes[..axes.len() - usize::from(slant.is_some())].iter().chain(outer);
+    let is_slanted = matches!(triangle, Some(Triangle::Slant(_)));
+    let mut straight = axes[..axes.len() - usize::from(is_slanted)].iter().chain(outer);
     if let Some(each) = straight.find(|each| !shape::is_steady(nest, each)) {
         return Err(shape::unknown_bounds(nest, each));
     } else if nest.reduces_aggregate() {
@@ -112,6 +111,8 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     loads.retain(|same| sums.iter().all(|sum| sum[0].place != same[0].place));
     let cell = Cell { nest, program, axes: &axes, sum: &sum, outer, aliases: &grid.aliases, portable };
     let (tile_axes, operands) = cell.operands(&loads)?;
+    // Each product of complex numbers has a branch for infinities, so that copies of it take long to compile.
+    let is_complex = operands.iter().any(|operand| program.ty(operand.loads[0]).is_complex());
     let mut tiling = Tiling {
         axes: tile_axes,
         sum: sum.clone(),
@@ -130,9 +131,8 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         run: 0,
         streams: Default::default(),
         terms: 0,
-        unrolls_terms: nest.settings.is_cuda_like,
-        slant,
-        guard,
+        unrolls_terms: nest.settings.is_cuda_like && !is_complex,
+        triangle,
         stores_first: false,
     };
     if !shape::is_steady(nest, &sum) {

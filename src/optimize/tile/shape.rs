@@ -1,20 +1,19 @@
 //! The loops of a contraction, and the ways in which their bounds may move.
 //!
 //! ```c
-//! for (j = 0; j <= i; j++)                                  // a slant: the cells form a triangle
 //! for (k = 0; k <= i; k++)                                  // a slope: an operand is triangular
 //! for (kk ...) { s = 0; for (k = kk; ...) ...; c += s; }    // rounds: a sum in parts
 //! ```
 
 use super::cell::Cell;
-use crate::analysis::accesses::{Atom, Polynomial};
+use crate::analysis::accesses::Polynomial;
 use crate::ir::code::Value;
-use crate::ir::iterations::Role;
 use crate::ir::{self, Node, Rounds, Tiling};
-use crate::offload::construct::{CanonicalLoop, Test};
+use crate::offload::construct::CanonicalLoop;
+use crate::optimize::axes;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::Refusal;
-use crate::optimize::{axes, loops};
+use crate::optimize::triangle::{grows_with, is_signed_range};
 use crate::syntax::ast::{ExprId, StmtId};
 
 /// A body that is one inner loop with plain statements around it.
@@ -52,35 +51,6 @@ pub fn unknown_bounds(nest: &Nest, each: &CanonicalLoop) -> Refusal {
     format!("the bounds of `{}` are not known at the launch", nest.program.name(each.counter))
 }
 
-/// Whether the loop counts up by one, in arithmetic that cannot wrap round.
-fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
-    let program = nest.program;
-    let is_signed = |ty| program.model.integer_of(ty).is_some_and(|it| it.is_signed());
-    loops::counts_up(program, each)
-        && each.test != Test::NotEqual
-        && each.expressions().all(|expr| is_signed(program.ty(expr)))
-        && is_signed(&program.symbol(each.counter).ty)
-}
-
-/// Whether an end of a range is an axis's counter plus a value that the host knows.
-fn grows_with(nest: &Nest, end: &Polynomial, axis: &CanonicalLoop) -> bool {
-    loops::counts_up(nest.program, axis)
-        && axis.test != Test::NotEqual
-        && loops::has_known_bounds(nest.host, axis)
-        && end.minus(&Polynomial::atom(Atom::Counter(axis.stmt))).is_some_and(|rest| nest.host_value(&rest).is_some())
-}
-
-/// For two loops that span a triangle, the end of the inner one that grows with the outer counter.
-pub fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
-    let [rows, columns] = axes else { return None };
-    let range = nest.summary.range(columns.stmt)?;
-    let (role, fixed, end) = match nest.depends_only_on(columns.start, &[]) {
-        true => (Role::Bound, columns.start, &range.high),
-        false => (Role::Start, columns.bound, &range.low),
-    };
-    (is_signed_range(nest, columns) && nest.host.knows(fixed) && grows_with(nest, end, rows)).then_some(role)
-}
-
 /// For a sum whose bounds move: with which of the tile's axes its start and its bound grow. With neither, they depend
 /// only on the round. None for any other bounds.
 pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
@@ -92,7 +62,7 @@ pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
         };
         return sum.expressions().all(is_shared).then_some([None; 2]);
     }
-    let range = nest.summary.range(sum.stmt).filter(|_| tiling.is_rectangle() && is_signed_range(nest, sum))?;
+    let range = nest.summary.range(sum.stmt).filter(|_| tiling.triangle.is_none() && is_signed_range(nest, sum))?;
     let slope = |expr: ExprId, end| {
         let is_its = |&side: &usize| {
             let axis = &cell.axes[tiling.axes[side]];

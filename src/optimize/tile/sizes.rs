@@ -40,10 +40,12 @@ fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
 /// tend to be of small matrices. OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a
 /// minute for the large one.
 pub fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
+    let are_numbers =
+        tiling.operands.iter().map(|it| nest.program.ty(it.loads[0])).all(|ty| ty.is_integer() || ty.is_float());
     match footprint(nest.program, tiling) {
         _ if !nest.settings.is_cuda_like => vec![(16, 4)],
         (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
-        (8, 16) if !is_batched && tiling.is_rectangle() && tiling.operands.len() == 2 => {
+        (8, 16) if !is_batched && tiling.triangle.is_none() && tiling.operands.len() == 2 && are_numbers => {
             vec![(16, 8), (16, 4), (16, 2)]
         }
         (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
@@ -67,11 +69,10 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
             && terms * tiling.side() >= tiling.threads()
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
-    let turns = tiling.turns();
+    let (turns, has_guard) = (tiling.turns(), tiling.has_guard());
     for operand in &mut tiling.operands {
         // Some rows of a triangle may have no cell, and so no element.
-        let is_whole = (tiling.guard.is_none() && (tiling.slant.is_none() || operand.axis == 1)
-            || operand.runs_along_sum)
+        let is_whole = (tiling.triangle.is_none() || !has_guard && operand.axis == 1 || operand.runs_along_sum)
             && !tiling.slopes.contains(&Some(operand.axis));
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {

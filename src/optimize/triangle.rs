@@ -1,0 +1,92 @@
+//! Finds that a nest's iterations form a triangle. A mapping in squares then covers the rectangle around that.
+//!
+//! ```c
+//! for (j = 0; j <= i; j++) ...          if (j <= i) { ... }          if (j > i) continue; ...
+//! ```
+//!
+//! Such a test compares sums of counters, so it fails throughout a square if it fails at the corners.
+
+use super::nest::Nest;
+use super::{axes, loops};
+use crate::analysis::accesses::{Atom, Polynomial};
+use crate::analysis::loops::{CanonicalLoop, Test};
+use crate::ir::iterations::Role;
+use crate::ir::{Guard, Node, Triangle};
+use crate::program::Program;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
+
+/// Also gives the body of an iteration within the triangle, or the whole body if there is none.
+pub fn find(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> (Option<Triangle>, Vec<Node>) {
+    match split(nest, axes, body).filter(|_| axes::are_rectangular(nest, axes)) {
+        Some((guard, body)) => (Some(Triangle::Guard(guard)), body),
+        None => (slant(nest, axes).map(Triangle::Slant), body.to_vec()),
+    }
+}
+
+/// Whether the loop counts up by one, in arithmetic that cannot wrap round.
+pub fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
+    let program = nest.program;
+    let is_signed = |ty| program.model.integer_of(ty).is_some_and(|it| it.is_signed());
+    loops::counts_up(program, each)
+        && each.test != Test::NotEqual
+        && each.expressions().all(|expr| is_signed(program.ty(expr)))
+        && is_signed(&program.symbol(each.counter).ty)
+}
+
+/// Whether an end of a range is an axis's counter plus a value that the host knows.
+pub fn grows_with(nest: &Nest, end: &Polynomial, axis: &CanonicalLoop) -> bool {
+    loops::counts_up(nest.program, axis)
+        && axis.test != Test::NotEqual
+        && loops::has_known_bounds(nest.host, axis)
+        && end.minus(&Polynomial::atom(Atom::Counter(axis.stmt))).is_some_and(|rest| nest.host_value(&rest).is_some())
+}
+
+/// For two loops that span a triangle, the end of the inner one that grows with the outer counter.
+fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
+    let [rows, columns] = axes else { return None };
+    let range = nest.summary.range(columns.stmt)?;
+    let (role, fixed, end) = match nest.depends_only_on(columns.start, &[]) {
+        true => (Role::Bound, columns.start, &range.high),
+        false => (Role::Start, columns.bound, &range.low),
+    };
+    (is_signed_range(nest, columns) && nest.host.knows(fixed) && grows_with(nest, end, rows)).then_some(role)
+}
+
+/// The test, and the body without it. Only plain declarations may come before it.
+fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, Vec<Node>)> {
+    let program = nest.program;
+    let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
+    let (&Node::Statement(stmt), rest) = body[at..].split_first()? else { return None };
+    let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(stmt).kind else { return None };
+    let counters: Vec<_> = axes.iter().map(|axis| axis.counter).collect();
+    let is_linear = match *program.bare(condition) {
+        ExprKind::Binary(BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual, a, b) => {
+            is_sum(program, a) && is_sum(program, b)
+        }
+        _ => false,
+    };
+    (is_linear && nest.depends_only_on(condition, &counters) && nest.accesses_in_expr(condition).next().is_none())
+        .then_some(())?;
+    if matches!(program.ast.stmt(program.sole(then)).kind, StmtKind::Continue) {
+        return Some(((condition, false), [&body[..at], rest].concat()));
+    }
+    let opened = nest.with_branches(&body[at..=at], &|it| it == stmt, 0);
+    let inside = opened[0].children().first().filter(|_| rest.iter().all(|node| node.stmt().is_none()))?;
+    Some(((condition, true), [&body[..at], inside.children()].concat()))
+}
+
+fn only_declares(program: Program, stmt: StmtId) -> bool {
+    let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind else { return false };
+    program.declared_by(declaration).all(|(_, it)| it.initializer.is_none_or(|value| program.is_pure(value)))
+}
+
+/// Whether it only adds and subtracts variables and constants, in a way that cannot wrap round.
+fn is_sum(program: Program, expr: ExprId) -> bool {
+    let is_signed = program.model.integer_of(program.ty(expr)).is_some_and(|it| it.is_signed());
+    match *program.bare(expr) {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, a, b) => {
+            is_signed && is_sum(program, a) && is_sum(program, b)
+        }
+        _ => is_signed && (program.variable(expr).is_some() || program.folded(expr).is_some()),
+    }
+}
