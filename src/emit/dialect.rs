@@ -138,6 +138,7 @@ impl Dialect {
             Helper::FoldInOrder(operator) => with(operator, "fold_in_order"),
             Helper::ReducePlaces(operator) => with(operator, "reduce_places"),
             Helper::FoldReversed(operator) => with(operator, "fold_reversed"),
+            Helper::Afresh => "afresh",
             Helper::AtLeastZero => "at_least_zero",
             Helper::LoadRun => "load_run",
             Helper::MeetLanes => "meet_lanes",

@@ -215,6 +215,8 @@ pub enum Helper {
     Run,
     /// `(count)`, as an `unsigned`.
     AtLeastZero,
+    /// `(number)`: the same `int`, which the device compiler cannot tell.
+    Afresh,
     /// `(array, first, address)`: fills 16 bytes of an array from an aligned address.
     LoadRun,
     /// `(length, addresses...)`: whether a run of so many elements may start at each.

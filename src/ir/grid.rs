@@ -26,7 +26,7 @@ pub struct Grid {
     pub aliases: Vec<(SymbolId, SymbolId)>,
     pub mapping: Mapping,
     /// Values that no iteration changes, which a thread loads before its first.
-    pub preloads: Vec<Occurrences>,
+    pub preloads: Vec<Preload>,
     pub bundles: Vec<Bundle>,
     pub bins: Vec<Bins>,
     /// Statements that have left the body, with the axes around them. They share no memory with the rest.
@@ -47,6 +47,13 @@ impl Grid {
             peeled: Vec::new(),
         }
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct Preload {
+    pub load: Occurrences,
+    /// The value exists only if each of these has an iteration. The outermost comes first.
+    pub loops: Vec<CanonicalLoop>,
 }
 
 /// The first elements of an array, whose atomic sums a team collects in shared memory.

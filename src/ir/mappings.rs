@@ -384,6 +384,11 @@ impl Tiling {
         self.cells == 8 && self.run == 2
     }
 
+    /// Whether a thread's cells take nearly all the registers that it may have.
+    pub fn is_crowded(&self) -> bool {
+        self.unrolls_terms && self.cells > self.run
+    }
+
     /// Of a row of shared memory. The padding spreads a column over the banks.
     pub fn width(&self) -> i128 {
         self.side() + self.run

@@ -21,7 +21,7 @@ pub mod simplify;
 pub mod validate;
 
 pub use grid::{
-    Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Recurrence, Row, Sweep, Target,
+    Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Preload, Recurrence, Row, Sweep, Target,
     descendants, lane_loops, statements,
 };
 pub use mappings::*;

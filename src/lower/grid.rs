@@ -4,11 +4,14 @@ use super::axes::Axis;
 use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
 use crate::analysis::loops::canonical;
+use crate::ir::build::converted;
 use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
-use crate::ir::{self, Grid, Mapping, Node};
+use crate::ir::iterations::Iterations;
+use crate::ir::{self, Grid, Mapping, Node, Preload};
 use crate::offload::construct::{Construct, Loop};
 use crate::offload::uses::Uses;
 use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
 use crate::source::{TokenId, TokenRange, TriviaKind};
 use crate::syntax::ast::UnaryOp;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
@@ -40,12 +43,25 @@ impl Lowering<'_, '_> {
         self.env.aliases.clone_from(&grid.aliases);
         // The outermost bounds name the originals of any copies.
         let mut heading = Vec::new();
-        for (base, places) in &grid.preloads {
+        let mut conditions = FxHashMap::default();
+        for Preload { load: (base, places), loops } in &grid.preloads {
             let name = match *self.program.kind(places[0]) {
                 ExprKind::Member { name, .. } => Name::Member(*base, name),
                 _ => Name::After(*base, "value"),
             };
-            let value = self.place(places[0]);
+            let mut value = self.place(places[0]);
+            if !loops.is_empty() {
+                let all_run =
+                    conditions.entry(loops.iter().map(|each| each.stmt).collect::<Vec<_>>()).or_insert_with(|| {
+                        let counts = loops
+                            .iter()
+                            .map(|each| Iterations::of(self.program, each, &mut |expr, _| self.value(expr)).count());
+                        let tests =
+                            counts.map(|count| count.binary(BinaryOp::Greater, Value::Int(0))).reduce(Value::and);
+                        self.keep(Name::Own("is_reached"), &Type::int(), tests.unwrap_or(Value::Int(1)), &mut heading)
+                    });
+                value = all_run.clone().choose(value, converted(Value::Int(0), self.program.ty(places[0])));
+            }
             let value = self.keep(name, self.program.ty(places[0]), value, &mut heading);
             self.env.evaluated.extend(places.iter().map(|&place| (place, value.clone())));
         }

@@ -12,9 +12,9 @@ use super::pass::Pass;
 use super::portable::by_place;
 use super::{loops, restrict};
 use crate::analysis::accesses::{Access, Place, Root};
-use crate::ir;
-use crate::ir::Node;
+use crate::analysis::loops::CanonicalLoop;
 use crate::ir::plan::Plan;
+use crate::ir::{self, Node, Preload};
 use crate::offload::Passing;
 use crate::syntax::ast::ExprKind;
 
@@ -22,8 +22,8 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     let (program, written) = (nest.program, nest.summary.written());
     let outermost = plan.axes().iter().min_by_key(|axis| nest.tokens(axis.stmt).start)?.clone();
     let nodes = ir::descendants(&plan.grid.as_ref()?.body).into_iter();
-    let plain_loops: Vec<_> =
-        nodes.filter_map(|node| if let Node::Loop(it) = node { Some(it.header.stmt) } else { None }).collect();
+    let plain_loops: Vec<CanonicalLoop> =
+        nodes.filter_map(|node| if let Node::Loop(it) = node { Some(it.header.clone()) } else { None }).collect();
     let has_loops = program.repeats(nest.body)
         && ir::statements(&plan.grid.as_ref()?.body).is_none_or(|all| all.iter().any(|&it| program.repeats(it)));
     // A thread that runs one plain iteration loads them once anyway.
@@ -31,13 +31,12 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     (gains && nest.opacity(nest.body).is_none()).then_some(())?;
     let is_candidate = |access: &&Access| {
         let (Place { root, path }, ty) = (&access.place, program.ty(access.expr));
-        // It has to exist even if the loop is empty.
         let exists = match *root {
             Root::Variable(global) if path.is_empty() => {
                 nest.analysis.declared.variables.get(&global).is_some_and(|it| !it.link)
             }
             Root::Variable(variable) => nest.host.region.passing(variable) == Some(Passing::Mapped),
-            Root::Pointee(_) => !outermost.guards(program, access.expr),
+            Root::Pointee(_) => has_loops || !outermost.guards(program, access.expr),
             Root::Indirect(_) => false,
         };
         let is_named = matches!(program.kind(access.expr), ExprKind::Member { .. } | ExprKind::Name(_));
@@ -46,27 +45,46 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     };
     let mut preloads = Vec::new();
     for same in by_place(nest.summary.accesses.iter().filter(is_candidate)) {
+        let is_plain = |id| plain_loops.iter().any(|each| each.stmt == id);
+        let mut sure = same.iter().filter(|it| !it.is_conditional && nest.inner_loops(it).all(is_plain));
+        let may_be_absent = matches!(same[0].place.root, Root::Pointee(_)) && outermost.guards(program, same[0].expr);
+        let headers = [plan.axes(), &plain_loops].concat();
+        let loops = sure.find_map(|it| if may_be_absent { steady_loops(nest, &headers, it) } else { Some(Vec::new()) });
+        let Some(loops) = loops else { continue };
         let is_late = same.iter().any(|it| nest.follows_store(it));
         // A check costs a second kernel, which only an inner loop repays.
         let verdict = match () {
-            _ if same
-                .iter()
-                .all(|it| it.is_conditional || nest.inner_loops(it).any(|id| !plain_loops.contains(&id))) =>
-            {
-                continue;
-            }
             _ if is_late && has_loops => restrict::allow_moves(nest, plan, &same),
             _ => Pass::Preload.require(
                 (is_late && !plan.is_separated).then(|| format!("`{}` follows a store", program.spell(same[0].expr))),
             ),
         };
         match verdict {
-            Ok(()) => preloads.push((nest.base(same[0])?, same.iter().map(|it| it.expr).collect::<Vec<_>>())),
+            Ok(()) => {
+                preloads.push(Preload { load: (nest.base(same[0])?, same.iter().map(|it| it.expr).collect()), loops })
+            }
             Err(reason) => plan.remarks.push(Pass::Preload.refused(reason)),
         }
     }
-    let names = listed(preloads.iter().map(|(_, places)| program.spell(places[0])));
+    let names = listed(preloads.iter().map(|it| program.spell(it.load.1[0])));
     plan.remarks.extend((!preloads.is_empty()).then(|| Pass::Preload.made(format!("each thread loads {names} once"))));
     plan.grid.as_mut()?.preloads = preloads;
     Some(())
+}
+
+/// The loops around an access, if the kernel can tell at its start whether they all run.
+fn steady_loops(nest: &Nest, headers: &[CanonicalLoop], access: &Access) -> Option<Vec<CanonicalLoop>> {
+    let (program, written) = (nest.program, nest.summary.written());
+    let is_steady = |expr| {
+        nest.depends_only_on(expr, &[])
+            && nest.accesses_in_expr(expr).all(|it| !written.contains(&it.place.root) && !nest.follows_store(it))
+    };
+    let header = |id: &_| {
+        let each = headers.iter().find(|each| each.stmt == *id)?;
+        let is_regular = nest.axes.contains(id) || each.ends_at_its_bound(program);
+        (is_regular && !nest.summary.uncertain.contains(id) && each.expressions().all(is_steady)).then(|| each.clone())
+    };
+    let mut all: Vec<CanonicalLoop> = access.loops.iter().map(header).collect::<Option<_>>()?;
+    all.dedup_by(|each, other| loops::are_alike(program, each, other));
+    Some(all)
 }

@@ -55,6 +55,17 @@ static void scale(Grid *g) {
   for (int i = 0; i < g->n; i++) g->to[i] += g->factor * g->from[i];
 }
 
+/* With no terms, `weights` is never followed, and is null. */
+static void weighted(Grid *g, int terms, const Grid *weights) {
+  // Preload: yes, `weights->from`
+  LOOP
+  for (int i = 0; i < g->n; i++) {
+    double sum = 1;
+    for (int k = 0; k < terms; k++) sum = 2 * sum + weights->from[i / (k + 1)];
+    g->to[i] += sum;
+  }
+}
+
 /* The one iteration stores into the member that it then loads. */
 static void changes_its_struct(Grid *g, double *factor) {
   // Preload: no, `g->factor` follows a store
@@ -96,6 +107,8 @@ int main(void) {
 #pragma omp target data map(to: g, g.from[:SIZE]) map(g.to[:SIZE])
   {
     scale(&g);
+    weighted(&g, 3, &g);
+    weighted(&g, 0, NULL);
     changes_its_struct(&g, &g.factor);
   }
   SHOW("grid", v, SIZE);

@@ -21,6 +21,14 @@ O2C_ON_DEVICE long long o2c_thread_in_grid() { return (long long)o2c_team_in_gri
 /* A loop's iterations, from a count that is negative if it has none. */
 O2C_ON_DEVICE unsigned o2c_at_least_zero(long long o2c_number) { return o2c_number > 0 ? (unsigned)o2c_number : 0; }
 
+/* Makes nvcc work out anew what depends on the number. It would rather spill the results of the last time. */
+O2C_ON_DEVICE int o2c_afresh(int o2c_number) {
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+  __asm__ __volatile__("" : "+r"(o2c_number));
+#endif
+  return o2c_number;
+}
+
 /* One slot for each warp, for all types and call sites. A barrier precedes each write to it. */
 O2C_ON_DEVICE void *o2c_team_slots() {
   __shared__ __attribute__((__aligned__(O2C_SLOT_BYTES))) unsigned char o2c_slots[32 * O2C_SLOT_BYTES];

@@ -117,6 +117,7 @@ impl Printer<'_> {
             | Helper::ReducePlaces(_)
             | Helper::FoldReversed(_)
             | Helper::AtLeastZero
+            | Helper::Afresh
             | Helper::Run
             | Helper::IsMapped
             | Helper::MeetLanes

@@ -63,7 +63,7 @@ impl Dump<'_> {
             let Some(grid) = &plan.grid else {
                 return this.line(this.statement(plan.shared_loop().map_or(plan.body, |shared| shared.body)));
             };
-            this.list("preload", this.names(grid.preloads.iter().map(|(base, _)| base)));
+            this.list("preload", this.names(grid.preloads.iter().map(|it| &it.load.0)));
             this.list("bundle", this.names(grid.bundles.iter().map(|bundle| &bundle.base)));
             this.list("bins", this.names(grid.bins.iter().map(|bins| &bins.base)));
             this.under(format!("mapping {}", mapping(&grid.mapping)), |this| this.nodes(&grid.body));

@@ -22,7 +22,7 @@ use super::launch::tile_counts;
 use super::lowering::Lowering;
 use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, digit, unrolled};
-use crate::ir::code::{Builtin, Name, Step, Value, VariableId, count_type};
+use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
 use crate::ir::{Rounds, Stream, Tiling, Triangle};
 use crate::offload::construct::{CanonicalLoop, Loop};
@@ -127,9 +127,17 @@ impl Lowering<'_, '_> {
         }
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
         let columns = &shared.nest[tiling.axes[1]];
-        let tile = Tile { tiling, axes, cells, shared: buffers, columns, side, cells_across, terms };
+        let mut tile = Tile { tiling, axes, cells, shared: buffers, columns, side, cells_across, terms };
         body.extend(self.with_values(batches, &[], |this| {
-            let work = [this.before_sum(&tile), this.in_rounds(&tile), this.after_sum(&tile)].concat();
+            let mut work = [this.before_sum(&tile), this.in_rounds(&tile)].concat();
+            // With so many sums, a thread has no registers in which to keep the addresses of the elements that it has loaded.
+            if tiling.is_crowded() && tiling.elements.iter().any(|element| element.is_read) {
+                for (axis, name) in tile.axes.iter_mut().zip(["own_row", "own_column"]) {
+                    axis.own =
+                        this.keep(Name::Own(name), &Type::int(), Helper::Afresh.of([axis.own.clone()]), &mut work);
+                }
+            }
+            work.extend(this.after_sum(&tile));
             this.in_triangle(&tile, [None, None]).map_or(work.clone(), |has_cells| vec![Step::If(has_cells, work)])
         }));
         let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
