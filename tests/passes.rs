@@ -271,6 +271,11 @@ fn window_and_coarsen() {
 }
 
 #[test]
+fn neighbours_in_any_spelling() {
+    Program::check("neighbours").is_right_on_any_grid();
+}
+
+#[test]
 fn bundle_and_preload() {
     let program = Program::check("structs");
     program.compiles_with_hipcc();

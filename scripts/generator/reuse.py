@@ -19,7 +19,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored])
+    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -122,6 +122,29 @@ const int row = y {sign} dy, column = x + dx;
 c[y * m + x] = sum;"""
     sizes = f"n = {draw.pick([70, 33, 3])}, m = {draw.pick([99, 40])};"
     return f"int r = {draw.pick([1, 2, 0, -1, 9])};\n{sizes}\n{plane(draw, 0, body)}"
+
+
+def neighbours(scope: Scope) -> str:
+    """Loops from before a point to after it, whose ends are clamped in ways that are right or nearly so."""
+    draw = scope.draw
+
+    def around(name: str, centre: str, extent: str) -> tuple[str, str]:
+        reach = draw.pick(["r", "1", "2", "r / 2"])
+        low, high, first, last = f"{centre} - {reach}", f"{centre} + {reach}", f"{name}_first", f"{name}_last"
+        starts = [f"LARGER({low}, 0)", f"{centre} < {reach} ? 0 : {low}", f"{centre} <= 3 ? 1 : {low}", first]
+        ends = [f"<= ({high} < {extent} ? {high} : {extent} - 1)", f"< {high} + 1", f"<= {last}", f"< {centre}"]
+        locals_ = f"""\
+long {first} = {low}, {last} = {high};
+if ({first} < {draw.pick("001")}) {first} = 0;
+if ({last} >= {extent}) {last} = {extent} - 1;"""
+        return locals_, f"for (long {name} = {draw.pick(starts)}; {name} {draw.pick(ends)}; {name}++)"
+
+    (above, rows), (beside, columns) = around("u", "y", "n"), around("v", "x", "m")
+    term = draw.pick(["sum += a[u * m + v];", "sum = a[u * m + v] - sum;", "if (u != y) sum += a[u * m + v] * v;"])
+    body = f"{above}\n{beside}\nelement sum = 0;\n{rows}\n{columns} {term}\nc[y * m + x] = sum;"
+    sizes = f"n = {draw.pick([90, 33, 3])}, m = {draw.pick([130, 40])};"
+    loops = "for (long y = 0; y < n; y++)\nfor (long x = 0; x < m; x++)"
+    return f"int r = {draw.pick([1, 2, 0, 4])};\n{sizes}\n{SPREAD} {draw.maybe(2, 'collapse(2)')}\n{loops} {{\n{body}\n}}"
 
 
 def strips(scope: Scope) -> str:

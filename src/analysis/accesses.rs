@@ -261,6 +261,11 @@ impl Summary {
         self.loops.get(&id)?.1.as_ref()
     }
 
+    /// How many values a loop's range holds, which is its count if it steps by one.
+    pub fn length(&self, id: LoopId) -> Option<Polynomial> {
+        self.range(id).and_then(|range| range.high.minus(&range.low)?.plus(&Polynomial::number(1)))
+    }
+
     /// The summary of the code in which these loops, of one range, have become the first of them.
     pub fn fused(&self, loops: &[LoopId]) -> Option<Self> {
         let id = |own: LoopId| if loops.contains(&own) { loops[0] } else { own };

@@ -7,7 +7,7 @@ use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, unrolled};
 use crate::ir::code::{Builtin, Coordinate, Name, Step, Value};
 use crate::ir::iterations::Iterations;
-use crate::ir::{Element, Grid, Mapping, Stream, Transposition, Triangle};
+use crate::ir::{Element, Grid, Mapping, Stream, Transposition, Triangle, dimensions};
 use crate::offload::construct::Loop;
 use crate::sema::types::Type;
 use crate::syntax::walk::Node;
@@ -38,7 +38,11 @@ impl Lowering<'_, '_> {
         }
         let (triangle, (columns, outer)) =
             (transposition.triangle, shared.nest.split_last().expect("a square has two axes"));
-        let mut axes: Vec<Axis> = outer.chunks(1).map(|each| self.axis(shared, each, &inside, &mut steps)).collect();
+        let mut axes: Vec<Axis> = dimensions(&shared.nest)
+            .into_iter()
+            .filter(|it| it.1 > 0)
+            .map(|(loops, _)| self.axis(shared, loops, &inside, &mut steps))
+            .collect();
         let longest = triangle.and_then(|_| {
             longest_row(
                 triangle,
@@ -52,7 +56,7 @@ impl Lowering<'_, '_> {
         );
         let square = axes.split_off(axes.len() - 2);
         let corner = [0, 1].map(|at| {
-            self.variable(Name::After(shared.nest[axes.len() + at].counter, "first"), &square[at].index_type)
+            self.variable(Name::After(shared.nest[outer.len() - 1 + at].counter, "first"), &square[at].index_type)
         });
         let squares = |this: &mut Self| {
             let turn = this.variable(Name::Own("turn"), &Type::int());

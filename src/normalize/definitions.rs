@@ -62,7 +62,7 @@ fn is_declared_in(program: Program, items: &[StmtId], variable: SymbolId) -> boo
     items.iter().any(is_here) && program.initializer(variable).is_none_or(is_dummy) && !program.is_static(variable)
 }
 
-fn is_private(site: Site, variable: SymbolId) -> bool {
+pub fn is_private(site: Site, variable: SymbolId) -> bool {
     let innermost = site.region.spine.iter().flat_map(|it| &it.privates).rfind(|it| it.symbol == variable);
     innermost.is_some_and(|it| !it.first && !it.writes_original())
 }

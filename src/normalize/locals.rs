@@ -6,6 +6,7 @@
 //! ```
 
 use super::Site;
+use super::bounds::is_formula;
 use super::definitions::without;
 use super::text::{Replacement, is_addressed, is_primary, may_change, parts, replaced};
 use crate::analysis::loops::canonical;
@@ -17,6 +18,7 @@ use crate::source::{Part, Splice, TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 
 /// A longer expression reads better under its name.
 const MOST_PARTS: usize = 24;
@@ -59,6 +61,50 @@ pub fn in_bounds(site: Site, scope: StmtId, block: StmtId) -> Option<Splice> {
     replacements.extend(declarations.iter().filter_map(|&id| without(program, id, &gone)));
     let note = format!("the value of {} stands in the bounds", listed(written_out.iter().map(|&it| program.name(it))));
     (!written_out.is_empty()).then(|| Splice {
+        tokens,
+        parts: replaced(program, tokens, &replacements),
+        note: note.into(),
+    })
+}
+
+/// Drops the integers that earlier rewrites have left with no use, of which compilers would warn.
+pub fn drop_unused(site: Site) -> Option<Splice> {
+    let (program, tokens) = (site.program, site.program.ast.stmt(site.region.body).tokens);
+    program.source.splices_at(tokens).next().filter(|_| program.source.can_splice(tokens))?;
+    let used = |token| program.model.symbol_at.get(&token).copied().filter(|&it| program.symbol(it).token != token);
+    let mentions: FxHashSet<SymbolId> = tokens.ids().filter_map(used).collect();
+    let has_no_effect = |value| match *program.kind(value) {
+        ExprKind::Call { callee, ref arguments } => {
+            is_formula(program, callee) && arguments.iter().all(|&it| program.is_pure(it))
+        }
+        _ => program.is_pure(value),
+    };
+    let is_unused = |&symbol: &SymbolId| {
+        !mentions.contains(&symbol)
+            && program.symbol(symbol).ty.is_integer()
+            && program.initializer(symbol).is_some_and(has_no_effect)
+    };
+    let (mut gone, mut replacements) = (Vec::new(), Vec::new());
+    program.ast.walk(Node::Stmt(site.region.body), &mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        let StmtKind::Block(items) = &program.ast.stmt(stmt).kind else { return true };
+        for &item in items {
+            let StmtKind::Declaration(id) = program.ast.stmt(item).kind else { continue };
+            let is_plain = program
+                .ast
+                .stmt(item)
+                .tokens
+                .ids()
+                .all(|it| !program.source[it].is("{") && !program.source[it].is("__attribute__"));
+            let own: Vec<SymbolId> =
+                program.declared_by(id).map(|it| it.0).filter(|it| is_plain && is_unused(it)).collect();
+            replacements.extend(without(program, id, &own));
+            gone.extend(own);
+        }
+        true
+    });
+    let note = format!("nothing needs {} any more", listed(gone.iter().map(|&it| program.name(it))));
+    (!replacements.is_empty()).then(|| Splice {
         tokens,
         parts: replaced(program, tokens, &replacements),
         note: note.into(),

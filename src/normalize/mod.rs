@@ -12,11 +12,14 @@ mod definitions;
 mod induction;
 mod inline;
 mod locals;
+mod offsets;
 mod steps;
 mod text;
 
+use crate::analysis::accesses::Summary;
 use crate::analysis::index::Index;
 use crate::offload::{Analysis, Region};
+use crate::optimize::whole_region;
 use crate::program::Program;
 use crate::source::Splice;
 use crate::syntax::ast::directive::Leaf;
@@ -26,7 +29,7 @@ use std::cell::OnceCell;
 use text::Names;
 
 /// How often a program is rewritten.
-pub const MOST_ROUNDS: usize = 6;
+pub const MOST_ROUNDS: usize = 8;
 /// A region of more tokens is left alone, and a round rewrites only so many of its statements.
 const LARGEST_REGION: usize = 4000;
 const MOST_STATEMENTS: usize = 16;
@@ -36,12 +39,14 @@ pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
     let program = analysis.program;
     let (index, mut all) = (OnceCell::new(), Vec::new());
     for region in analysis.regions.iter().filter(|region| is_plain(analysis, region)) {
-        let site = Site { analysis, program, region, has_strict_aliasing, index: &index };
+        let summary = OnceCell::new();
+        let site = Site { analysis, program, region, has_strict_aliasing, index: &index, summary: &summary };
         let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
         match collapse::split(site, &search.names) {
             Some(splice) => search.found.push(splice),
             None => search.statement(region.data.stmt, None, None),
         }
+        all.extend(search.found.is_empty().then(|| locals::drop_unused(site)).flatten());
         all.extend(search.found);
     }
     all.sort_by_key(|splice| splice.tokens.start);
@@ -85,12 +90,17 @@ struct Site<'a, 's> {
     /// No store of a floating-point number changes an integer.
     has_strict_aliasing: bool,
     index: &'s OnceCell<Index<'a>>,
+    summary: &'s OnceCell<Summary>,
 }
 
 impl<'a, 's> Site<'a, 's> {
     /// Most programs never need it.
     fn index(self) -> &'s Index<'a> {
         self.index.get_or_init(|| Index::new(self.program))
+    }
+
+    fn summary(self) -> &'s Summary {
+        self.summary.get_or_init(|| whole_region::accesses(self.program, self.region, &[]))
     }
 
     /// How many of the region's loops a statement is in.
@@ -120,6 +130,7 @@ impl Search<'_, '_> {
                 .or_else(|| copies::as_loop(program, &self.names, stmt))
                 .or_else(|| counting::as_for(program, &mut self.names, scope, stmt, earlier))
                 .or_else(|| bounds::single(self.site, &mut self.names, scope, stmt, earlier.is_some()))
+                .or_else(|| offsets::from_centre(self.site, &mut self.names, scope, stmt))
                 .or_else(|| induction::closed_forms(program, scope, stmt))
                 .or_else(|| definitions::declare(self.site, scope, stmt))
                 .or_else(|| locals::in_bounds(self.site, scope, stmt))

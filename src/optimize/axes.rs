@@ -60,20 +60,21 @@ fn ignores_shape(nest: &Nest, plan: &Plan) -> bool {
         && plan.privates().all(is_folded)
 }
 
-/// The extents of up to three axes, if each can have a dimension of the grid and its bounds can be evaluated first.
+/// The host's estimates of the axes' extents, if the grid may take any shape and their bounds can be evaluated first.
 pub fn steady_extents(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
     extents_on_any_grid(nest, plan).filter(|_| !plan.needs_a_line())
 }
 
 /// The same, for a mapping that also works on a grid of one dimension.
 pub fn extents_on_any_grid(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
-    let (program, axes) = (nest.program, plan.axes());
-    let outermost = axes.iter().min_by_key(|axis| nest.tokens(axis.stmt).start)?;
-    let is_steady = |expr| nest.depends_only_on(expr, &[]) && !outermost.guards(program, expr);
-    let suits = axes.len() <= 3
-        && are_rectangular(nest, axes)
-        && axes.iter().flat_map(|axis| axis.expressions()).all(is_steady);
-    extents(nest, axes).filter(|_| suits && ignores_shape(nest, plan))
+    extents(nest, plan.axes()).filter(|_| are_steady(nest, plan.axes()) && ignores_shape(nest, plan))
+}
+
+/// Whether a kernel can evaluate the bounds of all these loops at its start.
+pub fn are_steady(nest: &Nest, axes: &[CanonicalLoop]) -> bool {
+    let Some(outermost) = axes.iter().min_by_key(|axis| nest.tokens(axis.stmt).start) else { return false };
+    let is_steady = |expr| nest.depends_only_on(expr, &[]) && !outermost.guards(nest.program, expr);
+    are_rectangular(nest, axes) && axes.iter().flat_map(|axis| axis.expressions()).all(is_steady)
 }
 
 /// For each axis, the host's estimate of the most iterations that it has.
@@ -81,13 +82,12 @@ pub fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
     let extent = |each: &CanonicalLoop| match is_slanted(nest, axes, each) {
         false => nest.host.estimate(each),
         true => {
-            let range = nest.summary.range(each.stmt)?;
             let position = |atom| axes.iter().position(|axis| atom == Atom::Counter(axis.stmt));
             let end = |counter, stride: &Polynomial| {
                 let range = nest.summary.range(axes[position(counter)?].stmt)?;
                 Some(if stride.constant()? > 0 { &range.high } else { &range.low }.clone())
             };
-            let length = range.high.minus(&range.low)?.plus(&Polynomial::number(1))?.eliminated(position, end)?;
+            let length = nest.summary.length(each.stmt)?.eliminated(position, end)?;
             let step = each.stride(nest.program);
             let length = length.greatest(|atom| nest.summary.limits(atom))?.plus(&Polynomial::number(step - 1))?;
             Some(nest.host_value(&length)? / Value::Int(step))

@@ -84,7 +84,7 @@ fn in_registers(
     arrays: &IndexMap<SymbolId, (Operator, Type)>,
 ) -> Option<(Totals, Vec<Value>)> {
     let (program, portable) = (nest.program, Portable::of_axes(nest, plan)?);
-    let extents = axes::steady_extents(nest, plan).filter(|_| nest.opacity(nest.body).is_none())?;
+    let extents = axes::steady_extents(nest, plan).filter(|all| all.len() <= 3 && nest.opacity(nest.body).is_none())?;
     let (mut elements, mut moving) = (Vec::new(), None);
     for (&base, &(operator, _)) in arrays {
         let (mut places, mut mentions) = (Vec::new(), 0);

@@ -66,11 +66,10 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
     if !nest.settings.is_cuda_like {
         return Err("the device may be a CPU, which is fastest with the plain loop".into());
-    } else if nest.reduced().next().is_some()
-        || axes.len() > 3
-        || !straight.iter().all(|it| loops::has_known_bounds(nest.host, it))
-    {
-        return Err("the loop reduces, has more than three axes, or has bounds that are not known at the launch".into());
+    } else if nest.reduced().next().is_some() {
+        return Err("the loop has a reduction".into());
+    } else if !axes::are_steady(nest, straight) {
+        return Err("the bounds are not known at the launch".into());
     }
     let portable = Portable::new(nest, axes.iter().map(|axis| (axis.counter, axis.counter)), &stmts);
     let has_jumps = stmts.iter().any(|&stmt| !jumps::crossing(program, stmt).is_empty());

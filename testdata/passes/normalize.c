@@ -195,12 +195,12 @@ static void counting(int n, int m, const float *a, float *c) {
 static int lesser(int a, int b) { return a < b ? a : b; }
 
 static void blocks(int n, int m, const float *a, float *c) {
-  // Normalize: yes, one plain bound
+  // Normalize: yes, plain bounds
   // Untile: yes
   LOOP
   for (int first = 0; first < n * m; first += 100)
     for (int k = first; k < first + 100 && k < n * m; k++) c[k] += a[k];
-  // Normalize: yes, one plain bound
+  // Normalize: yes, plain bounds
   // Untile: yes
   LOOP
   for (int first = 0; first < n * m; first += 100)

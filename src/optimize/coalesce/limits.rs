@@ -1,6 +1,6 @@
 //! How long a row may be to stay in shared memory, which depends on how often it is read.
 
-use crate::analysis::accesses::{Access, LoopId, Polynomial};
+use crate::analysis::accesses::{Access, LoopId};
 use crate::ir::code::Value;
 use crate::optimize::nest::Nest;
 use indexmap::IndexMap;
@@ -30,7 +30,7 @@ impl Limits {
     /// None unless some loop rereads rows.
     pub fn for_rereads(nest: &Nest, axis: LoopId) -> Option<Self> {
         let (summary, mut rereads, mut size) = (&nest.summary, IndexMap::new(), 4);
-        let count = |id| summary.range(id).and_then(|it| it.high.minus(&it.low)?.plus(&Polynomial::number(1)));
+        let count = |id| summary.length(id);
         let reaches = |id, least| count(id).is_some_and(|it| it.constant().is_none_or(|count| count >= least));
         for &id in summary.loops.keys().filter(|&&id| !nest.axes.contains(&id) && reaches(id, LEAST_REREADS)) {
             let own: Vec<&Access> = row_accesses(nest, axis, id).collect();

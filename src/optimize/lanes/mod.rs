@@ -20,6 +20,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::by_place;
 use super::{axes, loops, restrict};
+use crate::analysis::accesses::Atom;
 use crate::analysis::jumps;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
@@ -156,7 +157,8 @@ fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
 }
 
 fn is_short(nest: &Nest, inner: &ir::Loop) -> bool {
-    loops::constant_count(nest.program, &inner.header).is_some_and(|count| count < LEAST_ROW)
+    let count = loops::constant_count(nest.program, &inner.header);
+    count.or_else(|| nest.summary.length(inner.header.stmt)?.constant()).is_some_and(|count| count < LEAST_ROW)
 }
 
 fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Plan<'a>, Refusal> {
@@ -223,7 +225,15 @@ fn choose_sizes(
 ) -> Result<i128, Refusal> {
     let program = nest.program;
     let first = loops.first().map(|each| each.shared.nest[0].clone()).ok_or("the inner loops are short")?;
-    let length = nest.host.estimate(&first);
+    let length = nest.host.estimate(&first).or_else(|| nest.host_value(&nest.summary.length(first.stmt)?));
+    // Such a loop mostly goes over a few neighbours of a point, up to an edge.
+    let is_computed = |atom| matches!(atom, Atom::Term(term) if nest.summary.terms[term].sources.is_empty());
+    if length.is_none()
+        && plan.axes().len() > 1
+        && nest.summary.length(first.stmt).is_some_and(|it| it.atoms().any(is_computed))
+    {
+        return Err("the inner loops may be short".into());
+    }
     let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
     let threads = nest.host.estimate(&plan.axes()[0]).filter(|_| length.is_some());
     let threads = || threads.ok_or("the bounds are not known at the launch");

@@ -6,7 +6,6 @@
 //! ```
 
 use super::cell::Cell;
-use crate::analysis::accesses::Polynomial;
 use crate::ir::code::Value;
 use crate::ir::{self, Node, Rounds, Tiling};
 use crate::offload::construct::CanonicalLoop;
@@ -80,8 +79,7 @@ pub fn terms(nest: &Nest, axes: &[CanonicalLoop], tiling: &Tiling) -> Option<Val
         _ if is_steady(nest, &tiling.sum) => nest.host.estimate(&tiling.sum),
         None => axes::extents(nest, &[axes, std::slice::from_ref(&tiling.sum)].concat())?.pop(),
         Some(Rounds { header, .. }) => {
-            let range = nest.summary.range(tiling.sum.stmt);
-            let length = range.and_then(|it| nest.host_value(&it.high.minus(&it.low)?.plus(&Polynomial::number(1))?));
+            let length = nest.summary.length(tiling.sum.stmt).and_then(|it| nest.host_value(&it));
             length.or_else(|| header.step.filter(|&step| nest.host.knows(step)).map(Value::unchanged))
         }
     }

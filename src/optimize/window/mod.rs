@@ -87,11 +87,10 @@ fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)
     let is_candidate =
         |it: &&Access| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id));
     let loads: Vec<&Access> = summary.accesses.iter().filter(is_candidate).collect();
-    let is_plain =
-        axes.iter().all(|axis| loops::counts_up(nest.program, axis) && loops::has_known_bounds(nest.host, axis))
-            && plan.grid.as_ref()?.aliases.is_empty()
-            && nest.opacity(nest.body).is_none()
-            && !nest.reduces_aggregate();
+    let is_plain = axes.iter().all(|axis| loops::counts_up(nest.program, axis))
+        && plan.grid.as_ref()?.aliases.is_empty()
+        && nest.opacity(nest.body).is_none()
+        && !nest.reduces_aggregate();
     axes::steady_extents(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;
     let (mut windows, mut refusal) = (Vec::new(), None);
     let loads = whole_structs(nest.program, &outermost(nest, &loads));
@@ -182,22 +181,25 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
     };
     restrict::allow_moves(nest, &mut plan, &nest.summary.accesses.iter().filter(is_staged).collect::<Vec<_>>())?;
     loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
-    let along = |(at, axis)| loops::count(program, axis).wide().divided_up(Value::Int(mapping.extent(at)));
-    let boxes = axes.iter().enumerate().map(along).filter(|count| !count.is(1));
+    let counts = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
+    let along = |(at, count): (usize, &Value)| count.clone().wide().divided_up(Value::Int(mapping.extent(at)));
+    let boxes = counts.iter().enumerate().map(along).filter(|count| !count.is(1));
     let boxes = boxes.reduce(|outer, inner| Helper::Times.of([outer, inner])).unwrap_or(Value::Int(1));
     // Rows are slow without their windows, however few they are.
     plan.checks.push(match mapping.strips {
         // A part of a box counts as a part, and a box at a guarded edge is no faster than the plain loop.
         None => {
-            let cells = axes.iter().map(|axis| loops::count(program, axis)).reduce(|a, b| Helper::Times.of([a, b]));
+            let cells = counts.iter().cloned().reduce(|a, b| Helper::Times.of([a, b]));
             let size: i128 = (0..axes.len()).map(|at| mapping.extent(at)).product();
             let least = if mapping.conditions.is_empty() { size } else { 2 * size };
             Check::Occupies(cells.unwrap_or(Value::Int(0)) / Value::Int(least))
         }
         Some(_) if mapping.threads[0] > 2 * WARP => Check::Occupies(boxes.clone()),
-        Some(_) => Check::Holds(loops::count(program, &axes[0]).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
+        Some(_) => Check::Holds(counts[0].clone().binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
     });
-    mapping.strides = nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
+    mapping.strides = !axes.iter().all(|axis| loops::has_known_bounds(nest.host, axis))
+        || nest.reduced().next().is_some()
+        || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
     let extent = |(at, axis): (usize, &CanonicalLoop)| {
         format!("{}{} of `{}`", mapping.extent(at), if at == 0 { " values" } else { "" }, program.name(axis.counter))
     };

@@ -46,7 +46,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     for &symbol in &portable.definitions {
         for (stmt, evaluated) in adjusting(symbol).into_iter().flatten() {
             adjustments.push((symbol, stmt));
-            operands.extend(evaluated);
+            operands.extend(evaluated.into_iter().map(|it| (symbol, it)));
         }
     }
     let written = nest.summary.written();
@@ -58,8 +58,9 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     if path.loops.iter().any(|each| loops::irregularity(program, each).is_some()) {
         return Err(unclear());
     }
-    let mut sums = Sums { program, definitions: &portable.definitions, adjustments: &adjustments, all: Vec::new() };
-    operands.into_iter().chain([places[0]]).for_each(|expr| sums.note(expr));
+    let mut sums =
+        Sums { program, definitions: &portable.definitions, adjustments: &adjustments, operands, all: Vec::new() };
+    sums.note(places[0]);
     let mut sides = sums.sides(axes, &path.loops, &own);
     let mut free = IndexSet::new();
     for &(condition, _) in &path.guards {
@@ -173,6 +174,8 @@ struct Sums<'s> {
     program: Program<'s>,
     definitions: &'s [SymbolId],
     adjustments: &'s [(SymbolId, StmtId)],
+    /// What the adjustments of each variable evaluate, until some expression names that.
+    operands: Vec<(SymbolId, ExprId)>,
     /// None for one that is too large.
     all: Vec<Option<Polynomial<Unknown>>>,
 }
@@ -184,6 +187,7 @@ impl Sums<'_> {
     }
 
     fn sum(&mut self, expr: ExprId) -> Option<Polynomial<Unknown>> {
+        use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
         let program = self.program;
         let size = |expr| {
             program
@@ -192,6 +196,8 @@ impl Sums<'_> {
                 .filter(|it| it.size() >= 8 || it.size() == 4 && it.is_signed())
                 .map(|it| it.size())
         };
+        let is_signed = |it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed());
+        let is_exact = |it| size(it).is_some() && is_signed(it);
         match (program.kind(expr), program.variable(expr)) {
             _ if size(expr).is_some() && program.folded(expr).is_some() => program.folded(expr).map(Polynomial::number),
             (&ExprKind::Paren(inner), _) => self.sum(inner),
@@ -205,7 +211,8 @@ impl Sums<'_> {
                     self.sum(value)
                 }
                 value => {
-                    value.into_iter().for_each(|value| self.note(value));
+                    let own: Vec<_> = self.operands.extract_if(.., |it| it.0 == variable).map(|it| it.1).collect();
+                    value.into_iter().chain(own).for_each(|value| self.note(value));
                     Some(Polynomial::atom(Unknown::Variable(variable)))
                 }
             },
@@ -219,6 +226,14 @@ impl Sums<'_> {
                 } else {
                     left.plus_times(&right, if op == BinaryOp::Add { 1 } else { -1 })
                 }
+            }
+            // A comparison keeps its value wherever the difference of its operands does.
+            (&ExprKind::Binary(Less | LessEqual | Greater | GreaterEqual, left, right), _)
+                if [left, right].into_iter().all(is_exact) =>
+            {
+                let difference = self.sum(left).zip(self.sum(right)).and_then(|(left, right)| left.minus(&right));
+                self.all.push(difference);
+                Some(Polynomial::atom(Unknown::Other(expr)))
             }
             _ => {
                 for child in program.ast.children(Node::Expr(expr)) {

@@ -1,0 +1,181 @@
+//! Makes a loop over the neighbours of a point count their offsets, so that its bounds are the same for all points.
+//!
+//! ```c
+//! for (u = y - r; u <= min(y + r, n - 1); u++)     for (int u_offset = -r; u_offset <= r; u_offset++) {
+//!   sum += a[u];                                     const int u = y + u_offset;
+//!                                                    if (u > n - 1) continue;
+//!                                                    sum += a[u];
+//! ```
+
+use super::Site;
+use super::definitions::is_private;
+use super::text::{Names, operand, parts, spelling};
+use crate::analysis::accesses::{Atom, Operator, Polynomial, Summary};
+use crate::analysis::loops::{CanonicalLoop, Test, canonical};
+use crate::offload::uses::mere_counters;
+use crate::sema::model::SymbolId;
+use crate::sema::types::Type;
+use crate::source::{Part, Splice, TokenRange};
+use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
+use crate::syntax::walk::Node;
+
+/// `scope` is the body of the parallel loop around `stmt`.
+pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -> Option<Splice> {
+    let (program, tokens) = (site.program, site.program.ast.stmt(stmt).tokens);
+    let StmtKind::For { .. } = program.ast.stmt(stmt).kind else { return None };
+    let each = canonical(program, stmt).ok().filter(|each| rises_by_one(site, each))?;
+    each.expressions().all(|end| program.folded(end).is_none()).then_some(())?;
+    let (summary, counter) = (site.summary(), program.symbol(each.counter));
+    let is_own = tokens.holds(counter.token)
+        || (program.ast.stmt(scope).tokens.holds(counter.token) || is_private(site, each.counter))
+            && mere_counters(program, site.region.body).contains(&each.counter);
+    summary.range(stmt).filter(|_| is_own && summary.opaque.is_empty() && !program.is_static(each.counter))?;
+    let [start, bound] = summary.ends.get(&stmt)?;
+    let (first, low) = unclamped(summary, &start.value, 1)?;
+    let (last, high) = unclamped(summary, &bound.value, -1)?;
+    let id = first.atoms().find_map(|atom| if let Atom::Counter(id) = atom { Some(id) } else { None })?;
+    let centre = canonical(program, id).ok().filter(|outer| rises_by_one(site, outer))?;
+    let speller = Speller { site, summary, each: &each };
+    let offset = |end: &Polynomial| speller.sum(&end.minus(&Polynomial::atom(Atom::Counter(id)))?);
+    let (first, last, centre) = (offset(&first)?, offset(&last)?, speller.variable(centre.counter)?);
+    let (name, ty) = (program.name(each.counter), spelling(&counter.ty.unqualified())?);
+    let [within, past] = if each.is_inclusive() { [" <= ", " > "] } else { [" < ", " >= "] };
+    let mut tests: Vec<Vec<Part>> = Vec::new();
+    for (op, limit) in [(" < ", low), (past, high)] {
+        if let Some(limit) = limit {
+            tests.push(parts![name, op, &speller.sum(&limit)?]);
+        }
+    }
+    let guard = tests.into_iter().reduce(|a, b| parts![&a, " || ", &b]).map(|it| parts![" if (", &it, ") continue;"]);
+    let own = names.take(&format!("{}_offset", name.trim_end_matches('_')), tokens);
+    let opening = parts![
+        format!("for ({ty} {own} = "),
+        &first,
+        format!("; {own}{within}"),
+        &last,
+        format!("; {own}++) {{ const {ty} {name} = "),
+        &centre,
+        format!(" + {own};"),
+        &guard.unwrap_or_default(),
+    ];
+    let body = program.ast.stmt(each.body);
+    let redeclares = body.tokens.ids().any(|token| {
+        program.source[token].is(name) && program.model.symbol_at.get(&token).is_some_and(|&it| it != each.counter)
+    });
+    let parts = match body.kind {
+        StmtKind::Block(_) if !redeclares => {
+            parts![&opening, " ", TokenRange::new(body.tokens.start + 1, body.tokens.end)]
+        }
+        _ => parts![&opening, " ", body.tokens, " }"],
+    };
+    Some(Splice { tokens, parts, note: format!("the loop over `{name}` counts offsets").into() })
+}
+
+fn rises_by_one(site: Site, each: &CanonicalLoop) -> bool {
+    let program = site.program;
+    let is_signed = |ty| program.model.integer_of(ty).is_some_and(|it| it.is_signed() && it.size() >= 4);
+    !each.downward
+        && each.test != Test::NotEqual
+        && each.step.is_none_or(|step| !each.subtracts && program.folded(step) == Some(1))
+        && is_signed(&program.symbol(each.counter).ty)
+        && is_signed(program.ty(each.bound))
+}
+
+/// A loop's start or bound as a value that may move with a counter, and the limit to which that is clamped. With a
+/// `sign` of 1 that is a lower limit, and with -1 an upper one.
+fn unclamped(summary: &Summary, value: &Polynomial, sign: i128) -> Option<(Polynomial, Option<Polynomial>)> {
+    let is_moving = |it: &Polynomial| it.atoms().any(|atom| matches!(atom, Atom::Counter(_)));
+    let mut choices = value.atoms().filter_map(|atom| Some((atom, operands(summary, atom, Operator::Choice)?)));
+    let Some((atom, [test, then, otherwise])) = choices.find(|(_, [_, a, b])| is_moving(a) || is_moving(b)) else {
+        return Some((value.clone(), None));
+    };
+    // The test holds just where this is positive.
+    let margin = [
+        (BinaryOp::Greater, 1, 0),
+        (BinaryOp::GreaterEqual, 1, 1),
+        (BinaryOp::Less, -1, 0),
+        (BinaryOp::LessEqual, -1, 1),
+    ]
+    .into_iter()
+    .find_map(|(op, by, more)| {
+        let atom = test.atoms().next().filter(|&atom| test == Polynomial::atom(atom))?;
+        let [left, right] = operands(summary, atom, Operator::Binary(op))?;
+        left.minus(&right)?.scaled(by)?.plus(&Polynomial::number(more))
+    })?;
+    let gain = then.minus(&otherwise)?.scaled(sign)?;
+    matches!(margin.minus(&gain)?.constant()?, 0 | 1).then_some(())?;
+    let rest = value.minus(&Polynomial::atom(atom))?;
+    let (moving, limit) = if is_moving(&then) { (then, otherwise) } else { (otherwise, then) };
+    Some((moving.plus(&rest)?, Some(limit.plus(&rest)?)))
+}
+
+/// Those of a term that this operator computes in a signed type.
+fn operands<const N: usize>(summary: &Summary, atom: Atom, operator: Operator) -> Option<[Polynomial; N]> {
+    let Atom::Term(term) = atom else { return None };
+    let form = summary.terms[term].form.as_ref().filter(|form| form.operator == operator && form.ty.is_signed())?;
+    form.operands.iter().map(|it| (!it.wraps).then(|| it.value.clone())).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+/// Writes values that no iteration changes, as they can stand in a loop's header.
+struct Speller<'a, 's> {
+    site: Site<'a, 's>,
+    summary: &'s Summary,
+    each: &'s CanonicalLoop,
+}
+
+impl Speller<'_, '_> {
+    fn is_in_sight(&self, symbol: SymbolId) -> bool {
+        let program = self.site.program;
+        self.site.index().is_visible(symbol, program.ast.stmt(self.each.stmt).tokens.start)
+            && program.name(symbol) != program.name(self.each.counter)
+    }
+
+    /// Whether sums of such values are exact in the counter's type.
+    fn fits(&self, ty: &Type) -> bool {
+        let program = self.site.program;
+        let most = program.size_of(&program.symbol(self.each.counter).ty);
+        program.model.integer_of(ty).is_some_and(|it| it.is_signed()) && program.size_of(ty) <= most
+    }
+
+    fn variable(&self, symbol: SymbolId) -> Option<Vec<Part>> {
+        let program = self.site.program;
+        (self.is_in_sight(symbol) && self.fits(&program.symbol(symbol).ty)).then(|| parts![program.name(symbol)])
+    }
+
+    fn atom(&self, atom: Atom) -> Option<Vec<Part>> {
+        let (program, region) = (self.site.program, self.site.region);
+        let term = match atom {
+            Atom::Variable(symbol) => return self.variable(symbol),
+            Atom::Term(term) => &self.summary.terms[term],
+            Atom::Counter(_) => return None,
+        };
+        let expr = term.expr.filter(|_| term.loops.is_empty() && term.is_closed)?;
+        let mut symbols = program.at(expr).ids().filter_map(|token| program.model.symbol_at.get(&token));
+        let is_fixed = |it| self.is_in_sight(it) && region.capture(it).is_some_and(|it| !it.used.may_change());
+        let is_right = term.sources.is_disjoint(&self.summary.written())
+            && (term.sources.is_empty()
+                || self.each.expressions().any(|end| program.at(end).contains(program.at(expr))))
+            && !program.any_expr(Node::Expr(expr), |it| program.may_trap(it))
+            && self.fits(program.ty(expr))
+            && symbols.all(|&it| is_fixed(it))
+            && program.source.means_the_same_at(program.at(expr), program.ast.stmt(self.each.stmt).tokens.start);
+        is_right.then(|| operand(program, expr))
+    }
+
+    /// Only for a sum of a number and of atoms, each added or subtracted once.
+    fn sum(&self, value: &Polynomial) -> Option<Vec<Part>> {
+        let mut terms: Vec<_> = value.terms().collect();
+        terms.sort_by_key(|&(atoms, factor)| (atoms.is_empty(), factor < 0));
+        let mut text: Vec<Part> = Vec::new();
+        for (atoms, factor) in terms {
+            let sign = [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(factor < 0)];
+            let own = match (atoms, factor.abs()) {
+                ([], number @ ..0x10000) => parts![number.to_string()],
+                (&[atom], 1) => self.atom(atom)?,
+                _ => return None,
+            };
+            text = parts![&text, sign, &own];
+        }
+        Some(if text.is_empty() { parts!["0"] } else { text })
+    }
+}

@@ -1,0 +1,131 @@
+/* Loops over a point's neighbours in several spellings, and windows and transposes on grids of four loops or with
+   extents in memory. */
+#include "passes.h"
+
+#define SIZE 24000
+#define MIN(x, y) ((x) < (y) ? (x) : (y))
+#define CELLS _Pragma("omp target teams distribute parallel for collapse(2)")
+static float a[SIZE], c[SIZE];
+
+static int greater(int x, int y) { return x > y ? x : y; }
+
+/* The order of the terms shows in the result. */
+static void boxes(int n, int m, int r, const float *a, float *c) {
+  // Normalize: yes, the loop over `v` counts offsets
+  // Window: yes
+  CELLS
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++) {
+      const int top = y < r ? 0 : y - r, bottom = MIN(y + r, n - 1);
+      float sum = 0;
+      for (int u = top; u <= bottom; u++)
+        for (int v = greater(0, x - r); v < MIN(m, x + r + 1); v++) sum = a[u * m + v] - sum / 2;
+      c[y * m + x] = sum;
+    }
+  int u, v;
+  // Window: yes
+#pragma omp target teams distribute parallel for private(u, v)
+  for (int y = 1; y < n - 1; y++)
+    for (int x = 0; x < m; x++) {
+      int left = x - r / 2, right = x + r / 2 + 1;
+      if (left < 0) left = 0;
+      if (right > m) right = m;
+      float sum = right - left;
+      for (u = y - 1; u <= y + 1; u++)
+        for (v = left; v < right; v++) sum += a[u * m + v];
+      c[y * m + x] += sum;
+    }
+}
+
+/* Neither start is the greater of two values, and the last counter is read after its loop. */
+static void not_offsets(int n, int m, const float *a, float *c) {
+  // Lanes: no, may be short
+  CELLS
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m - 4; x++) {
+      float sum = 0;
+      for (int v = x < 2 ? 3 : x - 1; v < x + 4; v++) sum += a[y * m + v];
+      for (int v = MIN(x, 9); v < x + 2; v++) sum += a[y * m + v];
+      c[y * m + x] = sum;
+    }
+  CELLS
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++) {
+      int last;
+      for (last = x; last < MIN(x + 3, 20); last++) c[y * m + x] += a[y * m + last];
+      c[y * m + x] += last;
+    }
+}
+
+static void causal_filter(int n, int taps, const float *a, float *c) {
+  // Window: yes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int k = 0; k < taps; k++)
+      if (i >= k) sum += a[i - k] * a[k];
+    c[i] = sum;
+  }
+}
+
+static void four_loops(int images, int planes, int n, int m, const float *a, float *c) {
+  // Window: yes
+#pragma omp target teams distribute parallel for collapse(4)
+  for (int e = 0; e < images; e++)
+    for (int p = 0; p < planes; p++)
+      for (int y = 0; y < n - 2; y++)
+        for (int x = 0; x < m - 2; x++) {
+          float sum = 0;
+          for (int u = 0; u < 3; u++)
+            for (int v = 0; v < 3; v++) sum += a[((e * planes + p) * n + y + u) * m + x + v] * a[p * 9 + u * 3 + v];
+          c[((e * planes + p) * n + y) * m + x] = sum;
+        }
+  // Transpose: yes
+#pragma omp target teams distribute parallel for collapse(4)
+  for (int e = 0; e < images; e++)
+    for (int p = 0; p < planes; p++)
+      for (int y = 0; y < n; y++)
+        for (int x = 0; x < m; x++) c[((p * images + e) * m + x) * n + y] += a[((e * planes + p) * n + y) * m + x];
+}
+
+typedef struct { int rows, columns; } Extents;
+
+/* The device's extents are not the host's. */
+static void extents_in_memory(int more, const float *a, float *c) {
+  Extents own = {100, 130}, *e = &own;
+#pragma omp target data map(to: own)
+  {
+#pragma omp target
+    e->rows += more, e->columns += more;
+    // Window: yes
+    CELLS
+    for (int y = 1; y < e->rows - 1; y++)
+      for (int x = 1; x < e->columns - 1; x++) {
+        float sum = 0;
+        for (int u = -1; u <= 1; u++)
+          for (int v = -1; v <= 1; v++) sum += a[(y + u) * e->columns + x + v];
+        c[y * e->columns + x] = sum;
+      }
+    // Transpose: yes
+    CELLS
+    for (int y = 0; y < e->rows; y++)
+      for (int x = 0; x < e->columns; x++) c[x * e->rows + y] += a[y * e->columns + x];
+  }
+}
+
+#define CASE(call)                           \
+  FILL(a, SIZE, 0);                          \
+  FILL(c, SIZE, 2);                          \
+  _Pragma("omp target data map(a, c)") call; \
+  SHOW(#call, c, SIZE)
+
+// Checks fail: boxes 1
+int main(void) {
+  CASE(boxes(101, 130, 2, a, c));
+  CASE(boxes(101, 130, -1, a, c));
+  CASE(not_offsets(20, 50, a, c));
+  CASE(causal_filter(SIZE, 21, a, c));
+  CASE(four_loops(5, 3, 19, 67, a, c));
+  CASE(extents_in_memory(37, a, c));
+  CASE(extents_in_memory(-400, a, c));
+}
