@@ -19,7 +19,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours])
+    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours, channels])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -268,6 +268,27 @@ for (counter k = first; k < {end}; k++) {draw.pick(["part", "part", "total", cel
     return f"""\
 int size = {draw.pick([16, 9, 3])}, p = {draw.pick([30, 41, 0])};
 n = {draw.pick([66, 50])}, m = {draw.pick([64, 53])};
+{plane(draw, 0, body)}"""
+
+
+def channels(scope: Scope) -> str:
+    """A convolution of `p` channels into `n`, which is a product whose sum has two loops and maybe guards."""
+    draw = scope.draw
+    term = f"{draw.pick(['sum', 'sum', 'c[y * m + x]'])} += a[ch * m + column + 9] * b[(y * p + ch) * 5 + v + 2];"
+    test = draw.pick(["column >= 0 && column < m", "v != 0", "ch <= y", "(x + v) % 9 == 4", "x + v < y", "a[ch] > 1"])
+    body = f"""\
+element sum = 0;
+{header("ch", "0", "p", draw)} {{
+{draw.maybe(4, "if (ch == 1) continue;")}
+for (int v = {draw.pick(["-2", "0", "-r"])}; v <= {draw.pick(["2", "r"])}; v++) {{
+const int column = x + v;
+{draw.pick([term, f"if ({test}) {term}", f"if (!({test})) continue;{chr(10)}{term}"])}
+}}
+}}
+{draw.pick(["c[y * m + x] += sum;", "a[7000 + y * m + x] = sum;"])}"""
+    return f"""\
+int r = {draw.pick([1, 2, -1])}, p = {draw.pick([7, 3, 12, 0])};
+n = {draw.pick([66, 50, 9])}, m = {draw.pick([64, 53])};
 {plane(draw, 0, body)}"""
 
 

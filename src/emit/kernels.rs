@@ -133,7 +133,9 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
     };
     lines.push(match &kernel.mapping {
         Some(Mapping::Tiles(tiling)) => {
-            let ([row, column], sum) = (tiling.axes.map(|axis| names[axis]), program.name(tiling.sum.counter));
+            let [row, column] = tiling.axes.map(|axis| names[axis]);
+            let sums = tiling.outer_sums.iter().chain([&tiling.sum]);
+            let sum = sums.map(|each| program.name(each.counter)).collect::<Vec<_>>().join(", ");
             let (side, cells, terms) = (tiling.side(), tiling.cells, tiling.terms);
             format!(
                 "A block takes {side} x {side} values of {row} and {column}, and a thread {cells} x {cells} of them. \

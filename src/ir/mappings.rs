@@ -1,12 +1,13 @@
 //! Which threads run which iterations of a grid's axes.
 
-use super::code::Value;
+use super::code::{Name, Value};
 use super::iterations::Role;
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::updates::Operator;
+use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::sema::types::Type;
+use crate::sema::types::{Integer, Type};
 use crate::syntax::ast::{ExprId, StmtId};
 
 #[derive(Clone, Debug)]
@@ -230,6 +231,12 @@ pub struct Tiling {
     /// The positions in the nest of the rows' and the columns' loops. Its other loops are batches.
     pub axes: [usize; 2],
     pub sum: CanonicalLoop,
+    /// The loops around it whose iterations are numbered with its own, as a convolution's channels and rows are.
+    pub outer_sums: Vec<CanonicalLoop>,
+    /// Tests of the counters that a term has to pass. An operand with no loads holds their result.
+    pub guards: Vec<Guard>,
+    /// The parts of those that are the same for all of a tile's cells.
+    pub common_guards: Vec<Guard>,
     /// Whether the sum's start, and its bound, grow with the row (0) or with the column (1).
     pub slopes: [Option<usize>; 2],
     pub rounds: Option<Rounds>,
@@ -356,7 +363,35 @@ impl Transposition {
     pub const SIDE: i128 = 32;
 }
 
+impl Operand {
+    pub fn is_mask(&self) -> bool {
+        self.loads.is_empty()
+    }
+
+    pub fn ty(&self, program: Program) -> Type {
+        self.loads.first().map_or(Type::integer(Integer::UnsignedChar), |&load| program.ty(load).unqualified())
+    }
+
+    /// Of its copy in shared memory, of a thread's part of the next one, and of the values for a thread's cells.
+    pub fn names(&self) -> [Name; 3] {
+        match self.is_mask() {
+            true => ["mask_tile", "mask_next", "mask_terms"].map(Name::Own),
+            false => ["tile", "next", "terms"].map(|suffix| Name::After(self.base, suffix)),
+        }
+    }
+}
+
 impl Tiling {
+    /// The loops within a cell, outermost first.
+    pub fn inner_loops(&self) -> impl Iterator<Item = &CanonicalLoop> {
+        self.rounds.iter().map(|rounds| &rounds.header).chain(&self.outer_sums).chain([&self.sum])
+    }
+
+    /// Whether the sum is one plain loop over all of its terms.
+    pub fn is_plain(&self) -> bool {
+        self.inner_loops().count() == 1 && self.guards.is_empty()
+    }
+
     pub fn has_guard(&self) -> bool {
         matches!(self.triangle, Some(Triangle::Guard(_)))
     }

@@ -99,14 +99,12 @@ impl Lowering<'_, '_> {
     fn replaced_counters(&self, grid: &Grid) -> Vec<SymbolId> {
         let (mut counters, mut kept, mut rewritten) = (Vec::new(), Vec::new(), Vec::new());
         let is_tiled = matches!(grid.mapping, Mapping::Tiles(_));
+        if let Mapping::Tiles(tiling) = &grid.mapping {
+            counters.extend(tiling.inner_loops().map(|each| each.counter));
+        }
         for node in if is_tiled { grid.body.iter().collect() } else { ir::descendants(&grid.body) } {
             match node {
-                Node::Loop(_) if is_tiled => {
-                    let all = ir::descendants(std::slice::from_ref(node)).into_iter();
-                    counters.extend(
-                        all.filter_map(|it| if let Node::Loop(it) = it { Some(it.header.counter) } else { None }),
-                    );
-                }
+                Node::Loop(_) if is_tiled => {}
                 Node::Lanes(inner) => rewritten.push((&inner.shared.nest[..], inner.shared.body)),
                 Node::Carried(inner) => rewritten.push((std::slice::from_ref(&inner.header), inner.header.body)),
                 Node::Loop(inner) if inner.is_rewritten => {

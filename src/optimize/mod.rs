@@ -184,6 +184,13 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
         versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
         versions.extend(small);
+    } else if versions[0]
+        .grid
+        .iter()
+        .any(|grid| matches!(&grid.mapping, Mapping::Tiles(it) if !it.outer_sums.is_empty()))
+    {
+        // A convolution may have too few channels for a tile.
+        versions.extend(window::run(&nest, &mut plan).map(|it| Plan { suffix: "_few", ..it }));
     }
     // With no gain of its own, the last version would only repeat the general one.
     let needs_plain = versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len());

@@ -315,6 +315,26 @@ impl<'a> Nest<'a> {
         !access.is_conditional && self.inner_loops(access).next().is_none()
     }
 
+    /// Whether one of the statements makes the access whenever it runs.
+    pub fn is_made_by(&self, stmts: &[StmtId], access: &Access) -> bool {
+        let (program, at) = (self.program, self.program.at(access.expr));
+        let may_skip = |expr| {
+            let is_choice = matches!(
+                program.kind(expr),
+                ExprKind::Conditional { .. }
+                    | ExprKind::Statement(_)
+                    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+            );
+            is_choice && program.at(expr).contains(at)
+        };
+        let makes_it = |&stmt: &StmtId| {
+            matches!(program.ast.stmt(stmt).kind, StmtKind::Expr(_) | StmtKind::Declaration(_))
+                && self.tokens(stmt).contains(at)
+                && !program.any_expr(walk::Node::Stmt(stmt), may_skip)
+        };
+        !access.in_callee && stmts.iter().any(makes_it)
+    }
+
     /// Whether an iteration may make the first of two of the summary's accesses before the second.
     pub fn may_precede(&self, first: &Access, second: &Access) -> bool {
         let position = |access| self.summary.accesses.iter().position(|it| std::ptr::eq(it, access));

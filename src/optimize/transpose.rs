@@ -19,9 +19,7 @@ use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Element, Mapping, Stream, Transposition, Triangle};
-use crate::program::Program;
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
-use crate::syntax::walk::Node;
+use crate::syntax::ast::BinaryOp;
 
 /// With fewer rows or columns, a tile is mostly empty.
 const LEAST_SIDE: i128 = 16;
@@ -73,9 +71,7 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
     }
     let portable = Portable::new(nest, axes.iter().map(|axis| (axis.counter, axis.counter)), &stmts);
     let has_jumps = stmts.iter().any(|&stmt| !jumps::crossing(program, stmt).is_empty());
-    let is_sure = |access: &Access| {
-        !has_jumps && (!access.is_conditional || stmts.iter().any(|&stmt| always_evaluates(program, stmt, access.expr)))
-    };
+    let is_sure = |access: &Access| !has_jumps && (!access.is_conditional || nest.is_made_by(&stmts, access));
     // Loads move before all else that the iteration does, and a store after it.
     let passes = |same: &[&Access]| {
         let may_meet =
@@ -118,18 +114,4 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
     plan.set_mapping(Mapping::Transposed(Transposition { streams, triangle, definitions: portable.definitions }));
     Ok(())
-}
-
-/// Whether the expression is in the statement, and under none of its conditions.
-fn always_evaluates(program: Program, stmt: StmtId, expr: ExprId) -> bool {
-    let may_skip = |it| {
-        let is_choice = matches!(
-            program.kind(it),
-            ExprKind::Conditional { .. } | ExprKind::Statement(_) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
-        );
-        is_choice && program.at(it).contains(program.at(expr))
-    };
-    matches!(program.ast.stmt(stmt).kind, StmtKind::Expr(_) | StmtKind::Declaration(_))
-        && program.ast.stmt(stmt).tokens.contains(program.at(expr))
-        && !program.any_expr(Node::Stmt(stmt), may_skip)
 }

@@ -56,23 +56,31 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
 fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, Vec<Node>)> {
     let program = nest.program;
     let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
-    let (&Node::Statement(stmt), rest) = body[at..].split_first()? else { return None };
-    let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(stmt).kind else { return None };
     let counters: Vec<_> = axes.iter().map(|axis| axis.counter).collect();
-    let is_linear = match *program.bare(condition) {
+    let is_linear = |test| match *program.bare(test) {
         ExprKind::Binary(BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual, a, b) => {
-            is_sum(program, a) && is_sum(program, b)
+            is_sum(program, a)
+                && is_sum(program, b)
+                && nest.depends_only_on(test, &counters)
+                && nest.accesses_in_expr(test).next().is_none()
         }
         _ => false,
     };
-    (is_linear && nest.depends_only_on(condition, &counters) && nest.accesses_in_expr(condition).next().is_none())
-        .then_some(())?;
+    let (guard, rest) = under_guard(nest, &body[at..], is_linear)?;
+    Some((guard, [&body[..at], &rest].concat()))
+}
+
+/// For nodes that are `if (test) { rest }` or `if (test) continue; rest`, with a test that suits.
+pub fn under_guard(nest: &Nest, nodes: &[Node], suits: impl Fn(ExprId) -> bool) -> Option<(Guard, Vec<Node>)> {
+    let (program, (&Node::Statement(stmt), rest)) = (nest.program, nodes.split_first()?) else { return None };
+    let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(stmt).kind else { return None };
+    suits(condition).then_some(())?;
     if matches!(program.ast.stmt(program.sole(then)).kind, StmtKind::Continue) {
-        return Some(((condition, false), [&body[..at], rest].concat()));
+        return Some(((condition, false), rest.to_vec()));
     }
-    let opened = nest.with_branches(&body[at..=at], &|it| it == stmt, 0);
+    let opened = nest.with_branches(&nodes[..1], &|it| it == stmt, 0);
     let inside = opened[0].children().first().filter(|_| rest.iter().all(|node| node.stmt().is_none()))?;
-    Some(((condition, true), [&body[..at], inside.children()].concat()))
+    Some(((condition, true), inside.children().to_vec()))
 }
 
 fn only_declares(program: Program, stmt: StmtId) -> bool {

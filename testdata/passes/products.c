@@ -36,7 +36,7 @@ static void two_triangles(int n, const float *a, const float *b, float *c) {
       for (int k = j + 1; k < i - 2; k++) c[i * n + j] = a[i * n + k] * b[k * n + j];
       c[i * n + j] *= 2;
     }
-  // Tile: no, the bounds of `k`
+  // Tile: no, not shared by rows and by columns
   CELLS
   for (int i = 0; i < n - 9; i++)
     for (int j = 0; j < n; j++)
@@ -99,6 +99,44 @@ static void scaled_groups(int n, int groups, const float *a, const float *b, flo
     }
 }
 
+/* The image has no elements outside its edges, and the first row of weights would meet only those. */
+static void convolution(int outputs, int channels, int width, const float *a, const float *b, float *c) {
+  // Tile: yes, of `ch` and `u` and `v`
+#pragma omp target teams distribute parallel for collapse(3)
+  for (int o = 0; o < outputs; o++)
+    for (int y = 0; y < 3; y++)
+      for (int x = 0; x < width; x++) {
+        float sum = o;
+        for (int ch = 0; ch < channels; ch++)
+          for (int u = -3; u <= 1; u++) {
+            const int row = y + u;
+            if (row < 0 || row >= 3) continue;
+            for (int v = 0; v < 3; v++) {
+              const int column = x + v - 1;
+              if (column >= 0 && column < width)
+                sum = sum / 2 + a[(ch * 3 + row) * width + column] * b[((o * channels + ch) * 4 + u + 2) * 3 + v];
+            }
+          }
+        c[(o * 3 + y) * width + x] = sum;
+      }
+  // Tile: yes
+  // Window: yes
+  CELLS
+  for (int o = 0; o < outputs; o++)
+    for (int x = 0; x < width; x++)
+      for (int ch = 0; ch < channels; ch++)
+        for (int v = 0; v < 5; v++) c[o * width + x] += a[ch * SIDE + x + v] * b[(o * channels + ch) * 5 + v];
+  // Tile: no, differs between all cells
+  CELLS
+  for (int o = 0; o < outputs; o++)
+    for (int x = 0; x < width; x++) {
+      float sum = 0;
+      for (int k = 0; k < 20; k++)
+        if ((o + x + k) % 3) sum += a[k * SIDE + x] * b[o * 20 + k];
+      c[o * width + x] += sum;
+    }
+}
+
 typedef struct { double re, im; } Pair;
 static Pair times(Pair x, Pair y) { return (Pair){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re}; }
 
@@ -153,7 +191,7 @@ static void by_teams(int n, const float *a, const float *b, float *c) {
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, lower 1, scaled_groups 1, strictly_lower 1
+// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, strictly_lower 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);
@@ -166,6 +204,8 @@ int main(void) {
   CASE(blocked(70, 5, a, b, c));
   CASE(scaled_groups(61, 5, a, b, c));
   CASE(scaled_groups(61, 0, a, b, c));
+  CASE(convolution(50, 3, 70, a, b, c));
+  CASE(convolution(26, 1, 25, a, b, c));
   CASE(pairs(50, a, b, c));
   CASE(by_teams(70, a, b, c));
   CASE(by_teams(7, a, b, c));

@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod masks;
 mod slopes;
 mod terms;
 
@@ -86,8 +87,7 @@ impl Lowering<'_, '_> {
             .map(|(name, number)| self.size(name, number, &mut steps));
         let (halves, width, mut buffers) = (Size::from(2), side.plus(tiling.width() - tiling.side()), Vec::new());
         for operand in &tiling.operands {
-            let element = program.ty(operand.loads[0]);
-            buffers.push(self.array(Name::After(operand.base, "tile"), element, &[&halves, &terms, &width]));
+            buffers.push(self.array(operand.names()[0], &operand.ty(program), &[&halves, &terms, &width]));
         }
         steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
         let thread = Value::from(Builtin::Thread).cast(&Type::int());
@@ -162,7 +162,7 @@ impl Lowering<'_, '_> {
         tests.reduce(|a, b| a.binary(BinaryOp::Or, b))
     }
 
-    /// Loops over a thread's cells. `body` gets the cell's places in the tile, and its part of each of `tile.cells`.
+    /// Loops over a thread's cells. `body` gets the cell's row and column among those, and its part of each of `tile.cells`.
     fn each_cell(
         &mut self,
         tile: &Tile,
@@ -170,7 +170,7 @@ impl Lowering<'_, '_> {
     ) -> Vec<Step> {
         let [u, v] = ["u", "v"].map(|name| self.variable(Name::Own(name), &Type::int()));
         let cells = tile.cells.iter().map(|&cells| Value::from(cells).at(u.into()).at(v.into())).collect();
-        let body = body(self, [tile.place(0, &u.into()), tile.place(1, &v.into())], cells);
+        let body = body(self, [u.into(), v.into()], cells);
         unrolled(u, tile.cells_across.clone(), unrolled(v, tile.cells_across.clone(), body))
     }
 
@@ -185,8 +185,8 @@ impl Lowering<'_, '_> {
         if !streams.is_empty() && tile.tiling.run > 1 {
             return self.each_run(tile, streams, definitions, body);
         }
-        self.each_cell(tile, |this, [y, x], cells| {
-            let mut steps = Vec::new();
+        self.each_cell(tile, |this, [u, v], cells| {
+            let (mut steps, y, x) = (Vec::new(), tile.place(0, &u), tile.place(1, &v));
             let [y, x] =
                 [("y", y), ("x", x)].map(|(name, at)| this.keep(Name::Own(name), &Type::int(), at, &mut steps));
             let is_real = y.clone().less(tile.axes[0].length.clone()).and(x.clone().less(tile.axes[1].length.clone()));
@@ -252,8 +252,7 @@ impl Lowering<'_, '_> {
             }
         }
         for &symbol in &tile.tiling.scratch {
-            let counters = tile.tiling.rounds.iter().map(|it| &it.header).chain([&tile.tiling.sum]);
-            let is_counting = counters.into_iter().any(|it| it.counter == symbol) && stmts != tile.tiling.after;
+            let is_counting = tile.tiling.inner_loops().any(|it| it.counter == symbol) && stmts != tile.tiling.after;
             if !is_counting
                 && !self.is_declared_in(stmts, symbol)
                 && stmts.iter().any(|&stmt| program.mentions(Node::Stmt(stmt), symbol))

@@ -5,7 +5,7 @@ use crate::analysis::accesses::{Access, Part};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::ir::plan::Plan;
-use crate::ir::{Element, Operand, Stream, Tiling};
+use crate::ir::{Element, Guard, Operand, Stream, Tiling};
 use crate::offload::calls::called;
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::nest::Nest;
@@ -17,7 +17,7 @@ use crate::optimize::{loops, restrict};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
 use crate::syntax::walk;
 use indexmap::IndexSet;
 
@@ -28,13 +28,14 @@ pub struct Cell<'c> {
     pub sum: &'c CanonicalLoop,
     /// The loop of the rounds.
     pub outer: Option<&'c CanonicalLoop>,
+    pub outer_sums: &'c [CanonicalLoop],
     pub aliases: &'c [(SymbolId, SymbolId)],
     pub portable: Portable<'c>,
 }
 
 impl Cell<'_> {
     fn inner_counters(&self) -> impl Iterator<Item = SymbolId> {
-        self.outer.into_iter().chain([self.sum]).map(|each| each.counter)
+        self.outer.into_iter().chain(self.outer_sums).chain([self.sum]).map(|each| each.counter)
     }
 
     /// Whether registers and shared memory can hold values of the type. On OpenCL, only numbers are tiled.
@@ -61,7 +62,11 @@ impl Cell<'_> {
         let counters = loads.iter().map(|same| self.counters_of(same[0])).collect::<Result<Vec<_>, _>>()?;
         let varies = |load: &IndexSet<SymbolId>, position: usize| load.contains(&self.axes[position].counter);
         let is_contraction = |axes: &[usize; 2]| {
-            let is_fed = |&axis| counters.iter().any(|load| varies(load, axis) && load.contains(&self.sum.counter));
+            let is_fed = |&axis| {
+                counters.iter().any(|load| {
+                    varies(load, axis) && self.outer_sums.iter().chain([self.sum]).any(|it| load.contains(&it.counter))
+                })
+            };
             axes.iter().all(is_fed) && !counters.iter().any(|load| axes.iter().all(|&axis| varies(load, axis)))
         };
         let mut pairs = (0..self.axes.len()).rev().flat_map(|column| (0..column).rev().map(move |row| [row, column]));
@@ -73,7 +78,8 @@ impl Cell<'_> {
             };
             let (base, loads) = occurrences_of(self.nest, same, |ty| self.is_plain(ty))
                 .ok_or_else(|| format!("`{}` is not a plain number", program.spell(same[0].expr)))?;
-            let runs_along_sum = summary.walks(place, self.sum.stmt);
+            let runs_along_sum = summary.walks(place, self.sum.stmt)
+                && (self.outer_sums.is_empty() || !summary.walks(place, self.axes[axes[axis]].stmt));
             let along = if runs_along_sum { self.sum } else { &self.axes[axes[axis]] };
             let is_dense = matches!(place.path.last(), Some(Part::Index(index)) if !index.wraps)
                 && summary.walks(place, along.stmt)
@@ -91,6 +97,37 @@ impl Cell<'_> {
             });
         }
         Ok((axes, operands))
+    }
+
+    /// An operand that tells which terms pass the guards, if those are the same for a whole row or a whole column.
+    pub fn mask(&self, guards: &[Guard], axes: [usize; 2]) -> Result<Option<Operand>, Refusal> {
+        let counters: Option<Vec<_>> = guards.iter().map(|&(test, _)| self.portable.counters(test)).collect();
+        let is_named = |side: usize| counters.iter().flatten().any(|all| all.contains(&self.axes[axes[side]].counter));
+        let is_mixed = counters.is_none() || is_named(0) && is_named(1);
+        Pass::Tile
+            .require(is_mixed.then(|| "the terms are under a condition that differs between all cells".into()))?;
+        let (base, axis) = (self.sum.counter, usize::from(!is_named(0)));
+        Ok(guards.first().map(|_| Operand { base, loads: Vec::new(), axis, runs_along_sum: false, width: 1 }))
+    }
+
+    /// The tests that a guard implies and that name neither the row nor the column.
+    pub fn common_parts(&self, (test, holds): Guard, axes: [usize; 2]) -> Vec<Guard> {
+        let program = self.program;
+        let is_common = self
+            .portable
+            .counters(test)
+            .is_some_and(|all| axes.iter().all(|&at| !all.contains(&self.axes[at].counter)));
+        match (program.bare(test), holds) {
+            _ if is_common && !program.any_expr(walk::Node::Expr(test), |it| program.may_trap(it)) => {
+                vec![(test, holds)]
+            }
+            (&ExprKind::Unary(UnaryOp::Not, inner), _) => self.common_parts((inner, !holds), axes),
+            (&ExprKind::Binary(BinaryOp::And, left, right), true)
+            | (&ExprKind::Binary(BinaryOp::Or, left, right), false) => {
+                [left, right].into_iter().flat_map(|part| self.common_parts((part, holds), axes)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// An element that the inner loop stores into, with its accesses in the whole cell.
@@ -125,8 +162,14 @@ impl Cell<'_> {
         let (early, later) = (declared_in(nest, &phases[..2].concat()), phases[2..].concat());
         let counters: Vec<_> = self.axes.iter().map(|each| each.counter).chain(self.inner_counters()).collect();
         let captures = plan.region.captures.iter().map(|capture| capture.symbol);
-        let all: IndexSet<SymbolId> =
-            counters.iter().copied().chain(captures).chain(early.clone()).chain(declared_in(nest, &later)).collect();
+        let all: IndexSet<SymbolId> = counters
+            .iter()
+            .copied()
+            .chain(captures)
+            .chain(early.clone())
+            .chain(declared_in(nest, &later))
+            .chain(tiling.definitions.clone())
+            .collect();
         if all.iter().map(|&symbol| program.name(symbol)).collect::<IndexSet<_>>().len() < all.len() {
             return Err("two of the loop's variables have one name".into());
         }
@@ -157,11 +200,11 @@ impl Cell<'_> {
             }
         }
         // Lowering gives the counters their own variables, which these statements would not find.
-        let is_misplaced = |(counter, at): &(SymbolId, usize)| {
-            self.outer.is_some() && phases[*at].iter().any(|&it| program.mentions(walk::Node::Stmt(it), *counter))
+        let is_misplaced = |&counter: &SymbolId| {
+            let outside = if counter == self.sum.counter { [1, 3] } else { [0, 4] };
+            outside.iter().flat_map(|&at| &phases[at]).any(|&it| program.mentions(walk::Node::Stmt(it), counter))
         };
-        let mut places = self.inner_counters().zip([[0, 4], [1, 3]]).flat_map(|(it, all)| all.map(|at| (it, at)));
-        if let Some((counter, _)) = places.find(is_misplaced) {
+        if let Some(counter) = self.inner_counters().find(is_misplaced) {
             return Err(format!("`{}` is used outside its loop", program.name(counter)));
         }
         Ok(())
@@ -171,7 +214,8 @@ impl Cell<'_> {
     pub fn obstacle(&self, tiling: &Tiling, in_sum: &[Vec<&Access>]) -> Option<Refusal> {
         let (nest, program) = (self.nest, self.program);
         let is_sure = |same: &&Vec<&Access>| {
-            same.iter().any(|it| !it.is_conditional && it.stores == same.iter().any(|it| it.stores))
+            let is_made = |it: &Access| !it.is_conditional || nest.is_made_by(&tiling.inside, it);
+            same.iter().any(|it| is_made(it) && it.stores == same.iter().any(|it| it.stores))
         };
         if let Some(same) = in_sum.iter().find(|same| !is_sure(same)) {
             return Some(format!("`{}` is under a condition", program.spell(same[0].expr)));
@@ -261,6 +305,7 @@ impl Cell<'_> {
         let (nest, summary) = (self.nest, &self.nest.summary);
         let is_exact = !tiling.has_guard()
             && !tiling.is_sloped()
+            && tiling.guards.is_empty()
             && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
         let is_common = |access: &Access| {
             is_exact

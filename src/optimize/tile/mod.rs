@@ -18,7 +18,7 @@ mod sizes;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::portable::{Portable, by_place, outermost};
+use super::portable::{Portable, by_place, declared_in, outermost};
 use super::{axes, blas, loops, triangle};
 use crate::analysis::accesses::Access;
 use crate::ir::launch::Check;
@@ -41,7 +41,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
-    if nest.settings.uses_blas && !tiling.has_guard() && tiling.rounds.is_none() {
+    if nest.settings.uses_blas && !tiling.has_guard() && tiling.is_plain() {
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
@@ -54,10 +54,11 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
             .and_then(|sized| Ok((size_checks(nest, &plan, &sized, has_smaller)?, sized)));
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
         let [row, column] = tiling.axes.map(|position| program.name(plan.axes()[position].counter));
-        let (side, terms, sum) = (tiling.side(), tiling.terms, program.name(tiling.sum.counter));
+        let sums = [&tiling.outer_sums[..], std::slice::from_ref(&tiling.sum)].concat();
+        let (side, terms, sum) = (tiling.side(), tiling.terms, loops::names(program, &sums));
         let mut version = Plan { suffix: if versions.is_empty() { "" } else { "_medium" }, ..plan.clone() };
         version.remarks.push(Pass::Tile.made(format!(
-            "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of `{sum}` at a time"
+            "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of {sum} at a time"
         )));
         version.checks.extend(checks);
         for check in &mut version.checks {
@@ -78,7 +79,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         return Err("the grid has only one loop".into());
     };
     let (triangle, body) = triangle::find(nest, &axes, &grid.body);
-    let Shape { before, rounds, sum, inside, after } = Shape::of(nest, &body)
+    let Shape { before, rounds, outer_sums, guards, between, sum, inside, after } = Shape::of(nest, &body)
         .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
     let (outer, opening, closing) =
         rounds.as_ref().map_or((None, &[][..], &[][..]), |it| (Some(&it.header), &it.opening[..], &it.closing[..]));
@@ -90,7 +91,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         None => loops::irregularity(program, each),
     });
     irregularity
-        .or_else(|| loops::irregularity(program, &sum))
+        .or_else(|| outer_sums.iter().chain([&sum]).find_map(|each| loops::irregularity(program, each)))
         .or_else(|| nest.opacity(nest.body))
         .map_or(Ok(()), Err)?;
     let is_slanted = matches!(triangle, Some(Triangle::Slant(_)));
@@ -101,21 +102,38 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         return Err("the loop reduces into an array or a struct".into());
     }
     plan.extents = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
-    let counters = axes.iter().chain(outer).chain([&sum]).map(|each| (each.counter, each.counter));
-    let portable = Portable::new(nest, counters.chain(grid.aliases.clone()), &[&before, opening, &inside].concat());
+    let counters = axes.iter().chain(outer).chain(&outer_sums).chain([&sum]).map(|each| (each.counter, each.counter));
+    let portable =
+        Portable::new(nest, counters.chain(grid.aliases.clone()), &[&before, opening, &between, &inside].concat());
+    if let Some(symbol) = declared_in(nest, &between).into_iter().find(|it| !portable.definitions.contains(it)) {
+        return Err(format!("`{}` depends on more than counters", program.name(symbol)));
+    }
     let accesses = |stmts: &[StmtId]| stmts.iter().flat_map(|&stmt| nest.accesses_in(stmt)).collect::<Vec<_>>();
     let is_stored = |same: &Vec<&Access>| same.iter().any(|it| it.stores);
     let mut sums = by_place(outermost(nest, &accesses(&[opening, &inside, closing].concat())));
     sums.retain(is_stored);
     let mut loads = by_place(outermost(nest, &accesses(&inside)));
     loads.retain(|same| sums.iter().all(|sum| sum[0].place != same[0].place));
-    let cell = Cell { nest, program, axes: &axes, sum: &sum, outer, aliases: &grid.aliases, portable };
-    let (tile_axes, operands) = cell.operands(&loads)?;
+    let cell = Cell {
+        nest,
+        program,
+        axes: &axes,
+        sum: &sum,
+        outer,
+        outer_sums: &outer_sums,
+        aliases: &grid.aliases,
+        portable,
+    };
+    let (tile_axes, mut operands) = cell.operands(&loads)?;
+    operands.extend(cell.mask(&guards, tile_axes)?);
     // Each product of complex numbers has a branch for infinities, so that copies of it take long to compile.
-    let is_complex = operands.iter().any(|operand| program.ty(operand.loads[0]).is_complex());
+    let is_complex = operands.iter().any(|operand| operand.ty(program).is_complex());
     let mut tiling = Tiling {
         axes: tile_axes,
         sum: sum.clone(),
+        outer_sums: outer_sums.clone(),
+        common_guards: guards.iter().flat_map(|&guard| cell.common_parts(guard, tile_axes)).collect(),
+        guards,
         slopes: [None; 2],
         rounds: rounds.clone(),
         before,
@@ -137,6 +155,10 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     };
     if !shape::is_steady(nest, &sum) {
         tiling.slopes = shape::slopes(&cell, &tiling).ok_or_else(|| shape::unknown_bounds(nest, &sum))?;
+    }
+    if !tiling.guards.is_empty() && tiling.triangle.is_some() {
+        return Err("both the cells and the terms are under a condition".into());
+    } else if !shape::is_steady(nest, &sum) || !tiling.guards.is_empty() {
         cell.allow_no_terms(&mut tiling)?;
     }
     cell.sort_variables(plan, &mut tiling)?;

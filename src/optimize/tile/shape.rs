@@ -3,22 +3,29 @@
 //! ```c
 //! for (k = 0; k <= i; k++)                                  // a slope: an operand is triangular
 //! for (kk ...) { s = 0; for (k = kk; ...) ...; c += s; }    // rounds: a sum in parts
+//! for (ch ...) for (u ...) if (y + u < h) ...               // several loops, and guards: a convolution
 //! ```
 
 use super::cell::Cell;
-use crate::ir::code::Value;
-use crate::ir::{self, Node, Rounds, Tiling};
+use crate::ir::code::{Helper, Value};
+use crate::ir::{self, Guard, Node, Rounds, Tiling};
 use crate::offload::construct::CanonicalLoop;
-use crate::optimize::axes;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::Refusal;
+use crate::optimize::portable::declared_in;
 use crate::optimize::triangle::{grows_with, is_signed_range};
+use crate::optimize::{axes, loops, triangle};
 use crate::syntax::ast::{ExprId, StmtId};
 
 /// A body that is one inner loop with plain statements around it.
+#[derive(Clone)]
 pub struct Shape {
     pub before: Vec<StmtId>,
     pub rounds: Option<Rounds>,
+    pub outer_sums: Vec<CanonicalLoop>,
+    pub guards: Vec<Guard>,
+    /// The declarations among those loops and guards.
+    pub between: Vec<StmtId>,
     pub sum: CanonicalLoop,
     pub inside: Vec<StmtId>,
     pub after: Vec<StmtId>,
@@ -26,19 +33,61 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(nest: &Nest, body: &[Node]) -> Option<Self> {
-        let plain = |nodes| ir::statements(nodes).filter(|all| all.iter().all(|&stmt| !nest.program.repeats(stmt)));
         let at = body.iter().position(|node| matches!(node, Node::Loop(_)))?;
-        let (before, Node::Loop(first), after) = (plain(&body[..at])?, &body[at], plain(&body[at + 1..])?) else {
+        let (before, Node::Loop(first), after) = (plain(nest, &body[..at])?, &body[at], plain(nest, &body[at + 1..])?)
+        else {
             return None;
         };
-        let header = first.header.clone();
-        if let Some(inside) = plain(&first.body) {
-            return Some(Self { before, rounds: None, sum: header, inside, after });
+        let (outer_sums, guards, between, inside) = Default::default();
+        let mut shape =
+            Self { before, rounds: None, outer_sums, guards, between, sum: first.header.clone(), inside, after };
+        if let Some(joined) = shape.clone().joined(nest, &first.body) {
+            return Some(joined);
+        } else if let Some(inside) = plain(nest, &first.body) {
+            shape.inside = inside;
+            return Some(shape);
         }
-        let inner = Self::of(nest, &first.body).filter(|inner| inner.rounds.is_none())?;
-        let rounds = Some(Rounds { header, opening: inner.before, closing: inner.after });
-        Some(Self { before, rounds, after, ..inner })
+        let inner = Self::of(nest, &first.body)
+            .filter(|it| it.rounds.is_none() && it.outer_sums.is_empty() && it.guards.is_empty())?;
+        let rounds = Some(Rounds { header: shape.sum, opening: inner.before, closing: inner.after });
+        Some(Self { rounds, sum: inner.sum, inside: inner.inside, ..shape })
     }
+
+    /// Goes down through a perfect nest of loops and guards, from the body of `sum`. None if there is no such nest.
+    fn joined(mut self, nest: &Nest, body: &[Node]) -> Option<Self> {
+        let program = nest.program;
+        let is_offset = |symbol| program.symbol(symbol).ty.is_integer() || program.symbol(symbol).ty.is_pointer();
+        let declares_offsets = |node: &Node| {
+            let declared = declared_in(nest, node.stmt().as_slice());
+            node.stmt().is_none() || !declared.is_empty() && declared.into_iter().all(is_offset)
+        };
+        loops::has_known_bounds(nest.host, &self.sum).then_some(())?;
+        let (head, rest) = body.split_at(body.iter().take_while(|node| declares_offsets(node)).count());
+        let is_last = rest.iter().skip(1).all(|node| node.stmt().is_none());
+        let is_plain_test = |test| program.is_pure(test) && nest.accesses_in_expr(test).next().is_none();
+        let inner = match rest.first()? {
+            Node::Loop(inner) if is_last => {
+                self.outer_sums.push(std::mem::replace(&mut self.sum, inner.header.clone()));
+                Some(inner.body.clone())
+            }
+            _ => triangle::under_guard(nest, rest, is_plain_test).map(|(guard, inner)| {
+                self.guards.push(guard);
+                inner
+            }),
+        };
+        match inner {
+            Some(inner) => {
+                self.between.extend(head.iter().filter_map(Node::stmt));
+                self.joined(nest, &inner)
+            }
+            None if self.outer_sums.is_empty() && self.guards.is_empty() => None,
+            None => Some(Self { inside: plain(nest, body)?, ..self }),
+        }
+    }
+}
+
+fn plain(nest: &Nest, nodes: &[Node]) -> Option<Vec<StmtId>> {
+    ir::statements(nodes).filter(|all| all.iter().all(|&stmt| !nest.program.repeats(stmt)))
 }
 
 /// Whether all cells run the same iterations of a loop, and the host can tell how many.
@@ -76,6 +125,9 @@ pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
 /// The host's count of the sum's terms. Where that differs between cells or rounds, the greatest or the usual one.
 pub fn terms(nest: &Nest, axes: &[CanonicalLoop], tiling: &Tiling) -> Option<Value> {
     match &tiling.rounds {
+        None if !tiling.outer_sums.is_empty() => {
+            tiling.inner_loops().map(|each| loops::count(nest.program, each)).reduce(|a, b| Helper::Times.of([a, b]))
+        }
         _ if is_steady(nest, &tiling.sum) => nest.host.estimate(&tiling.sum),
         None => axes::extents(nest, &[axes, std::slice::from_ref(&tiling.sum)].concat())?.pop(),
         Some(Rounds { header, .. }) => {

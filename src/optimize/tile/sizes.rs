@@ -30,18 +30,14 @@ fn register_bytes(program: Program, ty: &Type) -> i128 {
 fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
     let carried = tiling.carried.iter().map(|&(symbol, _)| register_bytes(program, &program.symbol(symbol).ty));
     let elements = tiling.elements.iter().map(|each| register_bytes(program, program.ty(each.places[0])));
-    (
-        carried.chain(elements).sum(),
-        tiling.operands.iter().map(|each| register_bytes(program, program.ty(each.loads[0]))).sum(),
-    )
+    (carried.chain(elements).sum(), tiling.operands.iter().map(|each| register_bytes(program, &each.ty(program))).sum())
 }
 
 /// The threads across a block and the cells across a thread: the most that the registers hold, and then fewer. Batches
 /// tend to be of small matrices. OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a
 /// minute for the large one.
 pub fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
-    let are_numbers =
-        tiling.operands.iter().map(|it| nest.program.ty(it.loads[0])).all(|ty| ty.is_integer() || ty.is_float());
+    let are_numbers = tiling.operands.iter().map(|it| it.ty(nest.program)).all(|ty| ty.is_integer() || ty.is_float());
     match footprint(nest.program, tiling) {
         _ if !nest.settings.is_cuda_like => vec![(16, 4)],
         (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
@@ -56,7 +52,7 @@ pub fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, 
 /// With as many terms at a time as shared memory holds twice.
 pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)) -> Result<Tiling, Refusal> {
     let (state, operands) = footprint(nest.program, &tiling);
-    let size = |operand: &Operand| register_bytes(nest.program, nest.program.ty(operand.loads[0]));
+    let size = |operand: &Operand| register_bytes(nest.program, &operand.ty(nest.program));
     let widest = tiling.operands.iter().map(size).max().unwrap_or(4).max(if cells == 8 { state } else { 0 });
     (tiling.across, tiling.cells, tiling.run) = (across, cells, cells.min((WIDE_LOAD / widest).max(1)));
     // A thread with 64 sums of 4 bytes has no registers for more terms.
@@ -70,9 +66,11 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
     let (turns, has_guard) = (tiling.turns(), tiling.has_guard());
+    let is_one_loop = tiling.outer_sums.is_empty() && tiling.guards.is_empty();
     for operand in &mut tiling.operands {
         // Some rows of a triangle may have no cell, and so no element.
         let is_whole = (tiling.triangle.is_none() || !has_guard && operand.axis == 1 || operand.runs_along_sum)
+            && is_one_loop
             && !tiling.slopes.contains(&Some(operand.axis));
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {
@@ -90,7 +88,16 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
     let (mut checks, mut checked) = (Vec::new(), Vec::<&CanonicalLoop>::new());
     let terms = shape::terms(nest, plan.axes(), tiling).ok_or_else(|| shape::unknown_bounds(nest, &tiling.sum))?;
     let rounds = tiling.rounds.iter().map(|it| (&it.header, nest.host.estimate(&it.header), 1));
-    for (each, count, least) in sides.into_iter().chain([(&tiling.sum, Some(terms), LEAST_TERMS)]).chain(rounds) {
+    // The kernel numbers the terms of several loops in 32 bits.
+    let limits = [(BinaryOp::GreaterEqual, LEAST_TERMS), (BinaryOp::Less, 1 << 31)];
+    let sum = match tiling.outer_sums.is_empty() {
+        true => Some((&tiling.sum, Some(terms), LEAST_TERMS)),
+        false => {
+            checks.extend(limits.map(|(op, limit)| Check::Holds(terms.clone().binary(op, Value::Int(limit)))));
+            None
+        }
+    };
+    for (each, count, least) in sides.into_iter().chain(sum).chain(rounds) {
         let known = if let Some(Value::Int(count)) = count { Some(count) } else { None };
         match (loops::constant_count(program, each).or(known), count) {
             (Some(count), _) if count < least => {
