@@ -19,7 +19,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours, channels])
+    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours, channels, sweeps])
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -175,6 +175,40 @@ element own = row[0], sum = 0;
 {draw.pick(forms)}
 }}
 c[i * m] += sum + own;
+}}"""
+
+
+def sweeps(scope: Scope) -> str:
+    """Scans through chunks, and along the lines of a box whose extents may be in memory."""
+    draw = scope.draw
+    work = draw.pick(["c[@] = sum = a[@] - sum;", "sum = c[@] - sum;\nc[@] = sum;", "if (a[@] > 2) c[@] = sum++;"])
+    if draw.one_in(2):
+        end = draw.pick(["(t + 1) * m", "(first + m < n ? first + m : n)", "first + m / 2"])
+        return f"""\
+n = {draw.pick([5000, 4321, 30])}, m = {draw.pick([70, 33, 4])};
+const int chunks = (n + m - 1) / m;
+{SPREAD}
+{header("t", "0", "chunks", draw)} {{
+const counter first = t * m;
+element sum = 1;
+for (counter i = first; i < {end}; i++) {{
+{work.replace("@", "i")}
+}}
+a[9000 + t] = sum;
+}}"""
+    holder, guard = draw.pick(["", "box."]), draw.maybe(3, "if (j > x + 20) continue;")
+    work = draw.pick([work, "c[@] = a[@] - c[@ - 1];"]).replace("@", f"(y * {holder}n + x) * {holder}m + j")
+    return f"""\
+n = {draw.pick([45, 16, 3])}, m = {draw.pick([70, 33, 4])};
+struct {{ int n, m; }} box = {{n, m}};
+{SPREAD} {draw.maybe(2, "collapse(2)")} map(to: box)
+{header("y", "0", "3", draw)}
+{header("x", "0", f"{holder}n", draw)} {{
+element sum = 1;
+{header("j", "1", f"{holder}m", draw)} {{
+{guard}
+{work}
+}}
 }}"""
 
 

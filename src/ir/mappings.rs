@@ -129,6 +129,8 @@ pub struct Windows {
     pub strips: Option<Strips>,
     /// The blocks stride over the boxes. Otherwise each takes one.
     pub strides: bool,
+    /// The launch could only estimate the axes' extents.
+    pub may_be_empty: bool,
 }
 
 /// The first loop of each window is long, and the window holds only a strip of it.

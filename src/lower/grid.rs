@@ -7,7 +7,7 @@ use crate::analysis::loops::canonical;
 use crate::ir::build::converted;
 use crate::ir::code::{Change, Fragment, Name, Step, Value, constant};
 use crate::ir::iterations::Iterations;
-use crate::ir::{self, Grid, Mapping, Node, Preload};
+use crate::ir::{self, Grid, Guard, Mapping, Node, Preload};
 use crate::offload::construct::{Construct, Loop};
 use crate::offload::uses::Uses;
 use crate::sema::model::SymbolId;
@@ -207,6 +207,15 @@ impl Lowering<'_, '_> {
             }
         }
         Step::Source(Rc::new(Fragment { root, changes, is_place: false }))
+    }
+
+    pub fn holds(&mut self, (condition, truth): Guard) -> Value {
+        if truth { self.value(condition) } else { self.value(condition).unary(UnaryOp::Not) }
+    }
+
+    /// None if there are no guards.
+    pub fn all_hold(&mut self, guards: &[Guard]) -> Option<Value> {
+        guards.iter().map(|&guard| self.holds(guard)).reduce(Value::and)
     }
 
     /// The comments before a statement that does not come next in the code. An `unroll` pragma must not stay.

@@ -39,7 +39,7 @@ impl Lowering<'_, '_> {
                 let first = self.keep(Name::Own("first"), &axis.index_type, first, &mut body);
                 let counters = lines.counters(Value::from(number) / stretches.clone());
                 body.extend(self.with_values(counters, &[], |this| work(this, first)));
-                counted(number, own, lines.count * stretches, all, body)
+                counted(number, own, lines.count.at_least(0) * stretches, all, body)
             }
         };
         [steps, vec![Step::KeepRolled, repeat]].concat()

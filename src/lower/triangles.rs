@@ -7,7 +7,7 @@ use crate::ir::build::last;
 use crate::ir::code::{Value, count_type};
 use crate::ir::iterations::{Iterations, Role};
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::syntax::ast::BinaryOp;
 
 /// In a slanted nest, the outer counter with the value for which the inner loop spans the rectangle.
 pub fn longest_row(triangle: Option<Triangle>, counter: SymbolId, rows: &Iterations) -> Option<(SymbolId, Value)> {
@@ -20,8 +20,7 @@ impl Lowering<'_, '_> {
     /// The test that the counters' present values lie within the triangle.
     pub fn is_iteration(&mut self, triangle: Triangle, columns: &CanonicalLoop) -> Value {
         let (op, limit) = match triangle {
-            Triangle::Guard((condition, true)) => return self.value(condition),
-            Triangle::Guard((condition, false)) => return self.value(condition).unary(UnaryOp::Not),
+            Triangle::Guard(guard) => return self.holds(guard),
             Triangle::Slant(Role::Start) => (BinaryOp::GreaterEqual, columns.start),
             Triangle::Slant(_) if columns.is_inclusive() => (BinaryOp::LessEqual, columns.bound),
             Triangle::Slant(_) => (BinaryOp::Less, columns.bound),

@@ -6,11 +6,14 @@
 //!                                                    if (u > n - 1) continue;
 //!                                                    sum += a[u];
 //! ```
+//!
+//! A scan through one of several chunks gets the same form, with the chunk's start in the place of the point.
 
 use super::Site;
 use super::definitions::is_private;
 use super::text::{Names, operand, parts, spelling};
 use crate::analysis::accesses::{Atom, Operator, Polynomial, Summary};
+use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::{CanonicalLoop, Test, canonical};
 use crate::offload::uses::mere_counters;
 use crate::sema::model::SymbolId;
@@ -33,17 +36,21 @@ pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -
     let [start, bound] = summary.ends.get(&stmt)?;
     let (first, low) = unclamped(summary, &start.value, 1)?;
     let (last, high) = unclamped(summary, &bound.value, -1)?;
-    let id = first.atoms().find_map(|atom| if let Atom::Counter(id) = atom { Some(id) } else { None })?;
-    let centre = canonical(program, id).ok().filter(|outer| rises_by_one(site, outer))?;
+    let atom = first.atoms().find(|atom| matches!(atom, Atom::Counter(_)))?;
+    let centre = first.stride(atom)?.times(&Polynomial::atom(atom))?;
+    let is_point =
+        matches!(atom, Atom::Counter(id) if canonical(program, id).is_ok_and(|outer| rises_by_one(site, &outer)));
+    // Other loops through chunks are left to Untile and Tile.
+    (is_point && centre == Polynomial::atom(atom) || is_scan(site, &each)).then_some(())?;
     let speller = Speller { site, summary, each: &each };
-    let offset = |end: &Polynomial| speller.sum(&end.minus(&Polynomial::atom(Atom::Counter(id)))?);
-    let (first, last, centre) = (offset(&first)?, offset(&last)?, speller.variable(centre.counter)?);
+    let offset = |end: &Polynomial| speller.steady(&end.minus(&centre)?);
+    let (first, last, centre) = (offset(&first)?, offset(&last)?, speller.sum(&centre)?);
     let (name, ty) = (program.name(each.counter), spelling(&counter.ty.unqualified())?);
     let [within, past] = if each.is_inclusive() { [" <= ", " > "] } else { [" < ", " >= "] };
     let mut tests: Vec<Vec<Part>> = Vec::new();
     for (op, limit) in [(" < ", low), (past, high)] {
         if let Some(limit) = limit {
-            tests.push(parts![name, op, &speller.sum(&limit)?]);
+            tests.push(parts![name, op, &speller.steady(&limit)?]);
         }
     }
     let guard = tests.into_iter().reduce(|a, b| parts![&a, " || ", &b]).map(|it| parts![" if (", &it, ") continue;"]);
@@ -81,6 +88,22 @@ fn rises_by_one(site: Site, each: &CanonicalLoop) -> bool {
         && is_signed(program.ty(each.bound))
 }
 
+/// Whether the loop stores elements, and carries a value from each iteration to the next in a variable.
+fn is_scan(site: Site, each: &CanonicalLoop) -> bool {
+    let (program, body) = (site.program, site.program.ast.stmt(each.body).tokens);
+    let stores = |is_wanted: &dyn Fn(Option<SymbolId>) -> bool| {
+        program.any_expr(Node::Stmt(each.body), |expr| {
+            program.stored(expr).is_some_and(|it| is_wanted(program.variable(it)))
+        })
+    };
+    let is_carried = |it| {
+        let is_reduced =
+            site.region.spine.iter().flat_map(|it| &it.privates).any(|own| own.symbol == it && own.reduction.is_some());
+        !body.holds(program.symbol(it).token) && !is_reduced && reads_first(program, &[each.body], it)
+    };
+    stores(&|variable| variable.is_none()) && stores(&|variable| variable.is_some_and(is_carried))
+}
+
 /// A loop's start or bound as a value that may move with a counter, and the limit to which that is clamped. With a
 /// `sign` of 1 that is a lower limit, and with -1 an upper one.
 fn unclamped(summary: &Summary, value: &Polynomial, sign: i128) -> Option<(Polynomial, Option<Polynomial>)> {
@@ -116,7 +139,7 @@ fn operands<const N: usize>(summary: &Summary, atom: Atom, operator: Operator) -
     form.operands.iter().map(|it| (!it.wraps).then(|| it.value.clone())).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
-/// Writes values that no iteration changes, as they can stand in a loop's header.
+/// Writes values as they can stand in a loop's header.
 struct Speller<'a, 's> {
     site: Site<'a, 's>,
     summary: &'s Summary,
@@ -147,7 +170,7 @@ impl Speller<'_, '_> {
         let term = match atom {
             Atom::Variable(symbol) => return self.variable(symbol),
             Atom::Term(term) => &self.summary.terms[term],
-            Atom::Counter(_) => return None,
+            Atom::Counter(id) => return self.variable(self.summary.loops.get(&id)?.0),
         };
         let expr = term.expr.filter(|_| term.loops.is_empty() && term.is_closed)?;
         let mut symbols = program.at(expr).ids().filter_map(|token| program.model.symbol_at.get(&token));
@@ -162,18 +185,29 @@ impl Speller<'_, '_> {
         is_right.then(|| operand(program, expr))
     }
 
-    /// Only for a sum of a number and of atoms, each added or subtracted once.
+    /// None if the value depends on a counter.
+    fn steady(&self, value: &Polynomial) -> Option<Vec<Part>> {
+        self.sum(value).filter(|_| value.atoms().all(|atom| !matches!(atom, Atom::Counter(_))))
+    }
+
     fn sum(&self, value: &Polynomial) -> Option<Vec<Part>> {
+        let ty = &self.site.program.symbol(self.each.counter).ty;
+        let cast = if self.site.program.size_of(ty) > Some(4) {
+            format!("({})", spelling(&ty.unqualified())?)
+        } else {
+            String::new()
+        };
         let mut terms: Vec<_> = value.terms().collect();
         terms.sort_by_key(|&(atoms, factor)| (atoms.is_empty(), factor < 0));
         let mut text: Vec<Part> = Vec::new();
         for (atoms, factor) in terms {
             let sign = [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(factor < 0)];
-            let own = match (atoms, factor.abs()) {
-                ([], number @ ..0x10000) => parts![number.to_string()],
-                (&[atom], 1) => self.atom(atom)?,
-                _ => return None,
-            };
+            let mut factors = atoms.iter().map(|&atom| self.atom(atom)).collect::<Option<Vec<_>>>()?;
+            factors.extend((atoms.is_empty() || factor.abs() > 1).then(|| parts![factor.abs().to_string()]));
+            let start = if factors.len() > 1 { parts![cast.clone()] } else { Vec::new() };
+            let product =
+                factors.into_iter().reduce(|a, b| parts![&a, " * ", &b]).filter(|_| factor.abs() < 1 << 30)?;
+            let own = parts![&start, &product];
             text = parts![&text, sign, &own];
         }
         Some(if text.is_empty() { parts!["0"] } else { text })

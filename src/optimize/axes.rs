@@ -70,6 +70,20 @@ pub fn extents_on_any_grid(nest: &Nest, plan: &Plan) -> Option<Vec<Value>> {
     extents(nest, plan.axes()).filter(|_| are_steady(nest, plan.axes()) && ignores_shape(nest, plan))
 }
 
+/// Whether the host gets the same bounds as the kernel.
+pub fn are_known(nest: &Nest, axes: &[CanonicalLoop]) -> bool {
+    axes.iter().all(|each| loops::has_known_bounds(nest.host, each))
+}
+
+/// Whether an inner loop has the same iterations wherever it runs, and the host can estimate how many.
+pub fn is_uniform(nest: &Nest, each: &CanonicalLoop) -> bool {
+    let written = nest.summary.written();
+    let is_fixed = |expr| {
+        nest.depends_only_on(expr, &[]) && nest.accesses_in_expr(expr).all(|it| !written.contains(&it.place.root))
+    };
+    loops::has_known_bounds(nest.host, each) || each.expressions().all(is_fixed) && nest.host.estimate(each).is_some()
+}
+
 /// Whether a kernel can evaluate the bounds of all these loops at its start.
 pub fn are_steady(nest: &Nest, axes: &[CanonicalLoop]) -> bool {
     let Some(outermost) = axes.iter().min_by_key(|axis| nest.tokens(axis.stmt).start) else { return false };
@@ -99,7 +113,7 @@ pub fn extents(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Vec<Value>> {
 /// Makes the axis that walks memory the last one, so that neighbouring threads touch neighbouring elements.
 pub fn order(nest: &Nest, plan: &mut Plan) {
     let axes = plan.axes();
-    if axes.len() < 2 || !axes.iter().all(|each| loops::has_known_bounds(nest.host, each)) {
+    if axes.len() < 2 || !(are_known(nest, axes) || are_steady(nest, axes)) {
         return;
     }
     let gain = |position: &usize| -> usize {
@@ -126,7 +140,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
         _ if can_span(nest, plan)
             && !has_epilogue
             && plan.grid.iter().all(|grid| grid.peeled.is_empty())
-            && axes.iter().all(|each| loops::has_known_bounds(nest.host, each))
+            && are_known(nest, axes)
             && extents.is_some() =>
         {
             Mapping::Exact

@@ -11,8 +11,8 @@ use super::nest::Nest;
 use super::pass::Pass;
 use super::portable::by_place;
 use super::{loops, restrict};
-use crate::analysis::accesses::{Access, Place, Root};
-use crate::analysis::loops::CanonicalLoop;
+use crate::analysis::accesses::{Access, LoopId, Place, Root};
+use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Node, Preload};
 use crate::offload::Passing;
@@ -44,13 +44,17 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
         exists && is_fixed && ty.is_scalar() && !ty.is_variably_modified() && !written.contains(root)
     };
     let mut preloads = Vec::new();
-    for same in by_place(nest.summary.accesses.iter().filter(is_candidate)) {
+    for mut same in by_place(nest.summary.accesses.iter().filter(is_candidate)) {
         let is_plain = |id| plain_loops.iter().any(|each| each.stmt == id);
-        let mut sure = same.iter().filter(|it| !it.is_conditional && nest.inner_loops(it).all(is_plain));
+        let sure = same.iter().filter(|it| !it.is_conditional && nest.inner_loops(it).all(is_plain));
         let may_be_absent = matches!(same[0].place.root, Root::Pointee(_)) && outermost.guards(program, same[0].expr);
         let headers = [plan.axes(), &plain_loops].concat();
-        let loops = sure.find_map(|it| if may_be_absent { steady_loops(nest, &headers, it) } else { Some(Vec::new()) });
-        let Some(loops) = loops else { continue };
+        let guarded = |it: &&Access| {
+            let own = if may_be_absent { loops_around(nest, it) } else { Vec::new() };
+            Some((steady_loops(nest, &headers, &own)?, own))
+        };
+        let Some((loops, ids)) = sure.filter_map(guarded).min_by_key(|it| it.1.len()) else { continue };
+        same.retain(|it| loops_around(nest, it).starts_with(&ids));
         let is_late = same.iter().any(|it| nest.follows_store(it));
         // A check costs a second kernel, which only an inner loop repays.
         let verdict = match () {
@@ -72,8 +76,18 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     Some(())
 }
 
-/// The loops around an access, if the kernel can tell at its start whether they all run.
-fn steady_loops(nest: &Nest, headers: &[CanonicalLoop], access: &Access) -> Option<Vec<CanonicalLoop>> {
+/// Those whose bodies make the access. A loop's header is evaluated even if that has no iteration.
+fn loops_around(nest: &Nest, access: &Access) -> Vec<LoopId> {
+    let program = nest.program;
+    let is_in_header = |id| {
+        canonical(program, id)
+            .is_ok_and(|each| each.expressions().any(|it| program.at(it).contains(program.at(access.expr))))
+    };
+    access.loops.iter().copied().filter(|&id| !is_in_header(id)).collect()
+}
+
+/// Their headers, if the kernel can tell at its start whether they all run.
+fn steady_loops(nest: &Nest, headers: &[CanonicalLoop], ids: &[LoopId]) -> Option<Vec<CanonicalLoop>> {
     let (program, written) = (nest.program, nest.summary.written());
     let is_steady = |expr| {
         nest.depends_only_on(expr, &[])
@@ -84,7 +98,7 @@ fn steady_loops(nest: &Nest, headers: &[CanonicalLoop], access: &Access) -> Opti
         let is_regular = nest.axes.contains(id) || each.ends_at_its_bound(program);
         (is_regular && !nest.summary.uncertain.contains(id) && each.expressions().all(is_steady)).then(|| each.clone())
     };
-    let mut all: Vec<CanonicalLoop> = access.loops.iter().map(header).collect::<Option<_>>()?;
+    let mut all: Vec<CanonicalLoop> = ids.iter().map(header).collect::<Option<_>>()?;
     all.dedup_by(|each, other| loops::are_alike(program, each, other));
     Some(all)
 }

@@ -83,7 +83,7 @@ pub fn under_guard(nest: &Nest, nodes: &[Node], suits: impl Fn(ExprId) -> bool) 
     Some(((condition, true), inside.children().to_vec()))
 }
 
-fn only_declares(program: Program, stmt: StmtId) -> bool {
+pub fn only_declares(program: Program, stmt: StmtId) -> bool {
     let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind else { return false };
     program.declared_by(declaration).all(|(_, it)| it.initializer.is_none_or(|value| program.is_pure(value)))
 }

@@ -68,6 +68,22 @@ static void causal_filter(int n, int taps, const float *a, float *c) {
   }
 }
 
+static void unsigned_counters(unsigned n, unsigned m, const float *a, float *c) {
+  // Window: yes
+  CELLS
+  for (unsigned y = 1; y < n - 1; y++)
+    for (unsigned x = 1; x < m - 1; x++) {
+      float sum = 0;
+      for (unsigned u = 0; u < 3; u++)
+        for (unsigned v = 0; v < 3; v++) sum += a[(y + u - 1) * m + x + v - 1] * v;
+      c[y * m + x] = sum;
+    }
+  // Coarsen: yes, loads for all of them first
+  CELLS
+  for (unsigned y = 1; y < n - 1; y++)
+    for (unsigned x = 0; x < m; x++) c[y * m + x] += a[(y - 1) * m + x] - a[(y + 1) * m + x];
+}
+
 static void four_loops(int images, int planes, int n, int m, const float *a, float *c) {
   // Window: yes
 #pragma omp target teams distribute parallel for collapse(4)
@@ -125,6 +141,7 @@ int main(void) {
   CASE(boxes(101, 130, -1, a, c));
   CASE(not_offsets(20, 50, a, c));
   CASE(causal_filter(SIZE, 21, a, c));
+  CASE(unsigned_counters(101, 130, a, c));
   CASE(four_loops(5, 3, 19, 67, a, c));
   CASE(extents_in_memory(37, a, c));
   CASE(extents_in_memory(-400, a, c));

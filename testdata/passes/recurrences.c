@@ -1,4 +1,4 @@
-// Checks fail: along_rows 1, down_columns 1
+// Checks fail: along_rows 1, down_columns 1, lines_of_a_box 1
 #include "passes.h"
 
 #define SIZE 12000
@@ -31,6 +31,31 @@ static void rows_left_alone(int n, int m, float *c) {
     for (int j = 1; j < m; j++) {
       c[i * m + j] += 1;
       c[i * m + j - 1] += c[i * m + j];
+    }
+}
+
+/* The last chunk is cut short, and the elements after it stay as they are. */
+static void in_chunks(int n, int size, const float *a, float *c) {
+  const int chunks = (n + size - 1) / size;
+  // Normalize: yes, counts offsets
+  // Window: yes, `a` and `c`
+  LOOP
+  for (int chunk = 0; chunk < chunks; chunk++) {
+    const int first = chunk * size, end = first + size < n ? first + size : n;
+    float sum = 0;
+    for (int i = first; i < end; i++) c[i] = sum += a[i];
+  }
+}
+
+typedef struct { int planes, rows, length; } Box;
+
+static void lines_of_a_box(Box box, const float *a, float *c) {
+  // Window: yes, `a` and `c`
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int p = 0; p < box.planes; p++)
+    for (int i = 0; i < box.rows; i++) {
+      const int row = (p * box.rows + i) * box.length;
+      for (int j = 1; j < box.length; j++) c[row + j] += c[row + j - 1] / 2 + a[row + j] * a[2 * p + j];
     }
 }
 
@@ -69,6 +94,9 @@ int main(void) {
   CASE(along_rows(100, 77, a, c));
   CASE(along_rows(65, 35, a, c));
   CASE(along_rows(100, 77, c, c));
+  CASE(in_chunks(9001, 50, a, c));
+  CASE(lines_of_a_box((Box){3, 45, 70}, a, c));
+  CASE(lines_of_a_box((Box){0, 45, 70}, a, c));
   CASE(rows_left_alone(100, 77, c));
   CASE(down_columns(29, 150, a, c));
   CASE(down_columns(1, 150, a, c));

@@ -61,7 +61,20 @@ static void weighted(Grid *g, int terms, const Grid *weights) {
   LOOP
   for (int i = 0; i < g->n; i++) {
     double sum = 1;
-    for (int k = 0; k < terms; k++) sum = 2 * sum + weights->from[i / (k + 1)];
+    for (int k = 0; k < terms; k++) sum = 2 * sum + weights->from[i];
+    g->to[i] += sum;
+  }
+}
+
+/* The first loop is empty, which says nothing of what its own header and the second loop need. */
+static void partly_empty(Grid *g, int terms, const Grid *other) {
+  // Preload: yes, `other->n`
+  LOOP
+  for (int i = 0; i < g->n; i++) {
+    double sum = 1;
+    for (int k = 9; k > other->n; k--) sum += other->from[i];
+    for (int k = 0; k < terms; k++)
+      if (k % 2) sum += other->from[i];
     g->to[i] += sum;
   }
 }
@@ -109,6 +122,7 @@ int main(void) {
     scale(&g);
     weighted(&g, 3, &g);
     weighted(&g, 0, NULL);
+    partly_empty(&g, 5, &g);
     changes_its_struct(&g, &g.factor);
   }
   SHOW("grid", v, SIZE);

@@ -168,7 +168,7 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
   GRID
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
-      for (int k = 0; k < i; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+      for (int k = 0; k < i / 2; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
   // Tile: no, depend on more than counters
   GRID
   for (int i = 0; i < n; i++)

@@ -58,7 +58,7 @@ static void picked(int n, int terms, const float *a, float *c) {
 }
 
 static void band(int n, int terms, const float *a, float *c) {
-  // Tile: no, the bounds of `j`
+  // Tile: no, not shared by rows and by columns
   LOOP
   for (int i = 0; i < n - 9; i++)
     for (int j = i; j < i + 9; j++)

@@ -145,10 +145,11 @@ static void left_alone(int n) {
 #pragma omp target teams distribute parallel for
   for (int ii = 0; ii < n; ii += 16)
     for (int i = ii; i < MIN(ii + 16, n); i++) c[i] += ii;
+  const size_t size = n > 0 ? n : 0;
   // Untile: no, `last` may carry a value
 #pragma omp target teams distribute parallel for private(last)
-  for (int ii = 0; ii < n; ii += 16)
-    for (int i = ii; i < MIN(ii + 16, n); i++) c[i] += i % 16 ? last : 0, last = a[i];
+  for (size_t ii = 0; ii < size; ii += 16)
+    for (size_t i = ii; i < MIN(ii + 16, size); i++) c[i] += i % 16 ? last : 0, last = a[i];
   // Untile: no, a jump
 #pragma omp target teams distribute parallel for
   for (int ii = 0; ii < n; ii += 16)

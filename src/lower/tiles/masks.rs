@@ -2,14 +2,13 @@
 //! one, and the guards' results pass through shared memory like an operand.
 
 use super::Tile;
+use crate::ir::Operand;
 use crate::ir::build::{counted, digit};
 use crate::ir::code::{Name, Step, Value, count_type};
 use crate::ir::iterations::Iterations;
-use crate::ir::{Guard, Operand};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
-use crate::syntax::ast::UnaryOp;
 
 pub(super) type Counters = Vec<(SymbolId, Value)>;
 
@@ -58,13 +57,6 @@ impl Lowering<'_, '_> {
         Terms { count: self.keep(Name::Own("terms"), &count_type(), count, steps), loops, counts }
     }
 
-    /// Whether the term whose counters are in sight passes the guards.
-    fn passes(&mut self, guards: &[Guard]) -> Value {
-        let test =
-            |&(test, holds): &(_, bool)| if holds { self.value(test) } else { self.value(test).unary(UnaryOp::Not) };
-        guards.iter().map(test).reduce(Value::and).unwrap_or(Value::Int(1))
-    }
-
     /// Puts the operand's element at this place into `slot`, if some cell of the tile loads it.
     pub(super) fn fetch_guarded(
         &mut self,
@@ -81,7 +73,7 @@ impl Lowering<'_, '_> {
         let own = [vec![tile.counter(operand.axis, place)], term].concat();
         if masked == operand.axis {
             return self.with_values(own, definitions, |this| {
-                vec![Step::If(this.passes(&tile.tiling.guards), vec![load(this)])]
+                vec![Step::If(this.all_hold(&tile.tiling.guards).unwrap_or(Value::Int(1)), vec![load(this)])]
             });
         }
         // The search for such a cell starts in the middle, where a padded convolution has one at once.
@@ -91,14 +83,14 @@ impl Lowering<'_, '_> {
         let attempt =
             self.with_values([own.clone(), vec![tile.counter(masked, other)]].concat(), definitions, |this| {
                 vec![Step::If(
-                    this.passes(&tile.tiling.guards),
+                    this.all_hold(&tile.tiling.guards).unwrap_or(Value::Int(1)),
                     vec![load(this), Value::from(tried).set(length.clone())],
                 )]
             });
         let search = vec![Step::KeepRolled, counted(tried, Value::Int(0), length, Value::Int(1), attempt)];
-        match &tile.tiling.common_guards[..] {
-            [] => search,
-            common => self.with_values(own, definitions, |this| vec![Step::If(this.passes(common), search)]),
-        }
+        self.with_values(own, definitions, |this| match this.all_hold(&tile.tiling.common_guards) {
+            Some(common) => vec![Step::If(common, search)],
+            None => search,
+        })
     }
 }

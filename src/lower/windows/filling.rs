@@ -7,7 +7,7 @@ use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::lower::lowering::Lowering;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{ExprId, UnaryOp};
+use crate::syntax::ast::ExprId;
 use indexmap::IndexMap;
 
 /// How the threads share the slots. In the first way a thread keeps its places along all sides but the first, which
@@ -132,7 +132,8 @@ impl Lowering<'_, '_> {
         let mut moves = Moves::default();
         if window.row.as_ref().is_some_and(|row| row.is_stored) {
             let store = self.with_values(counters.clone().into_iter().collect(), &window.definitions, |this| {
-                vec![this.place(window.loads[0]).set(slot.clone())]
+                let store = vec![this.place(window.loads[0]).set(slot.clone())];
+                this.all_hold(&window.guards).map_or(store.clone(), |guards| vec![Step::If(guards, store)])
             });
             moves.write_backs = each_turn([heading.clone(), vec![Step::If(all(tests.clone()), store)]].concat());
         }
@@ -185,11 +186,7 @@ impl Lowering<'_, '_> {
         let attempt =
             self.with_adjusted(counters.into_iter().collect(), &window.definitions, &window.adjustments, |this| {
                 let load = this.load_into(own, window.loads[0]);
-                let guards = window
-                    .guards
-                    .iter()
-                    .map(|&(it, holds)| if holds { this.value(it) } else { this.value(it).unary(UnaryOp::Not) });
-                vec![match (guards.reduce(Value::and), is_whole) {
+                vec![match (this.all_hold(&window.guards), is_whole) {
                     (None, _) => load,
                     (Some(guards), _) if !free.is_empty() => {
                         Step::If(guards, vec![load, Value::from(tried).set(total.clone())])

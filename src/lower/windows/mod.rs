@@ -50,6 +50,11 @@ impl Block<'_> {
         self.mapping.windows.iter().zip(self.arrays.iter().map(|&array| array.into()))
     }
 
+    /// The offsets of an iteration along each axis, in a box that is one line of the last.
+    fn in_line(&self, offset: Value) -> Vec<Value> {
+        [vec![Value::Int(0); self.axes.len() - 1], vec![offset]].concat()
+    }
+
     fn spans(&self, loops: &[CanonicalLoop]) -> Vec<Span> {
         loops.iter().map(|each| self.loops[&each.stmt].clone()).collect()
     }
@@ -281,7 +286,8 @@ impl Lowering<'_, '_> {
             );
             spans.push(self.span(counter, iterations, done, extent, body));
         }
-        (spans, counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul))
+        let counts = counts.into_iter().map(|count| if mapping.may_be_empty { count.at_least(0) } else { count });
+        (spans, counts.fold(Value::Int(1), std::ops::Mul::mul))
     }
 
     fn subscript(&mut self, side: &Side, offsets: &[Value], loops: &[Span]) -> Value {

@@ -18,9 +18,10 @@ use crate::syntax::ast::{ExprId, StmtKind};
 
 impl Lowering<'_, '_> {
     pub(super) fn in_strips(&mut self, grid: &Grid, block: &Block, strips: &Strips) -> Vec<Step> {
-        let (program, axis, own) = (self.program, &block.axes[0], block.thread.clone() / Value::Int(strips.lanes));
+        let (program, offsets) = (self.program, block.in_line(block.thread.clone() / Value::Int(strips.lanes)));
+        let (axis, own) = (&block.axes[offsets.len() - 1], offsets[offsets.len() - 1].clone());
         let mut steps = if strips.lanes > 1 { self.enter_lanes(strips.lanes) } else { Vec::new() };
-        let is_real = self.keep(Name::Own("is_real"), &Type::int(), own.clone().less(axis.length.clone()), &mut steps);
+        let is_real = self.keep(Name::Own("is_real"), &Type::int(), own.less(axis.length.clone()), &mut steps);
         let has_no_window = |each: &CanonicalLoop| block.mapping.windows.iter().all(|it| it.loops[0].stmt != each.stmt);
         let is_plain = |node: &Node| match node {
             Node::Loop(inner) => has_no_window(&inner.header),
@@ -28,33 +29,37 @@ impl Lowering<'_, '_> {
             Node::MeetLanes => true,
             _ => node.stmt().is_some_and(|stmt| !matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_))),
         };
-        let body = self.with_values(vec![axis.at(own)], &[], |this| {
-            let lower = |nodes: &[Node]| match &nodes[0] {
-                first if is_plain(first) => {
-                    vec![Step::If(is_real.clone(), nodes.iter().flat_map(|it| this.node(it)).collect())]
-                }
-                Node::Loop(inner) => {
-                    let work = this.strip_loop(&inner.header, None, block, strips, &is_real);
-                    this.comments(inner.whole).into_iter().chain(work).collect()
-                }
-                Node::Lanes(inner) => {
-                    let work = this.strip_loop(&inner.shared.nest[0], Some(inner), block, strips, &is_real);
-                    this.comments(inner.whole).into_iter().chain(work).collect()
-                }
-                other => {
-                    let values: Vec<_> =
-                        strips.initializers.iter().map(|&it| (it, this.value_if(&is_real, it))).collect();
-                    let outer = this.env.evaluated.clone();
-                    this.env.evaluated.extend(values);
-                    let steps = this.node(other);
-                    this.env.evaluated = outer;
-                    steps
-                }
-            };
-            let steps = grid.body.chunk_by(|a, b| is_plain(a) && is_plain(b)).flat_map(lower).collect();
-            let needs_braces = this.redeclares(&grid.body.iter().filter_map(Node::stmt).collect::<Vec<_>>());
-            if needs_braces { vec![Step::Block(steps)] } else { steps }
-        });
+        let body = self.with_values(
+            block.axes.iter().zip(offsets).map(|(axis, offset)| axis.at(offset)).collect(),
+            &[],
+            |this| {
+                let lower = |nodes: &[Node]| match &nodes[0] {
+                    first if is_plain(first) => {
+                        vec![Step::If(is_real.clone(), nodes.iter().flat_map(|it| this.node(it)).collect())]
+                    }
+                    Node::Loop(inner) => {
+                        let work = this.strip_loop(&inner.header, None, block, strips, &is_real);
+                        this.comments(inner.whole).into_iter().chain(work).collect()
+                    }
+                    Node::Lanes(inner) => {
+                        let work = this.strip_loop(&inner.shared.nest[0], Some(inner), block, strips, &is_real);
+                        this.comments(inner.whole).into_iter().chain(work).collect()
+                    }
+                    other => {
+                        let values: Vec<_> =
+                            strips.initializers.iter().map(|&it| (it, this.value_if(&is_real, it))).collect();
+                        let outer = this.env.evaluated.clone();
+                        this.env.evaluated.extend(values);
+                        let steps = this.node(other);
+                        this.env.evaluated = outer;
+                        steps
+                    }
+                };
+                let steps = grid.body.chunk_by(|a, b| is_plain(a) && is_plain(b)).flat_map(lower).collect();
+                let needs_braces = this.redeclares(&grid.body.iter().filter_map(Node::stmt).collect::<Vec<_>>());
+                if needs_braces { vec![Step::Block(steps)] } else { steps }
+            },
+        );
         [steps, body].concat()
     }
 
@@ -109,6 +114,7 @@ impl Lowering<'_, '_> {
                 );
             }
         }
+        let offsets = block.in_line(block.thread.clone());
         let iteration = self.with_values(vec![span.at(offset.clone())], &[], |this| {
             for (window, room) in &windows {
                 let loops: Vec<Span> = [span.clone()].into_iter().chain(block.spans(&window.loops[1..])).collect();
@@ -117,10 +123,10 @@ impl Lowering<'_, '_> {
                 for (by, loads) in [(0, &window.loads)].into_iter().chain(neighbours) {
                     let slot = window.sides.iter().fold(room.clone(), |slot, side| match side.inner {
                         Some(0) if !side.is_reversed => {
-                            let own = side.axis.map_or(Value::Int(0), |_| block.thread.clone());
+                            let own = side.axis.map_or(Value::Int(0), |at| offsets[at].clone());
                             slot.at(own + offset.clone() + Value::Int(window.margins()[0] + by))
                         }
-                        _ => slot.at(this.subscript(side, std::slice::from_ref(&block.thread), &loops)),
+                        _ => slot.at(this.subscript(side, &offsets, &loops)),
                     });
                     slots.extend(loads.iter().map(|&load| (load, slot.clone())));
                 }

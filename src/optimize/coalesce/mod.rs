@@ -14,7 +14,7 @@ use super::lanes::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
-use super::{loops, restrict};
+use super::{axes, loops, restrict};
 use crate::analysis::accesses::{Access, Atom, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
@@ -29,7 +29,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, axis) = (nest.program, plan.axes().last()?);
     let suits = nest.settings.is_cuda_like
         && loops::counts_up(program, axis)
-        && plan.axes().iter().all(|each| loops::has_known_bounds(nest.host, each))
+        && axes::are_steady(nest, plan.axes())
         && !plan.needs_a_line()
         && !nest.reduces_aggregate()
         && nest.opacity(nest.body).is_none()
@@ -125,11 +125,12 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     restrict::require(nest, plan)?;
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
     let (axis, outer) = plan.axes().split_last().ok_or("there is no loop")?;
-    let (count, block) = (loops::count(program, axis).wide(), Value::Int(records.block));
+    let mut counts = axes::extents(nest, plan.axes()).ok_or("the bounds are not known at the launch")?;
+    let (count, block) = (counts.remove(outer.len()).wide(), Value::Int(records.block));
     if !outer.is_empty() && loops::constant_count(program, axis).is_some_and(|count| count < records.block * 3 / 4) {
         return Err(format!("the loop over `{}` is too short", program.name(axis.counter)));
     }
-    let in_all = |boxes| outer.iter().rfold(boxes, |all, each| Helper::Times.of([loops::count(program, each), all]));
+    let in_all = |boxes| counts.iter().rfold(boxes, |all, count| Helper::Times.of([count.clone(), all]));
     // A block keeps to one line of the grid, and so needs a line that nearly fills it.
     let full = if outer.is_empty() { count.clone() } else { count.clone() + Value::Int(records.block / 4) };
     let (full, all) = (in_all(full / block.clone()), in_all(count.divided_up(block)));

@@ -43,6 +43,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let slides = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_some());
     let is_short =
         |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
+    // The launch has to be sure that the loops fit.
+    windows.retain(|window| axes::are_known(nest, &window.loops));
     let (any_slides, threads) = (windows.iter().any(slides), threads(program, plan.axes()));
     windows.retain(|window| {
         let is_shared =
@@ -73,6 +75,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 resident: None,
                 strips: None,
                 strides: false,
+                may_be_empty: false,
             },
         )
     } else {
@@ -194,12 +197,16 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
             let least = if mapping.conditions.is_empty() { size } else { 2 * size };
             Check::Occupies(cells.unwrap_or(Value::Int(0)) / Value::Int(least))
         }
-        Some(_) if mapping.threads[0] > 2 * WARP => Check::Occupies(boxes.clone()),
-        Some(_) => Check::Holds(counts[0].clone().binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
+        Some(_) if mapping.threads[axes.len() - 1] > 2 * WARP => Check::Occupies(boxes.clone()),
+        Some(_) => Check::Holds(counts[axes.len() - 1].clone().binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
     });
-    mapping.strides = !axes.iter().all(|axis| loops::has_known_bounds(nest.host, axis))
-        || nest.reduced().next().is_some()
-        || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
+    // A box of a line has to exist, since only its last axis is tested.
+    let outer =
+        counts.iter().rev().skip(1).filter(|count| mapping.strips.is_some() && !matches!(count, Value::Int(1..)));
+    plan.checks.extend(outer.map(|count| Check::Holds(count.clone().binary(BinaryOp::Greater, Value::Int(0)))));
+    mapping.may_be_empty = !axes::are_known(nest, &axes);
+    mapping.strides =
+        mapping.may_be_empty || nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
     let extent = |(at, axis): (usize, &CanonicalLoop)| {
         format!("{}{} of `{}`", mapping.extent(at), if at == 0 { " values" } else { "" }, program.name(axis.counter))
     };

@@ -5,10 +5,10 @@ use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::{jumps, scopes};
 use crate::ir::{Guard, Side, Window};
-use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, is_plain_value, occurrences_of};
+use crate::optimize::{axes, loops};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
@@ -33,7 +33,7 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
     let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
     let is_steady = |each: &CanonicalLoop| {
         loops::counts_up(program, each)
-            && loops::has_known_bounds(nest.host, each)
+            && axes::is_uniform(nest, each)
             && loops::constant_count(program, each).is_none_or(|count| count > 0)
             && !shadowing.contains(&each.counter)
     };
@@ -189,15 +189,20 @@ impl Sums<'_> {
     fn sum(&mut self, expr: ExprId) -> Option<Polynomial<Unknown>> {
         use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
         let program = self.program;
-        let size = |expr| {
-            program
-                .model
-                .integer_of(program.ty(expr))
-                .filter(|it| it.size() >= 8 || it.size() == 4 && it.is_signed())
-                .map(|it| it.size())
-        };
+        let size = |expr| program.model.integer_of(program.ty(expr)).filter(|it| it.size() >= 4).map(|it| it.size());
         let is_signed = |it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed());
         let is_exact = |it| size(it).is_some() && is_signed(it);
+        // A polynomial gives an `unsigned` only modulo 2^32, which is not enough for a value of another type.
+        let is_modular = |it| size(it) == Some(4) && !is_signed(it);
+        let converted = |this: &mut Self, inner| {
+            let is_leaf = program.folded(inner).is_some()
+                || program.variable(inner).is_some_and(|it| !this.definitions.contains(&it));
+            if !is_modular(inner) || is_modular(expr) || is_leaf && size(expr) > Some(4) {
+                return this.sum(inner);
+            }
+            this.note(inner);
+            Some(Polynomial::atom(Unknown::Other(inner)))
+        };
         match (program.kind(expr), program.variable(expr)) {
             _ if size(expr).is_some() && program.folded(expr).is_some() => program.folded(expr).map(Polynomial::number),
             (&ExprKind::Paren(inner), _) => self.sum(inner),
@@ -208,7 +213,7 @@ impl Sums<'_> {
                         && size(value) <= size(expr)
                         && self.adjustments.iter().all(|it| it.0 != variable) =>
                 {
-                    self.sum(value)
+                    converted(self, value)
                 }
                 value => {
                     let own: Vec<_> = self.operands.extract_if(.., |it| it.0 == variable).map(|it| it.1).collect();
@@ -216,11 +221,13 @@ impl Sums<'_> {
                     Some(Polynomial::atom(Unknown::Variable(variable)))
                 }
             },
-            (&ExprKind::Cast(_, inner), _) if size(inner).is_some() && size(inner) <= size(expr) => self.sum(inner),
+            (&ExprKind::Cast(_, inner), _) if size(inner).is_some() && size(inner) <= size(expr) => {
+                converted(self, inner)
+            }
             (&ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply), left, right), _)
                 if size(expr).is_some() =>
             {
-                let (left, right) = (self.sum(left)?, self.sum(right)?);
+                let (left, right) = (converted(self, left)?, converted(self, right)?);
                 if op == BinaryOp::Multiply {
                     left.times(&right)
                 } else {

@@ -19,11 +19,11 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Node, Strips, Window, Windows};
 use crate::optimize::lanes::WARP;
-use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{declared_in, steady_loads};
 use crate::optimize::restrict;
+use crate::optimize::{axes, loops};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
 use crate::syntax::walk;
 
@@ -33,13 +33,13 @@ const FOR_ROWS: (i128, i128, [i128; 3]) = (128, WARP, [32, 16, 8]);
 const FOR_SHARED_LOADS: (i128, i128, [i128; 3]) = (128, 128, [128, 64, 32]);
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let ([_], program) = (plan.axes(), nest.program) else { return None };
+    let (last, program) = (plan.axes().len().checked_sub(1)?, nest.program);
     let (body, mut windows) = (&plan.grid.as_ref()?.body, candidates(nest, plan)?.0);
     let is_long = |each: &CanonicalLoop| {
         body.iter().any(|node| matches!(node, Node::Loop(inner) if inner.header.stmt == each.stmt))
             && loops::constant_count(program, each).is_none_or(|count| count > WARP)
     };
-    let is_row = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_none());
+    let is_row = |window: &Window| window.sides.iter().any(|side| side.axis == Some(last) && side.inner.is_none());
     windows.extend(super::rows::windows(nest, plan));
     windows.retain(|window| {
         let Some((outer, inner)) = window.loops.split_first() else { return false };
@@ -49,19 +49,22 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             && inner.iter().all(|each| loops::constant_count(program, each).is_some_and(|count| count <= WARP))
             && !is_coalesced
     });
-    windows.first()?;
+    // In a grid of several loops, threads that share their loads have enough of each other's in the cache.
+    windows.first().filter(|_| last == 0 || windows.iter().any(is_row))?;
     let (block, iterations, lengths) = if windows.iter().any(is_row) { FOR_ROWS } else { FOR_SHARED_LOADS };
     // The loop of the first window is known to have iterations.
     let steady: Vec<_> = body
         .iter()
         .filter_map(|node| if let Node::Loop(inner) = node { Some(inner) } else { None })
-        .filter(|inner| inner.header.stmt == windows[0].loops[0].stmt)
+        .filter(|inner| {
+            inner.header.stmt == windows[0].loops[0].stmt && loops::has_known_bounds(nest.host, &inner.header)
+        })
         .flat_map(|inner| steady_loads(nest, plan, inner, None, None))
         .collect();
     let version = initializers(nest, &ir::statements(body)?, &windows).and_then(|initializers| {
         let mut mapping = Windows {
             block,
-            threads: vec![iterations],
+            threads: [vec![1; last], vec![iterations]].concat(),
             turns: 1,
             windows,
             conditions: Vec::new(),
@@ -69,6 +72,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             usual: None,
             resident: None,
             strides: false,
+            may_be_empty: false,
         };
         let length = lengths.into_iter().find(|&length| {
             mapping.strips =
@@ -78,11 +82,11 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         length.ok_or("the windows are too large for shared memory")?;
         let (mut version, first) = (plan.clone(), &mapping.windows[0].loops[0]);
         if loops::constant_count(program, first).is_none() {
-            version
-                .checks
-                .push(Check::Holds(loops::count(program, first).binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))));
+            let count = nest.host.estimate(first).ok_or("the bounds are not known at the launch")?;
+            version.checks.push(Check::Holds(count.binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))));
         }
-        if mapping.windows.iter().any(|window| window.row.is_some()) {
+        // A store might change bounds that are in memory, which all threads have to agree on.
+        if mapping.windows.iter().any(|window| window.row.is_some() || !axes::are_known(nest, &window.loops)) {
             restrict::require(nest, &mut version)?;
             restrict::exchange(nest, &mut version);
         }
