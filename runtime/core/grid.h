@@ -67,8 +67,8 @@ static o2c_size o2c_work(o2c_count iterations) {
 }
 
 /* Halves the teams' size until each multiprocessor has one. */
-static o2c_size o2c_spread_threads(const o2c_device *device, o2c_size work, o2c_size threads) {
-  while (work && threads / 2 >= O2C_FEWEST_THREADS && threads / 2 % device->warp == 0 && work / threads < device->multiprocessors)
+static o2c_size o2c_spread_threads(const o2c_device *device, o2c_size work, o2c_size threads, o2c_size fewest) {
+  while (work && threads / 2 >= fewest && threads / 2 % device->warp == 0 && work / threads < device->multiprocessors)
     threads /= 2;
   return threads;
 }
@@ -80,7 +80,7 @@ static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *
   if (o2c_wants_threads(grid)) {
     if (limit || !work) return threads;
     if (teams) work = o2c_divide_up(work, teams);
-    else threads = o2c_spread_threads(device, work, threads);
+    else threads = o2c_spread_threads(device, work, threads, O2C_FEWEST_THREADS);
   } else if (!limit && !work) {
     return grid->o2c_shape == O2C_TEAMS ? O2C_USUAL_THREADS / 2 : O2C_USUAL_THREADS;
   } else if (!limit && grid->o2c_shape == O2C_ONE_TEAM) {
@@ -167,7 +167,8 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
   shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
   if (grid->o2c_shape == O2C_LANES && !teams)
-    shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), o2c_least(shape.threads, loaded->usual_threads));
+    shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), o2c_least(shape.threads, loaded->usual_threads),
+                                       device->warp);
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   if (!threads && appetite->most_threads)

@@ -18,6 +18,7 @@ static void grids(void) {
   GIVES(o2c_cover(700), O2C_NO_ARGS, 11, 64);
   GIVES(o2c_num_threads(o2c_cover(700), 256), O2C_NO_ARGS, 3, 256);
   GIVES(o2c_num_threads(o2c_cover_lanes(700), 256), O2C_NO_ARGS, 11, 64);
+  GIVES(o2c_num_threads(o2c_cover_lanes(400), 256), O2C_NO_ARGS, 13, 32);
   GIVES(o2c_num_threads(o2c_cover_lanes(700), 192), O2C_NO_ARGS, 8, 96);
   GIVES(o2c_num_threads(o2c_cover_lanes(1000000), 256), O2C_NO_ARGS, 3907, 256);
   GIVES(o2c_num_teams(o2c_num_threads(o2c_cover_lanes(700), 256), 2), O2C_NO_ARGS, 2, 256);

@@ -215,7 +215,7 @@ element sum = 1;
 def rows(scope: Scope) -> str:
     """Several loops over one row, as in a softmax."""
     draw = scope.draw
-    in_teams = draw.one_in(3)
+    in_teams, has_work = draw.one_in(3), draw.one_in(3)
     forms = [
         ("max: top", "if (in[@] > top) top = in[@];"),
         ("+: sum", "sum += in[@] * b[j];"),
@@ -225,6 +225,7 @@ def rows(scope: Scope) -> str:
         ("", "if (in[@] > 2) out[@] = top;"),
         ("", "out[@] += b[i * m + m - 1 - j];"),
     ]
+    forms += [("", "work[j] += in[@];"), ("+: sum", "sum += work[j];"), ("", "out[@] = work[j];")] * has_work
 
     def loop() -> str:
         clause, body = draw.pick(forms)
@@ -241,6 +242,7 @@ element *out = c, *in = {draw.pick(["a", "a", "a", "c"])};
 {"#pragma omp target teams distribute" if in_teams else SPREAD}
 {header("i", "0", "n", draw)} {{
 element top = 0, sum = 0;
+{"element work[1100];for (int j = 0; j < m; j++) work[j] = b[j];" * has_work}
 {body}
 c[13800 + i] = top + (int)sum % 100;
 }}"""
@@ -342,13 +344,16 @@ def triangle(scope: Scope) -> str:
     start, end = draw.pick([("i", "n"), ("i + 1", "n"), ("0", "i + 1"), ("0", "i"), ("i / 2", "n")])
     cell, mirror = f"c[i * {stride} + j]", f"c[j * {stride} + i]"
     is_half = start != "i / 2"
-    beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[9000 + i] = 1;"])
+    beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[13000 + i] = 1;"])
     opening, closing = "", ""
     if draw.one_in(3):
         inside, outside = f"j >= {start}", f"j < {start}"
         if start == "0":
             inside, outside = f"{end} > j", f"j >= {end}"
-        opening, closing = draw.pick([(f"if ({inside}) {{", "}"), (f"if ({outside}) continue;", "")])
+        other = f"a[i * {stride} + j] = j;" if is_half else f"{cell} = j;"
+        forms = [(f"if ({inside}) {{", "}"), (f"if ({outside}) continue;", "")]
+        forms += [(f"if ({inside}) {{", f"}} else {other}"), (f"if ({outside}) {{\n{other}\ncontinue;\n}}", "")]
+        opening, closing = draw.pick(forms)
         start, end = "0", "n"
     return f"""\
 n = {draw.pick([101, 55, 5])}, m = {draw.pick([9, 20, 1])};

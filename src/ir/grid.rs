@@ -152,6 +152,8 @@ pub struct LaneLoop {
     /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
     pub apart: Vec<(Sweep, Vec<Sweep>)>,
     pub pivot: Option<Pivot>,
+    /// Its accesses to private arrays, of which each lane keeps only its own elements.
+    pub work_elements: Vec<ExprId>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
     pub is_long: bool,
     /// Its bounds come from memory, and most runs of it are no longer than one batch of turns.
@@ -201,6 +203,7 @@ impl LaneLoop {
             turns: 1,
             apart,
             pivot: None,
+            work_elements: Vec::new(),
             is_long: false,
             is_sparse: false,
             ahead: Vec::new(),

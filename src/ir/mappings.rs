@@ -265,6 +265,8 @@ pub struct Tiling {
     pub terms: i128,
     pub unrolls_terms: bool,
     pub triangle: Option<Triangle>,
+    /// What the cells that fail its guard do.
+    pub outside: Vec<StmtId>,
     /// `after` may touch the elements under another name, so they are stored before it.
     pub stores_first: bool,
 }

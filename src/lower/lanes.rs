@@ -16,7 +16,7 @@ use crate::ir::simplify;
 use crate::ir::{Accumulator, Grid, LaneLoop, Node, Pivot, Row, Target};
 use crate::offload::construct::{Loop, Operator};
 use crate::sema::types::{Float, Type};
-use crate::syntax::ast::{BinaryOp, StmtId, UnaryOp};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
 use crate::syntax::walk;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -129,17 +129,17 @@ impl Lowering<'_, '_> {
             })
         };
         steps.extend(moves(self, true));
-        let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.contents(shared.body));
+        let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.lane_body(inner, lanes));
         if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
             steps.extend(in_row(self, turns, &own, &|this| body(this, turn.into())));
         } else if folding.after_turns.is_empty() {
             let each = |this: &mut Self, axis: &Axis, first: Value, stride| {
-                this.over(axis, "index", [first, Value::Int(stride)], |this| this.contents(shared.body))
+                this.over(axis, "index", [first, Value::Int(stride)], |this| this.lane_body(inner, lanes))
             };
             let mut work = if let Some(pivot) = inner.pivot {
                 self.around_pivot(&axis, pivot, lanes, shared.body)
             } else if inner.is_sparse && !self.program.repeats(shared.body) {
-                let work = self.if_in_range(&axis, Value::from(first) + own, &[], |this| this.contents(shared.body));
+                let work = self.if_in_range(&axis, Value::from(first) + own, &[], |this| this.lane_body(inner, lanes));
                 let (batch, work) = (Value::Int(inner.turns * lanes.count), unrolled(turn, inner.turns, work));
                 vec![Step::KeepRolled, counted(first, Value::Int(0), axis.count.clone(), batch, work)]
             } else if inner.turns > 4 {
@@ -185,7 +185,7 @@ impl Lowering<'_, '_> {
                 });
                 steps.extend(early);
                 let mut whole = turns(simplify::scoped(self.with_values(axis.counters(number), &[], |this| {
-                    this.replacing(slots, |this| this.contents(shared.body))
+                    this.replacing(slots, |this| this.lane_body(inner, lanes))
                 })));
                 whole.extend(next);
                 work = vec![Step::IfElse(is_whole(first.into()), whole, work)];
@@ -204,6 +204,15 @@ impl Lowering<'_, '_> {
         steps.extend(folding.after_loop);
         self.env.evaluated = outer;
         self.close_copies(copies, steps)
+    }
+
+    fn lane_body(&mut self, inner: &LaneLoop, lanes: &Lanes) -> Vec<Step> {
+        let own = |&place: &ExprId| {
+            let ExprKind::Index { base, index } = *self.program.kind(place) else { return None };
+            Some((place, self.place(base).at(self.value(index) / Value::Int(lanes.count))))
+        };
+        let elements = inner.work_elements.iter().filter_map(own).collect();
+        self.replacing(elements, |this| this.contents(inner.shared.body))
     }
 
     /// The iterations before the one that may store the pivot, then that one, and then the rest.

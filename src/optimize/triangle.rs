@@ -9,6 +9,7 @@
 use super::nest::Nest;
 use super::{axes, loops};
 use crate::analysis::accesses::{Atom, Polynomial};
+use crate::analysis::jumps;
 use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::ir::iterations::Role;
 use crate::ir::{Guard, Node, Triangle};
@@ -56,18 +57,41 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
 fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, Vec<Node>)> {
     let program = nest.program;
     let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
-    let counters: Vec<_> = axes.iter().map(|axis| axis.counter).collect();
-    let is_linear = |test| match *program.bare(test) {
-        ExprKind::Binary(BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual, a, b) => {
-            is_sum(program, a)
-                && is_sum(program, b)
-                && nest.depends_only_on(test, &counters)
-                && nest.accesses_in_expr(test).next().is_none()
-        }
-        _ => false,
-    };
-    let (guard, rest) = under_guard(nest, &body[at..], is_linear)?;
+    let (guard, rest) = under_guard(nest, &body[at..], |test| is_linear(nest, axes, test))?;
     Some((guard, [&body[..at], &rest].concat()))
+}
+
+/// As `find`, for a body that also does something outside the triangle, such as to clear the other half of a matrix.
+/// Those statements come last, and hold no loop.
+pub fn with_outside(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Triangle, Vec<Node>, Vec<StmtId>)> {
+    let program = nest.program;
+    let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
+    let (&Node::Statement(stmt), rest) = body[at..].split_first()? else { return None };
+    let test = program.condition(stmt).filter(|&it| is_linear(nest, axes, it) && axes::are_rectangular(nest, axes))?;
+    let opened = nest.with_branches(&body[at..=at], &|it| it == stmt, 0);
+    let (holds, inside, outside) = match (&program.branches(stmt)[..], opened[0].children()) {
+        (&[then], _) => {
+            let mut outside = program.statements(then);
+            outside.pop().filter(|&last| matches!(program.ast.stmt(last).kind, StmtKind::Continue))?;
+            (false, rest, outside)
+        }
+        _ if rest.iter().any(|node| node.stmt().is_some()) => return None,
+        (&[then, otherwise], [first, _]) if program.repeats(then) => {
+            (true, first.children(), program.statements(otherwise))
+        }
+        (&[then, _], [_, second]) => (false, second.children(), program.statements(then)),
+        _ => return None,
+    };
+    let is_plain = outside.iter().all(|&it| !program.repeats(it) && jumps::crossing(program, it).is_empty());
+    is_plain.then(|| (Triangle::Guard((test, holds)), [&body[..at], inside].concat(), outside))
+}
+
+fn is_linear(nest: &Nest, axes: &[CanonicalLoop], test: ExprId) -> bool {
+    use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
+    let (program, counters) = (nest.program, Vec::from_iter(axes.iter().map(|axis| axis.counter)));
+    matches!(*program.bare(test), ExprKind::Binary(Less | LessEqual | Greater | GreaterEqual, a, b) if is_sum(program, a) && is_sum(program, b))
+        && nest.depends_only_on(test, &counters)
+        && nest.accesses_in_expr(test).next().is_none()
 }
 
 /// For nodes that are `if (test) { rest }` or `if (test) continue; rest`, with a test that suits.

@@ -241,6 +241,32 @@ static void pivots(int n, int m, int k, const float *a, float *y) {
     for (int j = 0; j < m / 2; j++) y[i * m + j] += y[i * m + k], y[i * m + m / 2 + j]++;
 }
 
+static void work_rows(int n, int m, const float *a, float *y) {
+  // Lanes: yes, 8 lanes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float t[256], top = 0, sum = 0;
+    for (int j = 1; j < m; j++) t[j] = a[i * m + j] * (j % 5);
+    for (int k = 1; k < m - 9; k++) top = fmaxf(top, t[k]);
+    for (int j = 1; j < m; j++) sum += t[j] -= top;
+    for (int j = 1; j < m; j++) y[i * m + j] = t[j] + sum;
+  }
+  // Lanes: no, `t` may carry
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float t[256], sum = 0;
+    for (int j = 0; j < m; j++) sum += t[j] = a[i * m + j];
+    for (int j = 1; j < m; j++) y[i * m + j] += t[j] + sum;
+  }
+  // Lanes: no, `t` may carry
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float t[256];
+    for (int j = 0; j < m; j++) t[j] = a[i * m + j];
+    for (int j = 0; j < m; j++) y[i * m + j] += t[j] + t[3];
+  }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -268,6 +294,7 @@ int main(void) {
   CASE(extremes(37, 203, a, y));
   CASE(sum_of_rows(9, 40, a));
   CASE(few_bodies(141, x, y));
+  CASE(work_rows(37, 203, a, y));
   CASE(pivots(37, 203, 45, a, y));
   CASE(pivots(37, 203, 0, a, y));
   CASE(pivots(37, 203, 201, a, y));

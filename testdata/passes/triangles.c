@@ -57,6 +57,43 @@ static void picked(int n, int terms, const float *a, float *c) {
         for (int k = 0; k < terms; k++) c[i * n + j] += a[i * terms + k] * a[j * terms + k];
 }
 
+static void both_halves(int n, int terms, const float *a, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      const int cell = i * n + j;
+      if (j > i) {
+        c[cell] = -j;
+        continue;
+      }
+      for (int k = 0; k < terms; k++) c[cell] += a[i * terms + k] * a[j * terms + k];
+    }
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (j >= i + 2) {
+        float sum = 0;
+        for (int k = 0; k < terms; k++) sum += a[i * terms + k] * a[j * terms + k];
+        c[i * n + j] += sum;
+      } else {
+        c[i * n + j] *= 2;
+      }
+  // Tile: no, both sides of the triangle's test use `sum`
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = c[i * n + j];
+      if (j > i) {
+        c[i * n + j] = sum + 1;
+      } else {
+        for (int k = 0; k < terms; k++) sum += a[i * terms + k] * a[j * terms + k];
+        c[i * n + j] = sum;
+      }
+    }
+}
+
 static void band(int n, int terms, const float *a, float *c) {
   // Tile: no, not shared by rows and by columns
   LOOP
@@ -86,7 +123,7 @@ static void edges(int n, int m, const float *a, float *c) {
   _Pragma("omp target data map(a, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: edges 1, picked 1
+// Checks fail: both_halves 1, edges 1, picked 1
 int main(void) {
   CASE(correlation(19, a, c));
   CASE(correlation(3, a, c));
@@ -94,6 +131,7 @@ int main(void) {
   CASE(lower_half(60, 9, a, c));
   CASE(lower_half(9, 9, a, c));
   CASE(picked(SIDE, 12, a, c));
+  CASE(both_halves(SIDE, 12, a, c));
   CASE(band(SIDE, 9, a, c));
   CASE(edges(SIDE, SIDE, a, c));
   CASE(edges(SIDE, 0, a, c));

@@ -29,7 +29,7 @@ use crate::ir::{Rounds, Stream, Tiling, Triangle};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
+use crate::syntax::ast::{BinaryOp, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// The rows or the columns of a tile.
@@ -129,8 +129,9 @@ impl Lowering<'_, '_> {
         let columns = &shared.nest[tiling.axes[1]];
         let mut tile = Tile { tiling, axes, cells, shared: buffers, columns, side, cells_across, terms };
         body.extend(self.with_values(batches, &[], |this| {
-            let mut work = [this.before_sum(&tile), this.in_rounds(&tile)].concat();
-            // With so many sums, a thread has no registers in which to keep the addresses of the elements that it has loaded.
+            let (mut work, outside) =
+                ([this.before_sum(&tile), this.in_rounds(&tile)].concat(), this.outside_triangle(&tile));
+            // With so many sums, a thread has no registers for the addresses of the elements that it has loaded.
             if tiling.is_crowded() && tiling.elements.iter().any(|element| element.is_read) {
                 for (axis, name) in tile.axes.iter_mut().zip(["own_row", "own_column"]) {
                     axis.own =
@@ -138,7 +139,8 @@ impl Lowering<'_, '_> {
                 }
             }
             work.extend(this.after_sum(&tile));
-            this.in_triangle(&tile, [None, None]).map_or(work.clone(), |has_cells| vec![Step::If(has_cells, work)])
+            let work = this.in_triangle(&tile, [None, None]).map_or(work.clone(), |it| vec![Step::If(it, work)]);
+            [work, outside].concat()
         }));
         let total = counts.into_iter().fold(Value::Int(1), std::ops::Mul::mul);
         steps.push(counted(number, Builtin::Team.into(), total, Builtin::Teams.into(), body));
@@ -160,6 +162,16 @@ impl Lowering<'_, '_> {
         let tests =
             corners.map(|counters| self.substituting(counters, |this| this.is_iteration(triangle, tile.columns)));
         tests.reduce(|a, b| a.binary(BinaryOp::Or, b))
+    }
+
+    fn outside_triangle(&mut self, tile: &Tile) -> Vec<Step> {
+        let Tiling { outside, definitions, .. } = tile.tiling;
+        match outside.is_empty() {
+            true => Vec::new(),
+            false => self.each_cell_where(tile, false, definitions, |this, _| {
+                outside.iter().flat_map(|&it| this.item(it)).collect()
+            }),
+        }
     }
 
     /// Loops over a thread's cells. `body` gets the cell's row and column among those, and its part of each of `tile.cells`.
@@ -185,13 +197,27 @@ impl Lowering<'_, '_> {
         if !streams.is_empty() && tile.tiling.run > 1 {
             return self.each_run(tile, streams, definitions, body);
         }
+        self.each_cell_where(tile, true, definitions, body)
+    }
+
+    /// Over those real cells that are inside the triangle, or else over the others.
+    fn each_cell_where(
+        &mut self,
+        tile: &Tile,
+        is_inside: bool,
+        definitions: &[SymbolId],
+        body: impl FnOnce(&mut Self, Vec<Value>) -> Vec<Step>,
+    ) -> Vec<Step> {
         self.each_cell(tile, |this, [u, v], cells| {
             let (mut steps, y, x) = (Vec::new(), tile.place(0, &u), tile.place(1, &v));
             let [y, x] =
                 [("y", y), ("x", x)].map(|(name, at)| this.keep(Name::Own(name), &Type::int(), at, &mut steps));
             let is_real = y.clone().less(tile.axes[0].length.clone()).and(x.clone().less(tile.axes[1].length.clone()));
-            let is_real =
-                this.in_triangle(tile, [Some(y.clone()), Some(x.clone())]).into_iter().fold(is_real, Value::and);
+            let test = this.in_triangle(tile, [Some(y.clone()), Some(x.clone())]);
+            let is_real = test
+                .map(|it| if is_inside { it } else { it.unary(UnaryOp::Not) })
+                .into_iter()
+                .fold(is_real, Value::and);
             let body =
                 this.with_values(vec![tile.counter(0, y), tile.counter(1, x)], definitions, |this| body(this, cells));
             steps.push(Step::If(is_real, body));

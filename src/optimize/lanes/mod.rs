@@ -15,6 +15,7 @@
 mod division;
 pub mod rows;
 mod sharing;
+mod work_rows;
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
@@ -25,7 +26,7 @@ use crate::analysis::jumps;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, LaneLoop, Mapping, Node};
+use crate::ir::{self, LaneLoop, Mapping, Node, Occurrences};
 use crate::syntax::ast::{BinaryOp, StmtId};
 pub use division::divide_work;
 use sharing::{Position, Sharing};
@@ -168,8 +169,10 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Pl
     if ir::statements(&grid.body).is_none() || !axes::are_rectangular(nest, plan.axes()) {
         return Err("the inner loops have been rewritten".into());
     }
-    let chosen = chosen_loops(nest, &plan, &body).into_iter().map(|inner| inner.whole).collect();
-    let mut body = Rewrite { nest, plan: &mut plan, chosen, direction }.nodes(&body, &Position::default())?;
+    let chosen = chosen_loops(nest, &plan, &body);
+    let (work_rows, chosen) = work_rows::find(nest, &body, chosen);
+    let mut body =
+        Rewrite { nest, plan: &mut plan, chosen, direction, work_rows }.nodes(&body, &Position::default())?;
     let lanes = choose_sizes(nest, &mut plan, ir::lane_loops(&mut body), direction)?;
     let body = divide_work(nest, body, Pass::Lanes)?;
     loops::require_threads(nest.program, &mut plan, WARP, WARP)?;
@@ -186,6 +189,7 @@ struct Rewrite<'r, 'a> {
     nest: &'r Nest<'r>,
     plan: &'r mut Plan<'a>,
     chosen: Vec<StmtId>,
+    work_rows: Vec<Occurrences>,
     direction: Direction,
 }
 
@@ -196,9 +200,10 @@ impl Rewrite<'_, '_> {
             let mut position = around.clone();
             position.later.push(nodes[at + 1..].iter().filter_map(Node::stmt).collect());
             rewritten.push(match node {
-                Node::Loop(inner) if self.chosen.contains(&inner.whole) => {
-                    Node::Lanes(Box::new(Sharing { nest, inner, position: &position, direction }.lane_loop(self.plan)?))
-                }
+                Node::Loop(inner) if self.chosen.contains(&inner.whole) => Node::Lanes(Box::new(
+                    Sharing { nest, inner, position: &position, direction, work_rows: &self.work_rows }
+                        .lane_loop(self.plan)?,
+                )),
                 Node::Loop(inner)
                     if self.chosen.iter().any(|&it| nest.tokens(inner.whole).contains(nest.tokens(it))) =>
                 {

@@ -10,7 +10,7 @@ use crate::analysis::updates::Operator;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Accumulator, Element, LaneLoop, Pivot, Sweep, Target};
+use crate::ir::{self, Accumulator, Element, LaneLoop, Occurrences, Pivot, Sweep, Target};
 use crate::offload::construct::{self, Combiner};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
@@ -42,6 +42,7 @@ pub struct Sharing<'s> {
     pub inner: &'s ir::Loop,
     pub position: &'s Position,
     pub direction: Direction,
+    pub work_rows: &'s [Occurrences],
 }
 
 impl Sharing<'_> {
@@ -72,6 +73,11 @@ impl Sharing<'_> {
         if !self.inner.is_concurrent {
             self.prove(plan, &mut shared)?;
         }
+        let is_inside = |&place: &ExprId| nest.tokens(header.body).contains(program.at(place));
+        shared.work_elements = self.work_rows.iter().flat_map(|row| &row.1).copied().filter(is_inside).collect();
+        if !shared.work_elements.is_empty() && (shared.pivot.is_some() || !shared.apart.is_empty()) {
+            return Err("the lanes would not keep to their own elements of a private array".into());
+        }
         shared.ahead = steady_loads(nest, plan, self.inner, Some(header.counter), None);
         shared.ahead.truncate(MOST_AHEAD);
         Ok(shared)
@@ -92,6 +98,7 @@ impl Sharing<'_> {
                 return Ok(None);
             }
             _ if !nest.is_local(variable) => None,
+            _ if self.work_rows.iter().any(|row| row.0 == variable) => return Ok(None),
             (_, Some(operator)) if ty.is_integer() || ty.is_float() => Some(Accumulator::unordered(variable, operator)),
             _ if is_temporary => return Ok(None),
             _ => self.accumulating(target, &is_target),

@@ -131,8 +131,14 @@ impl Cell<'_> {
     }
 
     /// An element that the inner loop stores into, with its accesses in the whole cell.
-    pub fn element(&self, in_sum: &[&Access]) -> Result<Element, Refusal> {
-        let same: Vec<&Access> = self.nest.summary.accesses.iter().filter(|it| it.place == in_sum[0].place).collect();
+    pub fn element(&self, in_sum: &[&Access], outside: &[StmtId]) -> Result<Element, Refusal> {
+        let same: Vec<&Access> = self
+            .nest
+            .summary
+            .accesses
+            .iter()
+            .filter(|it| it.place == in_sum[0].place && !self.holds(outside, it.expr))
+            .collect();
         let counters = self.counters_of(same[0])?;
         let is_fixed = self.inner_counters().all(|it| !counters.contains(&it));
         let unfit = || format!("`{}` is not the cell's one element of its array", self.program.spell(in_sum[0].expr));
@@ -198,6 +204,13 @@ impl Cell<'_> {
             } else if early.contains(&symbol) {
                 tiling.scratch.push(symbol);
             }
+        }
+        let is_named_outside = |&&symbol: &&SymbolId| {
+            let mentions = |&stmt: &StmtId| program.mentions(walk::Node::Stmt(stmt), symbol);
+            !is_axis(&symbol) && !tiling.definitions.contains(&symbol) && tiling.outside.iter().any(mentions)
+        };
+        if let Some(&symbol) = own.iter().find(is_named_outside) {
+            return Err(format!("both sides of the triangle's test use `{}`", program.name(symbol)));
         }
         // Lowering gives the counters their own variables, which these statements would not find.
         let is_misplaced = |&counter: &SymbolId| {

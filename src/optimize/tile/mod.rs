@@ -78,7 +78,13 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let Some(grid) = plan.grid.clone().filter(|_| axes.len() >= 2) else {
         return Err("the grid has only one loop".into());
     };
-    let (triangle, body) = triangle::find(nest, &axes, &grid.body);
+    let (triangle, body, outside) = match triangle::with_outside(nest, &axes, &grid.body) {
+        Some((triangle, body, outside)) => (Some(triangle), body, outside),
+        None => {
+            let (triangle, body) = triangle::find(nest, &axes, &grid.body);
+            (triangle, body, Vec::new())
+        }
+    };
     let Shape { before, rounds, outer_sums, guards, between, sum, inside, after } = Shape::of(nest, &body)
         .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
     let (outer, opening, closing) =
@@ -140,7 +146,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         inside,
         after,
         operands,
-        elements: sums.iter().map(|same| cell.element(same)).collect::<Result<_, _>>()?,
+        elements: sums.iter().map(|same| cell.element(same, &outside)).collect::<Result<_, _>>()?,
         definitions: cell.portable.definitions.clone(),
         carried: Vec::new(),
         scratch: Vec::new(),
@@ -151,6 +157,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         terms: 0,
         unrolls_terms: nest.settings.is_cuda_like && !is_complex,
         triangle,
+        outside,
         stores_first: false,
     };
     if !shape::is_steady(nest, &sum) {

@@ -106,6 +106,7 @@ pub fn with_lanes(nest: &Nest, usual: &Plan, version: &mut Plan) -> Option<()> {
             Node::Lanes(inner) => {
                 inner.apart.is_empty()
                     && inner.pivot.is_none()
+                    && inner.work_elements.is_empty()
                     && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
             }
             _ => node.children().is_empty(),
