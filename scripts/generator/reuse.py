@@ -6,20 +6,21 @@ only where each iteration keeps to its own elements. Each scene is large enough 
 
 from collections.abc import Callable
 
-from .draw import Draw
+from .headers import SPREAD, few_teams, header, plane
+from .products import batch, channels, moving_terms, product, sum_in_parts, triangle
 from .scope import Scope
 
 ELEMENTS = ["float", "double", "int", "long", "short"]
 COUNTERS = ["int"] * 5 + ["long", "unsigned", "size_t"]
-SPREAD = "#pragma omp target teams distribute parallel for"
 ALL = 14000
 
 
 def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
-    scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, strips, rows, batch, product, triangle]
-    scene = draw.pick([*scenes, structs, folds, scan, moving_terms, sum_in_parts, mirrored, neighbours, channels, sweeps])
+    scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
+    scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, structs, folds, scan]
+    scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
 typedef {draw.pick(COUNTERS)} counter;
@@ -31,21 +32,6 @@ for (int e = 0; e < {ALL}; e++) a[e] = e * e % 13 % 7, b[e] = e * 7 % 11 % 4, c[
 }}
 for (int e = 0; e < {ALL}; e++) note_whole((long)a[e]), note_whole((long)c[e]);
 free(a), free(b), free(c);"""
-
-
-def header(name: str, start: str, end: str, draw: Draw) -> str:
-    test = draw.pick([f"{name} < {end}"] * 4 + [f"{name} <= {end} - 1"] * (end == "m"))
-    return f"for (counter {name} = {start}; {test}; {draw.pick([f'{name}++'] * 4 + [f'{name} += 1'])})"
-
-
-def few_teams(draw: Draw) -> str:
-    return draw.maybe(3, draw.pick(["num_teams(3)", "num_teams(2) thread_limit(40)", "num_teams(n / 64 + 2)"]))
-
-
-def plane(draw: Draw, start: int, body: str, clauses: str = "") -> str:
-    """Loops over `y` and `x` that keep `start` away from the edges."""
-    loops = f"{header('y', str(start), f'n - {start}', draw)}\n{header('x', str(start), f'm - {start}', draw)}"
-    return f"{SPREAD} {draw.pick(['collapse(2)', ''])} {few_teams(draw)} {clauses}\n{loops} {{\n{body}\n}}"
 
 
 def stream(scope: Scope) -> str:
@@ -96,7 +82,7 @@ note_whole((long)most);"""
 
 def convolution(scope: Scope) -> str:
     draw = scope.draw
-    reach, sign = draw.pick(["r", "r", "1", "2"]), draw.pick("+-")
+    reach, sign = draw.pick(["r", "r", "1", "2", "filter.r"]), draw.pick("+-")
     weight = draw.pick(["b[(dy + 9) * 20 + dx + 9]", "dx", "b[y]"])
     inside = "row >= 0 && row < n && column >= 0 && column < m"
     term = f"sum += {weight} * a[row * m + column];"
@@ -121,7 +107,8 @@ const int row = y {sign} dy, column = x + dx;
 }}
 c[y * m + x] = sum;"""
     sizes = f"n = {draw.pick([70, 33, 3])}, m = {draw.pick([99, 40])};"
-    return f"int r = {draw.pick([1, 2, 0, -1, 9])};\n{sizes}\n{plane(draw, 0, body)}"
+    radius = f"int r = {draw.pick([1, 2, 0, -1, 9])};\nstruct {{ int r; }} filter = {{r}};"
+    return f"{radius}\n{sizes}\n{plane(draw, 0, body)}"
 
 
 def neighbours(scope: Scope) -> str:
@@ -144,7 +131,9 @@ if ({last} >= {extent}) {last} = {extent} - 1;"""
     body = f"{above}\n{beside}\nelement sum = 0;\n{rows}\n{columns} {term}\nc[y * m + x] = sum;"
     sizes = f"n = {draw.pick([90, 33, 3])}, m = {draw.pick([130, 40])};"
     loops = "for (long y = 0; y < n; y++)\nfor (long x = 0; x < m; x++)"
-    return f"int r = {draw.pick([1, 2, 0, 4])};\n{sizes}\n{SPREAD} {draw.maybe(2, 'collapse(2)')}\n{loops} {{\n{body}\n}}"
+    return (
+        f"int r = {draw.pick([1, 2, 0, 4])};\n{sizes}\n{SPREAD} {draw.maybe(2, 'collapse(2)')}\n{loops} {{\n{body}\n}}"
+    )
 
 
 def strips(scope: Scope) -> str:
@@ -245,128 +234,6 @@ element top = 0, sum = 0;
 {"element work[1100];for (int j = 0; j < m; j++) work[j] = b[j];" * has_work}
 {body}
 c[13800 + i] = top + (int)sum % 100;
-}}"""
-
-
-def product(scope: Scope) -> str:
-    """A product whose cells have loads and stores around their sums."""
-    draw = scope.draw
-    cell, term = "out[y * m + x]", f"a[y * 12 + k] * {draw.pick(['b[k * m + x]', 'b[x * 12 + k]'])}"
-    is_in_memory = draw.one_in(3)
-    before = draw.pick(["element sum = 0;", f"element sum = {cell};", "element sum = b[x] + twin[y * m + x];"])
-    after = [f"{cell} = sum;", f"{cell} += sum + b[x];", f"if (sum > 30) {cell} = sum;", f"twin[y * m + x] += {cell};"]
-    body = f"""\
-{before}
-{header("k", "0", draw.pick(["12", "9"]), draw)} {cell if is_in_memory else "sum"} += {term};
-{chr(10).join(draw.pick(after) for _ in range(draw.between(1, 2)))}"""
-    return f"""\
-element *out = c + {draw.pick("001")}, *twin = {draw.pick(["out", "a + 2000"])};
-n = {draw.pick([66, 70])}, m = {draw.pick([128, 130, 67])};
-{plane(draw, 0, body)}"""
-
-
-def moving_terms(scope: Scope) -> str:
-    """A product whose sum starts or ends at the row or the column, or is shared by a team."""
-    draw = scope.draw
-    start = draw.pick(["0", "0", "y", "x + 1", "2"])
-    end = draw.pick(["< 66", "<= y", "< x", "< y + 2", "< 66 - y"])
-    term = f"{draw.pick(['a[y * 72 + k]', 'a[k * 72 + y]'])} * {draw.pick(['b[k * m + x]', 'b[x * 72 + k]'])}"
-    terms, cell = f"for (counter k = {start}; k {end}; k++)", "c[y * m + x]"
-    sizes = f"n = {draw.pick([66, 50, 3])}, m = {draw.pick([64, 53])};"
-    if draw.one_in(4):
-        loops = f"{header('y', '0', 'n', draw)}\n{header('x', '0', 'm', draw)}"
-        body = f"element sum = {cell};\n#pragma omp parallel for reduction(+: sum)\n{terms} sum += {term};"
-        return f"{sizes}\n#pragma omp target teams distribute collapse(2)\n{loops} {{\n{body}\n{cell} = sum;\n}}"
-    bodies = [
-        f"element sum = 1;\n{terms} sum += {term} + 1;\n{cell} += sum;",
-        f"{draw.maybe(2, f'{cell} = 2;')}\n{terms} {cell} {draw.pick(['+=', '='])} {term};",
-        f"{terms} {cell} = {term};\n{draw.maybe(2, 'if (x % 3)')} {cell} += 1;",
-    ]
-    return f"{sizes}\n{plane(draw, 0, draw.pick(bodies))}"
-
-
-def sum_in_parts(scope: Scope) -> str:
-    """A product with a loop around its sum."""
-    draw = scope.draw
-    cell, step = "c[y * m + x]", draw.pick(["8", "12", "size"])
-    end = draw.pick([f"(first + {step} < p ? first + {step} : p)", f"first + {step}", "end", "9"])
-    start = draw.pick(["0", "total > 90", cell])
-    closing = [f"{cell} += part;", "total += part * b[x + first];", f"if (part > 20) {cell} = part;", "total = part;"]
-    body = f"""\
-element total = y;
-for (counter first = 0; first < p; first += {step}) {{
-const counter end = first + 10;
-element part = {start};
-for (counter k = first; k < {end}; k++) {draw.pick(["part", "part", "total", cell])} += a[y * 72 + k] * b[k * m + x];
-{draw.pick(closing)}
-}}
-{draw.pick([f"{cell} += total;", "a[7000 + y * m + x] = total;"])}"""
-    return f"""\
-int size = {draw.pick([16, 9, 3])}, p = {draw.pick([30, 41, 0])};
-n = {draw.pick([66, 50])}, m = {draw.pick([64, 53])};
-{plane(draw, 0, body)}"""
-
-
-def channels(scope: Scope) -> str:
-    """A convolution of `p` channels into `n`, which is a product whose sum has two loops and maybe guards."""
-    draw = scope.draw
-    term = f"{draw.pick(['sum', 'sum', 'c[y * m + x]'])} += a[ch * m + column + 9] * b[(y * p + ch) * 5 + v + 2];"
-    test = draw.pick(["column >= 0 && column < m", "v != 0", "ch <= y", "(x + v) % 9 == 4", "x + v < y", "a[ch] > 1"])
-    body = f"""\
-element sum = 0;
-{header("ch", "0", "p", draw)} {{
-{draw.maybe(4, "if (ch == 1) continue;")}
-for (int v = {draw.pick(["-2", "0", "-r"])}; v <= {draw.pick(["2", "r"])}; v++) {{
-const int column = x + v;
-{draw.pick([term, f"if ({test}) {term}", f"if (!({test})) continue;{chr(10)}{term}"])}
-}}
-}}
-{draw.pick(["c[y * m + x] += sum;", "a[7000 + y * m + x] = sum;"])}"""
-    return f"""\
-int r = {draw.pick([1, 2, -1])}, p = {draw.pick([7, 3, 12, 0])};
-n = {draw.pick([66, 50, 9])}, m = {draw.pick([64, 53])};
-{plane(draw, 0, body)}"""
-
-
-def batch(scope: Scope) -> str:
-    draw = scope.draw
-    side = draw.pick([4, 3, 7, 8, 12])
-    cell, left = f"c[(e * {side} + i) * {side} + j]", f"a[(e * {side} + i) * {side} + k]"
-    right = draw.pick([f"b[(e * {side} + k) * {side} + j]", f"b[j * {side} + k]"])
-    loops = "\n".join(header(name, "0", str(side), draw) for name in "ijk")
-    region = f"{SPREAD} {draw.pick(['', 'collapse(3)'])}\n{header('e', '0', 'n', draw)}\n{loops}"
-    return f"n = {draw.pick([75, 3, 0])};\n{region} {draw.maybe(5, 'if (k != j) ')}{cell} += {left} * {right};"
-
-
-def triangle(scope: Scope) -> str:
-    draw = scope.draw
-    stride = draw.pick(["n", "101"])
-    start, end = draw.pick([("i", "n"), ("i + 1", "n"), ("0", "i + 1"), ("0", "i"), ("i / 2", "n")])
-    cell, mirror = f"c[i * {stride} + j]", f"c[j * {stride} + i]"
-    is_half = start != "i / 2"
-    beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[13000 + i] = 1;"])
-    opening, closing = "", ""
-    if draw.one_in(3):
-        inside, outside = f"j >= {start}", f"j < {start}"
-        if start == "0":
-            inside, outside = f"{end} > j", f"j >= {end}"
-        other = f"a[i * {stride} + j] = j;" if is_half else f"{cell} = j;"
-        forms = [(f"if ({inside}) {{", "}"), (f"if ({outside}) continue;", "")]
-        forms += [(f"if ({inside}) {{", f"}} else {other}"), (f"if ({outside}) {{\n{other}\ncontinue;\n}}", "")]
-        opening, closing = draw.pick(forms)
-        start, end = "0", "n"
-    return f"""\
-n = {draw.pick([101, 55, 5])}, m = {draw.pick([9, 20, 1])};
-{SPREAD}
-{header("i", "0", "n", draw)} {{
-{beside}
-for (counter j = {start}; j < {end}; j++) {{
-{opening}
-{draw.maybe(2, f"{cell} = 0;")}
-{header("k", "0", "m", draw)} {cell} += {draw.pick(["b[k * n + i]", "b[i * m + k]"])} * b[k * n + j];
-{draw.maybe(2, f"{mirror} = {cell} + 1;") * is_half}
-{closing}
-}}
 }}"""
 
 

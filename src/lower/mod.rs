@@ -1,6 +1,7 @@
 //! From regions to plans, and from plans to kernels: schedules, team lowering and reductions. Knows no back end's
 //! spelling.
 
+mod accumulators;
 mod atomics;
 pub mod axes;
 mod bindings;

@@ -7,6 +7,7 @@ use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::ir::{Element, Runs, Stream};
 use crate::offload::construct::Loop;
 use crate::sema::types::{Integer, Type};
+use crate::syntax::ast::ExprId;
 
 impl Lowering<'_, '_> {
     /// ```c
@@ -67,22 +68,14 @@ impl Lowering<'_, '_> {
             arrays.push(Value::from(values).at(ahead.into()));
         }
         let own = run + Value::from(ahead) * threads;
-        let (first, all) = (Value::Int(wide.length) * own.clone(), || wide.streams.iter().zip(&arrays));
+        let first = Value::Int(wide.length) * own.clone();
         let moves = |this: &mut Self, loads: bool| {
             this.with_values(axis.counters(first.clone()), &[], |this| {
-                let moved = all().filter(|(it, _)| if loads { it.element.is_read } else { it.is_written });
-                let call = |(stream, values): (&Stream, &Value)| {
-                    let address = this.place(stream.element.places[0]).address();
-                    Step::Do(match loads {
-                        true => Helper::LoadWide.of([values.clone(), address]),
-                        false => Helper::StoreWide.of([address, values.clone()]),
-                    })
-                };
-                moved.map(call).collect()
+                let all = wide.streams.iter().zip(&arrays);
+                all.filter_map(|(stream, values)| this.move_run(stream, values.clone(), loads, None)).collect()
             })
         };
-        let slots =
-            all().flat_map(|(it, values)| it.element.places.iter().map(|&at| (at, values.clone().at(turn.into()))));
+        let slots = wide.streams.iter().zip(&arrays).flat_map(|(stream, values)| slots(stream, values, turn));
         let work = self.replacing(slots.collect(), |this| {
             this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.contents(shared.body))
         });
@@ -100,17 +93,28 @@ impl Lowering<'_, '_> {
         left: Option<Value>,
         body: impl FnOnce(&mut Self) -> Vec<Step>,
     ) -> Vec<Step> {
-        let (mut opening, mut closing, mut slots) = (Vec::new(), Vec::new(), Vec::new());
-        let moves =
-            |helper, ends: [Value; 2]| Step::Do(Value::Call(helper, ends.into_iter().chain(left.clone()).collect()));
-        for Stream { element: Element { base, places, is_read }, is_written } in streams {
+        let (mut opening, mut closing, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        for stream @ Stream { element: Element { base, places, .. }, .. } in streams {
             let values = self.variable(Name::After(*base, "run"), &array(self.program.ty(places[0]), &[length]));
-            let address = self.place(places[0]).address();
             opening.push(Step::Declare(values, left.as_ref().map(|_| Value::Zeros)));
-            opening.extend(is_read.then(|| moves(Helper::LoadWide, [values.into(), address.clone()])));
-            closing.extend(is_written.then(|| moves(Helper::StoreWide, [address, values.into()])));
-            slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
+            opening.extend(self.move_run(stream, values.into(), true, left.clone()));
+            closing.extend(self.move_run(stream, values.into(), false, left.clone()));
+            all.extend(slots(stream, &values.into(), turn));
         }
-        [opening, unrolled(turn, length, self.replacing(slots, body)), closing].concat()
+        [opening, unrolled(turn, length, self.replacing(all, body)), closing].concat()
     }
+
+    /// The load of a run, or its store. None if the stream has none.
+    fn move_run(&mut self, stream: &Stream, values: Value, loads: bool, left: Option<Value>) -> Option<Step> {
+        (if loads { stream.element.is_read } else { stream.is_written }).then_some(())?;
+        let address = self.place(stream.element.places[0]).address();
+        let (helper, ends) =
+            if loads { (Helper::LoadWide, [values, address]) } else { (Helper::StoreWide, [address, values]) };
+        Some(Step::Do(Value::Call(helper, ends.into_iter().chain(left).collect())))
+    }
+}
+
+/// What stands for each access of a stream in a turn.
+fn slots(stream: &Stream, values: &Value, turn: VariableId) -> Vec<(ExprId, Value)> {
+    stream.element.places.iter().map(|&place| (place, values.clone().at(turn.into()))).collect()
 }

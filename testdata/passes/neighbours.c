@@ -104,15 +104,15 @@ static void four_loops(int images, int planes, int n, int m, const float *a, flo
         for (int x = 0; x < m; x++) c[((p * images + e) * m + x) * n + y] += a[((e * planes + p) * n + y) * m + x];
 }
 
-typedef struct { int rows, columns; } Extents;
+typedef struct { int rows, columns, reach; } Extents;
 
 /* The device's extents are not the host's. */
-static void extents_in_memory(int more, const float *a, float *c) {
-  Extents own = {100, 130}, *e = &own;
+static void extents_in_memory(int more, int reach, const float *a, float *c) {
+  Extents own = {100, 130, 1}, *e = &own;
 #pragma omp target data map(to: own)
   {
 #pragma omp target
-    e->rows += more, e->columns += more;
+    e->rows += more, e->columns += more, e->reach = reach;
     // Window: yes
     CELLS
     for (int y = 1; y < e->rows - 1; y++)
@@ -121,6 +121,15 @@ static void extents_in_memory(int more, const float *a, float *c) {
         for (int u = -1; u <= 1; u++)
           for (int v = -1; v <= 1; v++) sum += a[(y + u) * e->columns + x + v];
         c[y * e->columns + x] = sum;
+      }
+    // Window: yes
+    CELLS
+    for (int y = e->reach; y < e->rows - e->reach; y++)
+      for (int x = e->reach; x < e->columns - e->reach; x++) {
+        float sum = 0;
+        for (int u = -e->reach; u <= e->reach; u++)
+          for (int v = -e->reach; v <= e->reach; v++) sum += a[(y + u) * e->columns + x + v];
+        c[y * e->columns + x] += sum;
       }
     // Transpose: yes
     CELLS
@@ -143,6 +152,7 @@ int main(void) {
   CASE(causal_filter(SIZE, 21, a, c));
   CASE(unsigned_counters(101, 130, a, c));
   CASE(four_loops(5, 3, 19, 67, a, c));
-  CASE(extents_in_memory(37, a, c));
-  CASE(extents_in_memory(-400, a, c));
+  CASE(extents_in_memory(37, 2, a, c));
+  CASE(extents_in_memory(-60, 9, a, c));
+  CASE(extents_in_memory(-400, 1, a, c));
 }

@@ -35,6 +35,7 @@ impl Span {
 }
 
 /// The variables of the code for one box.
+#[derive(Clone)]
 struct Block<'m> {
     mapping: &'m Windows,
     thread: Value,
@@ -86,7 +87,7 @@ impl Lowering<'_, '_> {
         let block = Block { mapping, thread, axes, loops, arrays };
         body.extend(match &mapping.strips {
             Some(strips) => self.in_strips(grid, &block, strips),
-            None => self.in_box(shared, grid, &block),
+            None => self.in_box_if_it_fits(shared, grid, &block),
         });
         if mapping.strides {
             body.push(Step::Barrier);
@@ -99,6 +100,19 @@ impl Lowering<'_, '_> {
         let first = Value::from(self.implicit(Implicit::Origin { dimension: 0, is_wide: true }));
         steps.push(Step::Declare(number, Some(first / Value::Int(mapping.block) + Builtin::Team.into())));
         [steps, body].concat()
+    }
+
+    fn in_box_if_it_fits(&mut self, shared: &Loop, grid: &Grid, block: &Block) -> Vec<Step> {
+        let staged = self.in_box(shared, grid, block);
+        let Some((loops, capacity)) = &block.mapping.unsure else { return staged };
+        let fits = loops.iter().flat_map(|each| {
+            let count = Iterations::of(self.program, each, &mut |expr, _| self.value(expr)).count();
+            [(BinaryOp::Greater, 0), (BinaryOp::LessEqual, *capacity)]
+                .map(|(op, it)| count.clone().binary(op, Value::Int(it)))
+        });
+        let fits = all(fits);
+        let mapping = &Windows { windows: Vec::new(), ..block.mapping.clone() };
+        vec![Step::IfElse(fits, staged, self.turns(shared, grid, &Block { mapping, ..block.clone() }, None))]
     }
 
     fn in_box(&mut self, shared: &Loop, grid: &Grid, block: &Block) -> Vec<Step> {

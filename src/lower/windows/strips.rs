@@ -11,7 +11,7 @@ use crate::ir::build::{converted, counted};
 use crate::ir::code::{Name, Step, Value, count_type};
 use crate::ir::iterations::Iterations;
 use crate::ir::{Grid, Node, Strips};
-use crate::lower::lanes::Folding;
+use crate::lower::accumulators::Folding;
 use crate::lower::lowering::Lowering;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, StmtKind};

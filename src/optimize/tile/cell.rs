@@ -1,25 +1,22 @@
-//! What one cell of a contraction loads, keeps and stores, and whether a tile may do that for it.
+//! What one cell of a contraction loads, keeps and stores.
 
-use super::sizes::WIDE_LOAD;
 use crate::analysis::accesses::{Access, Part};
-use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::ir::plan::Plan;
-use crate::ir::{Element, Guard, Operand, Stream, Tiling};
-use crate::offload::calls::called;
+use crate::ir::{Element, Guard, Operand, Tiling};
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::{
-    Portable, by_place, declared_in, is_plain_value, is_total, occurrences, occurrences_of,
-};
-use crate::optimize::{loops, restrict};
+use crate::optimize::portable::{Portable, declared_in, is_plain_value, occurrences_of};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, UnaryOp};
 use crate::syntax::walk;
 use indexmap::IndexSet;
+
+/// The most bytes that one load fetches.
+pub const WIDE_LOAD: i128 = 16;
 
 pub struct Cell<'c> {
     pub nest: &'c Nest<'c>,
@@ -45,11 +42,11 @@ impl Cell<'_> {
         ty.is_integer() || ty.is_float() || is_pair && is_small && self.nest.settings.is_cuda_like
     }
 
-    fn holds(&self, stmts: &[StmtId], expr: ExprId) -> bool {
+    pub fn holds(&self, stmts: &[StmtId], expr: ExprId) -> bool {
         stmts.iter().any(|&stmt| self.nest.tokens(stmt).contains(self.program.at(expr)))
     }
 
-    fn counters_of(&self, access: &Access) -> Result<IndexSet<SymbolId>, Refusal> {
+    pub fn counters_of(&self, access: &Access) -> Result<IndexSet<SymbolId>, Refusal> {
         let counters = self.portable.counters(access.expr).filter(|_| !access.in_callee);
         counters.ok_or_else(|| {
             format!("the subscripts of `{}` depend on more than counters", self.program.spell(access.expr))
@@ -221,127 +218,5 @@ impl Cell<'_> {
             return Err(format!("`{}` is used outside its loop", program.name(counter)));
         }
         Ok(())
-    }
-
-    /// What would show that loads are made early, that cells take turns, or that cells past the edge compute too.
-    pub fn obstacle(&self, tiling: &Tiling, in_sum: &[Vec<&Access>]) -> Option<Refusal> {
-        let (nest, program) = (self.nest, self.program);
-        let is_sure = |same: &&Vec<&Access>| {
-            let is_made = |it: &Access| !it.is_conditional || nest.is_made_by(&tiling.inside, it);
-            same.iter().any(|it| is_made(it) && it.stores == same.iter().any(|it| it.stores))
-        };
-        if let Some(same) = in_sum.iter().find(|same| !is_sure(same)) {
-            return Some(format!("`{}` is under a condition", program.spell(same[0].expr)));
-        }
-        let is_in_access =
-            |expr| in_sum.iter().flatten().any(|access| program.at(access.expr).contains(program.at(expr)));
-        let is_risky = |expr| match *program.kind(expr) {
-            _ if is_in_access(expr) => false,
-            ExprKind::Call { callee, .. } => called(program, expr).is_none() && !is_total(program, callee),
-            ExprKind::Index { .. } => true,
-            _ => program.may_trap(expr) || program.dereferences(expr),
-        };
-        let is_shared = |&variable: &SymbolId| match nest.reduction(variable) {
-            Some(_) => tiling.inside.iter().any(|&stmt| program.mentions(walk::Node::Stmt(stmt), variable)),
-            None => !nest.is_local(variable) || nest.uses.get(&variable).is_some_and(|used| used.escapes),
-        };
-        let mut statements = tiling.phases().into_iter().flatten();
-        if let Some(variable) = nest.changed(nest.body).into_iter().find(is_shared) {
-            Some(format!("the cells share `{}`", program.name(variable)))
-        } else if statements.any(|&stmt| !jumps::crossing(program, stmt).is_empty()) {
-            Some("the body holds a jump".into())
-        } else if tiling.inside.iter().any(|&stmt| program.any_expr(walk::Node::Stmt(stmt), is_risky)) {
-            Some("the inner loop divides integers, indexes a table or calls a function, which cells past the edge must not".into())
-        } else {
-            None
-        }
-    }
-
-    /// For each of a cell's three phases, the accesses that walk along the columns and pass no other when they move.
-    pub fn streams(&self, plan: &Plan, tiling: &Tiling) -> [Vec<Stream>; 3] {
-        let (nest, column) = (self.nest, &self.axes[tiling.axes[1]]);
-        let is_dense = |access: &Access| {
-            matches!(access.place.path.last(), Some(Part::Index(index)) if !index.wraps)
-                && access.place.step(column.stmt) == Some(1)
-                && nest.summary.walks(&access.place, column.stmt)
-                && self.counters_of(access).is_ok()
-                && nest
-                    .accesses_in_expr(access.expr)
-                    .all(|it| it.expr == access.expr || !nest.summary.written().contains(&it.place.root))
-        };
-        let kept = |is_written: bool| {
-            let elements = tiling.elements.iter().filter(move |it| is_written || it.is_read);
-            let dense = elements.filter(|it| nest.accesses_in_expr(it.places[0]).last().is_some_and(is_dense));
-            dense.map(move |it| Stream {
-                element: Element { places: it.places[..1].to_vec(), is_read: !is_written, ..*it },
-                is_written,
-            })
-        };
-        let own = |stmts: &[StmtId]| -> Vec<Stream> {
-            let all = stmts.iter().flat_map(|&stmt| nest.accesses_in(stmt));
-            let all: Vec<&Access> =
-                all.filter(|it| tiling.elements.iter().all(|element| !element.places.contains(&it.expr))).collect();
-            let stream = |same: Vec<&Access>| {
-                let is_written = same.iter().any(|it| it.stores);
-                let passes = |other: &Access| {
-                    let crosses = |it: &&Access| {
-                        other.stores && nest.may_precede(other, it) || it.stores && nest.may_precede(it, other)
-                    };
-                    same.iter().any(crosses) && (!plan.is_separated || other.place.root == same[0].place.root)
-                };
-                let is_sure = same.iter().any(|it| !it.is_conditional && it.stores == is_written);
-                let is_free = all.iter().all(|other| other.place == same[0].place || !passes(other));
-                let (base, places) = occurrences(nest, &same).filter(|_| is_sure && is_free && is_dense(same[0]))?;
-                Some(Stream {
-                    element: Element { base, places, is_read: same[0].loads || same[0].is_conditional },
-                    is_written,
-                })
-            };
-            by_place(all.iter().copied()).into_iter().filter_map(stream).collect()
-        };
-        match nest.settings.is_cuda_like
-            && tiling.triangle.is_none()
-            && !tiling.is_sloped()
-            && !tiling.stores_first
-            && loops::counts_up(self.program, column)
-        {
-            true => {
-                [kept(false).collect(), own(&tiling.before), own(&tiling.after).into_iter().chain(kept(true)).collect()]
-            }
-            false => Default::default(),
-        }
-    }
-
-    /// An element stays in a register, so nothing else in its cell may be another name for it. What a whole row or
-    /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
-    pub fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
-        let (nest, summary) = (self.nest, &self.nest.summary);
-        let is_exact = !tiling.has_guard()
-            && !tiling.is_sloped()
-            && tiling.guards.is_empty()
-            && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
-        let is_common = |access: &Access| {
-            is_exact
-                && !access.stores
-                && !access.is_conditional
-                && tiling.axes.iter().any(|&axis| !summary.moves(&access.place, self.axes[axis].stmt))
-        };
-        let is_element = |access: &Access| tiling.elements.iter().any(|element| element.places.contains(&access.expr));
-        let is_early = |store: &&Access| is_element(store) || !is_exact && self.holds(&tiling.before, store.expr);
-        let is_after = |access: &Access| self.holds(&tiling.after, access.expr);
-        let (mut needs_check, mut stores_first) = (false, false);
-        for store in summary.stores().filter(is_early) {
-            for other in summary.accesses.iter().filter(|other| other.place != store.place && !is_common(other)) {
-                let is_same_array = other.place.root == store.place.root;
-                let can_wait = is_element(store) && is_after(other);
-                stores_first |= is_same_array && can_wait;
-                Pass::Tile.require((is_same_array && !can_wait).then(|| {
-                    format!("`{}` is not the cell's one element of its array", self.program.spell(store.expr))
-                }))?;
-                needs_check = true;
-            }
-        }
-        tiling.stores_first = stores_first;
-        if needs_check { restrict::find(nest).map(|separation| separation.assume(plan)) } else { Ok(()) }
     }
 }

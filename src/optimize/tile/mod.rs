@@ -13,6 +13,7 @@
 //! and several of them read each element of an operand, so no cell writes one, and it may be loaded early.
 
 mod cell;
+mod hazards;
 mod shape;
 mod sizes;
 

@@ -1,5 +1,6 @@
 //! The sizes of tiles that registers and shared memory allow, and when a launch takes each.
 
+use super::cell::WIDE_LOAD;
 use super::shape;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -18,7 +19,6 @@ use crate::syntax::ast::BinaryOp;
 const LEAST_TERMS: i128 = 8;
 /// What a thread's registers hold of the next terms.
 const FETCHED_BYTES: i128 = 64;
-pub const WIDE_LOAD: i128 = 16;
 /// Cards that run CUDA or HIP have 48 KiB.
 const CARD_SHARED_BYTES: i128 = 36 << 10;
 

@@ -43,8 +43,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let slides = |window: &Window| window.sides.iter().any(|side| side.axis.is_some() && side.inner.is_some());
     let is_short =
         |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
-    // The launch has to be sure that the loops fit.
-    windows.retain(|window| axes::are_known(nest, &window.loops));
+    // The kernel evaluates the loops' bounds at its start.
+    windows.retain(|window| axes::are_steady(nest, &[plan.axes(), &window.loops].concat()));
     let (any_slides, threads) = (windows.iter().any(slides), threads(program, plan.axes()));
     windows.retain(|window| {
         let is_shared =
@@ -72,6 +72,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                 windows,
                 conditions,
                 usual: None,
+                unsure: None,
                 resident: None,
                 strips: None,
                 strides: false,
@@ -149,12 +150,15 @@ fn in_boxes<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result
         mapping.windows.iter().flat_map(|it| &it.loops).filter(|each| loops::constant_count(program, each).is_none())
     {
         if !checked.iter().any(|other| loops::are_alike(program, each, other)) {
+            let count = nest.host.estimate(each).ok_or("the bounds are not known at the launch")?;
             let limits = [(BinaryOp::Greater, 0), (BinaryOp::LessEqual, capacity)];
-            plan.checks.extend(
-                limits.map(|(op, limit)| Check::Holds(loops::count(program, each).binary(op, Value::Int(limit)))),
-            );
+            plan.checks.extend(limits.map(|(op, limit)| Check::Holds(count.clone().binary(op, Value::Int(limit)))));
             checked.push(each.clone());
         }
+    }
+    if !axes::are_known(nest, &checked) {
+        restrict::require(nest, &mut plan)?;
+        mapping.unsure = Some((checked.clone(), capacity));
     }
     mapping.usual = if let ([only], 2..) = (&checked[..], plan.axes().len()) { usual_values(nest, only) } else { None };
     // The 49 weights of a 7 x 7 filter of floats just fit the 64 registers that each thread of four blocks can have.

@@ -70,6 +70,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             conditions: Vec::new(),
             strips: None,
             usual: None,
+            unsure: None,
             resident: None,
             strides: false,
             may_be_empty: false,

@@ -1,34 +1,29 @@
 //! A grid's loop nest as the passes see it: its tree, and what the analysis knows of it.
 
+mod proofs;
+mod tree;
+
 use super::Settings;
 use super::loops::{self, fixed_schedule};
 use super::pass::Refusal;
-use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root, Summary};
+use crate::analysis::accesses::{Access, LoopId, Root, Summary};
 use crate::analysis::accumulations;
-use crate::analysis::dependence::{Obstacle, Question};
 use crate::analysis::evaluation::{Storage, Surroundings, summarize};
-use crate::analysis::loops::canonical;
-use crate::ir::code::{Value, count_type};
-use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Grid, Mapping, Node};
+use crate::ir::{Grid, Mapping};
 use crate::lower::host_values::Host;
 use crate::lower::launch::may_pack;
 use crate::offload::calls::only_computes;
-use crate::offload::construct::{AtomicAction, Combiner, Construct, Kind, Last, Private};
+use crate::offload::construct::{AtomicAction, Combiner, Construct, Kind, Private};
 use crate::offload::declared::is_constant;
-use crate::offload::uses::{Uses, mere_counters};
+use crate::offload::uses::Uses;
 use crate::offload::{Analysis, Passing};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
-use crate::syntax::directive::{Leaf, ValueClause};
 use crate::syntax::walk;
 use rustc_hash::FxHashSet;
-
-/// Loops that lie deeper than this stay statements.
-const DEEPEST_LOOP: usize = 6;
 
 #[derive(Clone)]
 pub struct Nest<'a> {
@@ -110,133 +105,6 @@ impl<'a> Nest<'a> {
 
     fn summarize(&mut self, plan: &Plan) {
         self.summary = summarize(self.program, self, plan.axes(), self.body);
-    }
-
-    /// Finds each `simd`, `loop` and `parallel for` whose private variables could as well be the thread's. Returns the
-    /// copies that the thread then needs.
-    fn find_transparent_directives(&mut self, plan: &Plan) -> Vec<Private> {
-        let program = self.program;
-        let is_plain = |constructs: &[Construct]| match constructs {
-            [.., Construct { kind: Kind::Loop(inner), .. }]
-                if inner.teams.is_some() || inner.tiles.is_some() || inner.ordered =>
-            {
-                false
-            }
-            [only @ Construct { kind: Kind::Loop(_), .. }] => {
-                matches!(program.ast.directives[only.directive].leaves(), [Leaf::Simd | Leaf::Loop])
-            }
-            [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(_), .. }] => {
-                plan.parallel().is_none() && fixed_schedule(plan, constructs).is_none()
-            }
-            _ => false,
-        };
-        let mut candidates: Vec<(StmtId, Vec<&Private>)> = Vec::new();
-        program.ast.walk(walk::Node::Stmt(self.body), &mut |node| {
-            if let walk::Node::Stmt(stmt) = node
-                && self.analysis.constructs.get(&stmt).is_some_and(|it| is_plain(&it.constructs))
-            {
-                candidates.push((stmt, self.copies_of(stmt).collect()));
-            }
-            true
-        });
-        let counters = if candidates.is_empty() { FxHashSet::default() } else { mere_counters(program, self.body) };
-        let mut copies: Vec<Private> = Vec::new();
-        for (stmt, privates) in candidates {
-            let can_move = |private: &Private| match &private.reduction {
-                Some(reduction) => {
-                    matches!(reduction.combiner, Combiner::Builtin(_))
-                        && program.symbol(private.symbol).ty.is_arithmetic()
-                        && (self.is_local(private.symbol) || self.reduction(private.symbol) == Some(reduction.combiner))
-                }
-                // The uses of the body leave out those that a directive's copy hides.
-                None => {
-                    (counters.contains(&private.symbol) || !self.uses.contains_key(&private.symbol))
-                        && (private.last == Last::No || self.is_local(private.symbol))
-                        && !private.first
-                        && private.linear.is_none()
-                        && program.symbol(private.symbol).ty.is_scalar()
-                }
-            };
-            if privates.iter().copied().all(can_move) {
-                self.transparent.insert(stmt);
-                let plain = privates.iter().filter(|each| each.reduction.is_none() && !self.is_local(each.symbol));
-                for private in plain {
-                    copies.extend(
-                        copies
-                            .iter()
-                            .all(|known| known.symbol != private.symbol)
-                            .then(|| Private::plain(private.symbol)),
-                    );
-                }
-            }
-        }
-        for &stmt in &self.transparent {
-            let body = self.analysis.constructs[&stmt].body;
-            for (symbol, used) in body.into_iter().flat_map(|body| self.analysis.uses(walk::Node::Stmt(body))) {
-                let known = self.uses.entry(symbol).or_insert(used.clone());
-                (known.store, known.escapes) = (known.store.or(used.store), known.escapes || used.escapes);
-            }
-        }
-        copies
-    }
-
-    /// The copies that an inner directive makes.
-    fn copies_of(&self, directive: StmtId) -> impl Iterator<Item = &'a Private> + use<'a> {
-        self.analysis.constructs[&directive].constructs.iter().flat_map(|construct| &construct.privates)
-    }
-
-    /// The tree of a body. The first `concurrent` loops that are perfectly nested in it are independent.
-    fn nodes(&self, body: StmtId, depth: usize, concurrent: i128) -> Vec<Node> {
-        let (program, body) = (self.program, self.program.sole(body));
-        let is_block = matches!(program.ast.stmt(body).kind, StmtKind::Block(_));
-        let end = is_block.then(|| Node::Comments(self.tokens(body).end - 1));
-        let node = |whole| {
-            self.inner_loop(whole, depth, if is_block { 0 } else { concurrent }).unwrap_or(Node::Statement(whole))
-        };
-        program.statements(body).into_iter().map(node).chain(end).collect()
-    }
-
-    /// The nodes, with each `if` opened up that is wanted, unless its condition has effects.
-    pub fn with_branches(&self, nodes: &[Node], is_wanted: &dyn Fn(StmtId) -> bool, depth: usize) -> Vec<Node> {
-        let program = self.program;
-        let is_open = |stmt| {
-            program.condition(stmt).is_some_and(|it| program.is_pure(it)) && depth < DEEPEST_LOOP && is_wanted(stmt)
-        };
-        let deeper = |nodes: &[Node]| self.with_branches(nodes, is_wanted, depth + 1);
-        let open = |node: &Node| match node {
-            &Node::Statement(stmt) if is_open(stmt) => {
-                let branch = |body| Node::Block(deeper(&self.nodes(body, depth + 1, 0)));
-                Node::Branch(stmt, program.branches(stmt).into_iter().map(branch).collect())
-            }
-            Node::Loop(inner) => Node::Loop(Box::new(ir::Loop { body: deeper(&inner.body), ..(**inner).clone() })),
-            Node::Block(inner) => Node::Block(self.with_branches(inner, is_wanted, depth)),
-            other => other.clone(),
-        };
-        nodes.iter().map(open).collect()
-    }
-
-    fn inner_loop(&self, whole: StmtId, depth: usize, mut concurrent: i128) -> Option<Node> {
-        let program = self.program;
-        let (mut stmt, mut reductions) = (whole, Vec::new());
-        if self.transparent.contains(&whole) {
-            let combined = &self.analysis.constructs[&whole];
-            let directive = &program.ast.directives[combined.constructs[0].directive];
-            let collapsed = directive.value(ValueClause::Collapse).and_then(|count| program.folded(count));
-            // `simd` keeps the dependences that lead forward in the text, so its loop still needs a proof.
-            concurrent = if directive.has(Leaf::Loop) || directive.has(Leaf::For) { collapsed.unwrap_or(1) } else { 0 };
-            reductions.extend(self.copies_of(whole).filter_map(|private| {
-                let Combiner::Builtin(operator) = private.reduction.as_ref()?.combiner else { return None };
-                Some((private.symbol, operator))
-            }));
-            stmt = combined.body?;
-        }
-        let header = (depth < DEEPEST_LOOP && self.summary.loops.contains_key(&stmt))
-            .then(|| canonical(program, stmt).ok())??;
-        // Programs put `loop` on sums into one element too, and other compilers run those on one thread.
-        let is_fixed_store = |access: &Access| access.stores && !self.summary.moves(&access.place, stmt);
-        let is_concurrent = concurrent > 0 && !self.accesses_in(header.body).any(is_fixed_store);
-        let body = self.nodes(header.body, depth + 1, concurrent - 1);
-        Some(Node::Loop(Box::new(ir::Loop { whole, header, body, is_rewritten: false, is_concurrent, reductions })))
     }
 
     pub fn tokens(&self, stmt: StmtId) -> TokenRange {
@@ -375,84 +243,6 @@ impl<'a> Nest<'a> {
                 self.summary.terms[term].expr.map_or("a pointer".into(), |expr| self.program.spell(expr))
             }
         }
-    }
-
-    /// The checks under which no two iterations of `subject` meet in the accesses, if their roots do not overlap.
-    pub fn independence<'s>(
-        &self,
-        summary: &'s Summary,
-        outer: &[LoopId],
-        subject: LoopId,
-        accesses: impl IntoIterator<Item = &'s Access>,
-    ) -> Result<Vec<Polynomial>, Refusal> {
-        // Atomic sums of integers give the same result in any order.
-        let is_ordered = |it: &Access| !it.is_atomic || !self.program.ty(it.expr).is_integer();
-        let ordered: FxHashSet<Root> =
-            summary.accesses.iter().filter(|it| is_ordered(it)).map(|it| it.place.root).collect();
-        let accesses = accesses.into_iter().filter(|it| ordered.contains(&it.place.root));
-        let counter = summary.loops.get(&subject).ok_or("the loop's counter is not a plain integer")?.0;
-        let is_narrow = self.program.size_of(&self.program.symbol(counter).ty) <= Some(4);
-        let step = canonical(self.program, subject).map_or(1, |each| each.stride(self.program));
-        let question =
-            Question { summary, outer, subject, step, is_narrow, can_check: &|atom| self.on_host(atom).is_some() };
-        question.prove(accesses).map_err(|obstacle| match obstacle {
-            Obstacle::Conflict(store, _) => format!(
-                "two iterations of the loop over `{}` may meet in `{}`",
-                self.program.name(counter),
-                self.root_name(store.place.root)
-            ),
-            Obstacle::TooCostly => "the loop has too many accesses to compare each with each".into(),
-        })
-    }
-
-    /// Makes the launch check that the values are positive.
-    pub fn assume(&self, plan: &mut Plan, assumptions: Vec<Polynomial>) {
-        plan.checks.extend(assumptions.iter().filter_map(|each| self.check_positive(each)));
-    }
-
-    /// None if the host does not know the value.
-    pub fn check_positive(&self, value: &Polynomial) -> Option<Check> {
-        Some(Check::Holds(self.host_value(value)?.binary(BinaryOp::Greater, Value::Int(0))))
-    }
-
-    fn on_host(&self, atom: Atom) -> Option<Value> {
-        match atom {
-            Atom::Variable(variable) => {
-                (self.host.region.passing(variable) == Some(Passing::Value)).then_some(Value::Symbol(variable))
-            }
-            Atom::Term(term) => {
-                self.summary.terms[term].expr.filter(|&expr| self.host.knows(expr)).map(Value::unchanged)
-            }
-            Atom::Counter(_) => None,
-        }
-    }
-
-    /// Its arithmetic is in `long long`. None if the host does not know all of its atoms.
-    pub fn host_value(&self, value: &Polynomial) -> Option<Value> {
-        let mut terms: Vec<_> = value.terms().rev().collect();
-        terms.sort_by_key(|&(_, factor)| factor < 0);
-        let is_sum = terms.len() > 1;
-        terms.into_iter().try_fold(Value::Int(0), |sum, (atoms, factor)| {
-            let mut product = Value::Int(i128::from(i64::try_from(factor).ok()?).abs());
-            // C converts the other operands, once the first of a sum or a product is wide.
-            let starts_wide =
-                atoms.len() > 1 || factor.abs() > 1 || (is_sum || factor < 0) && matches!(sum, Value::Int(_));
-            for (place, &atom) in atoms.iter().enumerate() {
-                let value = self.on_host(atom)?;
-                let is_cast = starts_wide && place == 0 || !self.is_signed(atom);
-                product = product * if is_cast { value.cast(&count_type()) } else { value };
-            }
-            Some(if factor < 0 { sum - product } else { sum + product })
-        })
-    }
-
-    fn is_signed(&self, atom: Atom) -> bool {
-        let ty = match atom {
-            Atom::Variable(variable) => Some(&self.program.symbol(variable).ty),
-            Atom::Term(term) => self.summary.terms[term].expr.map(|expr| self.program.ty(expr)),
-            Atom::Counter(_) => None,
-        };
-        ty.and_then(|ty| self.program.model.integer_of(ty)).is_some_and(|integer| integer.is_signed())
     }
 
     /// Whether the expression has one value in each iteration of these counters' loops, unless memory changes.

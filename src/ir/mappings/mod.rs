@@ -1,14 +1,16 @@
 //! Which threads run which iterations of a grid's axes.
 
-use super::code::{Name, Value};
+mod tiling;
+
+use super::code::Value;
 use super::iterations::Role;
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::updates::Operator;
-use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Integer, Type};
+use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, StmtId};
+pub use tiling::{Operand, Rounds, Tiling};
 
 #[derive(Clone, Debug)]
 pub enum Mapping {
@@ -122,6 +124,9 @@ pub struct Windows {
     pub windows: Vec<Window>,
     /// A variable on which the lengths of the inner loops depend, and its usual values, which get code of their own.
     pub usual: Option<(SymbolId, Vec<i128>)>,
+    /// Inner loops whose lengths the launch could only estimate, and the most that the windows hold of each. The kernel
+    /// does without windows if they do not fit after all.
+    pub unsure: Option<(Vec<CanonicalLoop>, i128)>,
     /// How many blocks a multiprocessor is to hold, though that code is unrolled.
     pub resident: Option<i128>,
     /// The guards of the windows with no free counters. In most boxes they hold throughout.
@@ -227,73 +232,6 @@ pub struct Transposition {
     pub definitions: Vec<SymbolId>,
 }
 
-/// A contraction in tiles. A block takes a square of cells, and each thread a smaller square of those.
-#[derive(Clone, Debug)]
-pub struct Tiling {
-    /// The positions in the nest of the rows' and the columns' loops. Its other loops are batches.
-    pub axes: [usize; 2],
-    pub sum: CanonicalLoop,
-    /// The loops around it whose iterations are numbered with its own, as a convolution's channels and rows are.
-    pub outer_sums: Vec<CanonicalLoop>,
-    /// Tests of the counters that a term has to pass. An operand with no loads holds their result.
-    pub guards: Vec<Guard>,
-    /// The parts of those that are the same for all of a tile's cells.
-    pub common_guards: Vec<Guard>,
-    /// Whether the sum's start, and its bound, grow with the row (0) or with the column (1).
-    pub slopes: [Option<usize>; 2],
-    pub rounds: Option<Rounds>,
-    /// The statements before the inner loops, in the sum and after them.
-    pub before: Vec<StmtId>,
-    pub inside: Vec<StmtId>,
-    pub after: Vec<StmtId>,
-    pub operands: Vec<Operand>,
-    pub elements: Vec<Element>,
-    /// Variables whose initializers depend only on counters, and so can be evaluated anywhere.
-    pub definitions: Vec<SymbolId>,
-    /// Variables of which each cell has its own, and whether each has a value before the inner loop.
-    pub carried: Vec<(SymbolId, bool)>,
-    /// The other variables that are declared before the sum.
-    pub scratch: Vec<SymbolId>,
-    /// The sides of a block's square of threads, and of a thread's square of cells.
-    pub across: i128,
-    pub cells: i128,
-    /// A thread's cells come in runs of this many neighbours, which one load from shared memory serves.
-    pub run: i128,
-    /// The arrays whose part of such a run moves at once: to start the elements, in `before`, and at the end.
-    pub streams: [Vec<Stream>; 3],
-    /// How many terms are fetched at once.
-    pub terms: i128,
-    pub unrolls_terms: bool,
-    pub triangle: Option<Triangle>,
-    /// What the cells that fail its guard do.
-    pub outside: Vec<StmtId>,
-    /// `after` may touch the elements under another name, so they are stored before it.
-    pub stores_first: bool,
-}
-
-/// A loop around a contraction's sum, with its statements before that and after it.
-#[derive(Clone, Debug)]
-pub struct Rounds {
-    pub header: CanonicalLoop,
-    pub opening: Vec<StmtId>,
-    pub closing: Vec<StmtId>,
-}
-
-/// A load that is the same for a whole row or column of cells.
-#[derive(Clone, Debug)]
-pub struct Operand {
-    pub base: SymbolId,
-    /// Each place where it is written.
-    pub loads: Vec<ExprId>,
-    /// 0 if it varies with the row, 1 if with the column.
-    pub axis: usize,
-    /// Neighbouring terms are neighbours in memory.
-    pub runs_along_sum: bool,
-    /// How many elements one wide load fetches. It is 1 unless successive iterations, of the sum or else of its axis,
-    /// are proved to load successive elements.
-    pub width: i128,
-}
-
 /// An element of an array that an inner loop updates, and that stays in a register meanwhile.
 #[derive(Clone, Debug)]
 pub struct Element {
@@ -365,78 +303,6 @@ impl Scan {
 
 impl Transposition {
     pub const SIDE: i128 = 32;
-}
-
-impl Operand {
-    pub fn is_mask(&self) -> bool {
-        self.loads.is_empty()
-    }
-
-    pub fn ty(&self, program: Program) -> Type {
-        self.loads.first().map_or(Type::integer(Integer::UnsignedChar), |&load| program.ty(load).unqualified())
-    }
-
-    /// Of its copy in shared memory, of a thread's part of the next one, and of the values for a thread's cells.
-    pub fn names(&self) -> [Name; 3] {
-        match self.is_mask() {
-            true => ["mask_tile", "mask_next", "mask_terms"].map(Name::Own),
-            false => ["tile", "next", "terms"].map(|suffix| Name::After(self.base, suffix)),
-        }
-    }
-}
-
-impl Tiling {
-    /// The loops within a cell, outermost first.
-    pub fn inner_loops(&self) -> impl Iterator<Item = &CanonicalLoop> {
-        self.rounds.iter().map(|rounds| &rounds.header).chain(&self.outer_sums).chain([&self.sum])
-    }
-
-    /// Whether the sum is one plain loop over all of its terms.
-    pub fn is_plain(&self) -> bool {
-        self.inner_loops().count() == 1 && self.guards.is_empty()
-    }
-
-    pub fn has_guard(&self) -> bool {
-        matches!(self.triangle, Some(Triangle::Guard(_)))
-    }
-
-    pub fn is_sloped(&self) -> bool {
-        self.slopes != [None; 2]
-    }
-
-    /// All of a cell's statements: before the rounds, before the sum, in it, after it and after the rounds.
-    pub fn phases(&self) -> [&[StmtId]; 5] {
-        let [opening, closing] = self.rounds.as_ref().map_or([&[][..]; 2], |it| [&it.opening, &it.closing]);
-        [&self.before, opening, &self.inside, closing, &self.after]
-    }
-
-    pub fn threads(&self) -> i128 {
-        self.across.pow(2)
-    }
-
-    pub fn side(&self) -> i128 {
-        self.across * self.cells
-    }
-
-    /// Whether a thread has so many registers that a multiprocessor holds only one block.
-    pub fn is_heavy(&self) -> bool {
-        self.cells == 8 && self.run == 2
-    }
-
-    /// Whether a thread's cells take nearly all the registers that it may have.
-    pub fn is_crowded(&self) -> bool {
-        self.unrolls_terms && self.cells > self.run
-    }
-
-    /// Of a row of shared memory. The padding spreads a column over the banks.
-    pub fn width(&self) -> i128 {
-        self.side() + self.run
-    }
-
-    /// How many elements of each operand a thread fetches at a time.
-    pub fn turns(&self) -> i128 {
-        self.side() * self.terms / self.threads()
-    }
 }
 
 /// The places where one load or element is written, and the variable that names its array.
