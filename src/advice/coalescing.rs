@@ -4,7 +4,7 @@
 use super::{Limit, Subject};
 use crate::analysis::accesses::{Access, Atom, LoopId, Part, Summary};
 use crate::ir::launch::Work;
-use crate::ir::{self, Mapping};
+use crate::ir::{self, Mapping, Window};
 use crate::offload::construct::{Kind, Loop, Schedule};
 use crate::optimize::{Pass, whole_region};
 use crate::syntax::walk::Node;
@@ -82,10 +82,7 @@ impl Accesses {
                 let mut slots = records.arrays.iter().flat_map(|record| &record.slots);
                 slots.any(|slot| program.at(access.expr).start == program.at(slot.0).start)
             }
-            Some(Mapping::Windows(all)) => all.windows.iter().any(|window| {
-                let neighbours = window.row.iter().flat_map(|row| &row.neighbours).flat_map(|(_, loads)| loads);
-                window.loads.iter().chain(neighbours).any(|&it| it == access.expr)
-            }),
+            Some(Mapping::Windows(all)) => all.windows.iter().flat_map(Window::places).any(|it| it == access.expr),
             _ => {
                 let mut members = subject.plan.grid.iter().flat_map(|grid| &grid.bundles).flat_map(|it| &it.members);
                 members.any(|member| member.0 == access.expr)

@@ -230,10 +230,17 @@ impl Lowering<'_, '_> {
 
     /// Lowers code in which these expressions have been evaluated ahead.
     pub fn replacing<T>(&mut self, values: Vec<(ExprId, Value)>, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let mut gone: Vec<TokenRange> = values.iter().map(|it| self.program.at(it.0)).collect();
-        let outer = (self.env.evaluated.clone(), self.env.dropped.len());
+        let (gone, outer) = (Vec::from_iter(values.iter().map(|it| it.0)), self.env.evaluated.clone());
         self.env.evaluated.extend(values);
-        let mut declarations = Vec::new();
+        let result = self.dropping(&gone, lower);
+        self.env.evaluated = outer;
+        result
+    }
+
+    /// Lowers code without the declarations that only these expressions need.
+    pub fn dropping<T>(&mut self, exprs: &[ExprId], lower: impl FnOnce(&mut Self) -> T) -> T {
+        let mut gone: Vec<TokenRange> = exprs.iter().map(|&it| self.program.at(it)).collect();
+        let (outer, mut declarations) = (self.env.dropped.len(), Vec::new());
         if let Some(region) = self.region.filter(|_| !gone.is_empty()) {
             self.program.ast.walk(walk::Node::Stmt(region.body), &mut |node| {
                 let walk::Node::Stmt(stmt) = node else { return false };
@@ -250,8 +257,7 @@ impl Lowering<'_, '_> {
             }
         }
         let result = lower(self);
-        self.env.evaluated = outer.0;
-        self.env.dropped.truncate(outer.1);
+        self.env.dropped.truncate(outer);
         result
     }
 

@@ -97,14 +97,9 @@ impl Lowering<'_, '_> {
                 steps.push(Step::Barrier);
             }
             steps.extend(each(false, &|this| {
-                let outer = this.env.evaluated.clone();
-                for (tile, places) in &tiles {
-                    let slot = tile.clone().at(across.clone()).at(down.clone());
-                    this.env.evaluated.extend(places.iter().map(|&place| (place, slot.clone())));
-                }
-                let work = this.grid_body(shared, grid);
-                this.env.evaluated = outer;
-                work
+                let slot = |tile: &Value| tile.clone().at(across.clone()).at(down.clone());
+                let slots = tiles.iter().flat_map(|(tile, places)| places.iter().map(|&place| (place, slot(tile))));
+                this.replacing(slots.collect(), |this| this.grid_body(shared, grid))
             }));
             steps.push(Step::Barrier);
             if !stores.is_empty() {

@@ -276,6 +276,12 @@ impl Windows {
 }
 
 impl Window {
+    /// All the accesses that it stands in for.
+    pub fn places(&self) -> impl Iterator<Item = ExprId> {
+        let neighbours = self.row.iter().flat_map(|row| &row.neighbours).flat_map(|(_, loads)| loads);
+        self.loads.iter().chain(neighbours).copied()
+    }
+
     /// How many slots lie before a strip of a row, and how many after it.
     pub fn margins(&self) -> [i128; 2] {
         let distances = || self.row.iter().flat_map(|row| &row.neighbours).map(|&(by, _)| by);

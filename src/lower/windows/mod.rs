@@ -86,7 +86,10 @@ impl Lowering<'_, '_> {
         let (axes, boxes) = self.spans(shared, mapping, number.into(), &mut steps, &mut body);
         let block = Block { mapping, thread, axes, loops, arrays };
         body.extend(match &mapping.strips {
-            Some(strips) => self.in_strips(grid, &block, strips),
+            Some(strips) => {
+                let staged: Vec<_> = mapping.windows.iter().flat_map(Window::places).collect();
+                self.dropping(&staged, |this| this.in_strips(grid, &block, strips))
+            }
             None => self.in_box_if_it_fits(shared, grid, &block),
         });
         if mapping.strides {
@@ -290,6 +293,12 @@ impl Lowering<'_, '_> {
             let (counter, extent) = (each.counter, Value::Int(mapping.extent(at)));
             if counts[at].is(1) {
                 spans.push(self.whole_span(each, steps));
+                continue;
+            }
+            if mapping.strips.is_some() && extent.is(1) {
+                let first = iterations.counter(digit(number.clone(), &counts, at), &count_type());
+                let first = self.keep(Name::After(counter, "first"), &iterations.ty, first, body);
+                spans.push(Span { counter, first, length: extent });
                 continue;
             }
             let done = self.keep(
