@@ -431,6 +431,9 @@ enum { O2C_LIST_END, O2C_IS_READ, O2C_IS_WRITTEN, O2C_MOST_FOOTPRINTS = 64 };
 #define O2C_STORES(o2c_p, o2c_first, o2c_end) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, sizeof *(o2c_p), o2c_first, o2c_end)
 #define O2C_LOADS_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_READ, o2c_p, 0, 0, 0)
 #define O2C_STORES_ANY(o2c_p) O2C_FOOTPRINT(O2C_IS_WRITTEN, o2c_p, 0, 0, 0)
+/* o2c_are_present(region, footprints...): each lies within one mapped range or one block from omp_target_alloc. */
+O2C_API int o2c_are_present_list(const o2c_region *, ...) O2C_SYMBOL(are_present);
+#define o2c_are_present(...) o2c_are_present_list(__VA_ARGS__, O2C_LIST_END)
 /* The kernel can have teams of so many threads. */
 O2C_API int o2c_fits(const o2c_region *, o2c_kernel *, int) O2C_SYMBOL(fits);
 /* So many warps keep the whole device busy. */

@@ -45,6 +45,7 @@ O2C_SHARED int o2c_apart_from(const o2c_region *region, const volatile void *wri
 typedef struct {
   o2c_address first, end;
   int is_written;
+  int is_present; /* all of its span lies in a block that the runtime knows */
 } o2c_footprint;
 
 /* Takes the rest of an O2C_FOOTPRINT. The kernel stays within its span, and also within the pointer's block. */
@@ -54,7 +55,7 @@ static o2c_footprint o2c_next_footprint(const o2c_region *region, int kind, va_l
   const o2c_address host = (o2c_address)va_arg(*list, const volatile void *);
   const o2c_size size = va_arg(*list, o2c_size);
   const o2c_count first = va_arg(*list, o2c_count), end = va_arg(*list, o2c_count);
-  o2c_footprint result = {0, ~(o2c_address)0, 0};
+  o2c_footprint result = {0, ~(o2c_address)0, 0, 0};
   o2c_block block = {0, 0};
   o2c_parameter base;
   o2c_address low, high;
@@ -68,6 +69,7 @@ static o2c_footprint o2c_next_footprint(const o2c_region *region, int kind, va_l
   if (!size || __builtin_mul_overflow(first, size, &from) || __builtin_mul_overflow(end, size, &to) ||
       __builtin_add_overflow(base.pointer, from, &low) || __builtin_add_overflow(base.pointer, to, &high))
     return result;
+  result.is_present = block.bytes && low >= result.first && high <= result.end;
   if (low > result.first) result.first = low;
   if (high < result.end) result.end = high;
   return result;
@@ -85,6 +87,16 @@ O2C_SHARED int o2c_disjoint_list(const o2c_region *region, ...) {
   }
   va_end(list);
   return is_disjoint;
+}
+
+O2C_SHARED int o2c_are_present_list(const o2c_region *region, ...) {
+  int kind, are_present = 1;
+  va_list list;
+  va_start(list, region);
+  while (are_present && (kind = va_arg(list, int)) != O2C_LIST_END)
+    are_present = o2c_next_footprint(region, kind, &list).is_present;
+  va_end(list);
+  return are_present;
 }
 
 O2C_SHARED int o2c_fits(const o2c_region *region, o2c_kernel *kernel, int threads) {

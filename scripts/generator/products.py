@@ -84,6 +84,25 @@ n = {draw.pick([66, 50, 9])}, m = {draw.pick([64, 53])};
 {plane(draw, 0, body)}"""
 
 
+def skipping(scope: Scope) -> str:
+    """A product that skips terms by the value of one operand."""
+    draw = scope.draw
+    cell, left, right = "out[y * m + x]", "a[y * 12 + k]", draw.pick(["b[k * m + x]", "b[x * 12 + k]"])
+    term = draw.pick([f"{cell} += {left} * {right};", f"{cell} = {right};", f"if ({right} < {cell}) {cell}--;"])
+    terms, columns, test = header("k", "0", "12", draw), header("x", "0", "m", draw), f"{left} > {draw.pick('057')}"
+    bodies = [
+        f"{terms} {{\nif (!({test})) continue;\n{columns} {term}\n}}",
+        f"{columns}\n{terms} if ({test}) {{ {term} }}",
+        f"{columns} {{\n{draw.maybe(2, f'{cell} = 1;')}\n{terms} {{\nif ({test}) continue;\n{term}\n}}\n}}",
+    ]
+    return f"""\
+element *out = {draw.pick(["c", "c", "a + 2000"])};
+n = {draw.pick([66, 70, 5])}, m = {draw.pick([128, 67])};
+{SPREAD}
+{header("y", "0", "n", draw)}
+{draw.pick(bodies)}"""
+
+
 def batch(scope: Scope) -> str:
     draw = scope.draw
     side = draw.pick([4, 3, 7, 8, 12])

@@ -40,6 +40,8 @@ pub enum Check {
     Apart(Base, Vec<Base>),
     /// What is written through one of these shares no device memory with what is touched through another.
     Disjoint(Vec<Footprint>),
+    /// All elements of these are on the device, so a kernel may load some that the program would not.
+    Present(Vec<Footprint>),
     /// On the device, each of these stored pointers leads to the copy of what it leads to on the host.
     Attached(Vec<ExprId>),
     Holds(Value),

@@ -32,7 +32,7 @@ pub fn plan(program: Program, plan: &Plan) -> Verdict {
             Check::Apart(written, others) => {
                 require(is_known(written) && others.iter().all(is_known), "the host can only compare captures")?;
             }
-            Check::Disjoint(all) => {
+            Check::Disjoint(all) | Check::Present(all) => {
                 require(all.iter().all(|each| is_known(&each.base)), "the host can only compare captures")?;
                 all.iter().flat_map(|each| &each.span).flatten().try_for_each(|end| on_host(program, plan, end))?;
             }

@@ -1,8 +1,8 @@
-//! The check that a kernel's arrays do not overlap, made on the elements that it touches. It also holds for two arrays
-//! that are cut from one block, and for memory that the runtime does not know, such as that from `cudaMalloc`.
+//! Checks on the elements that a kernel touches. That its arrays do not overlap then also holds for two that are cut
+//! from one block, and for memory that the runtime does not know, such as that from `cudaMalloc`.
 
 use super::nest::Nest;
-use crate::analysis::accesses::{Polynomial, Root};
+use crate::analysis::accesses::{Polynomial, Root, Summary};
 use crate::analysis::spans;
 use crate::ir::launch::{Base, Check, Footprint};
 use std::collections::BTreeSet;
@@ -15,6 +15,24 @@ pub fn checks(nest: &Nest, compared: Vec<(Root, Base)>) -> Option<Vec<Check>> {
     if compared.len() > MOST_FOOTPRINTS {
         return None;
     }
+    let (mut footprints, positive) = of(nest, &nest.summary, compared);
+    footprints.iter().find(|each| each.span.is_some())?;
+    footprints.sort_by_key(|each| !each.is_written);
+    Some([positive, vec![Check::Disjoint(footprints)]].concat())
+}
+
+/// The checks that all elements within the loops' ranges exist, whatever conditions the accesses are under. No loop may be
+/// left early. None unless each span is known.
+pub fn presence(nest: &Nest, roots: impl IntoIterator<Item = Root>) -> Option<Vec<Check>> {
+    let base =
+        |root: Root| Some((root, Base::Capture(root.variable().filter(|&it| nest.host.region.capture(it).is_some())?)));
+    let summary = Summary { uncertain: BTreeSet::new(), ..nest.summary.clone() };
+    let (footprints, positive) = of(nest, &summary, roots.into_iter().map(base).collect::<Option<_>>()?);
+    footprints.iter().all(|each| each.span.is_some()).then(|| [positive, vec![Check::Present(footprints)]].concat())
+}
+
+/// Also gives the checks that the spans rest on.
+fn of(nest: &Nest, summary: &Summary, arrays: Vec<(Root, Base)>) -> (Vec<Footprint>, Vec<Check>) {
     let (written, mut assumed) = (nest.summary.written(), BTreeSet::new());
     let mut span = |root, base| {
         let ty = match base {
@@ -25,16 +43,13 @@ pub fn checks(nest: &Nest, compared: Vec<(Root, Base)>) -> Option<Vec<Check>> {
         if ty.is_variably_modified() || ty.pointee().is_some_and(|element| nest.program.size_of(element).is_none()) {
             return None;
         }
-        let spans::Span { range, assumed: own } = spans::of(&nest.summary, root)?;
+        let spans::Span { range, assumed: own } = spans::of(summary, root)?;
         let ends = [nest.host_value(&range.low)?, nest.host_value(&range.high.plus(&Polynomial::number(1))?)?];
         own.iter().try_for_each(|&atom| nest.host_value(&Polynomial::atom(atom)).map(drop))?;
         assumed.extend(own);
         Some(ends)
     };
     let footprint = |(root, base)| Footprint { base, is_written: written.contains(&root), span: span(root, base) };
-    let mut footprints: Vec<Footprint> = compared.into_iter().map(footprint).collect();
-    footprints.iter().find(|each| each.span.is_some())?;
-    footprints.sort_by_key(|each| !each.is_written);
-    let positive = assumed.into_iter().filter_map(|atom| nest.check_positive(&Polynomial::atom(atom)));
-    Some(positive.chain([Check::Disjoint(footprints)]).collect())
+    let footprints = arrays.into_iter().map(footprint).collect();
+    (footprints, assumed.into_iter().filter_map(|atom| nest.check_positive(&Polynomial::atom(atom))).collect())
 }

@@ -159,10 +159,12 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
     let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan)) || is_untiled;
     axes::order(&nest, &mut plan);
     trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
-    // The passes below would load what a guard keeps a thread from.
+    // The other passes would load what a guard keeps a thread from.
     if plan.grid.as_ref().is_some_and(|grid| grid.is_guarded) {
+        let tiled = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
         axes::run(&nest, &mut plan);
-        return vec![plan];
+        let suffix = if tiled.is_empty() { "" } else { "_small" };
+        return [tiled, vec![Plan { suffix, ..plan }]].concat();
     }
     let privatize = |plan: &mut Plan| bins::run(&nest, plan).is_none() && privatize::run(&nest, plan);
     if trace.run(Pass::Privatize, &mut plan, privatize) {

@@ -137,6 +137,36 @@ static void convolution(int outputs, int channels, int width, const float *a, co
     }
 }
 
+/* Zeros of `a` are skipped. With `rows` less than `n`, they keep the loop from rows of `b` that do not exist. */
+static void skipping(int n, int rows, float *a, const float *b, float *c) {
+  float *part = malloc(rows * n * sizeof *part);
+  for (int e = 0; e < rows * n; e++) part[e] = b[e];
+#pragma omp target teams distribute parallel for
+  for (int e = 0; e < n * n; e++) a[e] *= e % n < rows && e / n != 5;
+  // Tile: yes
+#pragma omp target teams distribute parallel for map(to: part[:rows * n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < n; k++) {
+      const float factor = a[i * n + k];
+      if (factor == 0) continue;
+      for (int j = 0; j < n; j++) c[i * n + j] = c[i * n + j] / 2 + factor * part[k * n + j];
+    }
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2) map(to: part[:rows * n])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++)
+        if (a[i * n + k] > 0 && a[i * n + k] + part[k * n + j] < c[i * n + j]) c[i * n + j] = a[i * n + k] + part[k * n + j];
+  // Only one cell of a row ever stores, so the cells may share their element.
+  // Tile: no, under a condition
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++)
+        if (j == i) c[i] += a[i * n + k] * b[k * n + j];
+  free(part);
+}
+
 typedef struct { double re, im; } Pair;
 static Pair times(Pair x, Pair y) { return (Pair){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re}; }
 
@@ -191,7 +221,7 @@ static void by_teams(int n, const float *a, const float *b, float *c) {
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, strictly_lower 1
+// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, skipping 1, strictly_lower 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);
@@ -206,6 +236,8 @@ int main(void) {
   CASE(scaled_groups(61, 0, a, b, c));
   CASE(convolution(50, 3, 70, a, b, c));
   CASE(convolution(26, 1, 25, a, b, c));
+  CASE(skipping(70, 70, a, b, c));
+  CASE(skipping(70, 30, a, b, c));
   CASE(pairs(50, a, b, c));
   CASE(by_teams(70, a, b, c));
   CASE(by_teams(7, a, b, c));

@@ -1,4 +1,4 @@
-// Checks fail: other_shapes 1, product 2
+// Checks fail: conditional_load 1, other_shapes 1, product 2
 #include "passes.h"
 
 #define SIZE 24000
@@ -125,8 +125,9 @@ static void of_doubles(void) {
   SHOW("doubles", c, 34 * 66);
 }
 
+/* The launch finds that the elements before the first do not exist. */
 static void conditional_load(int n, const float *a, const float *b, float *c) {
-  // Tile: no, under a condition
+  // Tile: yes
   GRID
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {

@@ -82,7 +82,7 @@ impl Glue<'_> {
                 let all = [written].into_iter().chain(others).filter_map(|base| address(printer, base));
                 format!("o2c_apart(&{region}, {})", all.collect::<Vec<_>>().join(", "))
             }
-            Check::Disjoint(all) => {
+            Check::Disjoint(all) | Check::Present(all) => {
                 let footprints = all.iter().filter_map(|Footprint { base, is_written, span }| {
                     let (kind, base) = (if *is_written { "O2C_STORES" } else { "O2C_LOADS" }, address(printer, base)?);
                     Some(match span {
@@ -93,7 +93,12 @@ impl Glue<'_> {
                     })
                 });
                 let arguments: Vec<String> = [format!("&{region}")].into_iter().chain(footprints).collect();
-                list("o2c_disjoint(", &arguments, ")", MARGIN)
+                list(
+                    if matches!(check, Check::Present(_)) { "o2c_are_present(" } else { "o2c_disjoint(" },
+                    &arguments,
+                    ")",
+                    MARGIN,
+                )
             }
             Check::Attached(pointers) => {
                 let all = pointers.iter().map(|&pointer| printer.argument(&Value::unchanged(pointer).address()));

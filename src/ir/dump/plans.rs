@@ -90,7 +90,7 @@ impl Dump<'_> {
         };
         let operands = match check {
             Check::Apart(written, others) => joined([written].into_iter().chain(others).map(base)),
-            Check::Disjoint(all) => joined(all.iter().map(|each| {
+            Check::Disjoint(all) | Check::Present(all) => joined(all.iter().map(|each| {
                 let ends = each.span.iter().flatten().map(|end| self.value(&Arena::new(), end));
                 format!("{} {}[{}]", if each.is_written { "store" } else { "load" }, base(&each.base), joined(ends))
             })),

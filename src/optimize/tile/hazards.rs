@@ -8,22 +8,47 @@ use crate::ir::{Element, Stream, Tiling};
 use crate::offload::calls::called;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{by_place, is_total, occurrences};
-use crate::optimize::{loops, restrict};
+use crate::optimize::{footprints, loops, restrict};
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprKind, StmtId};
 use crate::syntax::walk;
+use indexmap::IndexSet;
 
 impl Cell<'_> {
-    /// What would show that loads are made early, that cells take turns, or that cells past the edge compute too.
+    /// A tile loads each operand and stores each element, whatever the conditions around them. So the launch checks that
+    /// those under a condition exist. Returns whether there are any.
+    pub fn speculate(&self, plan: &mut Plan, tiling: &mut Tiling, in_sum: &[Vec<&Access>]) -> Result<bool, Refusal> {
+        let (nest, program) = (self.nest, self.program);
+        let is_guarded = plan.grid.iter().any(|grid| grid.is_guarded);
+        let has_jumps = tiling.inside.iter().any(|&stmt| !jumps::crossing(program, stmt).is_empty());
+        let is_made =
+            |it: &Access| !is_guarded && (!it.is_conditional || !has_jumps && nest.is_made_by(&tiling.inside, it));
+        let is_stored = |same: &[&Access]| same.iter().any(|it| it.stores);
+        let unsure: Vec<_> =
+            in_sum.iter().filter(|same| !same.iter().any(|it| is_made(it) && it.stores == is_stored(same))).collect();
+        let Some(first) = unsure.first() else { return Ok(false) };
+        let unfit = || format!("`{}` is under a condition", program.spell(first[0].expr));
+        let checks = footprints::presence(nest, unsure.iter().map(|same| same[0].place.root).collect::<IndexSet<_>>());
+        Pass::Tile.require(checks.is_none().then(unfit))?;
+        restrict::require(nest, plan)?;
+        plan.checks.extend(checks.into_iter().flatten());
+        // A cell stores its element even if the program would not, so no other may touch that.
+        for same in unsure.into_iter().filter(|same| is_stored(same)) {
+            let all = || nest.summary.accesses.iter().filter(|it| it.place.root == same[0].place.root);
+            for (at, &axis) in nest.axes.iter().enumerate() {
+                match nest.independence(&nest.summary, &nest.axes[..at], axis, all()) {
+                    Ok(assumptions) => nest.assume(plan, assumptions),
+                    Err(_) => Pass::Tile.require(Some(unfit()))?,
+                }
+            }
+            tiling.elements.iter_mut().for_each(|element| element.is_read |= element.places.contains(&same[0].expr));
+        }
+        Ok(true)
+    }
+
+    /// What would show that cells take turns, or that cells past the edge compute too.
     pub fn obstacle(&self, tiling: &Tiling, in_sum: &[Vec<&Access>]) -> Option<Refusal> {
         let (nest, program) = (self.nest, self.program);
-        let is_sure = |same: &&Vec<&Access>| {
-            let is_made = |it: &Access| !it.is_conditional || nest.is_made_by(&tiling.inside, it);
-            same.iter().any(|it| is_made(it) && it.stores == same.iter().any(|it| it.stores))
-        };
-        if let Some(same) = in_sum.iter().find(|same| !is_sure(same)) {
-            return Some(format!("`{}` is under a condition", program.spell(same[0].expr)));
-        }
         let is_in_access =
             |expr| in_sum.iter().flatten().any(|access| program.at(access.expr).contains(program.at(expr)));
         let is_risky = |expr| match *program.kind(expr) {
@@ -36,7 +61,8 @@ impl Cell<'_> {
             Some(_) => tiling.inside.iter().any(|&stmt| program.mentions(walk::Node::Stmt(stmt), variable)),
             None => !nest.is_local(variable) || nest.uses.get(&variable).is_some_and(|used| used.escapes),
         };
-        let mut statements = tiling.phases().into_iter().flatten();
+        // A `continue` in the sum ends one cell's term.
+        let mut statements = tiling.phases().into_iter().flatten().filter(|stmt| !tiling.inside.contains(stmt));
         if let Some(variable) = nest.changed(nest.body).into_iter().find(is_shared) {
             Some(format!("the cells share `{}`", program.name(variable)))
         } else if statements.any(|&stmt| !jumps::crossing(program, stmt).is_empty()) {
@@ -105,9 +131,10 @@ impl Cell<'_> {
 
     /// An element stays in a register, so nothing else in its cell may be another name for it. What a whole row or
     /// column of cells reads cannot be, as long as the launch has checked that there are several of each.
-    pub fn separate(&self, plan: &mut Plan, tiling: &mut Tiling) -> Result<(), Refusal> {
+    pub fn separate(&self, plan: &mut Plan, tiling: &mut Tiling, speculates: bool) -> Result<(), Refusal> {
         let (nest, summary) = (self.nest, &self.nest.summary);
-        let is_exact = !tiling.has_guard()
+        let is_exact = !speculates
+            && !tiling.has_guard()
             && !tiling.is_sloped()
             && tiling.guards.is_empty()
             && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));

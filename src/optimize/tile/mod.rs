@@ -42,7 +42,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
-    if nest.settings.uses_blas && !tiling.has_guard() && tiling.is_plain() {
+    let speculates = plan.checks.iter().any(|check| matches!(check, Check::Present(_)));
+    if nest.settings.uses_blas && !speculates && !tiling.has_guard() && tiling.is_plain() {
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
@@ -170,8 +171,10 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         cell.allow_no_terms(&mut tiling)?;
     }
     cell.sort_variables(plan, &mut tiling)?;
-    Pass::Tile.require(cell.obstacle(&tiling, &[&sums[..], &loads].concat()))?;
-    cell.separate(plan, &mut tiling)?;
+    let in_sum = [sums, loads].concat();
+    let speculates = cell.speculate(plan, &mut tiling, &in_sum)?;
+    Pass::Tile.require(cell.obstacle(&tiling, &in_sum))?;
+    cell.separate(plan, &mut tiling, speculates)?;
     tiling.streams = cell.streams(plan, &tiling);
     Ok(tiling)
 }
