@@ -121,6 +121,7 @@ def triangle(scope: Scope) -> str:
     is_half = start != "i / 2"
     beside = draw.pick(["", f"c[i * {stride} + i] += 2;", "a[13000 + i] = 1;"])
     opening, closing = "", ""
+    terms = draw.pick(["0; k < m"] * 4 + ["0; k <= j", "j; k < n", "i; k < j", "j; k <= i", "0; k < i"])
     if draw.one_in(3):
         inside, outside = f"j >= {start}", f"j < {start}"
         if start == "0":
@@ -138,7 +139,7 @@ n = {draw.pick([101, 55, 5])}, m = {draw.pick([9, 20, 1])};
 for (counter j = {start}; j < {end}; j++) {{
 {opening}
 {draw.maybe(2, f"{cell} = 0;")}
-{header("k", "0", "m", draw)} {cell} += {draw.pick(["b[k * n + i]", "b[i * m + k]"])} * b[k * n + j];
+for (counter k = {terms}; k++) {cell} += {draw.pick(["b[k * n + i]", "b[i * m + k]"])} * b[k * n + j];
 {draw.maybe(2, f"{mirror} = {cell} + 1;") * is_half}
 {closing}
 }}

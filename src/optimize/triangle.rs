@@ -38,7 +38,6 @@ pub fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
 pub fn grows_with(nest: &Nest, end: &Polynomial, axis: &CanonicalLoop) -> bool {
     loops::counts_up(nest.program, axis)
         && axis.test != Test::NotEqual
-        && loops::has_known_bounds(nest.host, axis)
         && end.minus(&Polynomial::atom(Atom::Counter(axis.stmt))).is_some_and(|rest| nest.host_value(&rest).is_some())
 }
 
@@ -50,7 +49,11 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
         true => (Role::Bound, columns.start, &range.high),
         false => (Role::Start, columns.bound, &range.low),
     };
-    (is_signed_range(nest, columns) && nest.host.knows(fixed) && grows_with(nest, end, rows)).then_some(role)
+    (is_signed_range(nest, columns)
+        && nest.host.knows(fixed)
+        && loops::has_known_bounds(nest.host, rows)
+        && grows_with(nest, end, rows))
+    .then_some(role)
 }
 
 /// The test, and the body without it. Only plain declarations may come before it.

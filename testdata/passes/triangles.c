@@ -94,6 +94,32 @@ static void both_halves(int n, int terms, const float *a, float *c) {
     }
 }
 
+/* Each operand is packed, and has no element that the loops do not load. */
+static void of_triangles(int n, const float *a, float *c) {
+  const int all = n * (n + 1) / 2;
+  float *packed = malloc(all * sizeof *packed);
+  FILL(packed, all, 4);
+  // Tile: yes
+#pragma omp target teams distribute parallel for map(to: packed[:all])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j <= i; j++)
+      for (int k = 0; k <= j; k++) c[i * n + j] += packed[all - (i + 1) * (i + 2) / 2 + k] * packed[j * (j + 1) / 2 + k];
+  // Tile: yes
+#pragma omp target teams distribute parallel for map(to: packed[:all])
+  for (int i = 0; i < n; i++)
+    for (int j = i; j < n; j++) {
+      float sum = 0;
+      for (int k = i; k <= j; k++) sum += packed[k * (k + 1) / 2 + i] * packed[j * (j + 1) / 2 + k];
+      c[i * n + j] -= sum;
+    }
+  // Tile: no, the bounds of `k`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j <= i; j++)
+      for (int k = i; k < n; k++) c[i * n + j] += a[k * n + i] * a[k * n + j];
+  free(packed);
+}
+
 static void band(int n, int terms, const float *a, float *c) {
   // Tile: no, not shared by rows and by columns
   LOOP
@@ -132,6 +158,7 @@ int main(void) {
   CASE(lower_half(9, 9, a, c));
   CASE(picked(SIDE, 12, a, c));
   CASE(both_halves(SIDE, 12, a, c));
+  CASE(of_triangles(100, a, c));
   CASE(band(SIDE, 9, a, c));
   CASE(edges(SIDE, SIDE, a, c));
   CASE(edges(SIDE, 0, a, c));

@@ -2,6 +2,7 @@
 
 use super::Tile;
 use super::masks::{Counters, Terms};
+use super::slopes::own_place;
 use crate::ir::Operand;
 use crate::ir::build::{agree, array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
@@ -37,11 +38,6 @@ impl Share<'_> {
         let fast = thread % runs * width + within;
         if self.operand.runs_along_sum { (slow, fast) } else { (fast, slow) }
     }
-}
-
-/// A place along the operand's axis, and none along the other.
-fn own_place(operand: &Operand, place: &Value) -> [Option<Value>; 2] {
-    [0, 1].map(|axis| (axis == operand.axis).then(|| place.clone()))
 }
 
 /// The steps for a true condition and those for a false one, or only one of them if it is a constant.
@@ -139,7 +135,7 @@ impl Lowering<'_, '_> {
     /// of its longest row, so each has a cell.
     fn has_cells(&mut self, tile: &Tile, operand: &Operand, place: &Value) -> Option<Value> {
         (operand.axis == 0 || tile.tiling.has_guard())
-            .then(|| self.in_triangle(tile, own_place(operand, place)))
+            .then(|| self.in_triangle(tile, own_place(operand.axis, place)))
             .flatten()
     }
 
@@ -167,7 +163,7 @@ impl Lowering<'_, '_> {
         let term = self.keep(Name::Own("term"), &Type::int(), term, &mut steps);
         let is_real = place.clone().less(tile.axes[operand.axis].length.clone()).and(term.clone().less(coming.clone()));
         let (counter, counters) = (sum.counter(done.clone() + term.clone()), sum.counters(done + term));
-        let is_used = self.has_terms(tile, own_place(operand, &place), [counter.clone(), counter]);
+        let is_used = self.is_loaded(tile, operand.axis, &place, counter);
         let is_real = self.has_cells(tile, operand, &place).into_iter().chain(is_used).fold(is_real, Value::and);
         let load = if !tiling.guards.is_empty() {
             self.fetch_guarded(tile, operand, place, counters, next.at(turn.into()))

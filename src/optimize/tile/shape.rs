@@ -8,7 +8,8 @@
 
 use super::cell::Cell;
 use crate::ir::code::{Helper, Value};
-use crate::ir::{self, Guard, Node, Rounds, Tiling};
+use crate::ir::iterations::Role;
+use crate::ir::{self, Guard, Node, Rounds, Tiling, Triangle};
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::Refusal;
@@ -110,7 +111,7 @@ pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
         };
         return sum.expressions().all(is_shared).then_some([None; 2]);
     }
-    let range = nest.summary.range(sum.stmt).filter(|_| tiling.triangle.is_none() && is_signed_range(nest, sum))?;
+    let range = nest.summary.range(sum.stmt).filter(|_| !tiling.has_guard() && is_signed_range(nest, sum))?;
     let slope = |expr: ExprId, end| {
         let is_its = |&side: &usize| {
             let axis = &cell.axes[tiling.axes[side]];
@@ -118,8 +119,15 @@ pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
         };
         if nest.host.knows(expr) { Some(None) } else { (0..2).find(is_its).map(Some) }
     };
+    let [start, bound] = [slope(sum.start, &range.low)?, slope(sum.bound, &range.high)?];
+    // The row with the most terms has to be the one with all columns.
+    let is_covered = match tiling.triangle {
+        Some(Triangle::Slant(Role::Start)) => bound != Some(0),
+        Some(_) => start != Some(0),
+        None => axes::are_known(nest, cell.axes),
+    };
     // In a band, the terms of one cell are too few to share.
-    Some([slope(sum.start, &range.low)?, slope(sum.bound, &range.high)?]).filter(|[start, bound]| start != bound)
+    (is_covered && start != bound).then_some([start, bound])
 }
 
 /// The host's count of the sum's terms. Where that differs between cells or rounds, the greatest or the usual one.

@@ -71,7 +71,8 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
         // Some rows of a triangle may have no cell, and so no element.
         let is_whole = (tiling.triangle.is_none() || !has_guard && operand.axis == 1 || operand.runs_along_sum)
             && is_one_loop
-            && !tiling.slopes.contains(&Some(operand.axis));
+            && !tiling.slopes.contains(&Some(operand.axis))
+            && (tiling.slopes == [None; 2] || tiling.triangle.is_none());
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {
             operand.width = 1;
