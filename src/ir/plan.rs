@@ -3,7 +3,7 @@
 use super::code::Value;
 use super::launch::{Check, LibraryCall};
 use super::remark::Remark;
-use super::{Grid, Mapping};
+use super::{Grid, Mapping, Tiling};
 use crate::offload::Region;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Loop, Private};
 use crate::sema::model::SymbolId;
@@ -129,6 +129,10 @@ impl<'a> Plan<'a> {
     /// Whether the grid has to have one dimension, over which its threads stride.
     pub fn needs_a_line(&self) -> bool {
         self.is_grid_free || self.grid.iter().any(|grid| !grid.bins.is_empty())
+    }
+
+    pub fn tiling(&self) -> Option<&Tiling> {
+        if let Mapping::Tiles(tiling) = &self.grid.as_ref()?.mapping { Some(tiling) } else { None }
     }
 
     pub fn set_mapping(&mut self, mapping: Mapping) {

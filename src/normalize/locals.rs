@@ -178,7 +178,7 @@ impl Locals<'_, '_> {
 }
 
 /// Whether the object may lie in a union, through which a program may store one type and load another.
-fn is_member(program: Program, place: ExprId) -> bool {
+pub fn is_member(program: Program, place: ExprId) -> bool {
     match *program.bare(place) {
         ExprKind::Member { .. } => true,
         ExprKind::Index { base, .. } => program.ty(base).is_array() && is_member(program, base),

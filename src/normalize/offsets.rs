@@ -11,8 +11,9 @@
 
 use super::Site;
 use super::definitions::is_private;
+use super::locals::is_member;
 use super::text::{Names, operand, parts, spelling};
-use crate::analysis::accesses::{Atom, Operator, Polynomial, Summary};
+use crate::analysis::accesses::{Access, Atom, Operator, Polynomial, Summary};
 use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::{CanonicalLoop, Test, canonical};
 use crate::offload::uses::mere_counters;
@@ -175,9 +176,11 @@ impl Speller<'_, '_> {
         let expr = term.expr.filter(|_| term.loops.is_empty() && term.is_closed)?;
         let mut symbols = program.at(expr).ids().filter_map(|token| program.model.symbol_at.get(&token));
         let is_fixed = |it| self.is_in_sight(it) && region.capture(it).is_some_and(|it| !it.used.may_change());
-        let is_right = term.sources.is_disjoint(&self.summary.written())
-            && (term.sources.is_empty()
-                || self.each.expressions().any(|end| program.at(end).contains(program.at(expr))))
+        // The new loop loads the value again, so nothing may have stored it.
+        let is_harmless =
+            |store: &Access| !store.in_callee && program.ty(store.expr).is_float() && !is_member(program, store.expr);
+        let is_right = (term.sources.is_empty()
+            || self.site.has_strict_aliasing && self.summary.stores().all(is_harmless))
             && !program.any_expr(Node::Expr(expr), |it| program.may_trap(it))
             && self.fits(program.ty(expr))
             && symbols.all(|&it| is_fixed(it))

@@ -136,7 +136,7 @@ fn by_threads<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Setting
     };
     let is_for_columns = lanes::enough_columns(&nest, &plan).map(|check| plan.checks.push(check)).is_some();
     let mut versions = reshape(nest, plan, false, trace);
-    versions.retain(|it| is_for_columns || it.grid.iter().any(|grid| matches!(grid.mapping, Mapping::Tiles(_))));
+    versions.retain(|it| is_for_columns || it.tiling().is_some());
     versions
 }
 
@@ -186,11 +186,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
         versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
         versions.extend(small);
-    } else if versions[0]
-        .grid
-        .iter()
-        .any(|grid| matches!(&grid.mapping, Mapping::Tiles(it) if !it.outer_sums.is_empty()))
-    {
+    } else if tile::joins_loops(&versions[0]) {
         // A convolution may have too few channels for a tile.
         versions.extend(window::run(&nest, &mut plan).map(|it| Plan { suffix: "_few", ..it }));
     }

@@ -37,7 +37,7 @@ static void boxes(int n, int m, int r, const float *a, float *c) {
     }
 }
 
-/* Neither start is the greater of two values, and the last counter is read after its loop. */
+/* Neither start is the greater of two values. One counter is read after its loop, and one changes in it. */
 static void not_offsets(int n, int m, const float *a, float *c) {
   // Lanes: no, may be short
   CELLS
@@ -54,6 +54,7 @@ static void not_offsets(int n, int m, const float *a, float *c) {
       int last;
       for (last = x; last < MIN(x + 3, 20); last++) c[y * m + x] += a[y * m + last];
       c[y * m + x] += last;
+      for (int v = x; v < x + 5; v++) c[y * m + x] += a[y * m + v++];
     }
 }
 
@@ -118,8 +119,8 @@ static void extents_in_memory(int more, int reach, const float *a, float *c) {
     for (int y = 1; y < e->rows - 1; y++)
       for (int x = 1; x < e->columns - 1; x++) {
         float sum = 0;
-        for (int u = -1; u <= 1; u++)
-          for (int v = -1; v <= 1; v++) sum += a[(y + u) * e->columns + x + v];
+        for (int u = y - 1; u <= y + 1; u++)
+          for (int v = x - 1; v < MIN(x + 3, e->columns); v++) sum += a[u * e->columns + v];
         c[y * e->columns + x] = sum;
       }
     // Window: yes

@@ -24,7 +24,7 @@ use super::{axes, blas, loops, triangle};
 use crate::analysis::accesses::Access;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Mapping, Node, Tiling, Triangle};
+use crate::ir::{Mapping, Node, Tiling};
 use crate::syntax::ast::StmtId;
 use cell::Cell;
 use shape::Shape;
@@ -37,6 +37,11 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
         return Vec::new();
     }
     versions(nest, plan).inspect_err(|reason| plan.remarks.push(Pass::Tile.refused(reason))).unwrap_or_default()
+}
+
+/// Whether a version of this pass is for a sum of several loops, as in a convolution.
+pub fn joins_loops(version: &Plan) -> bool {
+    version.tiling().is_some_and(|tiling| !tiling.outer_sums.is_empty())
 }
 
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
@@ -87,28 +92,12 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
             (triangle, body, Vec::new())
         }
     };
-    let Shape { before, rounds, outer_sums, guards, between, sum, inside, after } = Shape::of(nest, &body)
+    let shape = Shape::of(nest, &body)
         .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
+    shape.require_regular(nest, plan, triangle)?;
+    let Shape { before, rounds, outer_sums, guards, between, sum, inside, after } = shape;
     let (outer, opening, closing) =
         rounds.as_ref().map_or((None, &[][..], &[][..]), |it| (Some(&it.header), &it.opening[..], &it.closing[..]));
-    let irregularity = outer.and_then(|each| match loops::check_step(nest.host, each) {
-        Some(check) => {
-            plan.checks.push(check);
-            loops::early_exit(program, each)
-        }
-        None => loops::irregularity(program, each),
-    });
-    irregularity
-        .or_else(|| outer_sums.iter().chain([&sum]).find_map(|each| loops::irregularity(program, each)))
-        .or_else(|| nest.opacity(nest.body))
-        .map_or(Ok(()), Err)?;
-    let is_slanted = matches!(triangle, Some(Triangle::Slant(_)));
-    let mut straight = axes[..axes.len() - usize::from(is_slanted)].iter().chain(outer);
-    if let Some(each) = straight.find(|each| !shape::is_steady(nest, each)) {
-        return Err(shape::unknown_bounds(nest, each));
-    } else if nest.reduces_aggregate() {
-        return Err("the loop reduces into an array or a struct".into());
-    }
     plan.extents = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
     let counters = axes.iter().chain(outer).chain(&outer_sums).chain([&sum]).map(|each| (each.counter, each.counter));
     let portable =
@@ -165,9 +154,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     if !shape::is_steady(nest, &sum) {
         tiling.slopes = shape::slopes(&cell, &tiling).ok_or_else(|| shape::unknown_bounds(nest, &sum))?;
     }
-    if !tiling.guards.is_empty() && tiling.triangle.is_some() {
-        return Err("both the cells and the terms are under a condition".into());
-    } else if !shape::is_steady(nest, &sum) || !tiling.guards.is_empty() {
+    if !shape::is_steady(nest, &sum) || !tiling.guards.is_empty() {
         cell.allow_no_terms(&mut tiling)?;
     }
     cell.sort_variables(plan, &mut tiling)?;

@@ -9,6 +9,7 @@
 use super::cell::Cell;
 use crate::ir::code::{Helper, Value};
 use crate::ir::iterations::Role;
+use crate::ir::plan::Plan;
 use crate::ir::{self, Guard, Node, Rounds, Tiling, Triangle};
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::nest::Nest;
@@ -52,6 +53,29 @@ impl Shape {
             .filter(|it| it.rounds.is_none() && it.outer_sums.is_empty() && it.guards.is_empty())?;
         let rounds = Some(Rounds { header: shape.sum, opening: inner.before, closing: inner.after });
         Some(Self { rounds, sum: inner.sum, inside: inner.inside, ..shape })
+    }
+
+    /// That the loops run all their iterations, and that the host can tell how many cells and rounds there are.
+    pub fn require_regular(&self, nest: &Nest, plan: &mut Plan, triangle: Option<Triangle>) -> Result<(), Refusal> {
+        let (program, outer) = (nest.program, self.rounds.as_ref().map(|rounds| &rounds.header));
+        let step_check = outer.and_then(|each| loops::check_step(nest.host, each));
+        let of_rounds = if step_check.is_some() { loops::early_exit } else { loops::irregularity };
+        let of_sums = || self.outer_sums.iter().chain([&self.sum]).find_map(|each| loops::irregularity(program, each));
+        outer
+            .and_then(|each| of_rounds(program, each))
+            .or_else(of_sums)
+            .or_else(|| nest.opacity(nest.body))
+            .map_or(Ok(()), Err)?;
+        plan.checks.extend(step_check);
+        let straight = plan.axes().len() - usize::from(matches!(triangle, Some(Triangle::Slant(_))));
+        match plan.axes()[..straight].iter().chain(outer).find(|each| !is_steady(nest, each)) {
+            Some(each) => Err(unknown_bounds(nest, each)),
+            None if nest.reduces_aggregate() => Err("the loop reduces into an array or a struct".into()),
+            None if triangle.is_some() && !self.guards.is_empty() => {
+                Err("both the cells and the terms are under a condition".into())
+            }
+            None => Ok(()),
+        }
     }
 
     /// Goes down through a perfect nest of loops and guards, from the body of `sum`. None if there is no such nest.
