@@ -41,7 +41,7 @@ FAMILIES: list[Callable[[Scope], str] | None] = [
     *[nests.nest] * 10,
     *[rows.rows] * 5,
     *[spellings.spellings] * 6,
-    *[reuse.reuse] * 8,
+    *[reuse.reuse] * 5,
     *[arithmetic.arithmetic] * 3,
     *[hosts.host] * 5,
     *[branches.branches] * 3,

@@ -50,6 +50,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
         let may_be_absent = matches!(same[0].place.root, Root::Pointee(_)) && outermost.guards(program, same[0].expr);
         let headers = [plan.axes(), &plain_loops].concat();
         let guarded = |it: &&Access| {
+            (!may_be_absent || it.loops.iter().all(|id| !nest.summary.uncertain.contains(id))).then_some(())?;
             let own = if may_be_absent { loops_around(nest, it) } else { Vec::new() };
             Some((steady_loops(nest, &headers, &own)?, own))
         };
@@ -76,12 +77,13 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     Some(())
 }
 
-/// Those whose bodies make the access. A loop's header is evaluated even if that has no iteration.
+/// Those whose bodies make the access. A loop's start and bound are evaluated even if that has no iteration.
 fn loops_around(nest: &Nest, access: &Access) -> Vec<LoopId> {
     let program = nest.program;
     let is_in_header = |id| {
-        canonical(program, id)
-            .is_ok_and(|each| each.expressions().any(|it| program.at(it).contains(program.at(access.expr))))
+        canonical(program, id).is_ok_and(|each| {
+            [each.start, each.bound].into_iter().any(|it| program.at(it).contains(program.at(access.expr)))
+        })
     };
     access.loops.iter().copied().filter(|&id| !is_in_header(id)).collect()
 }
@@ -96,7 +98,7 @@ fn steady_loops(nest: &Nest, headers: &[CanonicalLoop], ids: &[LoopId]) -> Optio
     let header = |id: &_| {
         let each = headers.iter().find(|each| each.stmt == *id)?;
         let is_regular = nest.axes.contains(id) || each.ends_at_its_bound(program);
-        (is_regular && !nest.summary.uncertain.contains(id) && each.expressions().all(is_steady)).then(|| each.clone())
+        (is_regular && each.expressions().all(is_steady)).then(|| each.clone())
     };
     let mut all: Vec<CanonicalLoop> = ids.iter().map(header).collect::<Option<_>>()?;
     all.dedup_by(|each, other| loops::are_alike(program, each, other));

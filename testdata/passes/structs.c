@@ -79,6 +79,16 @@ static void partly_empty(Grid *g, int terms, const Grid *other) {
   }
 }
 
+/* `absent` is null. One header is skipped, and the other's step is never taken. */
+static void never_reached(Grid *g, int terms, const Grid *absent) {
+  LOOP
+  for (int i = 0; i < g->n; i++) {
+    for (int k = 0; k < terms; k += absent->n) g->to[i] += k;
+    if (!terms) continue;
+    for (int k = 0; k < absent->n; k++) g->to[i] += k;
+  }
+}
+
 /* The one iteration stores into the member that it then loads. */
 static void changes_its_struct(Grid *g, double *factor) {
   // Preload: no, `g->factor` follows a store
@@ -123,6 +133,7 @@ int main(void) {
     weighted(&g, 3, &g);
     weighted(&g, 0, NULL);
     partly_empty(&g, 5, &g);
+    never_reached(&g, 0, NULL);
     changes_its_struct(&g, &g.factor);
   }
   SHOW("grid", v, SIZE);
