@@ -6,7 +6,7 @@
 //!     ... a[(i - 1) * m + j] + a[(i + 1) * m + j] ...        // from 0 to n * m - 1
 //! ```
 
-use super::accesses::{Access, Atom, Part, Polynomial, Range, Root, Summary};
+use super::accesses::{Access, Atom, Integer, Part, Polynomial, Range, Root, Summary};
 use std::collections::BTreeSet;
 
 pub struct Span {
@@ -31,6 +31,13 @@ pub fn of(summary: &Summary, root: Root) -> Option<Span> {
     let low = extreme(ranges.iter().map(|range| &range.low), is_below)?;
     let high = extreme(ranges.iter().map(|range| &range.high), |a, b| is_below(b, a))?;
     Some(Span { range: Range { low, high }, assumed: &search.positive - &proved })
+}
+
+/// The values of a later subscript. None if they depend on the sign of a stride.
+pub fn of_subscript(summary: &Summary, index: &Integer) -> Option<Range> {
+    let mut search = Search { summary, positive: BTreeSet::new() };
+    let range = Range { low: search.end(&index.value, false)?, high: search.end(&index.value, true)? };
+    (!index.wraps && search.positive.is_empty()).then_some(range)
 }
 
 /// The value that comes before all others.

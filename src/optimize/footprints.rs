@@ -2,9 +2,11 @@
 //! from one block, and for memory that the runtime does not know, such as that from `cudaMalloc`.
 
 use super::nest::Nest;
-use crate::analysis::accesses::{Polynomial, Root, Summary};
+use crate::analysis::accesses::{Access, Polynomial, Root, Summary};
 use crate::analysis::spans;
 use crate::ir::launch::{Base, Check, Footprint};
+use crate::sema::types::{Length, TypeKind};
+use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
 /// As `O2C_MOST_FOOTPRINTS` in the runtime.
@@ -28,7 +30,32 @@ pub fn presence(nest: &Nest, roots: impl IntoIterator<Item = Root>) -> Option<Ve
         |root: Root| Some((root, Base::Capture(root.variable().filter(|&it| nest.host.region.capture(it).is_some())?)));
     let summary = Summary { uncertain: BTreeSet::new(), ..nest.summary.clone() };
     let (footprints, positive) = of(nest, &summary, roots.into_iter().map(base).collect::<Option<_>>()?);
-    footprints.iter().all(|each| each.span.is_some()).then(|| [positive, vec![Check::Present(footprints)]].concat())
+    footprints.iter().all(|each| each.span.is_some()).then_some(())?;
+    let is_wanted = |access: &&Access| {
+        footprints.iter().any(|each| access.place.root.variable().map(Base::Capture) == Some(each.base))
+    };
+    let rooms = summary.accesses.iter().filter(is_wanted).map(|access| room_in_rows(nest, &summary, access));
+    let rooms: IndexSet<Polynomial> = rooms.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+    let unsure = rooms.iter().filter(|room| room.constant().is_none_or(|number| number <= 0));
+    let within =
+        unsure.map(|room| nest.check_positive(room).filter(|_| room.constant().is_none())).collect::<Option<_>>()?;
+    Some([positive, within, vec![Check::Present(footprints)]].concat())
+}
+
+/// A footprint bounds only the first subscript. The others stay within their rows if all these values are positive.
+fn room_in_rows(nest: &Nest, summary: &Summary, access: &Access) -> Option<Vec<Polynomial>> {
+    let whole = nest.program.symbol(access.place.root.variable()?).ty.decayed();
+    let (mut ty, mut rooms) = (whole.pointee()?, Vec::new());
+    for index in access.place.subscripts().skip(1) {
+        let TypeKind::Array(element, Length::Fixed(length, _)) = &ty.kind else { return None };
+        let range = spans::of_subscript(summary, index)?;
+        rooms.extend([
+            range.low.plus(&Polynomial::number(1))?,
+            Polynomial::number((*length).into()).minus(&range.high)?,
+        ]);
+        ty = element;
+    }
+    Some(rooms)
 }
 
 /// Also gives the checks that the spans rest on.

@@ -167,6 +167,15 @@ static void skipping(int n, int rows, float *a, const float *b, float *c) {
   free(part);
 }
 
+/* The conditions keep the loops within the rows, which the launch has to make sure of in their place. */
+static void skipping_in_rows(int n, int shift, float a[][SIDE], float b[][SIDE], float c[][SIDE]) {
+  // Tile: yes
+  CELLS
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) c[i][j] += k >= shift ? a[i][k - shift] * b[k][j] : 1;
+}
+
 typedef struct { double re, im; } Pair;
 static Pair times(Pair x, Pair y) { return (Pair){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re}; }
 
@@ -221,7 +230,7 @@ static void by_teams(int n, const float *a, const float *b, float *c) {
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, skipping 1, strictly_lower 1
+// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);
@@ -238,6 +247,8 @@ int main(void) {
   CASE(convolution(26, 1, 25, a, b, c));
   CASE(skipping(70, 70, a, b, c));
   CASE(skipping(70, 30, a, b, c));
+  CASE(skipping_in_rows(70, 0, (void *)a, (void *)b, (void *)c));
+  CASE(skipping_in_rows(70, 2, (void *)a, (void *)b, (void *)c));
   CASE(pairs(50, a, b, c));
   CASE(by_teams(70, a, b, c));
   CASE(by_teams(7, a, b, c));
