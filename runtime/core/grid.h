@@ -167,8 +167,8 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
   shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
   if (grid->o2c_shape == O2C_LANES && !teams)
-    shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work), o2c_least(shape.threads, loaded->usual_threads),
-                                       device->warp);
+    shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work),
+                                       o2c_least(shape.threads, loaded->usual_threads), device->warp);
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   if (!threads && appetite->most_threads)

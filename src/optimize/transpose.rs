@@ -82,6 +82,8 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
             })
         })
     };
+    // Only the iterations within the triangle find their elements in the tile.
+    let guard_start = if let Some(Triangle::Guard((test, _))) = triangle { Some(program.at(test).start) } else { None };
     let stream = |same: Vec<&Access>| {
         let (place, is_written) = (&same[0].place, same.iter().any(|it| it.stores));
         let mut parts = nest.accesses_in_expr(same[0].expr).filter(|it| it.expr != same[0].expr);
@@ -90,7 +92,7 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
             .counters(same[0].expr)
             .filter(|_| is_fixed && summary.walks(place, slow.stmt) && summary.moves(place, fast.stmt))?;
         let is_made = same.iter().any(|it| is_sure(it) && it.stores == is_written);
-        let is_early = matches!(triangle, Some(Triangle::Guard((test, _))) if program.at(same[0].expr).start < program.at(test).start);
+        let is_early = guard_start.is_some_and(|start| program.at(same[0].expr).start < start);
         Pass::Transpose.require((!is_made || is_early || passes(&same)).then(Refusal::new)).ok()?;
         let (base, places) = occurrences_of(nest, &same, |ty| ty.is_complex() || is_plain_value(program, ty))?;
         Some(Stream { element: Element { base, places, is_read: same[0].loads || !is_sure(same[0]) }, is_written })

@@ -92,7 +92,9 @@ pub fn with_outside(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Optio
 fn is_linear(nest: &Nest, axes: &[CanonicalLoop], test: ExprId) -> bool {
     use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
     let (program, counters) = (nest.program, Vec::from_iter(axes.iter().map(|axis| axis.counter)));
-    matches!(*program.bare(test), ExprKind::Binary(Less | LessEqual | Greater | GreaterEqual, a, b) if is_sum(program, a) && is_sum(program, b))
+    let ExprKind::Binary(Less | LessEqual | Greater | GreaterEqual, a, b) = *program.bare(test) else { return false };
+    is_sum(program, a)
+        && is_sum(program, b)
         && nest.depends_only_on(test, &counters)
         && nest.accesses_in_expr(test).next().is_none()
 }

@@ -156,7 +156,8 @@ static void skipping(int n, int rows, float *a, const float *b, float *c) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       for (int k = 0; k < n; k++)
-        if (a[i * n + k] > 0 && a[i * n + k] + part[k * n + j] < c[i * n + j]) c[i * n + j] = a[i * n + k] + part[k * n + j];
+        if (a[i * n + k] > 0 && a[i * n + k] + part[k * n + j] < c[i * n + j])
+          c[i * n + j] = a[i * n + k] + part[k * n + j];
   // Only one cell of a row ever stores, so the cells may share their element.
   // Tile: no, under a condition
   CELLS

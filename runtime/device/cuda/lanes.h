@@ -105,7 +105,8 @@ O2C_ON_DEVICE void o2c_fold_reversed(o2c_t *o2c_target, const o2c_t (&o2c_values
 }
 
 /* Which element of a row has this address, or the row's length if none does. */
-template <class o2c_t, class o2c_length> O2C_ON_DEVICE o2c_length o2c_place_in_row(const o2c_t *o2c_address, const o2c_t *o2c_row, o2c_length o2c_all) {
+template <class o2c_t, class o2c_length>
+O2C_ON_DEVICE o2c_length o2c_place_in_row(const o2c_t *o2c_address, const o2c_t *o2c_row, o2c_length o2c_all) {
   const o2c_size o2c_place = ((o2c_size)o2c_address - (o2c_size)o2c_row) / sizeof(o2c_t);
   return o2c_place < (o2c_size)o2c_all ? (o2c_length)o2c_place : o2c_all;
 }

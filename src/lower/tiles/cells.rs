@@ -12,7 +12,8 @@ use crate::syntax::ast::{StmtId, UnaryOp};
 use crate::syntax::walk::Node;
 
 impl Lowering<'_, '_> {
-    /// Loops over a thread's cells. `body` gets the cell's row and column among those, and its part of each of `tile.cells`.
+    /// Loops over a thread's cells. `body` gets the cell's row and column among those, and its part of each of
+    /// `tile.cells`.
     pub(super) fn each_cell(
         &mut self,
         tile: &Tile,
