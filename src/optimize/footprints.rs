@@ -23,8 +23,8 @@ pub fn checks(nest: &Nest, compared: Vec<(Root, Base)>) -> Option<Vec<Check>> {
     Some([positive, vec![Check::Disjoint(footprints)]].concat())
 }
 
-/// The checks that all elements within the loops' ranges exist, whatever conditions the accesses are under. No loop may be
-/// left early. None unless each span is known.
+/// The checks that all elements within the loops' ranges exist, whatever conditions the accesses are under. No loop may
+/// be left early. None unless each span is known.
 pub fn presence(nest: &Nest, roots: impl IntoIterator<Item = Root>) -> Option<Vec<Check>> {
     let base =
         |root: Root| Some((root, Base::Capture(root.variable().filter(|&it| nest.host.region.capture(it).is_some())?)));

@@ -20,21 +20,16 @@ pub fn team_nest<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Sett
     Some((nest, plan))
 }
 
-/// The same, if Deepen will make axes of all those loops.
-pub fn as_one_nest<'a>(
-    analysis: &'a Analysis<'a>,
-    plan: &Plan<'a>,
-    settings: Settings,
-) -> Option<(Nest<'a>, Plan<'a>)> {
-    let (nest, plan) = team_nest(analysis, plan, settings)?;
+/// Whether Deepen will make axes of all those loops.
+pub fn is_one_nest(nest: &Nest, plan: &Plan) -> bool {
     let mut deepened = plan.clone();
     super::deepen::run(&mut nest.clone(), &mut deepened);
     let is_left = |node: &&ir::Node| match node {
         ir::Node::Loop(inner) if inner.is_rewritten => inner.whole != inner.header.stmt,
         ir::Node::Branch(..) | ir::Node::Within(_) => false,
-        _ => node.stmt().is_some_and(|stmt| analysis.effects(Node::Stmt(stmt)).forks),
+        _ => node.stmt().is_some_and(|stmt| nest.analysis.effects(Node::Stmt(stmt)).forks),
     };
-    (!ir::descendants(&deepened.grid?.body).iter().any(is_left)).then_some((nest, plan))
+    deepened.grid.is_some_and(|grid| !ir::descendants(&grid.body).iter().any(is_left))
 }
 
 /// For a `parallel for` that is all of the body, which needs no proof.

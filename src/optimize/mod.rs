@@ -108,10 +108,11 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     trace.kernels(Stage::After(Pass::Untile), std::slice::from_ref(untiled.as_ref().map_or(&plan, |it| &it.1)));
     let is_untiled = untiled.is_some();
     let nest = untiled.or_else(|| Nest::of(analysis, &mut plan, settings).map(|nest| (nest, plan.clone())));
-    let mut versions = match nest.or_else(|| join::as_one_nest(analysis, &plan, settings)) {
+    let mut of_teams = if nest.is_none() { join::team_nest(analysis, &plan, settings) } else { None };
+    let mut versions = match nest.or_else(|| of_teams.take_if(|(nest, plan)| join::is_one_nest(nest, plan))) {
         Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
         None => {
-            let by_threads = by_threads(analysis, &plan, settings, trace);
+            let by_threads = of_teams.map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
             let mut by_teams = in_order(pack::with_rows(analysis, &plan, settings), plan);
@@ -130,10 +131,10 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
 
 /// Versions that give a thread each iteration of a `distribute`, in the place of a team. They serve where neighbouring
 /// iterations share what they load, as in a product, or lie side by side, as the columns of a matrix do.
-fn by_threads<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
-    let Some((nest, mut plan)) = join::team_nest(analysis, plan, settings).filter(|it| !it.1.is_grid_free) else {
+fn by_threads<'a>(nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan<'a>> {
+    if plan.is_grid_free {
         return Vec::new();
-    };
+    }
     let is_for_columns = lanes::enough_columns(&nest, &plan).map(|check| plan.checks.push(check)).is_some();
     let mut versions = reshape(nest, plan, false, trace);
     versions.retain(|it| is_for_columns || it.tiling().is_some());

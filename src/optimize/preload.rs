@@ -10,7 +10,7 @@ use super::loops::listed;
 use super::nest::Nest;
 use super::pass::Pass;
 use super::portable::by_place;
-use super::{loops, restrict};
+use super::{axes, loops, restrict};
 use crate::analysis::accesses::{Access, LoopId, Place, Root};
 use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::ir::plan::Plan;
@@ -27,7 +27,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     let has_loops = program.repeats(nest.body)
         && ir::statements(&plan.grid.as_ref()?.body).is_none_or(|all| all.iter().any(|&it| program.repeats(it)));
     // A thread that runs one plain iteration loads them once anyway.
-    let gains = has_loops || !plan.axes().iter().all(|axis| loops::has_known_bounds(nest.host, axis));
+    let gains = has_loops || !axes::are_known(nest, plan.axes());
     (gains && nest.opacity(nest.body).is_none()).then_some(())?;
     let is_candidate = |access: &&Access| {
         let (Place { root, path }, ty) = (&access.place, program.ty(access.expr));
@@ -43,12 +43,12 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
         let is_fixed = is_named && access.place.atoms().next().is_none() && nest.depends_only_on(access.expr, &[]);
         exists && is_fixed && ty.is_scalar() && !ty.is_variably_modified() && !written.contains(root)
     };
+    let headers = [plan.axes(), &plain_loops].concat();
     let mut preloads = Vec::new();
     for mut same in by_place(nest.summary.accesses.iter().filter(is_candidate)) {
         let is_plain = |id| plain_loops.iter().any(|each| each.stmt == id);
         let sure = same.iter().filter(|it| !it.is_conditional && nest.inner_loops(it).all(is_plain));
         let may_be_absent = matches!(same[0].place.root, Root::Pointee(_)) && outermost.guards(program, same[0].expr);
-        let headers = [plan.axes(), &plain_loops].concat();
         let guarded = |it: &&Access| {
             (!may_be_absent || it.loops.iter().all(|id| !nest.summary.uncertain.contains(id))).then_some(())?;
             let own = if may_be_absent { loops_around(nest, it) } else { Vec::new() };

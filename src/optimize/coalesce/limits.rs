@@ -30,15 +30,14 @@ impl Limits {
     /// None unless some loop rereads rows.
     pub fn for_rereads(nest: &Nest, axis: LoopId) -> Option<Self> {
         let (summary, mut rereads, mut size) = (&nest.summary, IndexMap::new(), 4);
-        let count = |id| summary.length(id);
-        let reaches = |id, least| count(id).is_some_and(|it| it.constant().is_none_or(|count| count >= least));
+        let reaches = |id, least| summary.length(id).is_some_and(|it| it.constant().is_none_or(|count| count >= least));
         for &id in summary.loops.keys().filter(|&&id| !nest.axes.contains(&id) && reaches(id, LEAST_REREADS)) {
             let own: Vec<&Access> = row_accesses(nest, axis, id).collect();
             let is_reread = |it: &&Access| {
                 let is_long = it.loops.last().is_some_and(|&last| last != id && reaches(last, LEAST_REREAD_ROW));
                 is_long && !it.stores && !summary.moves(&it.place, id)
             };
-            if let Some(count) = count(id).and_then(|it| nest.host_value(&it))
+            if let Some(count) = summary.length(id).and_then(|it| nest.host_value(&it))
                 && !own.is_empty()
                 && own.iter().all(is_reread)
             {

@@ -125,9 +125,7 @@ fn part<'a>(analysis: &'a Analysis<'a>, region: &'a Region, settings: Settings) 
         matches!(nest.reduction(variable), Some(Combiner::Builtin(_))) && program.symbol(variable).ty.is_arithmetic()
     };
     let reason = match () {
-        _ if !plan.axes().iter().all(|axis| loops::has_known_bounds(nest.host, axis)) => {
-            "a loop's bounds are not known at the launch"
-        }
+        _ if !axes::are_known(&nest, plan.axes()) => "a loop's bounds are not known at the launch",
         _ if data.directives.iter().any(|&id| program.any_expr(Node::Directive(id), |expr| !program.is_pure(expr))) => {
             "a clause has side effects"
         }

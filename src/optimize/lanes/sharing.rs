@@ -15,7 +15,7 @@ use crate::offload::construct::{self, Combiner};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{by_place, occurrences, steady_loads};
-use crate::optimize::{loops, restrict};
+use crate::optimize::{axes, loops, restrict};
 use crate::sema::model::SymbolId;
 use crate::sema::types::TypeKind;
 use crate::syntax::ast::BinaryOp;
@@ -234,8 +234,7 @@ impl Sharing<'_> {
         }
         (sweeps.len() <= MOST_SPANS).then_some(())?;
         if has_common {
-            let count =
-                plan.shared_loop().filter(|it| it.nest.iter().all(|each| loops::has_known_bounds(nest.host, each)));
+            let count = plan.shared_loop().filter(|it| axes::are_known(nest, &it.nest));
             plan.checks.push(Check::Holds(nest.host.count(count?)?.binary(BinaryOp::Greater, Value::Int(1))));
         }
         let test = |(sweep, stores): &(Sweep, Vec<&Access>)| {

@@ -8,7 +8,7 @@ use crate::ir::{Element, Stream, Tiling};
 use crate::offload::calls::called;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{by_place, is_total, occurrences};
-use crate::optimize::{footprints, loops, restrict};
+use crate::optimize::{axes, footprints, independence, loops, restrict};
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprKind, StmtId};
 use crate::syntax::walk;
@@ -34,13 +34,8 @@ impl Cell<'_> {
         plan.checks.extend(checks.into_iter().flatten());
         // A cell stores its element even if the program would not, so no other may touch that.
         for same in unsure.into_iter().filter(|same| is_stored(same)) {
-            let all = || nest.summary.accesses.iter().filter(|it| it.place.root == same[0].place.root);
-            for (at, &axis) in nest.axes.iter().enumerate() {
-                match nest.independence(&nest.summary, &nest.axes[..at], axis, all()) {
-                    Ok(assumptions) => nest.assume(plan, assumptions),
-                    Err(_) => Pass::Tile.require(Some(unfit()))?,
-                }
-            }
+            let all = nest.summary.accesses.iter().filter(|it| it.place.root == same[0].place.root);
+            nest.assume(plan, independence::of_axes(nest, &nest.axes, all, Pass::Tile).map_err(|_| unfit())?);
             tiling.elements.iter_mut().for_each(|element| element.is_read |= element.places.contains(&same[0].expr));
         }
         Ok(true)
@@ -137,7 +132,7 @@ impl Cell<'_> {
             && !tiling.has_guard()
             && !tiling.is_sloped()
             && tiling.guards.is_empty()
-            && self.axes.iter().all(|each| loops::has_known_bounds(nest.host, each));
+            && axes::are_known(nest, self.axes);
         let is_common = |access: &Access| {
             is_exact
                 && !access.stores

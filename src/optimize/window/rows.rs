@@ -86,8 +86,7 @@ fn window(nest: &Nest, portable: &Portable, sweep: &Sweep, root: Root) -> Option
         let is_plain = same.iter().all(|it| it.loops.last() == Some(&each.stmt))
             && parts.all(|it| !written.contains(&it.place.root));
         portable.counters(same[0].expr).filter(|_| is_plain)?;
-        let by = (-FARTHEST..=FARTHEST)
-            .find(|&by| place.shifted(Atom::Counter(each.stmt), by).as_ref() == Some(&same[0].place))?;
+        let by = place.distance_to(&same[0].place, Atom::Counter(each.stmt), FARTHEST)?;
         Pass::Window.require((!is_sure || by != 0 && (stores(same) || guard.is_some())).then(Refusal::new)).ok()?;
         neighbours.extend((by != 0).then_some((by, occurrences(nest, same)?.1)));
     }
