@@ -302,6 +302,13 @@ fn fit() {
 }
 
 #[test]
+fn cache() {
+    let program = Program::check("cache");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn products_call_the_library_only_if_asked() {
     let program = Program::check("blas");
     let calls = |built: TempDir| program.is_right(&built, &[]).traced("call");

@@ -99,7 +99,7 @@ static o2c_size o2c_default_teams(const o2c_lane *lane, const o2c_kernel *kernel
   const o2c_device *device = lane->device;
   o2c_size teams = o2c_wants_threads(grid) ? o2c_divide_up(o2c_work(grid->o2c_threads_work), threads) : o2c_work(grid->o2c_teams_work);
   /* A card starts only so many teams in a second, whatever their size, so small ones take several iterations each. */
-  const int are_small = grid->o2c_shape == O2C_TEAMS && 2 * threads <= O2C_USUAL_THREADS && !device->is_cpu;
+  const int are_small = grid->o2c_shape == O2C_TEAMS && 2 * threads <= O2C_USUAL_THREADS && grid->o2c_batch == 1 && !device->is_cpu;
   if (teams == 1 || (teams && !appetite->has_scratch && grid->o2c_batch == 1 && !are_small)) return teams;
   o2c_size resident = o2c_resident_teams(lane, kernel, loaded, threads);
   /* Programs index fixed arrays by the team number of a bare `teams`, so it gets a modest count. */

@@ -6,6 +6,7 @@ only where each iteration keeps to its own elements. Each scene is large enough 
 
 from collections.abc import Callable
 
+from .elements import elements
 from .headers import SPREAD, few_teams, header, plane
 from .products import batch, channels, moving_terms, product, skipping, sum_in_parts, triangle
 from .scope import Scope
@@ -19,7 +20,7 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
-    scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
+    scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan, elements]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;

@@ -127,6 +127,8 @@ pub struct Range {
 pub struct Summary {
     /// Those to memory that outlives the code, in the order of evaluation.
     pub accesses: Vec<Access>,
+    /// The loads from constant arrays and structs, which meet no store.
+    pub constants: Vec<Access>,
     pub opaque: Vec<Opaque>,
     /// Each counted loop, outer ones first, with its counter and, if that is known, its range.
     pub loops: IndexMap<LoopId, (SymbolId, Option<Range>)>,

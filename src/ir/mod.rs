@@ -5,6 +5,7 @@
 //! - Lowering turns plans into a [`device::Device`], whose kernels and functions are [`code::Step`]s.
 
 pub mod build;
+mod cache;
 pub mod code;
 pub mod context;
 pub mod device;
@@ -20,6 +21,7 @@ pub mod remark;
 pub mod simplify;
 pub mod validate;
 
+pub use cache::Cache;
 pub use grid::{
     Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Preload, Recurrence, Row, Sweep, Target,
     descendants, lane_loops, statements,

@@ -3,7 +3,7 @@
 use super::code::Value;
 use super::launch::{Check, LibraryCall};
 use super::remark::Remark;
-use super::{Grid, Mapping, Tiling};
+use super::{Cache, Grid, Mapping, Tiling};
 use crate::offload::Region;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Loop, Private};
 use crate::sema::model::SymbolId;
@@ -34,6 +34,7 @@ pub struct Plan<'a> {
     pub exchanges_values: bool,
     /// The number of threads in each team, if the checks make sure of it.
     pub team_size: Option<i128>,
+    pub caches: Vec<Cache>,
     /// The reductions that take one fold together.
     pub folded: Vec<SymbolId>,
     /// Reduced arrays, each with a length that the checks show it not to exceed.
@@ -75,6 +76,7 @@ impl<'a> Plan<'a> {
             restricted: Vec::new(),
             exchanges_values: false,
             team_size: None,
+            caches: Vec::new(),
             folded: Vec::new(),
             capacities: Vec::new(),
             library_call: None,

@@ -1,7 +1,7 @@
 //! Where each of the user's variables is in device code.
 
-use crate::ir::Bins;
 use crate::ir::code::{Step, Value, VariableId};
+use crate::ir::{Bins, Cache};
 use crate::offload::construct::Operator;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -29,6 +29,8 @@ pub struct Environment {
     pub updated_in_place: Vec<(SymbolId, Operator)>,
     /// The arrays whose atomic sums go to shared memory, each with the variable there.
     pub bins: Vec<(Bins, VariableId)>,
+    /// The team's copies of arrays, each with its variable.
+    pub caches: Vec<(Cache, VariableId)>,
     /// The new variables that some code reads. Others need no declaration.
     pub used: FxHashSet<VariableId>,
 }

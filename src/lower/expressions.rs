@@ -83,7 +83,7 @@ impl Lowering<'_, '_> {
         if let Some(value) = self.env.evaluated.get(&expr) {
             return Some(Change::Value(value.clone()));
         }
-        self.atomic_value(expr).map(Change::Value).or_else(|| self.plain_change(expr))
+        self.cached(expr).or_else(|| self.atomic_value(expr)).map(Change::Value).or_else(|| self.plain_change(expr))
     }
 
     /// As `change`, but an `_Atomic` object is named and not loaded.

@@ -21,7 +21,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             this.block.sharing = Sharing::of_region(analysis, &plan);
             this.block.led = this.block.sharing.has_leader_work;
         }
-        (this.grid, this.block.size) = (plan.grid.clone(), plan.team_size);
+        (this.grid, this.caches, this.block.size) = (plan.grid.clone(), plan.caches.clone(), plan.team_size);
         (this.folded, this.capacities) = (plan.folded.clone(), plan.capacities.clone());
         this.env.shadowing = scopes::shadowing(analysis.program, region.data.stmt);
         let mut opening = this.receive(&plan);

@@ -102,7 +102,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         let product = |group: &[Value]| group.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
         dimensions(extents).into_iter().rev().filter_map(|(group, _)| product(group)).collect::<Vec<_>>()
     };
-    if choice.shape == Shape::Grid && plan.privates().any(reduces_array) {
+    if choice.shape == Shape::Grid && plan.privates().any(reduces_array) || plan.caches.iter().any(|it| it.is_common) {
         launch.batch = Batch::Any;
     }
     if plan.grid.iter().any(|grid| !grid.bins.is_empty()) {

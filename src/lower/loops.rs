@@ -91,6 +91,9 @@ impl Lowering<'_, '_> {
         if leads && !self.in_spine && !heading.is_empty() {
             heading = [vec![Step::Barrier], heading, vec![Step::Barrier]].concat();
         }
+        if by_teams.is_some() {
+            heading.extend(self.open_caches(nest.total.clone()));
+        }
         let counters: Vec<SymbolId> = shared.nest.iter().map(|each| each.counter).collect();
         let one_worker = shared.ordered || shared.sequential;
         let copies = self.open_copies(construct, &inside, &counters, shared.sequential);
@@ -380,6 +383,10 @@ impl Lowering<'_, '_> {
         steps.extend(shared.nest.iter().skip(1).filter_map(|each| self.comments(each.stmt)));
         let body = match &shared.tiles {
             Some(tiles) => self.tiled(tiles, (0..tiles.shared).map(|position| nest.number(position)).collect()),
+            None if shared.teams.is_some() => {
+                steps.extend(self.fill_caches(false));
+                self.dropping(&self.cached_loads(), |this| this.contents(shared.body))
+            }
             None => self.contents(shared.body),
         };
         self.env.bindings.truncate(bindings);

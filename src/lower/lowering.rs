@@ -5,13 +5,13 @@ use super::frames::Frames;
 use super::restrict::Unrestricted;
 use super::sharing::Sharing;
 use crate::diagnostic::Diagnostic;
-use crate::ir::Grid;
 use crate::ir::build::without_restrict;
 use crate::ir::build::{Size, array};
 use crate::ir::code::{InstanceId, Name, Step, Value, Variable, VariableId, constant};
 use crate::ir::context::{Context, Mode};
 use crate::ir::device::TaskLoop;
 use crate::ir::device::{Body, Instance, Parameter};
+use crate::ir::{Cache, Grid};
 use crate::offload::{Analysis, Region};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -36,6 +36,7 @@ pub(super) struct Lowering<'a, 'c> {
     pub block: BlockState,
     /// Of the spine's loop, until that is lowered.
     pub grid: Option<Grid>,
+    pub caches: Vec<Cache>,
     /// As the plan's.
     pub folded: Vec<SymbolId>,
     pub capacities: Vec<(SymbolId, u64)>,
@@ -88,6 +89,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             env: Environment::default(),
             block: BlockState { led: true, ..BlockState::default() },
             grid: None,
+            caches: Vec::new(),
             folded: Vec::new(),
             capacities: Vec::new(),
             lanes: None,

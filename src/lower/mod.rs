@@ -8,6 +8,7 @@ mod bindings;
 mod bins;
 mod branching;
 mod c_atomics;
+mod caches;
 mod carried;
 mod collective;
 mod columns;

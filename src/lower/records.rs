@@ -99,11 +99,6 @@ impl Lowering<'_, '_> {
         let Slot::Number(offset) = slot else {
             return if matches!(slot, Slot::Address) { record.address() } else { record };
         };
-        let mut terms: Vec<_> = offset.terms().rev().collect();
-        terms.sort_by_key(|&(_, factor)| factor < 0);
-        record.at(terms.into_iter().fold(Value::Int(0), |sum, (counters, factor)| {
-            let product = counters.iter().fold(Value::Int(factor.abs()), |all, &it| all * self.binding(it).place());
-            if factor < 0 { sum - product } else { sum + product }
-        }))
+        record.at(self.polynomial(offset, false))
     }
 }

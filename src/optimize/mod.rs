@@ -4,6 +4,7 @@ mod axes;
 mod bins;
 mod blas;
 mod bundle;
+mod cache;
 mod carry;
 mod chain;
 mod coalesce;
@@ -112,9 +113,12 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     let mut versions = match nest.or_else(|| of_teams.take_if(|(nest, plan)| join::is_one_nest(nest, plan))) {
         Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
         None => {
-            let by_threads = of_teams.map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
+            let by_threads = of_teams.clone().map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
+            if let Some((nest, tree)) = &of_teams {
+                trace.run(Pass::Cache, &mut plan, |plan| cache::run(nest, tree, plan));
+            }
             let mut by_teams = in_order(pack::with_rows(analysis, &plan, settings), plan);
             by_teams[0].suffix = if by_threads.is_empty() { "" } else { "_teams" };
             [by_threads, by_teams].concat()

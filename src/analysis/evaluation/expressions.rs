@@ -226,18 +226,21 @@ impl Evaluator<'_> {
             let what = if qualifiers.volatile { "volatile" } else { "atomic" };
             self.opaque(program.at(expr), format!("`{}` is {what}", program.spell(expr)));
         }
-        if !self.is_local(place) {
-            self.summary.accesses.push(Access {
-                place: place.clone(),
-                expr: self.calls.first().map_or(expr, |&(call, _)| call),
-                in_callee: !self.calls.is_empty(),
-                is_atomic: false,
-                loads,
-                stores,
-                is_conditional: self.is_conditional || self.may_have_left,
-                loops: self.loops.clone(),
-            });
-        }
+        let all = match place.root {
+            _ if !self.is_local(place) => &mut self.summary.accesses,
+            Root::Variable(root) if self.storage(root) == Storage::Invariant => &mut self.summary.constants,
+            _ => return,
+        };
+        all.push(Access {
+            place: place.clone(),
+            expr: self.calls.first().map_or(expr, |&(call, _)| call),
+            in_callee: !self.calls.is_empty(),
+            is_atomic: false,
+            loads,
+            stores,
+            is_conditional: self.is_conditional || self.may_have_left,
+            loops: self.loops.clone(),
+        });
     }
 
     fn assignment(&mut self, expr: ExprId, target: ExprId) -> Value {

@@ -57,6 +57,7 @@ impl Dump<'_> {
             this.list("restrict", this.names(&plan.restricted));
             this.list("one fold for", this.names(&plan.folded));
             this.list("team size", plan.team_size.map(|size| size.to_string()));
+            this.list("cache", this.names(plan.caches.iter().map(|cache| &cache.base)));
             this.list("library call", plan.library_call.as_ref().map(|call| this.value(&Arena::new(), &call.call)));
             plan.spine.iter().for_each(|construct| this.construct(construct));
             plan.axes().iter().for_each(|axis| this.line(format!("axis {}", this.header(axis))));

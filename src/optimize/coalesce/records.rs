@@ -1,7 +1,7 @@
 //! Finds the record of an array that an iteration has to itself, and whether it has to be loaded and stored.
 
 use super::limits::Limits;
-use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Part, Place, Polynomial, Range, Root};
+use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Part, Place, Polynomial, Range};
 use crate::analysis::loops::canonical;
 use crate::analysis::{polynomial, scopes};
 use crate::ir::build::array;
@@ -104,7 +104,7 @@ impl Array<'_> {
         let (base, _) = occurrences(nest, self.accesses)?;
         let ty = program.ty(self.accesses[0].expr).unqualified();
         let size = program.size_of(&ty).filter(|size| [4, 8].contains(size))?;
-        let indices: Vec<Polynomial> = self.accesses.iter().map(|it| self.flat_index(it)).collect::<Option<_>>()?;
+        let indices: Vec<Polynomial> = self.accesses.iter().map(|it| nest.flat_index(it)).collect::<Option<_>>()?;
         let length = indices[0].stride(counter)?;
         let (sample, room, value) = match (length.constant(), length.atoms().next()) {
             (Some(length), _) if (2..=self.limits.longest).contains(&length) => {
@@ -158,26 +158,6 @@ impl Array<'_> {
         let (row, start) =
             (Some(RecordRow { length: value, room }), (start.expr, Slot::Number(polynomial::Polynomial::number(0))));
         Some(Found { record: Record { base, ty, row, start, counters, slots, is_loaded, is_stored }, variable_length })
-    }
-
-    /// The subscript that the access would have if its array had one dimension.
-    fn flat_index(&self, access: &Access) -> Option<Polynomial> {
-        let program = self.nest.program;
-        let mut ty = match access.place.root {
-            Root::Variable(variable) | Root::Pointee(variable) => &program.symbol(variable).ty,
-            Root::Indirect(term) => program.ty(self.nest.summary.terms[term].expr?),
-        };
-        let mut flat = Polynomial::number(0);
-        for (level, part) in access.place.path.iter().enumerate() {
-            let (element, length) = match &ty.kind {
-                TypeKind::Array(element, Length::Fixed(length, _)) => (&**element, i128::from(*length)),
-                TypeKind::Array(element, _) if level == 0 => (&**element, 0),
-                _ => (ty.pointee().filter(|_| level == 0)?, 0),
-            };
-            let Part::Index(index) = part else { return None };
-            (ty, flat) = (element, flat.scaled(length)?.plus(&index.value)?);
-        }
-        Some(flat)
     }
 
     fn is_inner(&self, id: LoopId) -> bool {

@@ -1,6 +1,7 @@
 //! A grid's loop nest as the passes see it: its tree, and what the analysis knows of it.
 
 mod proofs;
+mod subscripts;
 mod tree;
 
 use super::Settings;
