@@ -155,6 +155,8 @@ fn untile() {
 #[test]
 fn coalesce() {
     let program = Program::check("coalesce");
+    let ran = program.is_right(&program.emulated, &[]);
+    assert_eq!(["softmax", "padded"].map(|name| ran.traced(&format!("launch {name}_kernel_short"))), [5, 1], "{ran}");
     program.is_right_on_any_grid();
     program.compiles_with_hipcc();
 }

@@ -151,7 +151,7 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
         }
         Some(Mapping::Records(records)) => {
             let (block, last) = (records.block, names[names.len() - 1]);
-            format!("A block takes {block} values of {last}, and moves their data through shared memory.")
+            format!("A block takes up to {block} values of {last}, and moves their data through shared memory.")
         }
         Some(Mapping::Batched(batching)) => format!("{plain} Each loads for {} of them at once.", batching.size),
         Some(Mapping::Runs(runs)) => format!("{plain} In a long loop, each takes {} neighbours at once.", runs.length),

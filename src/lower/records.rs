@@ -8,13 +8,15 @@ use crate::ir::{Grid, Record, Records, Slot, simplify};
 use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
 use crate::sema::types::Type;
+use crate::syntax::ast::BinaryOp;
 
 impl Lowering<'_, '_> {
     pub fn loop_over_records(&mut self, shared: &Loop, grid: &Grid, records: &Records, inside: &Uses) -> Vec<Step> {
-        let (block, mut steps) = (Value::Int(records.block), Vec::new());
+        let mut steps = Vec::new();
         let (outer, last) = shared.nest.split_at(shared.nest.len() - 1);
         let lines = (!outer.is_empty()).then(|| self.wide_axis(shared, outer, inside, &mut steps));
         let axis = self.axis(shared, last, inside, &mut steps);
+        let block = self.stretch(records, &mut steps);
         let mut arrays = Vec::new();
         for record in &records.arrays {
             let lengths: Vec<i128> = [records.block].into_iter().chain(record.row.as_ref().map(|it| it.room)).collect();
@@ -25,7 +27,10 @@ impl Lowering<'_, '_> {
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
         let [own, all] = [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)));
-        let work = |this: &mut Self, first| this.in_stretch(shared, grid, (records, &arrays), &axis, first, &thread);
+        let size = block.clone();
+        let work = |this: &mut Self, first| {
+            this.in_stretch(shared, grid, (records, &arrays), &axis, [first, size.clone()], &thread)
+        };
         let repeat = match lines {
             None => {
                 let first = self.variable(Name::Own("first"), &axis.index_type);
@@ -45,17 +50,28 @@ impl Lowering<'_, '_> {
         [steps, vec![Step::KeepRolled, repeat]].concat()
     }
 
-    /// The block's iterations of the last axis, from `first` on.
+    /// How many iterations the block takes at a time.
+    fn stretch(&mut self, records: &Records, steps: &mut Vec<Step>) -> Value {
+        let mut rows: Vec<_> = records.arrays.iter().flat_map(|it| &it.row).filter(|row| row.may_be_long).collect();
+        rows.dedup_by(|a, b| matches!((&a.length, &b.length), (Value::Symbol(a), Value::Symbol(b)) if a == b));
+        let [all, half] = [records.block, records.block / 2].map(Value::Int);
+        match rows.iter().map(|row| self.row_length(&row.length).less(Value::Int(row.room))).reduce(Value::and) {
+            Some(are_short) => self.keep(Name::Own("rows"), &Type::int(), are_short.choose(all, half), steps),
+            None => all,
+        }
+    }
+
+    /// The block's iterations of the last axis, from `first` on and at most `size` of them.
     fn in_stretch(
         &mut self,
         shared: &Loop,
         grid: &Grid,
         (records, arrays): (&Records, &[(&Record, Value)]),
         axis: &Axis,
-        first: Value,
+        [first, size]: [Value; 2],
         thread: &Value,
     ) -> Vec<Step> {
-        let (left, mut body) = ((axis.count.clone() - first.clone()).least(Value::Int(records.block)), Vec::new());
+        let (left, mut body) = ((axis.count.clone() - first.clone()).least(size), Vec::new());
         let count = self.keep(Name::Own("count"), &Type::int(), left, &mut body);
         let moves = |this: &mut Self, loads: bool| -> Vec<Step> {
             let moved = arrays.iter().filter(|it| if loads { it.0.is_loaded } else { it.0.is_stored });
@@ -64,14 +80,20 @@ impl Lowering<'_, '_> {
             }))
         };
         let loads = moves(self, true);
-        let mut slots = Vec::new();
+        let (mut slots, mut work) = (Vec::new(), Vec::new());
         for (record, room) in arrays {
-            slots.extend(
-                record.slots.iter().map(|(expr, slot)| (*expr, self.slot(room.clone().at(thread.clone()), slot))),
-            );
+            let own = match record.row.as_ref().map(|row| self.row_length(&row.length)) {
+                None | Some(Value::Int(_)) => room.clone().at(thread.clone()),
+                Some(length) => {
+                    let (ty, pitch) = (record.ty.pointer_to(), length.binary(BinaryOp::BitOr, Value::Int(1)));
+                    let start = room.clone().cast(&ty) + thread.clone() * pitch;
+                    self.keep(Name::After(record.base, "row"), &ty, start, &mut work)
+                }
+            };
+            slots.extend(record.slots.iter().map(|(expr, slot)| (*expr, self.slot(own.clone(), slot))));
         }
         let counters = axis.counters(first.clone() + thread.clone());
-        let work = self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid)));
+        work.extend(self.replacing(slots, |this| this.with_values(counters, &[], |this| this.grid_body(shared, grid))));
         let then_barrier =
             |steps: Vec<Step>| if steps.is_empty() { steps } else { [steps, vec![Step::Barrier]].concat() };
         body.extend(then_barrier(loads));
@@ -86,13 +108,14 @@ impl Lowering<'_, '_> {
             (pointer, Slot::Address) => this.value(pointer),
             (element, _) => this.place(element).address(),
         });
-        let length = record.row.as_ref().map(|row| match row.length {
-            Value::Symbol(variable) => self.binding(variable).place(),
-            ref number => number.clone(),
-        });
+        let length = record.row.as_ref().map(|row| self.row_length(&row.length));
         let (helper, ends) =
             if loads { (Helper::LoadRecords, [room, start]) } else { (Helper::StoreRecords, [start, room]) };
         Step::Do(Value::Call(helper, ends.into_iter().chain([count]).chain(length).collect()))
+    }
+
+    fn row_length(&mut self, length: &Value) -> Value {
+        if let Value::Symbol(variable) = *length { self.binding(variable).place() } else { length.clone() }
     }
 
     fn slot(&mut self, record: Value, slot: &Slot) -> Value {

@@ -17,7 +17,6 @@ use super::portable::occurrences;
 use super::restrict;
 use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root};
 use crate::analysis::loops::canonical;
-use crate::analysis::scopes;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Cache, Mapping, Node};
 use crate::offload::construct::{Construct, Kind};
@@ -152,8 +151,7 @@ fn cache(nest: &Nest, origin: &Polynomial, loads: &[Load]) -> Result<Cache, Refu
     let has_end = |at: usize| loads.iter().any(|it| it.ends[at] == [low, high][at] && it.is_sure(nest));
     Pass::Cache
         .require((!has_end(0) || !has_end(1)).then(|| format!("the loads of `{name}` are under a condition")))?;
-    let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
-    let named = |value: &Polynomial| nest.with_names(value).filter(|it| it.atoms().all(|it| !shadowing.contains(&it)));
+    let named = |value: &Polynomial| nest.with_names(value);
     let found = || {
         let base = access.place.root.variable().filter(|&it| !nest.declares(nest.body, it))?;
         let offsets = loads.iter().map(|it| it.offset.minus(&Polynomial::number(low))).collect::<Option<Vec<_>>>()?;

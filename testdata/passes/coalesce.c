@@ -2,7 +2,7 @@
 // Checks fail: lines 1, relax 2, softmax 2
 #include "passes.h"
 
-enum { COUNT = 2200, ALL = COUNT * 16 };
+enum { COUNT = 2200, ALL = COUNT * 36 };
 static float u[ALL], v[ALL];
 static double cube[COUNT][2][3];
 static int neighbours[COUNT * 5];
@@ -22,10 +22,10 @@ static void relax(int n, const float *from, float *to) {
   }
 }
 
-/* A row of 16 is too long, and a row of one needs nothing. */
+/* From 16 elements on, a block takes half as many rows. A row of 32 is too long, and a row of one needs nothing. */
 static void softmax(int n, int m, const float *x, float *y) {
   int j;
-  // Coalesce: yes, at most 15 elements
+  // Coalesce: yes, at most 31 elements
 #pragma omp target teams distribute parallel for private(j) map(to: x[:n * m]) map(tofrom: y[:n * m])
   for (int i = 0; i < n; i++) {
     float top = x[i * m], sum = 0;
@@ -40,6 +40,26 @@ static void gather(int n, int width, const int *list, const float *x, float *y) 
 #pragma omp target teams distribute parallel for map(to: list[:n * width], x[:8]) map(y[:n])
   for (int i = 0; i < n; i++)
     for (int k = 0; k < width; k++) y[i] += x[list[i * width + k]];
+}
+
+/* Rows that are only read, and those in part. All of them have to be on the device. */
+static void padded(int n, int width, int known, const float *x, float *y) {
+  // Coalesce: yes, of `x` through
+#pragma omp target teams distribute parallel for map(to: x[:known]) map(y[:n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < width; k++)
+      if (i * width + k < known) y[i] += x[i * width + k];
+}
+
+/* A record may be longer than any of its loops. */
+static void matrices(int n, float *all) {
+  // Coalesce: yes, of `all` through
+#pragma omp target teams distribute parallel for map(all[:n * 36])
+  for (int m = 0; m < n; m++) {
+    float *own = all + 36 * m, sum = 0;
+    for (int i = 0; i < 6; i++)
+      for (int j = 0; j < 6; j++) own[i * 6 + j] = sum += own[j * 6 + i] > 3;
+  }
 }
 
 /* Each centre reads the point again. With no centre there need be no points. */
@@ -150,13 +170,16 @@ int main(void) {
   SHOW("relax", u, ALL);
   SHOW("relax", v, ALL);
   FILL(u, ALL, 0);
-  const int lengths[] = {1, 2, 10, 15, 16};
-  for (int each = 0; each < 5; each++) {
+  const int lengths[] = {1, 2, 10, 15, 16, 31, 32};
+  for (int each = 0; each < 7; each++) {
     softmax(COUNT - 50, lengths[each], u, v);
     SHOW("softmax", v, ALL);
   }
   gather(COUNT, 4, neighbours, u, v);
   SHOW("gather", v, ALL);
+  padded(COUNT, 20, COUNT * 20, u, v), padded(COUNT, 20, COUNT * 20 - 70, u, v);
+  matrices(COUNT, v);
+  SHOW("padded and matrices", v, ALL);
   static float wide[COUNT * 65];
   FILL(wide, COUNT * 65, 6);
   const int shapes[][2] = {{5, 3}, {3, 64}, {3, 65}, {0, 8}};

@@ -61,8 +61,10 @@ pub struct Record {
 pub struct RecordRow {
     /// A number or a variable.
     pub length: Value,
-    /// For a row in shared memory. An odd length spreads the threads over the banks.
+    /// In shared memory, for each thread. Rows lie an odd distance apart there, which spreads the threads over the banks.
     pub room: i128,
+    /// A row may be up to twice as long as that, and the block then takes half as many.
+    pub may_be_long: bool,
 }
 
 /// What an expression is to its record.

@@ -5,26 +5,30 @@ use crate::ir::code::Value;
 use crate::optimize::nest::Nest;
 use indexmap::IndexMap;
 
-/// A longer row suits Lanes. Shared memory has to have room for the longest that a launch may find.
-const LONGEST_ROW: i128 = 31;
-const LONGEST_VARIABLE_ROW: i128 = 15;
-/// A row that a loop reads again and again, as a point is for each of some centres, may have so many bytes.
-const REREAD_BYTES: i128 = 256;
+/// A longer loop suits Lanes.
+const LONGEST_LOOP: i128 = 31;
+/// For a record of constant size, such as a small matrix.
+pub const MOST_BYTES: i128 = 256;
+/// Each thread has shared memory for so many elements of a row of variable length.
+const VARIABLE_ROOM: i128 = 16;
+/// A row that a loop reads so often, as a point is for each of some centres, may be as large as any record.
 pub const LEAST_REREADS: i128 = 3;
 /// The device compiler keeps a shorter row of constant length in registers.
 const LEAST_REREAD_ROW: i128 = 16;
 
 /// What the rows of a nest may be like.
 pub struct Limits {
+    /// Of an inner loop, and of a row of variable length.
     pub longest: i128,
-    pub longest_variable: i128,
+    /// For a row of variable length.
+    pub room: i128,
     /// The loops that go over the same rows in each iteration, with how often they do.
     pub rereads: IndexMap<LoopId, Value>,
 }
 
 impl Limits {
     pub fn plain() -> Self {
-        Self { longest: LONGEST_ROW, longest_variable: LONGEST_VARIABLE_ROW, rereads: IndexMap::new() }
+        Self { longest: LONGEST_LOOP, room: VARIABLE_ROOM, rereads: IndexMap::new() }
     }
 
     /// None unless some loop rereads rows.
@@ -45,9 +49,9 @@ impl Limits {
                 rereads.insert(id, count);
             }
         }
-        let most = REREAD_BYTES / i128::from(size);
-        let (longest, longest_variable) = (most.max(LONGEST_ROW), most.max(LONGEST_VARIABLE_ROW));
-        (!rereads.is_empty()).then_some(Self { longest, longest_variable, rereads })
+        // Rereading is much work, so all threads are to have a row.
+        let longest = (MOST_BYTES / i128::from(size)).max(LONGEST_LOOP);
+        (!rereads.is_empty()).then_some(Self { longest, room: longest | 1, rereads })
     }
 }
 

@@ -15,7 +15,7 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, Atom, Polynomial, Root};
+use crate::analysis::accesses::{Access, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
@@ -59,20 +59,12 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                     || lengths.iter().any(|length| records::is_within(range, length))
             })
     };
-    // Rows of variable length cost a further kernel. That pays if they are written or reread, or list an element's
-    // neighbours in a mesh, which are few. Other such rows are mostly long.
-    let gathers = |access: &Access| {
-        let is_loaded = |atom| matches!(atom, Atom::Term(term) if !nest.summary.terms[term].sources.is_empty());
-        access
-            .place
-            .atoms()
-            .any(|atom| is_loaded(atom) && nest.inner_loops(access).any(|id| nest.summary.varies(atom, id)))
+    // The rows of a square matrix are never both short and many.
+    let is_square = |length: &&Polynomial| {
+        let mut counts = plan.axes().iter().map(|axis| nest.summary.length(axis.stmt)?.minus(length)?.constant());
+        counts.all(|more| more.is_some())
     };
-    let is_due = lengths.is_empty()
-        || !limits.rereads.is_empty()
-        || found.iter().any(|it| it.record.is_stored)
-        || nest.summary.accesses.iter().any(gathers);
-    let gains = !found.is_empty() && is_due;
+    let gains = !found.is_empty() && !lengths.iter().any(is_square);
     // Window gains more where neighbouring iterations share what their inner loops load.
     let slides = |access: &Access, id| {
         access.place.step(id).is_some_and(|it| it != 0 && Some(it) == access.place.step(axis.stmt))
@@ -80,9 +72,10 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let is_plain = |access| nest.inner_loops(access).all(|id| is_short(id) && !slides(access, id));
     (gains && nest.summary.accesses.iter().all(is_plain)).then_some(())?;
     let mut version = plan.clone();
+    version.checks.extend(found.iter().flat_map(|it| it.checks.clone()));
     for length in &lengths {
         let value = nest.host_value(length)?;
-        let ends = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, limits.longest_variable)];
+        let ends = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, limits.longest)];
         version.checks.extend(ends.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
     }
     // A loop that does not run reads no row, so the rows need not exist.
@@ -93,8 +86,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     match stage(nest, &mut version, records) {
         Ok(what) if lengths.is_empty() => version.remarks.push(Pass::Coalesce.made(what)),
         Ok(what) => {
-            let remark =
-                Pass::Coalesce.made(format!("{what}, if those have at most {} elements", limits.longest_variable));
+            let remark = Pass::Coalesce.made(format!("{what}, if those have at most {} elements", limits.longest));
             version.remarks.push(remark.clone());
             plan.remarks.push(remark);
         }

@@ -1,22 +1,22 @@
 //! Finds the record of an array that an iteration has to itself, and whether it has to be loaded and stored.
 
-use super::limits::Limits;
+use super::limits::{Limits, MOST_BYTES};
 use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Part, Place, Polynomial, Range};
 use crate::analysis::loops::canonical;
-use crate::analysis::{polynomial, scopes};
+use crate::analysis::polynomial;
 use crate::ir::build::array;
 use crate::ir::code::Value;
+use crate::ir::launch::Check;
 use crate::ir::{Record, RecordRow, Slot};
 use crate::optimize::bundle::{WIDEST, bytes, whole};
+use crate::optimize::footprints;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, occurrences};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
-use rustc_hash::FxHashMap;
 
 const SECTOR_BYTES: u64 = 32;
-const MOST_BYTES: u64 = 256;
 /// The most iterations of the loops around an access that are gone through.
 const MOST_INSTANCES: usize = 1024;
 /// A row of variable length is reasoned about as one of this length, which has a first, a middle and a last element.
@@ -25,6 +25,7 @@ const SAMPLE_LENGTH: i128 = 3;
 pub struct Found {
     pub record: Record,
     pub variable_length: Option<Polynomial>,
+    pub checks: Vec<Check>,
 }
 
 /// An access, and the way to it from its record.
@@ -83,8 +84,10 @@ impl Array<'_> {
         let ty =
             if matches!(slot, Slot::Address) { program.ty(start).pointee()? } else { program.ty(start) }.unqualified();
         // Bundle moves a multiple of 16 bytes well enough, and such structs would meet in the banks.
-        let layout =
-            program.model.layout(&ty).filter(|it| it.size <= MOST_BYTES && it.size % WIDEST != 0 && it.align >= 4)?;
+        let layout = program
+            .model
+            .layout(&ty)
+            .filter(|it| i128::from(it.size) <= MOST_BYTES && it.size % WIDEST != 0 && it.align >= 4)?;
         let is_plain = ty.is_record() && is_assignable(nest, &ty);
         let usage = self.usage(&ty, &members, None).filter(|_| is_plain)?;
         let touched = usage.touched.iter().filter(|&&it| it).count() as u64;
@@ -96,7 +99,7 @@ impl Array<'_> {
         let Usage { is_loaded, is_stored, .. } = usage;
         let (base, start) = (nest.base(first)?, (start, slot));
         let record = Record { base, ty, row: None, start, counters: Vec::new(), slots, is_loaded, is_stored };
-        Some(Found { record, variable_length: None })
+        Some(Found { record, variable_length: None, checks: Vec::new() })
     }
 
     fn rows(&self) -> Option<Found> {
@@ -107,11 +110,11 @@ impl Array<'_> {
         let indices: Vec<Polynomial> = self.accesses.iter().map(|it| nest.flat_index(it)).collect::<Option<_>>()?;
         let length = indices[0].stride(counter)?;
         let (sample, room, value) = match (length.constant(), length.atoms().next()) {
-            (Some(length), _) if (2..=self.limits.longest).contains(&length) => {
+            (Some(length), _) if (2..=MOST_BYTES / i128::from(size)).contains(&length) => {
                 (length, length | 1, Value::Int(length))
             }
             (None, Some(atom @ Atom::Variable(variable))) if length == Polynomial::atom(atom) => {
-                (SAMPLE_LENGTH, self.limits.longest_variable | 1, Value::Symbol(variable))
+                (SAMPLE_LENGTH, self.limits.room, Value::Symbol(variable))
             }
             _ => return None,
         };
@@ -131,33 +134,33 @@ impl Array<'_> {
             self.portable.counters(access.expr).is_some_and(|named| named.iter().all(is_given))
         })?;
         let (mut members, mut slots) = (Vec::new(), Vec::new());
-        let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
         for (&access, offset) in self.accesses.iter().zip(offsets) {
             let value = offset.minus(&Polynomial::number(least))?;
-            let symbol = |atom| {
-                let Atom::Counter(id) = atom else { return None };
-                let counter =
-                    nest.summary.loops.get(&id).filter(|_| self.is_inner(id) && access.loops.contains(&id))?.0;
-                (!shadowing.contains(&counter)).then_some(counter)
-            };
-            let symbols: FxHashMap<_, _> = value.atoms().map(|it| Some((it, symbol(it)?))).collect::<Option<_>>()?;
+            let is_own = |atom| matches!(atom, Atom::Counter(id) if self.is_inner(id) && access.loops.contains(&id));
+            let named = nest.with_names(&value).filter(|_| value.atoms().all(is_own))?;
             let is_counter = |atom| value == Polynomial::atom(atom) && self.is_over_row(atom, variable_length.as_ref());
             (variable_length.is_none() || value.is_zero() || value.atoms().any(is_counter)).then_some(())?;
-            slots
-                .push((access.expr, Slot::Number(value.substituted(|it| polynomial::Polynomial::atom(symbols[&it]))?)));
+            slots.push((access.expr, Slot::Number(named)));
             members.push((access, vec![Part::Index(Integer { value, wraps: false })]));
         }
         let usage = self.usage(&array(&ty, &[sample]), &members, variable_length.as_ref())?;
-        // The array may end at any number that the iteration does not touch.
-        Pass::Coalesce.require(usage.sure.contains(&false).then(Refusal::new)).ok()?;
+        // The array may end at any number that the iteration does not touch, unless the launch finds it all there.
+        let is_speculated = usage.sure.contains(&false) && !usage.is_stored && !usage.touched.contains(&false);
+        let checks = if is_speculated { footprints::presence(nest, [start.place.root])? } else { Vec::new() };
+        Pass::Coalesce.require((usage.sure.contains(&false) && !is_speculated).then(Refusal::new)).ok()?;
         let row_bytes = size * sample as u64;
         let has_loops = self.accesses.iter().any(|it| nest.inner_loops(it).next().is_some());
         let piece = if has_loops { size } else { WIDEST.min(1 << row_bytes.trailing_zeros()) };
         (row_bytes.min(SECTOR_BYTES) >= 3 * piece).then_some(())?;
         let Usage { is_loaded, is_stored, .. } = usage;
-        let (row, start) =
-            (Some(RecordRow { length: value, room }), (start.expr, Slot::Number(polynomial::Polynomial::number(0))));
-        Some(Found { record: Record { base, ty, row, start, counters, slots, is_loaded, is_stored }, variable_length })
+        let may_be_long = variable_length.is_some() && self.limits.longest > room;
+        let row = Some(RecordRow { length: value, room, may_be_long });
+        let start = (start.expr, Slot::Number(polynomial::Polynomial::number(0)));
+        Some(Found {
+            record: Record { base, ty, row, start, counters, slots, is_loaded, is_stored },
+            variable_length,
+            checks,
+        })
     }
 
     fn is_inner(&self, id: LoopId) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Nest;
 use crate::analysis::accesses::{Access, Atom, Part, Polynomial, Root};
-use crate::analysis::polynomial;
+use crate::analysis::{polynomial, scopes};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, TypeKind};
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ impl Nest<'_> {
         Some(flat)
     }
 
-    /// The value in terms of variables. None if it has a term, which no variable holds.
+    /// The value in terms of variables. None if it has a term, which no variable holds, or a name that is not unique.
     pub fn with_names(&self, value: &Polynomial) -> Option<polynomial::Polynomial<SymbolId>> {
         let name = |atom| match atom {
             Atom::Variable(variable) => Some((atom, variable)),
@@ -36,6 +36,8 @@ impl Nest<'_> {
             Atom::Term(_) => None,
         };
         let names: FxHashMap<Atom, SymbolId> = value.atoms().map(name).collect::<Option<_>>()?;
+        let shadowing = scopes::shadowing(self.program, self.host.region.data.stmt);
+        names.values().all(|name| !shadowing.contains(name)).then_some(())?;
         value.substituted(|atom| polynomial::Polynomial::atom(names[&atom]))
     }
 }

@@ -37,7 +37,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (body, mut windows) = (&plan.grid.as_ref()?.body, candidates(nest, plan)?.0);
     let is_long = |each: &CanonicalLoop| {
         body.iter().any(|node| matches!(node, Node::Loop(inner) if inner.header.stmt == each.stmt))
-            && loops::constant_count(program, each).is_none_or(|count| count > WARP)
+            && loops::constant_count(program, each).is_none_or(|count| count >= WARP)
     };
     let is_row = |window: &Window| window.sides.iter().any(|side| side.axis == Some(last) && side.inner.is_none());
     windows.extend(super::rows::windows(nest, plan));
