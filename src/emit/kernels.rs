@@ -34,12 +34,13 @@ struct KernelText {
 /// A handle of split output is a symbol of the program, and must come out the same at the link.
 pub fn names(device: &Device, writer: &Writer, tag: &str) -> Vec<KernelName> {
     let program = writer.program;
-    let mut counts = FxHashMap::default();
+    let (mut counts, mut last) = (FxHashMap::default(), None);
     let name = |kernel: &Kernel| {
         let function =
             program.function_symbol(kernel.region.data.function).map_or("region", |symbol| program.name(symbol));
         let count: &mut usize = counts.entry(function).or_default();
-        *count += usize::from(kernel.suffix.is_empty());
+        let region = std::ptr::from_ref(kernel.region);
+        *count += usize::from(last.replace(region) != Some(region) && kernel.region.fused.is_empty());
         // A fused kernel comes before those of its regions, and bears their numbers.
         let parts: String = (1..=kernel.region.fused.len()).map(|part| format!("_{}", *count + part)).collect();
         let number = if *count > 1 && parts.is_empty() { format!("_{count}") } else { String::new() };

@@ -82,6 +82,11 @@ fn on_host(program: Program, plan: &Plan, value: &Value) -> Verdict {
 
 /// A launch takes the first version whose checks hold, so exactly the last has none.
 pub fn versions(plans: &[Plan]) -> Verdict {
+    let suffixes: indexmap::IndexSet<&str> = plans.iter().map(|plan| plan.suffix).collect();
+    require(
+        suffixes.len() == plans.len() && suffixes.contains(""),
+        "each version has its own suffix, and one has none",
+    )?;
     require(
         plans.iter().position(|plan| plan.checks.is_empty()) == Some(plans.len() - 1),
         "the last version always runs",
