@@ -215,6 +215,8 @@ def rows(scope: Scope) -> str:
         ("", "if (in[@] > 2) out[@] = top;"),
         ("", "out[@] += b[i * m + m - 1 - j];"),
     ]
+    has_array = not in_teams and draw.one_in(3)
+    forms += [("", "totals[j] += in[@];"), ("", "sum += in[@];\ntotals[j % 3] += 1;")] * has_array * 2
     forms += [("", "work[j] += in[@];"), ("+: sum", "sum += work[j];"), ("", "out[@] = work[j];")] * has_work
 
     def loop() -> str:
@@ -225,17 +227,20 @@ def rows(scope: Scope) -> str:
     def between() -> str:
         return draw.pick(["", "", "", "top += out[i * m];", "out[i * m + 1] += 1;", "sum = (int)sum % 5;"])
 
+    section = draw.pick(["", "[:m + 1]"])
     body = "\n".join(f"{loop()}\n{between()}" for _ in range(draw.between(1, 4)))
     return f"""\
 element *out = c, *in = {draw.pick(["a", "a", "a", "c"])};
 {draw.pick(["n = 66, m = 200;", "n = 70, m = 33;", "n = 9, m = 1100;", "n = 65, m = 128;", "n = 80, m = 2;"])}
-{"#pragma omp target teams distribute" if in_teams else SPREAD}
+{draw.pick(["double", "long"])} totals[1100] = {{1}};
+{"#pragma omp target teams distribute" if in_teams else SPREAD} {f"reduction(+: totals{section})" * has_array}
 {header("i", "0", "n", draw)} {{
 element top = 0, sum = 0;
 {"element work[1100];for (int j = 0; j < m; j++) work[j] = b[j];" * has_work}
 {body}
 c[13800 + i] = top + (int)sum % 100;
-}}"""
+}}
+note_bytes(totals, sizeof totals);"""
 
 
 def mirrored(scope: Scope) -> str:
@@ -302,6 +307,7 @@ def folds(scope: Scope) -> str:
     parts = [
         ("+: sum", f"sum += {value};"),
         ("max: most", f"if ({value} > most) most = {value};"),
+        ("+: wide[2:size]", f"wide[2 + {draw.pick(['x % size', '3', 'y % 2'])}] += {value};"),
         ("+: few", f"few[{draw.pick(['1', 'x % 3'])}] += {value};"),
         ("+: bins[:length]", f"{draw.maybe(3, 'if (y % 2) ')}bins[{bin}] += {value};{draw.maybe(5, ' bins[0]++;')}"),
         (
@@ -314,12 +320,13 @@ def folds(scope: Scope) -> str:
     clauses = " ".join(f"reduction({clause})" for clause, _ in chosen)
     return f"""\
 n = {draw.pick([60, 1, 0])}, m = {draw.pick([70, 3])};
-double sum = 1;
+double sum = 1, wide[99] = {{1, 2, 3}};
+{draw.pick(["int size = 12;", "enum { size = 40 };"])}
 int most = 0, length = {draw.pick([70, 70, 5000])}, *bins = calloc(length, sizeof *bins), few[3] = {{1, 2, 3}};
 {name} best = {{1, -1}};
 {plane(draw, 0, chr(10).join(text for _, text in chosen), clauses)}
 note(sum), note(most), note_bytes(few, sizeof few), note_bytes(bins, length * sizeof *bins), note_whole(best.at);
-free(bins);"""
+note_bytes(wide, sizeof wide), free(bins);"""
 
 
 def scan(scope: Scope) -> str:

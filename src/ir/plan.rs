@@ -37,14 +37,32 @@ pub struct Plan<'a> {
     pub caches: Vec<Cache>,
     /// The reductions that take one fold together.
     pub folded: Vec<SymbolId>,
-    /// Reduced arrays, each with a length that the checks show it not to exceed.
-    pub capacities: Vec<(SymbolId, u64)>,
+    pub rooms: Vec<Room>,
     pub library_call: Option<LibraryCall>,
     /// What it takes for granted. Where one fails, the next plan runs instead.
     pub checks: Vec<Check>,
     /// Sets a later version of a region's kernel apart from the first.
     pub suffix: &'static str,
     pub remarks: Vec<Remark>,
+}
+
+/// A team's shared memory for an array that it reduces.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub array: SymbolId,
+    /// In elements. The checks show that the array has no more.
+    pub capacity: i128,
+    /// It holds as many copies as fit, up to one for each lane of a warp.
+    pub has_replicas: bool,
+}
+
+impl Room {
+    pub const MOST_REPLICAS: i128 = 32;
+
+    /// A copy of even length is padded.
+    pub fn slots(self) -> i128 {
+        self.capacity | i128::from(self.has_replicas)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +96,7 @@ impl<'a> Plan<'a> {
             team_size: None,
             caches: Vec::new(),
             folded: Vec::new(),
-            capacities: Vec::new(),
+            rooms: Vec::new(),
             library_call: None,
             checks: Vec::new(),
             remarks: Vec::new(),

@@ -22,7 +22,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             this.block.led = this.block.sharing.has_leader_work;
         }
         (this.grid, this.caches, this.block.size) = (plan.grid.clone(), plan.caches.clone(), plan.team_size);
-        (this.folded, this.capacities) = (plan.folded.clone(), plan.capacities.clone());
+        (this.folded, this.rooms) = (plan.folded.clone(), plan.rooms.clone());
         this.env.shadowing = scopes::shadowing(analysis.program, region.data.stmt);
         let mut opening = this.receive(&plan);
         this.drops_restrict = restrict::communicates(analysis, &plan);

@@ -146,7 +146,10 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             launch.work = Work::Lanes(teams.map(|teams| Helper::Times.of([teams, Value::Int(lanes)])));
             launch.num_threads =
                 plan.block_size.map(|size| Value::unchanged(size).least(Value::Int(Mapping::THREADS))).or(whole_block);
-            (choice.shape, choice.context) = (Shape::Grid, Context { league: League::Threads, ..Context::default() });
+            if !plan.privates().any(reduces_array) {
+                choice.context = Context { league: League::Threads, ..Context::default() };
+            }
+            choice.shape = Shape::Grid;
         }
         // `num_teams` gives the grid.
         Some(Mapping::Columns(columns)) if columns.is_line => {}

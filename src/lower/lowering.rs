@@ -11,6 +11,7 @@ use crate::ir::code::{InstanceId, Name, Step, Value, Variable, VariableId, const
 use crate::ir::context::{Context, Mode};
 use crate::ir::device::TaskLoop;
 use crate::ir::device::{Body, Instance, Parameter};
+use crate::ir::plan::Room;
 use crate::ir::{Cache, Grid};
 use crate::offload::{Analysis, Region};
 use crate::program::Program;
@@ -39,7 +40,7 @@ pub(super) struct Lowering<'a, 'c> {
     pub caches: Vec<Cache>,
     /// As the plan's.
     pub folded: Vec<SymbolId>,
-    pub capacities: Vec<(SymbolId, u64)>,
+    pub rooms: Vec<Room>,
     pub lanes: Option<super::lowering::Lanes>,
     /// Every thread of the grid runs the construct at hand exactly once.
     pub in_spine: bool,
@@ -91,7 +92,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             grid: None,
             caches: Vec::new(),
             folded: Vec::new(),
-            capacities: Vec::new(),
+            rooms: Vec::new(),
             lanes: None,
             in_spine: false,
             shared_bytes: 0,

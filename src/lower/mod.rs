@@ -33,6 +33,7 @@ mod published;
 mod records;
 pub mod reductions;
 mod registers;
+mod replicas;
 pub mod restrict;
 mod reverse;
 mod runs;

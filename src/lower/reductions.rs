@@ -5,9 +5,10 @@ use super::bindings::{Binding, Form, Home};
 use super::combiners::{apply, identity, reads_original};
 use super::copies::{Copies, flat};
 use super::lowering::Lowering;
+use super::replicas::Replicas;
 use crate::analysis::updates;
 use crate::ir::build;
-use crate::ir::build::{array, counted, element_count, reference};
+use crate::ir::build::{counted, element_count, reference};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::context::{League, Mode, ThreadTeam};
 use crate::ir::device::{Argument, Implicit};
@@ -20,9 +21,10 @@ use crate::syntax::directive::{DirectiveId, DirectiveKind};
 use crate::syntax::walk::Node;
 
 /// Up to this many elements, a copy in each thread beats contending for the team's.
-const SHORT_ARRAY: u64 = 8;
+pub const SHORT_ARRAY: u64 = 8;
 
 /// One construct's copy of a list item, and where it ends up.
+#[derive(Clone)]
 struct Item {
     symbol: SymbolId,
     combiner: Combiner,
@@ -36,6 +38,7 @@ struct Item {
     copy_home: Home,
     /// Fold has chosen it, and it is folded across the grid or else within the team.
     is_folded: bool,
+    replicas: Option<Replicas>,
 }
 
 impl Lowering<'_, '_> {
@@ -56,7 +59,7 @@ impl Lowering<'_, '_> {
                 let reaches_threads = inner.iter().any(|each| each.kind.may_fork(self.program));
                 let ty = reduced_type(self.program, private.symbol, outer);
                 let is_direct = |operator| {
-                    !self.fits_shared_memory(&self.room(private.symbol, &ty))
+                    !self.fits_shared_memory(&self.type_of_room(private.symbol, &ty))
                         && body.is_some_and(|body| only_updates(self.program, body, private.symbol, operator))
                 };
                 let needs_no_copy = self.folded.contains(&private.symbol)
@@ -65,12 +68,6 @@ impl Lowering<'_, '_> {
             });
         }
         construct
-    }
-
-    /// The type of a team's copy. The launch may have checked that a variable length is within a capacity.
-    fn room(&self, symbol: SymbolId, ty: &Type) -> Type {
-        let capacity = self.capacities.iter().find(|it| it.0 == symbol && self.context.mode == Mode::Leader);
-        capacity.map_or(ty.clone(), |it| array(ty.innermost(), &[it.1.into()]))
     }
 
     pub fn open_reduction(
@@ -95,7 +92,8 @@ impl Lowering<'_, '_> {
         }
         let original = self.binding(symbol);
         let lower = self.section_bounds(symbol, reduction, &ty, &mut copies.before);
-        let is_same_shape = reduction.section.is_none() || whole.same(&ty);
+        let replicas = self.replicas(symbol, &ty, &mut copies.before);
+        let is_same_shape = (reduction.section.is_none() || whole.same(&ty)) && replicas.is_none();
         let name = self.name_of_copy(symbol, true, "part");
         let home =
             if self.context.mode == Mode::Leader && ty.is_array() { Home::Team } else { self.home_of_copy(symbol) };
@@ -103,7 +101,7 @@ impl Lowering<'_, '_> {
         let copy = self.storage(
             symbol,
             if is_same_shape { name } else { Name::After(symbol, "room") },
-            &self.room(symbol, &ty),
+            &self.type_of_room(symbol, &ty),
             home,
             &mut copies.before,
             &mut freeing,
@@ -118,7 +116,7 @@ impl Lowering<'_, '_> {
             symbol,
             combiner: reduction.combiner,
             element: ty.innermost().clone(),
-            copy: flat(&copy, &ty),
+            copy: if replicas.is_some() { copy.place() } else { flat(&copy, &ty) },
             original: flat(&start, &ty),
             count: ty.is_array().then(|| element_count(&ty)),
             contended: match original_home {
@@ -131,6 +129,7 @@ impl Lowering<'_, '_> {
             },
             copy_home: home,
             is_folded: false,
+            replicas,
         };
         let is_whole_block = self.context.mode == Mode::Together && self.context.threads == ThreadTeam::Block;
         let is_across_grid = item.contended && self.in_spine && (is_whole_block || is_teams);
@@ -138,7 +137,8 @@ impl Lowering<'_, '_> {
         item.is_folded = self.folded.contains(&symbol) && copy.form == Form::Object && (is_across_grid || is_in_team);
         let address = if ty.is_array() { copy.place() } else { copy.place().address() };
         copies.reduced.push((address, build::size_of(&ty)));
-        let steps = self.initialize(&item);
+        let count = item.replicas.as_ref().map(Replicas::slots).or(item.count.clone());
+        let steps = self.initialize(&Item { count, ..item.clone() });
         copies.before.extend(steps);
         let steps = if item.is_folded { self.fold(&item, &ty, copies) } else { self.combine(&item, is_teams) };
         copies.after.extend([steps, freeing].concat());
@@ -146,7 +146,8 @@ impl Lowering<'_, '_> {
             copy
         } else {
             let pointer = self.variable(name, &reference(&ty));
-            copies.before.push(Step::Declare(pointer, Some(copy.place() - lower)));
+            let first = item.replicas.as_ref().map_or(copy.place(), |it| self.own_replica(it, copy.place(), &ty));
+            copies.before.push(Step::Declare(pointer, Some(first - lower)));
             Binding { value: pointer.into(), form: if whole.is_array() { Form::Elements } else { Form::Object }, home }
         };
         self.env.bindings.push((symbol, binding));
@@ -298,12 +299,13 @@ impl Lowering<'_, '_> {
                 )]),
             ];
         }
-        let steps = self.elementwise(item, |_, copy, original| {
-            if item.contended || together {
-                vec![Step::Do(Helper::AtomicUpdate(operator).of([original.address(), copy]))]
-            } else {
-                vec![original.clone().set(apply(operator, original, copy, &item.element))]
-            }
+        let steps = self.elementwise(item, |this, copy, original| {
+            let gather = item.replicas.as_ref().map(|it| this.gather_replicas(it, operator, &copy, &item.element));
+            let update = match item.contended || together {
+                true => Step::Do(Helper::AtomicUpdate(operator).of([original.address(), copy])),
+                false => original.clone().set(apply(operator, original, copy, &item.element)),
+            };
+            gather.into_iter().chain([update]).collect()
         });
         if self.is_spread(item) {
             [vec![Step::Barrier], steps, vec![Step::Barrier]].concat()

@@ -120,7 +120,11 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
                 trace.run(Pass::Cache, &mut plan, |plan| cache::run(nest, tree, plan));
             }
             let mut by_teams = in_order(pack::with_rows(analysis, &plan, settings), plan);
-            by_teams[0].suffix = if by_threads.is_empty() { "" } else { "_teams" };
+            for (version, suffix) in
+                by_teams.iter_mut().zip(["_teams", "_teams_long"]).filter(|_| !by_threads.is_empty())
+            {
+                version.suffix = suffix;
+            }
             [by_threads, by_teams].concat()
         }
     };
@@ -196,7 +200,9 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         versions.extend(window::run(&nest, &mut plan).map(|it| Plan { suffix: "_few", ..it }));
     }
     // With no gain of its own, the last version would only repeat the general one.
-    let needs_plain = versions.last().is_none_or(|last| is_deepened && last.checks.len() > plan.checks.len());
+    let gains = is_deepened || !plan.rooms.is_empty();
+    let needs_plain =
+        versions.last().is_none_or(|last| gains && last.suffix != "_small" && last.checks.len() > plan.checks.len());
     let [short, plain] = match (versions.is_empty(), &coalesced) {
         (true, None) => ["", ""],
         (true, Some(_)) => ["", "_long"],

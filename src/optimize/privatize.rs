@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Where the element depends on every axis, or on data, each team sums in shared memory if the launch finds the array
-//! short enough. The clause lets the program have any number of copies.
+//! short enough. The clause lets the program have any number of copies, so the lanes of a warp get different ones.
 
 use super::lanes::WARP;
 use super::loops::listed;
@@ -21,9 +21,9 @@ use crate::analysis::accumulations;
 use crate::analysis::updates::Operator;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
-use crate::ir::plan::Plan;
+use crate::ir::plan::{Plan, Room};
 use crate::ir::{Mapping, Totals};
-use crate::lower::reductions::{indexed, reduced_type};
+use crate::lower::reductions::{SHORT_ARRAY, indexed, reduced_type};
 use crate::offload::construct::Combiner;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, Type, TypeKind};
@@ -114,28 +114,41 @@ fn in_registers(
     gains.then_some((Totals { elements, is_summed, definitions: portable.definitions }, extents))
 }
 
-/// For arrays whose length only the running program knows. Others are in shared memory already, if they fit.
-fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (Operator, Type)>) {
-    let program = nest.program;
-    let is_teams = |symbol| plan.teams().is_some_and(|teams| teams.privates.iter().any(|it| it.symbol == symbol));
-    let lengths = arrays.iter().filter_map(|(&symbol, (_, ty))| match &ty.kind {
-        &TypeKind::Array(ref element, Length::Variable(length))
-            if program.size_of(ty).is_none() && !element.is_array() =>
-        {
-            Some((symbol, length, program.size_of(element)?)).filter(|_| nest.host.knows(length) && is_teams(symbol))
-        }
-        _ => None,
-    });
-    let lengths: Vec<_> = lengths.filter(|_| plan.parallel().is_some()).collect();
-    for &(symbol, length, size) in &lengths {
-        let capacity = SHARED_BYTES / lengths.len() as u64 / size;
-        plan.checks
-            .push(Check::Holds(Value::unchanged(length).binary(BinaryOp::LessEqual, Value::Int(capacity.into()))));
-        plan.capacities.push((symbol, capacity));
-        let name = program.name(symbol);
-        plan.remarks.push(
-            Pass::Privatize
-                .made(format!("a team keeps `{name}` in shared memory, if it has at most {capacity} elements")),
-        );
+/// For arrays whose length only the running program knows, and for short ones of floating-point numbers. Others are in
+/// shared memory already, if they fit.
+fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (Operator, Type)>) -> Option<()> {
+    let (program, teams) = (nest.program, plan.parallel().and(plan.teams())?.clone());
+    for (&array, (_, ty)) in arrays.iter().filter(|it| teams.privates.iter().any(|own| own.symbol == *it.0)) {
+        let (name, size) = (program.name(array), program.size_of(ty.innermost())?);
+        let most = i128::from(SHARED_BYTES / arrays.len() as u64 / size);
+        let has_replicas =
+            nest.settings.is_cuda_like && ty.innermost().is_float() && plan.is_reduced_at_each_level(array);
+        let (capacity, what) = match (&ty.kind, program.size_of(ty).map(|bytes| i128::from(bytes / size))) {
+            (_, Some(length)) if has_replicas && length > SHORT_ARRAY.into() && 2 * (length | 1) <= most => {
+                let copies = (most / (length | 1)).min(Room::MOST_REPLICAS);
+                (copies * (length | 1), format!("a team keeps {copies} copies of `{name}` in shared memory"))
+            }
+            (&TypeKind::Array(ref element, Length::Variable(length)), None)
+                if !element.is_array() && nest.host.knows(length) =>
+            {
+                plan.checks.push(Check::Holds(Value::unchanged(length).binary(BinaryOp::LessEqual, Value::Int(most))));
+                (most, format!("a team keeps `{name}` in shared memory, if it has at most {most} elements"))
+            }
+            _ => continue,
+        };
+        plan.rooms.push(Room { array, capacity, has_replicas });
+        plan.remarks.push(Pass::Privatize.made(what));
     }
+    Some(())
+}
+
+/// The shared memory that a team takes for its copies of reduced arrays. None if they have another place.
+pub fn shared_bytes(nest: &Nest, plan: &Plan) -> Option<i128> {
+    let program = nest.program;
+    let bytes = |(&array, (_, ty)): (&SymbolId, &(Operator, Type))| match plan.rooms.iter().find(|it| it.array == array)
+    {
+        Some(room) => Some(room.slots() * i128::from(program.size_of(ty.innermost())?)),
+        None => program.size_of(ty).map(i128::from),
+    };
+    if nest.reduces_aggregate() { arrays(nest, plan)?.iter().map(bytes).sum() } else { Some(0) }
 }

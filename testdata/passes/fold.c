@@ -109,6 +109,44 @@ static void histogram(int n, int length, int *counts) {
   for (int i = 0; i < n; i++) counts[1 + (key[i] * 31 + i) % length]++;
 }
 
+/* All threads update the same element at once, as in the gradient of a regression. */
+static void gradient(int n, int m, double *slopes) {
+  // Privatize: yes, `slopes` in shared memory
+  // Coalesce: yes, of `x` through
+  // Lanes: yes
+  LOOP(reduction(+: slopes[2:m]))
+  for (int i = 0; i < n; i++) {
+    float error = 0;
+    for (int j = 0; j < m; j++) error += x[i * m + j];
+    slopes[2] += 1;
+    for (int j = 0; j < m; j++) slopes[2 + j] += error * x[i * m + j];
+  }
+}
+
+static void clusters(int n) {
+  double sums[4][5] = {{1}}, least[12] = {0};
+  // Privatize: yes, 32 copies of `sums`
+  // Privatize: yes, 32 copies of `least`
+  LOOP(reduction(+: sums) reduction(min: least))
+  for (int i = 0; i < n; i++) {
+    sums[key[i] % 4][i % 5] += x[i];
+    if (-x[i] < least[i % 12]) least[i % 12] = -x[i];
+  }
+  for (int e = 0; e < 20; e++) out[e] = sums[e / 5][e % 5] + least[e % 12];
+}
+
+/* The loop reads its copy of the array, of which lanes would each have a part. */
+static void reads_its_copy(int n, int m, int *seen) {
+  // Lanes: no, a reduction is not of a plain number
+  LOOP(reduction(|: seen[:m]))
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < m; j++) sum += x[i * m + j];
+    for (int j = 0; j < m; j++)
+      if (!(seen[j] & 1) && sum > 0) seen[j] |= 1;
+  }
+}
+
 #define CASE(call)                                       \
   FILL(out, 300, 2);                                     \
   _Pragma("omp target data map(to: x, key)") call;       \
@@ -131,6 +169,10 @@ int main(void) {
     CASE(guarded(n / 33, 33, out));
     CASE(extremes(n / 33, 33, out, bins));
     CASE(histogram(n, 77, bins));
+    CASE(gradient(n / 9, 9, out));
+    CASE(gradient(n / 40, 40, out));
+    CASE(clusters(n));
+    CASE(reads_its_copy(n / 40, 40, bins));
   }
   CASE(histogram(SIZE, 5999, bins));
 }

@@ -14,7 +14,7 @@ use super::lanes::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
-use super::{axes, loops, restrict};
+use super::{axes, loops, privatize, restrict};
 use crate::analysis::accesses::{Access, Polynomial, Root};
 use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
@@ -31,7 +31,6 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         && loops::counts_up(program, axis)
         && axes::are_steady(nest, plan.axes())
         && !plan.needs_a_line()
-        && !nest.reduces_aggregate()
         && nest.opacity(nest.body).is_none()
         && jumps::crossing(program, nest.body).is_empty();
     let stmts =
@@ -109,10 +108,12 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     let size =
         |it: &ir::Record| i128::from(program.size_of(&it.ty).unwrap_or(0)) * it.row.as_ref().map_or(1, |row| row.room);
     let bytes: i128 = records.arrays.iter().map(size).sum();
+    let room = Mapping::SHARED_BYTES
+        - privatize::shared_bytes(nest, plan).ok_or("a reduction may need all of shared memory")?;
     records.block = [Mapping::THREADS, Mapping::THREADS / 2, Mapping::THREADS / 4]
         .into_iter()
         .skip(usize::from(plan.axes().len() > 1))
-        .find(|block| block * bytes <= Mapping::SHARED_BYTES)
+        .find(|block| block * bytes <= room)
         .ok_or("the records are too large for shared memory")?;
     restrict::require(nest, plan)?;
     loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;

@@ -21,7 +21,9 @@ pub fn divide_work(nest: &Nest, nodes: Vec<Node>, pass: Pass) -> Result<Vec<Node
     )?;
     let is_plain = |it| {
         matches!(nest.reduction(it), Some(Combiner::Builtin(_)))
-            && (program.symbol(it).ty.is_integer() || program.symbol(it).ty.is_float())
+            && (program.symbol(it).ty.is_integer()
+                || program.symbol(it).ty.is_float()
+                || pass == Pass::Lanes && nest.only_combines(nest.body, it))
     };
     if !nest.reduced().all(is_plain) {
         return Err("a reduction is not of a plain number".into());

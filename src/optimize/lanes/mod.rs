@@ -20,7 +20,7 @@ mod work_rows;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::by_place;
-use super::{axes, loops, restrict};
+use super::{axes, loops, privatize, restrict};
 use crate::analysis::accesses::Atom;
 use crate::analysis::jumps;
 use crate::ir::code::Value;
@@ -46,6 +46,8 @@ pub const SPARSE_TURNS: i128 = 4;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
 const LEAST_COLUMN: i128 = 64;
+/// The shared memory that the terms of ordered sums leave for reduced arrays.
+const ARRAY_BYTES: i128 = 24 << 10;
 
 /// How a thread's inner loops go through memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -177,7 +179,12 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Pl
     let body = divide_work(nest, body, Pass::Lanes)?;
     loops::require_threads(nest.program, &mut plan, WARP, WARP)?;
     restrict::exchange(nest, &mut plan);
-    plan.drop_parallel();
+    // A team of threads has one copy of a reduced array, where teams of one thread would each need their own.
+    if !nest.reduces_aggregate() {
+        plan.drop_parallel();
+    } else if plan.parallel().and(privatize::shared_bytes(nest, &plan)).is_none_or(|bytes| bytes > ARRAY_BYTES) {
+        return Err("a reduced array would not fit shared memory".into());
+    }
     let when = if direction == Direction::Rows { "" } else { ", if the grid's own iterations do not fill the device" };
     plan.remarks.push(Pass::Lanes.made(format!("{lanes} lanes of a warp share each inner loop{when}")));
     plan.grid = Some(ir::Grid { body, is_rewritten: true, mapping: Mapping::Lanes(lanes), ..grid });

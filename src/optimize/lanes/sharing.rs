@@ -97,6 +97,7 @@ impl Sharing<'_> {
             (Some(outer), _) if declared.or(found.map(|it| it.operator)).map(Combiner::Builtin) == Some(outer) => {
                 return Ok(None);
             }
+            (Some(_), _) if !ty.is_arithmetic() && nest.only_combines(header.body, variable) => return Ok(None),
             _ if !nest.is_local(variable) => None,
             _ if self.work_rows.iter().any(|row| row.0 == variable) => return Ok(None),
             (_, Some(operator)) if ty.is_integer() || ty.is_float() => Some(Accumulator::unordered(variable, operator)),

@@ -14,6 +14,7 @@ use crate::ir::plan::Plan;
 use crate::ir::{Grid, Mapping};
 use crate::lower::host_values::Host;
 use crate::lower::launch::may_pack;
+use crate::lower::reductions::indexed;
 use crate::offload::calls::only_computes;
 use crate::offload::construct::{AtomicAction, Combiner, Construct, Kind, Private};
 use crate::offload::declared::is_constant;
@@ -132,7 +133,7 @@ impl<'a> Nest<'a> {
     /// Whether the statement names a reduced variable only to combine values with it, or with its elements.
     pub fn only_combines(&self, body: StmtId, variable: SymbolId) -> bool {
         let program = self.program;
-        let is_element = |expr| matches!(*program.kind(expr), ExprKind::Index { base, .. } if program.variable(base) == Some(variable));
+        let is_element = |expr| indexed(program, expr) == Some(variable) && !program.ty(expr).is_array();
         let is_target = |expr| program.variable(expr) == Some(variable) || is_element(expr);
         let found = accumulations::find(program, body, &is_target);
         !program.mentions(walk::Node::Stmt(body), variable)
