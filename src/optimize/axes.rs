@@ -154,3 +154,8 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
         .unwrap_or_default();
     plan.set_mapping(mapping);
 }
+
+/// Whether each axis is about as long as a row of this length, so that the rows are never both short and many.
+pub fn is_square(nest: &Nest, length: &Polynomial) -> bool {
+    nest.axes.iter().all(|&axis| nest.summary.length(axis).and_then(|it| it.minus(length)?.constant()).is_some())
+}

@@ -119,7 +119,7 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
             if let Some((nest, tree)) = &of_teams {
                 trace.run(Pass::Cache, &mut plan, |plan| cache::run(nest, tree, plan));
             }
-            let mut by_teams = in_order(pack::with_rows(analysis, &plan, settings), plan);
+            let mut by_teams = pack::versions(analysis, plan, settings);
             for (version, suffix) in
                 by_teams.iter_mut().zip(["_teams", "_teams_long"]).filter(|_| !by_threads.is_empty())
             {
@@ -147,15 +147,6 @@ fn by_threads<'a>(nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan
     let mut versions = reshape(nest, plan, false, trace);
     versions.retain(|it| is_for_columns || it.tiling().is_some());
     versions
-}
-
-/// The version for short rows comes first. The other is needed only if that one has checks of its own.
-fn in_order<'a>(short: Option<Plan<'a>>, long: Plan<'a>) -> Vec<Plan<'a>> {
-    match short {
-        Some(short) if short.checks.len() == long.checks.len() => vec![short],
-        Some(short) => vec![short, Plan { suffix: "_long", remarks: Vec::new(), ..long }],
-        None => vec![long],
-    }
 }
 
 fn spread(analysis: &Analysis, plan: &mut Plan) {
@@ -193,7 +184,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         let mut small = lanes::for_few_iterations(&nest, &plan, version.as_mut());
         version.iter().zip(&mut small).for_each(|(usual, small)| _ = window::strips::with_lanes(&nest, usual, small));
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
-        versions.extend(version.into_iter().flat_map(|it| in_order(lanes::rows::run(&nest, &it, Pass::Lanes), it)));
+        versions.extend(version.into_iter().flat_map(|it| lanes::versions(&nest, it, Pass::Lanes)));
         versions.extend(small);
     } else if tile::joins_loops(&versions[0]) {
         // A convolution may have too few channels for a tile.

@@ -11,7 +11,7 @@
 //! ```
 
 use super::Settings;
-use super::lanes::{SPARSE_LANES, SPARSE_TURNS, WARP, divide_work, rows};
+use super::lanes::{self, SPARSE_LANES, SPARSE_TURNS, WARP, divide_work};
 use super::loops::{self, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
@@ -43,14 +43,16 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     }
 }
 
-/// A version of a packed plan that keeps rows in registers.
-pub fn with_rows<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Option<Plan<'a>> {
+/// The plan, and if it is packed, any version for short rows.
+pub fn versions<'a>(analysis: &'a Analysis<'a>, plan: Plan<'a>, settings: Settings) -> Vec<Plan<'a>> {
     let is_plain = |node: &Node| {
         if let Node::Lanes(inner) = node { inner.privates.is_empty().then_some(inner.whole) } else { None }
     };
-    let nest =
-        Nest::seeing_through(analysis, plan, settings, plan.grid.as_ref()?.body.iter().filter_map(is_plain).collect())?;
-    rows::run(&nest, plan, Pass::Pack)
+    let transparent = plan.grid.as_ref().map(|grid| grid.body.iter().filter_map(is_plain).collect());
+    match transparent.and_then(|all| Nest::seeing_through(analysis, &plan, settings, all)) {
+        Some(nest) => lanes::versions(&nest, plan, Pass::Pack),
+        None => vec![plan],
+    }
 }
 
 fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {

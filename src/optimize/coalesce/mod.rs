@@ -58,12 +58,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
                     || lengths.iter().any(|length| records::is_within(range, length))
             })
     };
-    // The rows of a square matrix are never both short and many.
-    let is_square = |length: &&Polynomial| {
-        let mut counts = plan.axes().iter().map(|axis| nest.summary.length(axis.stmt)?.minus(length)?.constant());
-        counts.all(|more| more.is_some())
-    };
-    let gains = !found.is_empty() && !lengths.iter().any(is_square);
+    let gains = !found.is_empty() && !lengths.iter().any(|length| axes::is_square(nest, length));
     // Window gains more where neighbouring iterations share what their inner loops load.
     let slides = |access: &Access, id| {
         access.place.step(id).is_some_and(|it| it != 0 && Some(it) == access.place.step(axis.stmt))

@@ -13,7 +13,8 @@
 //! under conditions and in other loops, which every lane then follows.
 
 mod division;
-pub mod rows;
+mod narrow;
+mod rows;
 mod sharing;
 mod work_rows;
 
@@ -64,6 +65,15 @@ enum Direction {
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let direction = direction(nest, plan).filter(|&it| it != Direction::Together)?;
     share(nest, plan.clone(), direction).inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
+}
+
+/// A plan with lanes, after any version for short rows. It is not needed if that one has no checks of its own.
+pub fn versions<'a>(nest: &Nest, plan: Plan<'a>, pass: Pass) -> Vec<Plan<'a>> {
+    match rows::run(nest, &plan, pass).or_else(|| narrow::run(nest, &plan, pass)) {
+        Some(short) if short.checks.len() == plan.checks.len() => vec![short],
+        Some(short) => vec![short, Plan { suffix: "_long", remarks: Vec::new(), ..plan }],
+        None => vec![plan],
+    }
 }
 
 /// For loops that go down columns, the check that each multiprocessor gets a warp of lanes.
