@@ -128,6 +128,8 @@ impl Dialect {
             Helper::AreApart => "are_apart",
             Helper::LoadRecords => "load_records",
             Helper::StoreRecords => "store_records",
+            Helper::NoteRecords => "note_records",
+            Helper::StoreChanges => "store_changes",
             Helper::LoadWide => "load_wide",
             Helper::StoreWide => "store_wide",
             Helper::LoadMembers([first, end]) => &format!("load_members<{first}, {end}>"),

@@ -231,6 +231,10 @@ pub enum Helper {
     /// argument, rows of that length.
     LoadRecords,
     StoreRecords,
+    /// `(&seen, shared, count)`: each thread notes what it has loaded of such records.
+    NoteRecords,
+    /// `(address, shared, count, &seen)`: as `StoreRecords`, for what differs from that.
+    StoreChanges,
     /// `(address, address)`: the bytes from one element to the other.
     Between,
     /// `(bytes, others...)`: whether the first such interval overlaps none of the others.

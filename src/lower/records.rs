@@ -3,12 +3,19 @@
 use super::axes::Axis;
 use super::lowering::Lowering;
 use crate::ir::build::{array, counted};
-use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, count_type};
-use crate::ir::{Grid, Record, Records, Slot, simplify};
+use crate::ir::code::{Builtin, Coordinate, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::{Grid, Record, RecordRow, Records, Slot, simplify};
 use crate::offload::construct::Loop;
 use crate::offload::uses::Uses;
 use crate::sema::types::Type;
 use crate::syntax::ast::BinaryOp;
+
+/// A record, with the block's shared memory for it, and what the thread has loaded of a partial one.
+struct Staged<'r> {
+    record: &'r Record,
+    room: Value,
+    seen: Option<VariableId>,
+}
 
 impl Lowering<'_, '_> {
     pub fn loop_over_records(&mut self, shared: &Loop, grid: &Grid, records: &Records, inside: &Uses) -> Vec<Step> {
@@ -23,7 +30,13 @@ impl Lowering<'_, '_> {
             let name = Name::After(record.base, if record.row.is_some() { "rows" } else { "structs" });
             let room = self.variable(name, &array(&record.ty, &lengths));
             steps.push(Step::Share(room));
-            arrays.push((record, Value::from(room)));
+            let whole = match record.row {
+                Some(RecordRow { length: Value::Int(length), .. }) => array(&record.ty, &[length]),
+                _ => record.ty.clone(),
+            };
+            let seen = record.is_partial.then(|| self.variable(Name::After(record.base, "seen"), &whole));
+            steps.extend(seen.map(|seen| Step::Declare(seen, Some(Value::Zeros))));
+            arrays.push(Staged { record, room: room.into(), seen });
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
         let [own, all] = [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)));
@@ -66,7 +79,7 @@ impl Lowering<'_, '_> {
         &mut self,
         shared: &Loop,
         grid: &Grid,
-        (records, arrays): (&Records, &[(&Record, Value)]),
+        (records, arrays): (&Records, &[Staged]),
         axis: &Axis,
         [first, size]: [Value; 2],
         thread: &Value,
@@ -74,14 +87,14 @@ impl Lowering<'_, '_> {
         let (left, mut body) = ((axis.count.clone() - first.clone()).least(size), Vec::new());
         let count = self.keep(Name::Own("count"), &Type::int(), left, &mut body);
         let moves = |this: &mut Self, loads: bool| -> Vec<Step> {
-            let moved = arrays.iter().filter(|it| if loads { it.0.is_loaded } else { it.0.is_stored });
+            let moved = arrays.iter().filter(|it| if loads { it.record.is_loaded } else { it.record.is_stored });
             simplify::scoped(this.with_values(axis.counters(first.clone()), &records.definitions, |this| {
-                moved.map(|(record, room)| this.move_records(record, room.clone(), count.clone(), loads)).collect()
+                moved.flat_map(|staged| this.move_records(staged, count.clone(), loads)).collect()
             }))
         };
         let loads = moves(self, true);
         let (mut slots, mut work) = (Vec::new(), Vec::new());
-        for (record, room) in arrays {
+        for Staged { record, room, .. } in arrays {
             let own = match record.row.as_ref().map(|row| self.row_length(&row.length)) {
                 None | Some(Value::Int(_)) => room.clone().at(thread.clone()),
                 Some(length) => {
@@ -102,16 +115,27 @@ impl Lowering<'_, '_> {
         body
     }
 
-    fn move_records(&mut self, record: &Record, room: Value, count: Value, loads: bool) -> Step {
+    fn move_records(&mut self, staged: &Staged, count: Value, loads: bool) -> Vec<Step> {
+        let (record, room, seen) =
+            (staged.record, staged.room.clone(), staged.seen.map(|it| Value::from(it).address()));
         let counters = record.counters.iter().map(|&(counter, value)| (counter, Value::Int(value))).collect();
         let start = self.substituting(counters, |this| match record.start {
             (pointer, Slot::Address) => this.value(pointer),
             (element, _) => this.place(element).address(),
         });
         let length = record.row.as_ref().map(|row| self.row_length(&row.length));
-        let (helper, ends) =
-            if loads { (Helper::LoadRecords, [room, start]) } else { (Helper::StoreRecords, [start, room]) };
-        Step::Do(Value::Call(helper, ends.into_iter().chain([count]).chain(length).collect()))
+        let all = |helper, ends: [Value; 2]| {
+            Value::Call(helper, ends.into_iter().chain([count.clone()]).chain(length).collect())
+        };
+        let calls = match (loads, seen) {
+            (true, seen) => {
+                let note = seen.map(|seen| Helper::NoteRecords.of([seen, room.clone(), count.clone()]));
+                [all(Helper::LoadRecords, [room, start])].into_iter().chain(note).collect()
+            }
+            (false, Some(seen)) => vec![Helper::StoreChanges.of([start, room, count.clone(), seen])],
+            (false, None) => vec![all(Helper::StoreRecords, [start, room])],
+        };
+        calls.into_iter().map(Step::Do).collect()
     }
 
     fn row_length(&mut self, length: &Value) -> Value {

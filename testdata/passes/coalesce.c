@@ -1,5 +1,5 @@
 /* Short rows and structs that move through shared memory, and those that must not. */
-// Checks fail: lines 1, relax 2, softmax 2
+// Checks fail: left_alone 2, lines 1, relax 2, softmax 2
 #include "passes.h"
 
 enum { COUNT = 2200, ALL = COUNT * 36 };
@@ -140,6 +140,23 @@ static double structs(int n, Cell *all) {
   return total;
 }
 
+/* Only what changes is stored, since another kernel might be storing the rest. */
+static void partial(int n, Cell *all, float *padded) {
+  // Coalesce: yes, of `all` through
+#pragma omp target teams distribute parallel for map(all[:n])
+  for (int i = 0; i < n; i++)
+    if (all[i].mass > 2)
+      for (int d = 0; d < 3; d++) all[i].speed[d] = d ? all[i].speed[d] - all[i].mass : -0.0;
+  // Coalesce: yes, of `padded` through
+#pragma omp target teams distribute parallel for map(padded[:4 * n])
+  for (int i = 0; i < n; i++) padded[4 * i] = padded[4 * i + 1] + padded[4 * i + 2];
+  /* A store of `age` would take `flags` along. */
+  static struct { double x, y, z, u; int age, flags; } mixed[COUNT];
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) mixed[i].x = mixed[i].y + mixed[i].z + mixed[i].age++;
+  printf("%d\n", mixed[n - 1].age);
+}
+
 /* Each of these leaves out a part of its record, or reaches past it. Their arrays end with the last number that they touch. */
 static void left_alone(int n, float *x, float *y) {
 #pragma omp target teams distribute parallel for map(x[:n * 5 - 1])
@@ -198,6 +215,9 @@ int main(void) {
   lines(5, 200, v, cells), lines(30, 20, v, cells);
   SHOW("lines", v, ALL);
   SHOW("lines", (double *)cells, COUNT * 5);
+  partial(COUNT, cells, v);
+  SHOW("partial", v, ALL);
+  SHOW("partial", (double *)cells, COUNT * 5);
   left_alone(COUNT, u, v);
   SHOW("left alone", u, ALL);
   SHOW("left alone", v, ALL);

@@ -18,9 +18,10 @@ static struct {
 } all;
 static double u[SIZE], v[SIZE];
 
+/* With `num_teams`, these two are not Coalesce's. */
 static void push(int n, Particle *p) {
   // Bundle: yes, `p`
-  LOOP
+#pragma omp target teams distribute parallel for num_teams(5)
   for (int i = 0; i < n; i++) {
     Particle *own = &p[i];
     own->v[0] += own->charge, own->v[1] += p[i].mass;
@@ -31,7 +32,7 @@ static void push(int n, Particle *p) {
 
 static void copy(int n, const Particle *from, Particle *to) {
   // Bundle: yes, `from` and `to`
-  LOOP
+#pragma omp target teams distribute parallel for num_teams(5)
   for (int i = 0; i < n; i++) {
     Particle one = from[i];
     one.mass += i % 3;
@@ -110,7 +111,7 @@ static void interleaved(int n, const float *from, float *to) {
   }
   // Stream: no
 #pragma omp target teams distribute parallel for
-  for (int i = 0; i < n / 2; i++) to[4 * i] = to[4 * i + 1] + to[4 * i + 2] + from[i];
+  for (int i = 0; i < n / 4; i++) to[8 * i] = to[8 * i + 1] + to[8 * i + 2] + from[i];
 }
 
 #define CASE(call)                                           \

@@ -75,3 +75,35 @@ O2C_ON_DEVICE void o2c_store_records(o2c_t *o2c_to, const o2c_t (&o2c_structs)[o
   enum { o2c_length = sizeof(o2c_t) / sizeof(o2c_piece) };
   o2c_store_pieces<o2c_threads, o2c_length>((o2c_piece *)o2c_to, (const o2c_piece *)o2c_structs, o2c_count, o2c_length, o2c_length);
 }
+
+/* For records of which the block may store only what it changes, since a kernel in another stream may be storing the
+   rest. `seen` is as large as a record. It gets the pieces that this thread has just loaded. */
+template <class o2c_t, class o2c_slot, int o2c_threads>
+O2C_ON_DEVICE void o2c_note_records(o2c_t *o2c_seen, const o2c_slot (&o2c_shared)[o2c_threads], int o2c_count) {
+  typedef o2c_wide<alignof(o2c_t)> o2c_piece;
+  enum { o2c_length = sizeof(o2c_t) / sizeof(o2c_piece) };
+  o2c_record_cursor<o2c_threads> o2c_cursor(o2c_length, sizeof(o2c_slot) / sizeof(o2c_piece));
+  O2C_UNROLL
+  for (int o2c_turn = 0; o2c_turn < o2c_length; o2c_turn++) {
+    const int o2c_place = o2c_cursor.o2c_next();
+    if (o2c_turn * o2c_threads + (int)threadIdx.x < o2c_count * o2c_length)
+      ((o2c_piece *)o2c_seen)[o2c_turn] = ((const o2c_piece *)o2c_shared)[o2c_place];
+  }
+}
+
+template <class o2c_t, class o2c_slot, int o2c_threads>
+O2C_ON_DEVICE void o2c_store_changes(void *o2c_to, const o2c_slot (&o2c_shared)[o2c_threads], int o2c_count, const o2c_t *o2c_seen) {
+  typedef o2c_wide<alignof(o2c_t)> o2c_piece;
+  enum { o2c_length = sizeof(o2c_t) / sizeof(o2c_piece) };
+  o2c_record_cursor<o2c_threads> o2c_cursor(o2c_length, sizeof(o2c_slot) / sizeof(o2c_piece));
+  O2C_UNROLL
+  for (int o2c_turn = 0; o2c_turn < o2c_length; o2c_turn++) {
+    const int o2c_place = o2c_cursor.o2c_next(), o2c_number = o2c_turn * o2c_threads + (int)threadIdx.x;
+    if (o2c_number >= o2c_count * o2c_length) break;
+    const o2c_piece o2c_now = ((const o2c_piece *)o2c_shared)[o2c_place], o2c_before = ((const o2c_piece *)o2c_seen)[o2c_turn];
+    bool o2c_differs = false;
+    for (unsigned o2c_word = 0; o2c_word < sizeof(o2c_piece) / 4; o2c_word++)
+      o2c_differs |= o2c_now.o2c_at[o2c_word] != o2c_before.o2c_at[o2c_word];
+    if (o2c_differs) ((o2c_piece *)o2c_to)[o2c_number] = o2c_now;
+  }
+}

@@ -134,6 +134,8 @@ impl Printer<'_> {
             | Helper::PlaceInRow
             | Helper::LoadRecords
             | Helper::StoreRecords
+            | Helper::NoteRecords
+            | Helper::StoreChanges
             | Helper::LoadWide
             | Helper::StoreWide
             | Helper::LoadMembers(_)

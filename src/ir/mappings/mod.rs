@@ -55,6 +55,8 @@ pub struct Record {
     pub slots: Vec<(ExprId, Slot)>,
     pub is_loaded: bool,
     pub is_stored: bool,
+    /// The iteration may leave a part of it alone, so only what has changed is stored.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use crate::optimize::footprints;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, occurrences};
-use crate::sema::model::SymbolId;
+use crate::sema::model::{Layout, SymbolId};
 use crate::sema::types::{Length, Type, TypeKind};
 
 const SECTOR_BYTES: u64 = 32;
@@ -60,6 +60,7 @@ struct Array<'n> {
 struct Usage {
     touched: Vec<bool>,
     sure: Vec<bool>,
+    stores: Vec<std::ops::Range<u64>>,
     is_loaded: bool,
     is_stored: bool,
 }
@@ -83,22 +84,24 @@ impl Array<'_> {
         let (start, slot) = slots.iter().find(|it| self.portable.counters(it.0).is_some())?.clone();
         let ty =
             if matches!(slot, Slot::Address) { program.ty(start).pointee()? } else { program.ty(start) }.unqualified();
-        // Bundle moves a multiple of 16 bytes well enough, and such structs would meet in the banks.
-        let layout = program
-            .model
-            .layout(&ty)
-            .filter(|it| i128::from(it.size) <= MOST_BYTES && it.size % WIDEST != 0 && it.align >= 4)?;
-        let is_plain = ty.is_record() && is_assignable(nest, &ty);
-        let usage = self.usage(&ty, &members, None).filter(|_| is_plain)?;
+        let Layout { size, align } = program.model.layout(&ty)?;
+        let is_plain = ty.is_record() && is_assignable(nest, &ty) && i128::from(size) <= MOST_BYTES;
+        let usage = self.usage(&ty, &members, None).filter(|_| is_plain && (4..=WIDEST).contains(&align))?;
         let touched = usage.touched.iter().filter(|&&it| it).count() as u64;
-        let piece = 1 << layout.size.trailing_zeros();
-        (layout.size.min(SECTOR_BYTES).min(touched) >= 3 * piece && 2 * touched > layout.size).then_some(())?;
-        // A kernel in another stream may be writing the members that this one leaves alone.
-        let is_sure = if usage.is_stored { !usage.sure.contains(&false) } else { usage.sure.contains(&true) };
-        Pass::Coalesce.require((!is_sure).then(Refusal::new)).ok()?;
+        // Bundle loads 16 bytes at a time well enough, but its stores would each fill half a sector.
+        let gains = match size % WIDEST {
+            0 => size > WIDEST && usage.is_stored,
+            _ => size.min(SECTOR_BYTES).min(touched) >= 3 << size.trailing_zeros(),
+        };
+        (gains && 2 * touched > size).then_some(())?;
+        let is_partial = usage.is_stored && usage.sure.contains(&false);
+        // A change of one member would store its neighbour in the same piece too.
+        let splits_pieces = usage.stores.iter().any(|it| it.start % align != 0 || it.end % align != 0);
+        Pass::Coalesce.require((!usage.sure.contains(&true) || is_partial && splits_pieces).then(Refusal::new)).ok()?;
         let Usage { is_loaded, is_stored, .. } = usage;
         let (base, start) = (nest.base(first)?, (start, slot));
-        let record = Record { base, ty, row: None, start, counters: Vec::new(), slots, is_loaded, is_stored };
+        let record =
+            Record { base, ty, row: None, start, counters: Vec::new(), slots, is_loaded, is_stored, is_partial };
         Some(Found { record, variable_length: None, checks: Vec::new() })
     }
 
@@ -118,7 +121,7 @@ impl Array<'_> {
             }
             _ => return None,
         };
-        let variable_length = length.constant().is_none().then_some(length);
+        let variable_length = length.constant().is_none().then(|| length.clone());
         let is_inner = |atom| matches!(atom, Atom::Counter(id) if self.is_inner(id));
         let origin = indices[0]
             .substituted(|atom| if is_inner(atom) { Polynomial::number(0) } else { Polynomial::atom(atom) })?;
@@ -144,23 +147,38 @@ impl Array<'_> {
             members.push((access, vec![Part::Index(Integer { value, wraps: false })]));
         }
         let usage = self.usage(&array(&ty, &[sample]), &members, variable_length.as_ref())?;
+        let is_sure = !usage.sure.contains(&false);
+        let is_partial = usage.is_stored && !is_sure;
+        let touched = usage.touched.iter().filter(|&&it| it).count();
+        (2 * touched > usage.touched.len() && !(is_partial && variable_length.is_some())).then_some(())?;
         // The array may end at any number that the iteration does not touch, unless the launch finds it all there.
-        let is_speculated = usage.sure.contains(&false) && !usage.is_stored && !usage.touched.contains(&false);
-        let checks = if is_speculated { footprints::presence(nest, [start.place.root])? } else { Vec::new() };
-        Pass::Coalesce.require((usage.sure.contains(&false) && !is_speculated).then(Refusal::new)).ok()?;
+        let checks = match Pass::Coalesce.require((!is_sure).then(Refusal::new)) {
+            Ok(()) => Vec::new(),
+            Err(_) if usage.touched.ends_with(&[true]) => footprints::presence(nest, [start.place.root])?,
+            Err(_) => self.presence(start, &origin.plus(&Polynomial::number(least - 1))?.plus(&length)?)?,
+        };
         let row_bytes = size * sample as u64;
         let has_loops = self.accesses.iter().any(|it| nest.inner_loops(it).next().is_some());
-        let piece = if has_loops { size } else { WIDEST.min(1 << row_bytes.trailing_zeros()) };
+        let piece = if has_loops || !is_sure { size } else { WIDEST.min(1 << row_bytes.trailing_zeros()) };
         (row_bytes.min(SECTOR_BYTES) >= 3 * piece).then_some(())?;
         let Usage { is_loaded, is_stored, .. } = usage;
         let may_be_long = variable_length.is_some() && self.limits.longest > room;
         let row = Some(RecordRow { length: value, room, may_be_long });
         let start = (start.expr, Slot::Number(polynomial::Polynomial::number(0)));
         Some(Found {
-            record: Record { base, ty, row, start, counters, slots, is_loaded, is_stored },
+            record: Record { base, ty, row, start, counters, slots, is_loaded, is_stored, is_partial },
             variable_length,
             checks,
         })
+    }
+
+    /// The checks that all rows exist, up to a last element that has this subscript and that no access touches.
+    fn presence(&self, start: &Access, last: &Polynomial) -> Option<Vec<Check>> {
+        (start.place.path.len() == 1).then_some(())?;
+        let (mut nest, root) = (self.nest.clone(), start.place.root);
+        let path = vec![Part::Index(Integer { value: last.clone(), wraps: false })];
+        nest.summary.accesses.push(Access { place: Place { root, path }, ..start.clone() });
+        footprints::presence(&nest, [root])
     }
 
     fn is_inner(&self, id: LoopId) -> bool {
@@ -222,12 +240,14 @@ impl Array<'_> {
             let is_known = self.ends(id, length).is_some() || self.limits.rereads.contains_key(&id);
             steps_by_one && is_known && !nest.summary.uncertain.contains(&id)
         };
-        let mut usage = Usage { touched: nothing.clone(), sure: nothing, is_loaded: false, is_stored: false };
+        let mut usage =
+            Usage { touched: nothing.clone(), sure: nothing, stores: Vec::new(), is_loaded: false, is_stored: false };
         let mut sure_stores: Vec<(&Access, Vec<usize>)> = Vec::new();
         for (access, path) in members {
             let ranges = self.paths(path.clone(), length)?.into_iter().map(|path| bytes(program, ty, &path));
-            let own: Vec<usize> =
-                ranges.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|it| it as usize).collect();
+            let ranges = ranges.collect::<Option<Vec<_>>>()?;
+            let own: Vec<usize> = ranges.iter().cloned().flatten().map(|it| it as usize).collect();
+            usage.stores.extend(ranges.into_iter().filter(|_| access.stores));
             // A store in a loop around both has so far made only what this iteration of that loop makes.
             let is_over = |store: &Access| !nest.inner_loops(store).any(|id| access.loops.contains(&id));
             let has_set = |byte| {
