@@ -405,7 +405,10 @@ void f(int n, int *a) {
   for (int i = 0; i < n; i++) a[i]++;
 }";
     Mistake::new("W013", "one-thread", source)
-        .also("target", "target simd")
+        .also(
+            "target map(a[:n])\n  for (int i = 0; i < n; i++) a[i]++",
+            "target simd\n  for (int i = 0; i < n; i++) a[i] += a[i + 9]",
+        )
         .also("i < n; i++)", "i < 40; i++) for (int j = 0; j < 40; j++)")
         .also("for (int i = 0; i < n; i++) a[i]++;", "add(n, a);")
         .also("target", "LOOP num_teams(1)")

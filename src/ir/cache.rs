@@ -12,7 +12,7 @@ pub struct Cache {
     /// Of an element.
     pub ty: Type,
     /// The subscript of the first, as if the array had one dimension.
-    pub start: Polynomial<SymbolId>,
+    pub start: Polynomial<Digit>,
     pub length: i128,
     /// It is the same for all iterations of the `distribute`.
     pub is_common: bool,
@@ -20,7 +20,25 @@ pub struct Cache {
     /// spreads the threads over the banks.
     pub row: Option<i128>,
     /// Each load, with its subscripts in the copy.
-    pub loads: Vec<(ExprId, Vec<Polynomial<SymbolId>>)>,
+    pub loads: Vec<(ExprId, Vec<Polynomial<Digit>>)>,
+}
+
+/// `variable / divisor % modulus`, as a loop that was collapsed by hand computes its row or column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Digit {
+    pub variable: SymbolId,
+    pub divisor: i128,
+    pub modulus: Option<i128>,
+}
+
+impl Digit {
+    pub fn whole(variable: SymbolId) -> Self {
+        Self { variable, divisor: 1, modulus: None }
+    }
+
+    pub fn at(self, value: i128) -> i128 {
+        self.modulus.map_or(value / self.divisor, |modulus| value / self.divisor % modulus)
+    }
 }
 
 impl Cache {

@@ -21,7 +21,7 @@ pub mod remark;
 pub mod simplify;
 pub mod validate;
 
-pub use cache::Cache;
+pub use cache::{Cache, Digit};
 pub use grid::{
     Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Preload, Recurrence, Row, Sweep, Target,
     descendants, lane_loops, statements,

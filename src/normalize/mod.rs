@@ -15,6 +15,7 @@ mod locals;
 mod offsets;
 mod steps;
 mod text;
+mod worksharing;
 
 use crate::analysis::accesses::Summary;
 use crate::analysis::index::Index;
@@ -138,6 +139,9 @@ impl Search<'_, '_> {
             if let Some(splice) = splice {
                 return self.found.push(splice);
             }
+        }
+        if let Some(splice) = worksharing::combine(self.site, stmt, earlier.is_some()) {
+            return self.found.push(splice);
         }
         match program.ast.stmt(stmt).kind {
             StmtKind::Block(ref items) => {

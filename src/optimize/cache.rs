@@ -10,17 +10,19 @@
 //!       sum += d[j * 8 + k] * u[e * 64 + ...];    sum += d_cache[j][k] * u_cache[...];
 //! ```
 
-use super::loops::listed;
+use super::loops::{self, listed};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::occurrences;
-use super::restrict;
+use super::{Settings, restrict};
 use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root};
 use crate::analysis::loops::canonical;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Cache, Mapping, Node};
+use crate::ir::{Cache, Mapping};
+use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind};
 use crate::source::TokenRange;
+use crate::syntax::walk::Node;
 use indexmap::{IndexMap, IndexSet};
 
 /// With more, few blocks would fit a multiprocessor.
@@ -28,12 +30,11 @@ const MOST_BYTES: i128 = 16 << 10;
 /// A copy repays its cost if each element is loaded so often.
 const LEAST_LOADS: i128 = 3;
 
-/// `tree` is the plan whose tree has the `parallel for` loops of the team.
-pub fn run(nest: &Nest, tree: &Plan, plan: &mut Plan) -> Option<()> {
-    let (program, written) = (nest.program, nest.summary.written());
-    let suits = nest.settings.is_cuda_like && plan.grid.is_none() && plan.shared_loop()?.tiles.is_none();
-    let body = &tree.grid.as_ref().filter(|_| suits)?.body;
-    let parallel = parallel_loops(nest, &nest.with_branches(body, &|stmt| program.repeats(stmt), 0));
+pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<()> {
+    let shared = loops::spread(plan).filter(|it| it.threads.is_none() && it.tiles.is_none() && !it.sequential)?;
+    let suits = settings.is_cuda_like && plan.grid.is_none() && analysis.effects(Node::Stmt(shared.body)).forks;
+    let nest = &suits.then(|| Nest::through_parallel_loops(analysis, plan, settings))??;
+    let (program, written, parallel) = (nest.program, nest.summary.written(), parallel_loops(nest));
     let mut groups: IndexMap<(Root, Polynomial), Vec<Load>> = IndexMap::new();
     for access in
         nest.summary.accesses.iter().chain(&nest.summary.constants).filter(|it| !written.contains(&it.place.root))
@@ -64,17 +65,22 @@ pub fn run(nest: &Nest, tree: &Plan, plan: &mut Plan) -> Option<()> {
 }
 
 /// Each `parallel for`, with its loop whose neighbouring iterations go to neighbouring threads.
-fn parallel_loops(nest: &Nest, body: &[Node]) -> Vec<(TokenRange, LoopId)> {
-    let fastest = |node: &Node| match &nest.analysis.constructs.get(&node.stmt()?)?.constructs[..] {
-        [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(shared), .. }] => {
-            Some((nest.tokens(node.stmt()?), shared.nest.last()?.stmt))
-        }
-        _ => None,
-    };
-    ir::descendants(body).into_iter().filter_map(fastest).collect()
+fn parallel_loops(nest: &Nest) -> Vec<(TokenRange, LoopId)> {
+    let mut all = Vec::new();
+    nest.program.ast.walk(Node::Stmt(nest.body), &mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        let Some([Construct { kind: Kind::Parallel { .. }, .. }, last]) =
+            nest.analysis.constructs.get(&stmt).map(|it| &it.constructs[..])
+        else {
+            return true;
+        };
+        all.extend(last.kind.nest().last().map(|fastest| (nest.tokens(stmt), fastest.stmt)));
+        false
+    });
+    all
 }
 
-/// A load in a parallel loop, at an offset that is linear in the counters of loops of constant range.
+/// A load in a parallel loop, at an offset that is linear in the counters, or in their digits, of loops of constant range.
 struct Load<'n> {
     access: &'n Access,
     offset: Polynomial,
@@ -92,18 +98,19 @@ impl<'n> Load<'n> {
         let &(whole, fastest) = parallel.iter().find(|it| access.loops.contains(&it.1))?;
         let is_plain = nest.program.is_pure(access.expr) && access.place.subscripts().all(|index| !index.wraps);
         let index = occurrences(nest, &[access]).filter(|_| is_plain).and_then(|_| nest.flat_index(access))?;
-        let is_inner = |atom| matches!(atom, Atom::Counter(id) if !nest.axes.contains(&id));
+        let is_inner = |atom| loop_of(nest, atom).is_some_and(|id| !nest.axes.contains(&id));
         let outer = index.substituted(|it| if is_inner(it) { Polynomial::number(0) } else { Polynomial::atom(it) })?;
         let origin = outer.minus(&outer.substituted(|_| Polynomial::number(0))?)?;
         let offset = index.minus(&origin)?;
         // Only the team's first thread is sure to have the counter of a sequential loop around the parallel one.
         let is_own =
-            |atom| matches!(atom, Atom::Counter(id) if access.loops.contains(&id) && whole.contains(nest.tokens(id)));
+            |atom| loop_of(nest, atom).is_some_and(|id| access.loops.contains(&id) && whole.contains(nest.tokens(id)));
         offset.atoms().all(is_own).then_some(())?;
         let count = nest.inner_loops(access).try_fold(1i128, |all, id| {
             all.checked_mul(nest.summary.length(id).and_then(|it| it.constant()).unwrap_or(LEAST_LOADS))
         })?;
-        let (ends, stride) = (ends(nest, &offset)?, offset.stride(Atom::Counter(fastest))?.constant()?.abs());
+        let (ends, steps) = (ends(nest, &offset)?, values(nest, &offset, fastest).unwrap_or_default());
+        let stride = steps.get(1).map_or(0, |second| (second - steps[0]).abs());
         Some((origin, Self { access, offset, ends, count, stride }))
     }
 
@@ -118,18 +125,45 @@ impl<'n> Load<'n> {
     }
 }
 
-/// None unless the value is linear in counters of constant range.
-fn ends(nest: &Nest, value: &Polynomial) -> Option<[i128; 2]> {
-    value.terms().try_fold([0i128; 2], |ends, (atoms, factor)| {
-        let own = match *atoms {
-            [] => [1, 1],
-            [Atom::Counter(id)] => {
-                nest.summary.range(id).and_then(|it| Some([it.low.constant()?, it.high.constant()?]))?
-            }
+/// The loop of a counter, or of a digit of one.
+fn loop_of(nest: &Nest, atom: Atom) -> Option<LoopId> {
+    match atom {
+        Atom::Counter(id) => Some(id),
+        Atom::Term(term) => {
+            let form = nest.digit(atom).and(nest.summary.terms[term].form.as_ref())?;
+            loop_of(nest, form.operands[0].value.atoms().next()?)
+        }
+        Atom::Variable(_) => None,
+    }
+}
+
+/// For each iteration of a short loop, the sum of those terms of a linear value that depend on its counter.
+fn values(nest: &Nest, value: &Polynomial, id: LoopId) -> Option<Vec<i128>> {
+    let (range, mut own) = (nest.summary.range(id)?, Vec::new());
+    for (atoms, factor) in value.terms() {
+        match *atoms {
+            [atom] if loop_of(nest, atom) == Some(id) => own.push((nest.digit(atom)?, i64::try_from(factor).ok()?)),
+            [] | [_] => {}
             _ => return None,
-        };
-        let [a, b] = [own[0].checked_mul(factor)?, own[1].checked_mul(factor)?];
-        Some([ends[0].checked_add(a.min(b))?, ends[1].checked_add(a.max(b))?])
+        }
+    }
+    let [low, high] = [range.low.constant()?, range.high.constant()?].map(i32::try_from);
+    let counters =
+        Some(i128::from(low.ok()?)..=high.ok()?.into()).filter(|all| all.end() - all.start() < MOST_BYTES)?;
+    Some(
+        counters
+            .map(|counter| own.iter().map(|&(digit, factor)| digit.at(counter) * i128::from(factor)).sum())
+            .collect(),
+    )
+}
+
+/// The least and the greatest value. None unless it depends only on loops of constant range.
+fn ends(nest: &Nest, value: &Polynomial) -> Option<[i128; 2]> {
+    let loops: IndexSet<LoopId> = value.atoms().map(|atom| loop_of(nest, atom)).collect::<Option<_>>()?;
+    let constant = value.substituted(|_| Polynomial::number(0))?.constant()?;
+    loops.into_iter().try_fold([constant; 2], |[low, high], id| {
+        let all = values(nest, value, id)?;
+        Some([low.checked_add(*all.iter().min()?)?, high.checked_add(*all.iter().max()?)?])
     })
 }
 
@@ -177,7 +211,7 @@ fn cache(nest: &Nest, origin: &Polynomial, loads: &[Load]) -> Result<Cache, Refu
 /// The row and the column of an offset, where rows have this length. None if the column may run into another row.
 fn split(nest: &Nest, offset: &Polynomial, length: i128) -> Option<Vec<Polynomial>> {
     let term = |(atoms, factor): (&[Atom], i128)| match *atoms {
-        [counter] if factor % length == 0 => Polynomial::atom(counter).scaled(factor / length),
+        [atom] if factor % length == 0 => Polynomial::atom(atom).scaled(factor / length),
         _ => Some(Polynomial::number(0)),
     };
     let row = offset.terms().try_fold(Polynomial::number(0), |sum, each| sum.plus(&term(each)?))?;

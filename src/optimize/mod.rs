@@ -113,12 +113,10 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     let mut versions = match nest.or_else(|| of_teams.take_if(|(nest, plan)| join::is_one_nest(nest, plan))) {
         Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
         None => {
-            let by_threads = of_teams.clone().map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
+            let by_threads = of_teams.map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
-            if let Some((nest, tree)) = &of_teams {
-                trace.run(Pass::Cache, &mut plan, |plan| cache::run(nest, tree, plan));
-            }
+            trace.run(Pass::Cache, &mut plan, |plan| cache::run(analysis, plan, settings));
             let mut by_teams = pack::versions(analysis, plan, settings);
             for (version, suffix) in
                 by_teams.iter_mut().zip(["_teams", "_teams_long"]).filter(|_| !by_threads.is_empty())

@@ -31,7 +31,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     if Pass::Relax.require((effects.observes_threads || effects.observes_teams).then(Refusal::new)).is_err() {
         return;
     }
-    share_out_loop(analysis, plan);
+    share_out_loop(analysis, plan, settings);
     let mut relaxed = plan.clone();
     let dropped = [
         drop_condition(analysis, &mut relaxed),
@@ -51,17 +51,17 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     }
 }
 
-/// `loop` promises that its iterations are independent, even where it binds to one thread.
-fn share_out_loop<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<()> {
+/// `loop` promises that its iterations are independent, even where it binds to one thread. `simd` needs a proof.
+fn share_out_loop<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<()> {
     let program = analysis.program;
     let [Construct { kind: Kind::Target, .. }, last @ Construct { kind: Kind::Loop(shared), .. }] = &plan.spine[..]
     else {
         return None;
     };
-    let directive =
-        Some(&program.ast.directives[last.directive]).filter(|it| it.has(Leaf::Loop) && shared.nest.is_empty())?;
+    let directive = Some(&program.ast.directives[last.directive]).filter(|_| shared.nest.is_empty())?;
+    let name = if directive.has(Leaf::Loop) { "loop" } else { directive.has(Leaf::Simd).then_some("simd")? };
     let depth = directive.value(ValueClause::Collapse).map_or(Some(1), |count| program.folded(count))?;
-    let mut loops: Vec<CanonicalLoop> = nest(program, shared.body, usize::try_from(depth).ok()?, "loop").ok()?;
+    let mut loops: Vec<CanonicalLoop> = nest(program, shared.body, usize::try_from(depth).ok()?, name).ok()?;
     loops.truncate(rectangular_depth(program, &loops));
     if analysis.effects(Node::Stmt(shared.body)).forks || last.privates.iter().any(|private| private.last != Last::No) {
         return None;
@@ -74,10 +74,15 @@ fn share_out_loop<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option
     };
     let shared = Loop { body: loops.last()?.body, nest: loops, threads: Some(Schedule::Free), ..shared.clone() };
     widened.spine.push(Construct { kind: Kind::Loop(shared), privates, nowait: true, ..last.clone() });
-    match widen::obstacle(analysis, &widened) {
+    let mut obstacle = widen::obstacle(analysis, &widened);
+    if obstacle.is_none() && !directive.has(Leaf::Loop) {
+        let nest = Nest::without_tree(analysis, &widened, settings)?;
+        obstacle = assume_independent(&nest, &mut widened, Pass::Relax, "thread").err();
+    }
+    match obstacle {
         Some(reason) => plan.remarks.push(Pass::Relax.refused(reason)),
         None => {
-            widened.remarks.push(Pass::Relax.made("the iterations of `loop` are shared among threads"));
+            widened.remarks.push(Pass::Relax.made(format!("the iterations of `{name}` are shared among threads")));
             *plan = widened;
         }
     }

@@ -42,6 +42,27 @@ static void other_spellings(int count) {
     }
 }
 
+/* One `parallel` with a thread count of its own, whose loop was collapsed by hand. */
+static void flat(int count) {
+  int t;
+  // Normalize: yes, each `for` of a `parallel` becomes a `parallel for`
+  // Cache: yes, of `d` in
+#pragma omp target teams distribute
+  for (int e = 0; e < count; e++) {
+    double s[P * P];
+#pragma omp parallel num_threads(20) private(t) shared(s)
+    {
+#pragma omp for
+      for (t = 0; t < P * P; t++) s[t] = u[e * P * P + t];
+#pragma omp for nowait
+      for (t = 0; t < P * P; t++) {
+        const int i = t / P, j = t % P;
+        for (int k = 0; k < P; k++) w[e * P * P + t] += d[j * P + k] * s[i * P + k] + d[k * P + i];
+      }
+    }
+  }
+}
+
 static void refused(int count, int used, const double *d, double *u) {
   // Cache: no, the loads of `d` are under a condition
 #pragma omp target teams distribute map(to: d[:used]) map(u[:ALL])
@@ -92,6 +113,8 @@ int main(void) {
   SHOW("gradient", w, ALL);
   other_spellings(ELEMENTS);
   SHOW("other_spellings", w, ALL);
+  flat(ELEMENTS);
+  SHOW("flat", w, ALL);
   refused(3, 20, d, u);
   SHOW("refused", u, ALL);
 }

@@ -310,6 +310,30 @@ static void changed_factor(int rows, int columns, float *c) {
   }
 }
 
+static void in_one_parallel(int n, int m, const float *a, float *c) {
+  // Normalize: yes, becomes a `parallel for`
+  // Unnest: yes
+#pragma omp target
+#pragma omp parallel
+  {
+#pragma omp for
+    for (int i = 0; i < n * m; i++) c[i] += a[i];
+#pragma omp for simd nowait
+    for (int i = 0; i < n * m; i++) c[n * m + i] = c[n * m - 1 - i];
+  }
+  /* The same thread runs each iteration of both loops, and takes its copy from one to the other. */
+  float kept;
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++)
+#pragma omp parallel private(kept)
+  {
+#pragma omp for schedule(static)
+    for (int j = 0; j < 2; j++) kept = a[i];
+#pragma omp for schedule(static)
+    for (int j = 0; j < 2; j++) c[2 * i + j] += kept;
+  }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(b, SIZE, 1);                             \
@@ -332,5 +356,6 @@ int main(void) {
   CASE(by_hand(45, -40, a, c));
   CASE(by_hand(-45, 40, a, c));
   CASE(by_hand(45, 0, a, c));
+  CASE(in_one_parallel(70, 40, a, c));
   CASE(changed_factor(45, 40, c));
 }

@@ -10,6 +10,18 @@ static void bare_loop(int n, const int *u, int *v) {
   for (int i = 0; i < n; i++) v[i] += u[i];
 }
 
+/* `simd` lets a later iteration store what an earlier one loads, as the second call's do. */
+static void bare_simd(int n, const int *u, int *v) {
+  long sum = 1;
+  // Relax: yes, `simd` are shared among threads
+#pragma omp target simd reduction(+: sum)
+  for (int i = 0; i < n; i++) sum += v[i] = u[i + 1];
+  printf("%ld\n", sum);
+  // Relax: no, may meet in `v`
+#pragma omp target simd safelen(4)
+  for (int i = 4; i < n; i++) v[i] += v[i - 4];
+}
+
 static void conditional(int n, const int *u, int *v) {
   // Relax: yes, `if` is true
 #pragma omp target teams distribute parallel for if(parallel: n > 100)
@@ -38,10 +50,12 @@ static void chunks(int n, const int *u, int *v) {
   _Pragma("omp target data map(u, v)") call; \
   SHOW(#call, v, SIZE)
 
-// Checks fail: conditional 1
+// Checks fail: bare_simd 1, conditional 1
 int main(void) {
   CASE(bare_loop(SIZE - 3, u, v));
   CASE(conditional(SIZE - 3, u, v));
+  CASE(bare_simd(SIZE - 3, u, v));
+  CASE(bare_simd(SIZE - 3, v, v));
   CASE(conditional(50, u, v));
   CASE(limited(SIZE - 3, u, v));
   CASE(chunks(SIZE - 3, u, v));

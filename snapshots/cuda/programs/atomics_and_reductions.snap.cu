@@ -308,55 +308,47 @@ static void operators(void) {
 }
 
 // #pragma omp target teams distribute reduction(+: total) map(from: rows)
-// Each block is a team.
+// 32 lanes of a warp take one value of r at a time.
 static __global__ void levels_kernel(long *total_result, int *rows, void *total_partials) {
   long total = 0;
-  for (long long index = blockIdx.x; index < 10; index += gridDim.x) {
-    const int r = (int)index;
-    __shared__ int row;
-    if (threadIdx.x == 0) row = 0;
-    __shared__ int top;
-    if (threadIdx.x == 0) top = 0;
-    // #pragma omp parallel
-    __syncthreads();
-    // #pragma omp for reduction(+: row)
+  const unsigned r_count = 10;
+  const int lane = (int)threadIdx.x % 32;
+#pragma unroll 1
+  for (unsigned index = (blockIdx.x * blockDim.x + threadIdx.x) / 32; index < r_count;
+       index += gridDim.x * blockDim.x / 32) {
+    const int r = index;
+    int row = 0, top = 0;
+    // #pragma omp parallel for reduction(+: row)
     {
+      const unsigned c_count = N;
       int row_part = 0;
-      {
-        int index_2 = threadIdx.x;
-        if (index_2 < N) {
-          int cell = 0;
-          // #pragma omp simd reduction(+: cell)
-          {
-            int cell_part = 0;
-            for (int k = 0; k < 3; k++) cell_part += k;
-            cell = cell + cell_part;
-          }
-          row_part += cell;
+      for (unsigned index_2 = lane; index_2 < c_count; index_2 += 32) {
+        int cell = 0;
+        // #pragma omp simd reduction(+: cell)
+        {
+          int cell_part = 0;
+          for (int k = 0; k < 3; k++) cell_part += k;
+          cell = cell + cell_part;
         }
+        row_part += cell;
       }
-      o2c_reduce_team(&row, row_part, o2c_sum());
+      o2c_reduce_lanes(&row, row_part, o2c_sum(), 32);
     }
-    __syncthreads();
-    // #pragma omp for reduction(max: top)
+    // #pragma omp parallel for reduction(max: top)
     {
+      const unsigned c_count = N;
       int top_part = -2147483647 - 1;
-      {
-        int index_2 = threadIdx.x;
-        if (index_2 < N) {
-          const int c = index_2;
-          top_part = c + row > top_part ? c + row : top_part;
-        }
+      for (unsigned index_2 = lane; index_2 < c_count; index_2 += 32) {
+        const int c = index_2;
+        top_part = c + row > top_part ? c + row : top_part;
       }
-      o2c_reduce_team(&top, top_part, o2c_max());
+      o2c_reduce_lanes(&top, top_part, o2c_max(), 32);
     }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      rows[r] = top;
-      total += row;
-    }
+    o2c_meet_lanes(32);
+    if (lane == 0) rows[r] = top;
+    if (lane == 0) total += row;
   }
-  o2c_reduce_teams(total_result, total, o2c_sum(), total_partials);
+  o2c_reduce_grid(total_result, total, o2c_sum(), total_partials);
 }
 static O2C_HANDLE(levels_kernel_handle, levels_kernel)
 
@@ -370,9 +362,8 @@ static __global__ void levels_kernel_general(long *total_result, int *rows, void
     if (threadIdx.x == 0) row = 0;
     __shared__ int top;
     if (threadIdx.x == 0) top = 0;
-    // #pragma omp parallel
+    // #pragma omp parallel for reduction(+: row)
     __syncthreads();
-    // #pragma omp for reduction(+: row)
     {
       int row_part = 0;
       for (int index_2 = threadIdx.x; index_2 < N; index_2 += blockDim.x) {
@@ -388,7 +379,7 @@ static __global__ void levels_kernel_general(long *total_result, int *rows, void
       o2c_reduce_team(&row, row_part, o2c_sum());
     }
     __syncthreads();
-    // #pragma omp for reduction(max: top)
+    // #pragma omp parallel for reduction(max: top)
     {
       int top_part = -2147483647 - 1;
       for (int index_2 = threadIdx.x; index_2 < N; index_2 += blockDim.x) {
@@ -454,8 +445,9 @@ static void levels(void) {
                       O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, total)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      if (o2c_fits(&region, levels_kernel_handle(), 224)) {
-        o2c_launch(&region, levels_kernel_handle, o2c_num_threads(o2c_teams(10, O2C_UNKNOWN), 224),
+      if (o2c_fills(&region, 10) && o2c_fits(&region, levels_kernel_handle(), 256)) {
+        o2c_launch(&region, levels_kernel_handle,
+                   o2c_num_threads(o2c_cover_lanes(o2c_times(10, 32)), 256),
                    O2C_DEVICE(&total, maps[1]), O2C_DEVICE(rows, maps[0]),
                    O2C_PARTIALS("total", sizeof total));
       } else {
@@ -469,17 +461,17 @@ static void levels(void) {
       for (int r = 0; r < 10; r++) {
         int row = 0, top = 0;
 #pragma omp parallel
-        {
+    {
 #pragma omp for reduction(+: row)
-          for (int c = 0; c < N; c++) {
-            int cell = 0;
+      for (int c = 0; c < N; c++) {
+        int cell = 0;
 #pragma omp simd reduction(+: cell)
-            for (int k = 0; k < 3; k++) cell += k;
-            row += cell;
-          }
+        for (int k = 0; k < 3; k++) cell += k;
+        row += cell;
+      }
 #pragma omp for reduction(max: top)
-          for (int c = 0; c < N; c++) top = c + row > top ? c + row : top;
-        }
+      for (int c = 0; c < N; c++) top = c + row > top ? c + row : top;
+    }
         rows[r] = top;
         total += row;
       }

@@ -185,17 +185,17 @@ static void levels(void) {
       for (int r = 0; r < 10; r++) {
         int row = 0, top = 0;
 #pragma omp parallel
-        {
+    {
 #pragma omp for reduction(+: row)
-          for (int c = 0; c < N; c++) {
-            int cell = 0;
+      for (int c = 0; c < N; c++) {
+        int cell = 0;
 #pragma omp simd reduction(+: cell)
-            for (int k = 0; k < 3; k++) cell += k;
-            row += cell;
-          }
+        for (int k = 0; k < 3; k++) cell += k;
+        row += cell;
+      }
 #pragma omp for reduction(max: top)
-          for (int c = 0; c < N; c++) top = c + row > top ? c + row : top;
-        }
+      for (int c = 0; c < N; c++) top = c + row > top ? c + row : top;
+    }
         rows[r] = top;
         total += row;
       }
@@ -1456,9 +1456,8 @@ static const char *const o2c_program_text[] = {
   "    const int r = (int)index;\n",
   "    if ((uint)get_local_id(0) == 0) row = 0;\n",
   "    if ((uint)get_local_id(0) == 0) top = 0;\n",
-  "    // #pragma omp parallel\n",
+  "    // #pragma omp parallel for reduction(+: row)\n",
   "    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
-  "    // #pragma omp for reduction(+: row)\n",
   "    {\n",
   "      int row_part = 0;\n",
   "      for (int index_2 = (uint)get_local_id(0); index_2 < N; index_2 += (uint)get_local_size(0)) {\n",
@@ -1474,7 +1473,7 @@ static const char *const o2c_program_text[] = {
   "      o2c_reduce_team_sum_local_int(&row, row_part, o2c_slots);\n",
   "    }\n",
   "    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
-  "    // #pragma omp for reduction(max: top)\n",
+  "    // #pragma omp parallel for reduction(max: top)\n",
   "    {\n",
   "      int top_part = -2147483647 - 1;\n",
   "      for (int index_2 = (uint)get_local_id(0); index_2 < N; index_2 += (uint)get_local_size(0)) {\n",

@@ -1194,9 +1194,8 @@ __kernel void levels_kernel(__global char *total_result_buffer, long total_resul
     const int r = (int)index;
     if ((uint)get_local_id(0) == 0) row = 0;
     if ((uint)get_local_id(0) == 0) top = 0;
-    // #pragma omp parallel
+    // #pragma omp parallel for reduction(+: row)
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    // #pragma omp for reduction(+: row)
     {
       int row_part = 0;
       for (int index_2 = (uint)get_local_id(0); index_2 < N; index_2 += (uint)get_local_size(0)) {
@@ -1212,7 +1211,7 @@ __kernel void levels_kernel(__global char *total_result_buffer, long total_resul
       o2c_reduce_team_sum_local_int(&row, row_part, o2c_slots);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    // #pragma omp for reduction(max: top)
+    // #pragma omp parallel for reduction(max: top)
     {
       int top_part = -2147483647 - 1;
       for (int index_2 = (uint)get_local_id(0); index_2 < N; index_2 += (uint)get_local_size(0)) {

@@ -2,6 +2,7 @@
 
 mod tiling;
 
+use super::Digit;
 use super::code::Value;
 use super::iterations::Role;
 use crate::analysis::loops::CanonicalLoop;
@@ -75,7 +76,7 @@ pub enum Slot {
     Struct,
     Address,
     /// The number at this offset, which is made of the counters of inner loops.
-    Number(Polynomial<SymbolId>),
+    Number(Polynomial<Digit>),
 }
 
 /// A thread takes a run of neighbouring iterations, and loads and stores each array's part of it at once.

@@ -23,6 +23,8 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
         let [header] = &each.shared.nest[..] else { return None };
         match loops::constant_count(nest.program, header) {
             Some(count) => (count <= LONGEST_ROW).then_some(())?,
+            // A thread's short rows have a kernel already, from Coalesce.
+            None if pass == Pass::Lanes => return None,
             None if checked.iter().any(|&other| loops::are_alike(nest.program, header, other)) => {}
             None => {
                 let is_square = nest.summary.length(header.stmt).is_some_and(|it| axes::is_square(nest, &it));

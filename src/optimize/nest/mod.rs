@@ -63,7 +63,8 @@ impl<'a> Nest<'a> {
             return None;
         }
         let mut nest = Self::unsummarized(analysis, plan, settings)?;
-        let copies = nest.find_transparent_directives(plan);
+        let copies = nest
+            .find_transparent_directives(|inner| plan.parallel().is_none() && fixed_schedule(plan, inner).is_none());
         plan.spine.last_mut()?.privates.extend(copies.iter().cloned());
         nest.privates.extend(copies);
         nest.summarize(plan);
@@ -85,6 +86,15 @@ impl<'a> Nest<'a> {
         transparent: FxHashSet<StmtId>,
     ) -> Option<Self> {
         let mut nest = Self { transparent, ..Self::unsummarized(analysis, plan, settings)? };
+        nest.summarize(plan);
+        Some(nest)
+    }
+
+    /// The same for a `distribute`, through each `parallel for` in it, whatever its threads and schedule.
+    pub fn through_parallel_loops(analysis: &'a Analysis<'a>, plan: &Plan<'a>, settings: Settings) -> Option<Self> {
+        let mut nest = Self::unsummarized(analysis, plan, settings)?;
+        let copies = nest.find_transparent_directives(|_| true);
+        nest.privates.extend(copies);
         nest.summarize(plan);
         Some(nest)
     }

@@ -1,10 +1,11 @@
 //! Subscripts in the forms that lowering can write anew.
 
 use super::Nest;
-use crate::analysis::accesses::{Access, Atom, Part, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Integer, Operator, Part, Polynomial, Root};
 use crate::analysis::{polynomial, scopes};
-use crate::sema::model::SymbolId;
+use crate::ir::Digit;
 use crate::sema::types::{Length, TypeKind};
+use crate::syntax::ast::BinaryOp;
 use rustc_hash::FxHashMap;
 
 impl Nest<'_> {
@@ -28,16 +29,30 @@ impl Nest<'_> {
         Some(flat)
     }
 
-    /// The value in terms of variables. None if it has a term, which no variable holds, or a name that is not unique.
-    pub fn with_names(&self, value: &Polynomial) -> Option<polynomial::Polynomial<SymbolId>> {
-        let name = |atom| match atom {
-            Atom::Variable(variable) => Some((atom, variable)),
-            Atom::Counter(id) => Some((atom, self.summary.loops.get(&id)?.0)),
-            Atom::Term(_) => None,
-        };
-        let names: FxHashMap<Atom, SymbolId> = value.atoms().map(name).collect::<Option<_>>()?;
+    /// The value in terms of variables. None if it has a term that is no digit of one, or a name that is not unique.
+    pub fn with_names(&self, value: &Polynomial) -> Option<polynomial::Polynomial<Digit>> {
+        let names: FxHashMap<Atom, Digit> =
+            value.atoms().map(|it| Some((it, self.digit(it)?))).collect::<Option<_>>()?;
         let shadowing = scopes::shadowing(self.program, self.host.region.data.stmt);
-        names.values().all(|name| !shadowing.contains(name)).then_some(())?;
+        names.values().all(|name| !shadowing.contains(&name.variable)).then_some(())?;
         value.substituted(|atom| polynomial::Polynomial::atom(names[&atom]))
+    }
+
+    pub fn digit(&self, atom: Atom) -> Option<Digit> {
+        let form = match atom {
+            Atom::Variable(variable) => return Some(Digit::whole(variable)),
+            Atom::Counter(id) => return Some(Digit::whole(self.summary.loops.get(&id)?.0)),
+            Atom::Term(term) => self.summary.terms[term].form.as_ref().filter(|form| form.ty.is_signed())?,
+        };
+        let [Integer { value, wraps: false }, Integer { value: by, wraps: false }] = &form.operands[..] else {
+            return None;
+        };
+        let inner = value.atoms().next().filter(|&atom| *value == Polynomial::atom(atom))?;
+        let (inner, by) = (self.digit(inner).filter(|it| it.modulus.is_none())?, by.constant().filter(|&by| by > 0)?);
+        match form.operator {
+            Operator::Binary(BinaryOp::Divide) => Some(Digit { divisor: inner.divisor.checked_mul(by)?, ..inner }),
+            Operator::Binary(BinaryOp::Remainder) => Some(Digit { modulus: Some(by), ..inner }),
+            _ => None,
+        }
     }
 }

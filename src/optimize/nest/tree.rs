@@ -3,11 +3,9 @@
 use super::Nest;
 use crate::analysis::accesses::Access;
 use crate::analysis::loops::canonical;
-use crate::ir::plan::Plan;
 use crate::ir::{self, Node};
 use crate::offload::construct::{Combiner, Construct, Kind, Last, Private};
 use crate::offload::uses::mere_counters;
-use crate::optimize::loops::fixed_schedule;
 use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::directive::{Leaf, ValueClause};
 use crate::syntax::walk;
@@ -18,8 +16,8 @@ const DEEPEST_LOOP: usize = 6;
 
 impl<'a> Nest<'a> {
     /// Finds each `simd`, `loop` and `parallel for` whose private variables could as well be the thread's. Returns the
-    /// copies that the thread then needs.
-    pub(super) fn find_transparent_directives(&mut self, plan: &Plan) -> Vec<Private> {
+    /// copies that the thread then needs. `is_free` tells whether one thread may run a `parallel for`.
+    pub(super) fn find_transparent_directives(&mut self, is_free: impl Fn(&[Construct]) -> bool) -> Vec<Private> {
         let program = self.program;
         let is_plain = |constructs: &[Construct]| match constructs {
             [.., Construct { kind: Kind::Loop(inner), .. }]
@@ -31,7 +29,7 @@ impl<'a> Nest<'a> {
                 matches!(program.ast.directives[only.directive].leaves(), [Leaf::Simd | Leaf::Loop])
             }
             [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(_), .. }] => {
-                plan.parallel().is_none() && fixed_schedule(plan, constructs).is_none()
+                is_free(constructs)
             }
             _ => false,
         };
