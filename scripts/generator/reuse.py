@@ -98,6 +98,7 @@ def convolution(scope: Scope) -> str:
         f"{draw.maybe(4, 'sum += v;')}if (v < 0) v += m;\nv = v >= m ? {draw.pick(['v - m', 'x'])} : v;\n"
         "sum += a[u * m + v];",
         f"if (!({inside})) break;\n{term}",
+        f"if ({draw.pick(['column >= m', 'column < 0', 'm - column < 1'])}) break;\nif ({inside}) {term}",
     ]
     body = f"""\
 element sum = 0;
@@ -121,6 +122,7 @@ def neighbours(scope: Scope) -> str:
         low, high, first, last = f"{centre} - {reach}", f"{centre} + {reach}", f"{name}_first", f"{name}_last"
         starts = [f"LARGER({low}, 0)", f"{centre} < {reach} ? 0 : {low}", f"{centre} <= 3 ? 1 : {low}", first]
         ends = [f"<= ({high} < {extent} ? {high} : {extent} - 1)", f"< {high} + 1", f"<= {last}", f"< {centre}"]
+        ends += [f"< 3 && {name} <= {centre}", f"< {high} && {name} + 1 < {extent}"]
         locals_ = f"""\
 long {first} = {low}, {last} = {high};
 if ({first} < {draw.pick("001")}) {first} = 0;

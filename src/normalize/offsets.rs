@@ -7,12 +7,13 @@
 //!                                                    sum += a[u];
 //! ```
 //!
-//! A scan through one of several chunks gets the same form, with the chunk's start in the place of the point.
+//! A scan through one of several chunks gets the same form, with the chunk's start in the place of the point. A loop
+//! over offsets that stops at an edge, as in `k < min(taps, i + 1)`, gets fixed bounds and a `break`.
 
 use super::Site;
 use super::definitions::is_private;
 use super::locals::is_member;
-use super::text::{Names, operand, parts, spelling};
+use super::text::{Names, left_if, operand, parts, replaced, spelling};
 use crate::analysis::accesses::{Access, Atom, Operator, Polynomial, Summary};
 use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::{CanonicalLoop, Test, canonical};
@@ -28,7 +29,7 @@ pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -
     let (program, tokens) = (site.program, site.program.ast.stmt(stmt).tokens);
     let StmtKind::For { .. } = program.ast.stmt(stmt).kind else { return None };
     let each = canonical(program, stmt).ok().filter(|each| rises_by_one(site, each))?;
-    each.expressions().all(|end| program.folded(end).is_none()).then_some(())?;
+    program.folded(each.bound).is_none().then_some(())?;
     let (summary, counter) = (site.summary(), program.symbol(each.counter));
     let is_own = tokens.holds(counter.token)
         || (program.ast.stmt(scope).tokens.holds(counter.token) || is_private(site, each.counter))
@@ -37,13 +38,15 @@ pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -
     let [start, bound] = summary.ends.get(&stmt)?;
     let (first, low) = unclamped(summary, &start.value, 1)?;
     let (last, high) = unclamped(summary, &bound.value, -1)?;
-    let atom = first.atoms().find(|atom| matches!(atom, Atom::Counter(_)))?;
+    let speller = Speller { site, summary, each: &each };
+    let Some(atom) = first.atoms().find(|atom| matches!(atom, Atom::Counter(_))) else {
+        return up_to_edge(&speller, &last, &high?);
+    };
     let centre = first.stride(atom)?.times(&Polynomial::atom(atom))?;
     let is_point =
         matches!(atom, Atom::Counter(id) if canonical(program, id).is_ok_and(|outer| rises_by_one(site, &outer)));
     // Other loops through chunks are left to Untile and Tile.
     (is_point && centre == Polynomial::atom(atom) || is_scan(site, &each)).then_some(())?;
-    let speller = Speller { site, summary, each: &each };
     let offset = |end: &Polynomial| speller.steady(&end.minus(&centre)?);
     let (first, last, centre) = (offset(&first)?, offset(&last)?, speller.sum(&centre)?);
     let (name, ty) = (program.name(each.counter), spelling(&counter.ty.unqualified())?);
@@ -77,6 +80,22 @@ pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -
         _ => parts![&opening, " ", body.tokens, " }"],
     };
     Some(Splice { tokens, parts, note: format!("the loop over `{name}` counts offsets").into() })
+}
+
+/// For a loop whose bound is the lesser of `edge`, which moves with a point, and `limit`.
+fn up_to_edge(speller: &Speller, edge: &Polynomial, limit: &Polynomial) -> Option<Splice> {
+    let (Speller { summary, each, .. }, program) = (speller, speller.site.program);
+    let Some(Atom::Counter(point)) = edge.atoms().find(|atom| matches!(atom, Atom::Counter(_))) else { return None };
+    // Only Window gains from this. Other passes, as for a triangle, would be stopped by the `break`.
+    let slides = |it: &Access| {
+        it.loops.contains(&each.stmt) && [point, each.stmt].iter().all(|&id| summary.walks(&it.place, id))
+    };
+    summary.accesses.iter().any(slides).then_some(())?;
+    let (name, tokens) = (program.name(each.counter), program.ast.stmt(each.stmt).tokens);
+    let is_past = parts![name, if each.is_inclusive() { " > " } else { " >= " }, &speller.sum(edge)?];
+    let bound = (program.at(each.bound), speller.steady(limit)?);
+    let parts = replaced(program, tokens, &[bound, left_if(program, each.body, &is_past)]);
+    Some(Splice { tokens, parts, note: format!("the loop over `{name}` tests for the edge in its body").into() })
 }
 
 fn rises_by_one(site: Site, each: &CanonicalLoop) -> bool {

@@ -5,7 +5,7 @@ use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
 use crate::source::{Part, TokenRange};
-use crate::syntax::ast::{ExprId, ExprKind, UnaryOp};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
 
@@ -116,5 +116,14 @@ impl<'a> Names<'a> {
 
     pub fn reserve(&mut self, name: &str) {
         self.taken.insert(name.into());
+    }
+}
+
+/// Puts `if (test) break;` at the start of a loop's body.
+pub fn left_if(program: Program, body: StmtId, test: &Vec<Part>) -> Replacement {
+    let (body, opening) = (program.ast.stmt(body), parts!["{ if (", test, ") break; "]);
+    match body.kind {
+        StmtKind::Block(_) => (TokenRange::single(body.tokens.start), opening),
+        _ => (body.tokens, parts![&opening, body.tokens, " }"]),
     }
 }

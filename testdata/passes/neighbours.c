@@ -1,6 +1,7 @@
 /* Loops over a point's neighbours in several spellings, and windows and transposes on grids of four loops or with
    extents in memory. */
 #include "passes.h"
+#include <limits.h>
 
 #define SIZE 24000
 #define MIN(x, y) ((x) < (y) ? (x) : (y))
@@ -34,6 +35,28 @@ static void boxes(int n, int m, int r, const float *a, float *c) {
       for (u = y - 1; u <= y + 1; u++)
         for (v = left; v < right; v++) sum += a[u * m + v];
       c[y * m + x] += sum;
+    }
+}
+
+/* Filters that stop at the edge of the signal. `INT_MAX` taps stand for no limit. */
+static void edges(int n, int taps, const float *a, float *c) {
+  // Normalize: yes, tests for the edge in its body
+  // Window: yes
+#pragma omp target teams distribute parallel for map(to: a[:n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < taps && k <= i; k++) c[i] = a[i - k] - c[i] / 2;
+  // Normalize: yes, tests for the edge in its body
+  // Window: yes
+#pragma omp target teams distribute parallel for map(to: a[:n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < taps && i + k < n; k++) c[i] += a[i + k];
+  /* Later turns would pass this test again, but are never reached. */
+  // Window: no, under a condition
+#pragma omp target teams distribute parallel for map(to: a[:n])
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < 9; k++) {
+      if (i + k < n) break;
+      c[i] += a[i + k];
     }
 }
 
@@ -145,12 +168,14 @@ static void extents_in_memory(int more, int reach, const float *a, float *c) {
   _Pragma("omp target data map(a, c)") call; \
   SHOW(#call, c, SIZE)
 
-// Checks fail: boxes 1
+// Checks fail: boxes 1, edges 2
 int main(void) {
   CASE(boxes(101, 130, 2, a, c));
   CASE(boxes(101, 130, -1, a, c));
   CASE(not_offsets(20, 50, a, c));
   CASE(causal_filter(SIZE, 21, a, c));
+  CASE(edges(SIZE, 21, a, c));
+  CASE(edges(300, INT_MAX, a, c));
   CASE(unsigned_counters(101, 130, a, c));
   CASE(four_loops(5, 3, 19, 67, a, c));
   CASE(extents_in_memory(37, 2, a, c));

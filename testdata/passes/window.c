@@ -180,7 +180,7 @@ static void no_window(int n, int m, const float *a, float *c) {
   for (int y = 0; y < n; y++)
     for (int x = 0; x < m; x++)
       for (int dy = 0; dy < 3; dy++) {
-        if (y + dy >= n) break;
+        if (y + dy == n) break;
         c[y * m + x] += a[(y + dy) * m + x];
       }
 }

@@ -21,6 +21,8 @@ struct Path {
     loops: Vec<CanonicalLoop>,
     /// Those of the enclosing blocks that come before the load.
     earlier: Vec<StmtId>,
+    /// Each `break` and `continue` before the load, with its condition.
+    exits: Vec<(StmtId, ExprId)>,
 }
 
 /// None for a load that no window suits, and an error for one that is under a condition that cannot be repeated.
@@ -55,11 +57,17 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         portable.counters(expr).filter(|_| loads.all(|load| !written.contains(&load.place.root)))
     };
     let Some(own) = counters(places[0]).filter(|_| path.loops.iter().all(is_steady)) else { return Ok(None) };
-    if path.loops.iter().any(|each| loops::irregularity(program, each).is_some()) {
-        return Err(unclear());
-    }
     let mut sums =
         Sums { program, definitions: &portable.definitions, adjustments: &adjustments, operands, all: Vec::new() };
+    // A `break` whose condition would stay true does what a `continue` does.
+    let runs_in_full = |each: &CanonicalLoop| {
+        let is_a_guard =
+            |jump| path.exits.iter().any(|&(own, test)| own == jump && sums.clone().stays_true(test, each));
+        let mut jumps = jumps::crossing(program, each.body).into_iter();
+        each.ends_at_its_bound(program)
+            && jumps.all(|jump| matches!(program.ast.stmt(jump).kind, StmtKind::Continue) || is_a_guard(jump))
+    };
+    Pass::Window.require((!path.loops.iter().all(runs_in_full)).then(unclear))?;
     sums.note(places[0]);
     let mut sides = sums.sides(axes, &path.loops, &own);
     let mut free = IndexSet::new();
@@ -137,7 +145,8 @@ impl Path {
                                 StmtKind::Continue | StmtKind::Break
                             ) =>
                         {
-                            self.guards.push((condition, false))
+                            self.guards.push((condition, false));
+                            self.exits.push((program.sole(then), condition));
                         }
                         _ => return None,
                     }
@@ -170,6 +179,7 @@ enum Unknown {
 }
 
 /// The polynomials within some expressions. Those keep their values wherever the polynomials do.
+#[derive(Clone)]
 struct Sums<'s> {
     program: Program<'s>,
     definitions: &'s [SymbolId],
@@ -250,6 +260,21 @@ impl Sums<'_> {
                 Some(Polynomial::atom(Unknown::Other(expr)))
             }
         }
+    }
+
+    /// Whether a comparison that holds in one iteration of a rising loop holds in all later ones.
+    fn stays_true(mut self, test: ExprId, each: &CanonicalLoop) -> bool {
+        let program = self.program;
+        let (sign, left, right) = match *program.bare(test) {
+            ExprKind::Binary(BinaryOp::Greater | BinaryOp::GreaterEqual, left, right) => (1, left, right),
+            ExprKind::Binary(BinaryOp::Less | BinaryOp::LessEqual, left, right) => (-1, left, right),
+            _ => return false,
+        };
+        let is_signed = |it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed());
+        let difference = self.sum(left).zip(self.sum(right)).and_then(|(left, right)| left.minus(&right));
+        let is_plain = |atom| matches!(atom, Unknown::Variable(it) if !self.definitions.contains(&it));
+        let step = difference.filter(|it| it.atoms().all(is_plain) && is_signed(left) && is_signed(right));
+        step.and_then(|it| it.stride(Unknown::Variable(each.counter))?.constant()).is_some_and(|step| sign * step >= 0)
     }
 
     /// Whether all stay the same as the axis's counter grows and the inner one falls, or with `is_reversed` grows too.

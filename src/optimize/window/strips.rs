@@ -45,6 +45,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         let Some((outer, inner)) = window.loops.split_first() else { return false };
         let is_coalesced = window.sides.last().is_some_and(|side| side.inner.is_none());
         is_long(outer)
+            && loops::early_exit(program, outer).is_none()
             && window.sides.iter().any(|side| side.inner == Some(0))
             && inner.iter().all(|each| loops::constant_count(program, each).is_some_and(|count| count <= WARP))
             && !is_coalesced
