@@ -103,6 +103,23 @@ n = {draw.pick([66, 70, 5])}, m = {draw.pick([128, 67])};
 {draw.pick(bodies)}"""
 
 
+def private_row(scope: Scope) -> str:
+    """A product that sums each row in a private array, and reads it at the same columns or at others."""
+    draw = scope.draw
+    columns, later = header("x", "0", "m", draw), header("x", draw.pick("0001"), "m", draw)
+    cleared = ["element row[130] = {0};", f"element row[m + 1];\n{columns} row[x] = {draw.pick(['0', 'out[y * m + x]'])};"]
+    return f"""\
+element *out = {draw.pick(["c", "c", "b + 1500"])};
+n = {draw.pick([66, 70, 5])}, m = {draw.pick([128, 67])};
+{SPREAD}
+{header("y", "0", "n", draw)} {{
+{draw.pick([*cleared, *cleared, "element row[130] = {1};"])}
+{header("k", "0", "11", draw)}
+{columns} row[x] += a[y * 11 + k] * b[k * m + x];
+{later} out[y * m + x] {draw.pick(["=", "+="])} row[{draw.pick(["x"] * 5 + ["m - 1 - x"])}];
+}}"""
+
+
 def batch(scope: Scope) -> str:
     draw = scope.draw
     side = draw.pick([4, 3, 7, 8, 12])

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .elements import elements
 from .headers import SPREAD, few_teams, header, plane
-from .products import batch, channels, moving_terms, product, skipping, sum_in_parts, triangle
+from .products import batch, channels, moving_terms, private_row, product, skipping, sum_in_parts, triangle
 from .scope import Scope
 
 ELEMENTS = ["float", "double", "int", "long", "short"]
@@ -20,7 +20,8 @@ def reuse(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
-    scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan, elements]
+    scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
+    scenes += [private_row, elements]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;

@@ -24,6 +24,8 @@ pub struct Grid {
     pub is_guarded: bool,
     /// The counters of loops that were fused into an axis, each with that axis's counter.
     pub aliases: Vec<(SymbolId, SymbolId)>,
+    /// The uses of private arrays of which an iteration needs only one element. That starts as zero.
+    pub contracted: Vec<Occurrences>,
     pub mapping: Mapping,
     /// Values that no iteration changes, which a thread loads before its first.
     pub preloads: Vec<Preload>,
@@ -40,6 +42,7 @@ impl Grid {
             is_rewritten: false,
             is_guarded: false,
             aliases: Vec::new(),
+            contracted: Vec::new(),
             mapping,
             preloads: Vec::new(),
             bundles: Vec::new(),

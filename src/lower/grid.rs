@@ -137,10 +137,17 @@ impl Lowering<'_, '_> {
             shared.nest.iter().map(|each| each.stmt).filter(|&stmt| is_outer(stmt)).collect();
         headers.sort_by_key(|&stmt| self.program.ast.stmt(stmt).tokens.start);
         let comments = headers.iter().skip(1).filter_map(|&stmt| self.comments(stmt)).collect();
-        let body = self.with_bundles(&grid.bundles, |this| {
-            if grid.is_rewritten { this.scoped_nodes(&grid.body) } else { this.contents(shared.body) }
+        let (mut elements, mut declarations) = (Vec::new(), Vec::new());
+        for (array, places) in &grid.contracted {
+            let own = self.variable(Name::After(*array, "own"), self.program.ty(places[0]));
+            declarations.push(Step::Declare(own, Some(Value::Zeros)));
+            elements.extend(places.iter().map(|&place| (place, Value::from(own))));
+        }
+        let body = self.with_bundles(&grid.bundles, |this| match grid.is_rewritten {
+            true => this.replacing(elements, |this| this.scoped_nodes(&grid.body)),
+            false => this.contents(shared.body),
         });
-        [comments, body].concat()
+        [comments, declarations, body].concat()
     }
 
     /// In braces, if they declare a name that a parameter or a copy has.

@@ -157,8 +157,8 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
     let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan)) || is_untiled;
     axes::order(&nest, &mut plan);
     trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
-    // The other passes would load what a guard keeps a thread from.
-    if plan.grid.as_ref().is_some_and(|grid| grid.is_guarded) {
+    // The other passes would load what a guard keeps a thread from, and know nothing of contracted arrays.
+    if plan.grid.as_ref().is_some_and(|grid| grid.is_guarded || !grid.contracted.is_empty()) {
         let tiled = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
         axes::run(&nest, &mut plan);
         let suffix = if tiled.is_empty() { "" } else { "_small" };

@@ -224,6 +224,40 @@ static void by_teams(int n, const float *a, const float *b, float *c) {
   }
 }
 
+/* A row is summed in a private array, of which a cell needs only its own element. */
+static void private_rows(int n, const float *a, const float *b, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float row[SIDE] = {0};
+    for (int k = 0; k < n; k++)
+      for (int j = 0; j < n; j++) row[j] += a[i * n + k] * b[k * n + j];
+    for (int column = 0; column < n; column++) c[i * n + column] -= row[column];
+  }
+  // Deepen: yes, the loop over `j` joins
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    double row[n];
+    for (int j = 0; j < n; j++) row[j] = a[i * n + j];
+    for (int j = 1; j < n; j++) row[j] *= b[j];
+    for (int j = 0; j < n; j++) c[i * n + j] += row[j];
+  }
+  // Deepen: no, `row` may carry a value
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float row[SIDE];
+    for (int j = 0; j < n; j++) row[j] = a[i * n + j];
+    for (int j = 0; j < n; j++) c[i * n + j] += row[n - 1 - j];
+  }
+  // Deepen: no, `row` may carry a value
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) {
+    float row[SIDE] = {0, 5};
+    for (int j = 0; j < n; j++) row[j] += a[i * n + j];
+    for (int j = 0; j < n; j++) c[i * n + j] += row[j];
+  }
+}
+
 #define CASE(call)                          \
   FILL(a, SIDE * SIDE, 0);                  \
   FILL(b, SIDE * SIDE, 1);                  \
@@ -231,7 +265,7 @@ static void by_teams(int n, const float *a, const float *b, float *c) {
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, convolution 1, lower 1, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1
+// Checks fail: by_teams 2, convolution 1, lower 1, private_rows 2, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);
@@ -250,6 +284,8 @@ int main(void) {
   CASE(skipping(70, 30, a, b, c));
   CASE(skipping_in_rows(70, 0, (void *)a, (void *)b, (void *)c));
   CASE(skipping_in_rows(70, 2, (void *)a, (void *)b, (void *)c));
+  CASE(private_rows(70, a, b, c));
+  CASE(private_rows(9, a, b, c));
   CASE(pairs(50, a, b, c));
   CASE(by_teams(70, a, b, c));
   CASE(by_teams(7, a, b, c));

@@ -1,6 +1,6 @@
 //! The mapping of a contraction to tiles.
 
-use super::{Element, Guard, Stream, Triangle};
+use super::{Element, Guard, Occurrences, Stream, Triangle};
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Name;
 use crate::program::Program;
@@ -29,6 +29,8 @@ pub struct Tiling {
     pub after: Vec<StmtId>,
     pub operands: Vec<Operand>,
     pub elements: Vec<Element>,
+    /// As the grid's.
+    pub contracted: Vec<Occurrences>,
     /// Variables whose initializers depend only on counters, and so can be evaluated anywhere.
     pub definitions: Vec<SymbolId>,
     /// Variables of which each cell has its own, and whether each has a value before the inner loop.
@@ -94,6 +96,17 @@ impl Operand {
 }
 
 impl Tiling {
+    /// The elements of arrays that a cell keeps in registers: the private ones, and then those in memory.
+    pub fn in_cells(&self) -> impl Iterator<Item = (SymbolId, &[ExprId])> {
+        let private = self.contracted.iter().map(|(array, places)| (*array, &places[..]));
+        private.chain(self.elements.iter().map(|element| (element.base, &element.places[..])))
+    }
+
+    /// How many of a cell's registers come before those of `elements`.
+    pub fn private_cells(&self) -> usize {
+        self.carried.len() + self.contracted.len()
+    }
+
     /// The loops within a cell, outermost first.
     pub fn inner_loops(&self) -> impl Iterator<Item = &CanonicalLoop> {
         self.rounds.iter().map(|rounds| &rounds.header).chain(&self.outer_sums).chain([&self.sum])

@@ -94,8 +94,8 @@ impl Lowering<'_, '_> {
     /// Lowers statements with each element in its cell.
     pub(super) fn on_elements(&mut self, tile: &Tile, cells: &[Value], stmts: &[StmtId]) -> Vec<Step> {
         let outer = self.env.evaluated.clone();
-        for (element, cell) in tile.tiling.elements.iter().zip(&cells[tile.tiling.carried.len()..]) {
-            self.env.evaluated.extend(element.places.iter().map(|&place| (place, cell.clone())));
+        for ((_, places), cell) in tile.tiling.in_cells().zip(&cells[tile.tiling.carried.len()..]) {
+            self.env.evaluated.extend(places.iter().map(|&place| (place, cell.clone())));
         }
         let steps = stmts.iter().flat_map(|&stmt| self.item(stmt)).collect();
         self.env.evaluated = outer;

@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
         }
         let carried = tiling.carried.iter().map(|&(symbol, _)| (symbol, &program.symbol(symbol).ty));
         let mut cells = Vec::new();
-        for (symbol, ty) in carried.chain(tiling.elements.iter().map(|each| (each.base, program.ty(each.places[0])))) {
+        for (symbol, ty) in carried.chain(tiling.in_cells().map(|(base, places)| (base, program.ty(places[0])))) {
             cells.push(self.array(Name::After(symbol, "cells"), ty, &[&cells_across; 2]));
         }
         body.extend(cells.iter().map(|&cells| Step::Declare(cells, Some(Value::Zeros))));
@@ -178,7 +178,7 @@ impl Lowering<'_, '_> {
         let mut steps = Vec::new();
         if tiling.elements.iter().any(|element| element.is_read) {
             steps = self.each_real_cell(tile, &tiling.streams[0], &tiling.definitions, |this, cells| {
-                let read = tiling.elements.iter().zip(&cells[tiling.carried.len()..]).filter(|each| each.0.is_read);
+                let read = tiling.elements.iter().zip(&cells[tiling.private_cells()..]).filter(|each| each.0.is_read);
                 read.map(|(element, cell)| this.if_touched(tiling, element, |place| cell.clone().set(place))).collect()
             });
         }
@@ -240,7 +240,7 @@ impl Lowering<'_, '_> {
     fn after_sum(&mut self, tile: &Tile) -> Vec<Step> {
         let tiling = tile.tiling;
         self.each_real_cell(tile, &tiling.streams[2], &tiling.definitions, |this, cells| {
-            let (variables, elements) = cells.split_at(tiling.carried.len());
+            let (variables, elements) = cells.split_at(tiling.private_cells());
             let kept = tiling.elements.iter().zip(elements);
             let stores =
                 kept.map(|(element, cell)| this.if_touched(tiling, element, |it| it.set(cell.clone()))).collect();

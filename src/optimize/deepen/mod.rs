@@ -15,6 +15,7 @@
 //! it shares no memory with them. The loops may be under conditions, which the threads repeat too, and one may be a few
 //! iterations shorter than the axis, as that of a grid's inner rows is beside that of its edges.
 
+mod contraction;
 mod rewrite;
 
 use super::nest::Nest;
@@ -25,9 +26,9 @@ use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Grid, Node};
+use crate::ir::{self, Grid, Node, Occurrences};
 use crate::sema::model::SymbolId;
-use crate::syntax::ast::{ExprId, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
 use rewrite::{Proof, add_axis, is_shorter};
 
@@ -88,6 +89,8 @@ struct Candidate<'c> {
     conditions: Vec<ExprId>,
     /// The statements with stores that could leave the body instead.
     peeled: Vec<StmtId>,
+    /// The private rows that become one number, with their declarations.
+    rows: Vec<(StmtId, Occurrences)>,
 }
 
 impl<'c> Candidate<'c> {
@@ -101,6 +104,7 @@ impl<'c> Candidate<'c> {
             enclosing: Vec::new(),
             conditions: Vec::new(),
             peeled: Vec::new(),
+            rows: Vec::new(),
         };
         this.sort(&grid.body, seed);
         // The first loop gives the axis its header.
@@ -119,6 +123,7 @@ impl<'c> Candidate<'c> {
                 && axes::are_rectangular(nest, plan.axes())
         };
         (this.peeled, this.statements) = this.statements.iter().partition(|stmt| can_leave(stmt));
+        this.rows = contraction::rows(nest, grid, &this.loops);
         this
     }
 
@@ -153,14 +158,17 @@ impl<'c> Candidate<'c> {
     fn is_twin(&self, other: &ir::Loop, seed: &ir::Loop) -> bool {
         let (nest, program) = (self.nest, self.nest.program);
         let (ours, theirs) = (&seed.header, &other.header);
+        let stores_in_a_row = |expr| match program.stored(expr).map(|target| program.bare(target)) {
+            Some(&ExprKind::Index { index, .. }) => program.variable(index) == Some(theirs.counter),
+            _ => false,
+        };
         !nest.tokens(other.whole).contains(nest.tokens(seed.whole))
             && (nest.summary.range(ours.stmt).is_some_and(|range| nest.summary.range(theirs.stmt) == Some(range))
                 || is_shorter(nest, other, seed))
             && (ours.downward, ours.step, theirs.step) == (theirs.downward, None, None)
             && program.symbol(ours.counter).ty.same(&program.symbol(theirs.counter).ty)
-            && nest
-                .accesses_in(other.whole)
-                .any(|access| access.stores && nest.summary.moves(&access.place, theirs.stmt))
+            && (nest.accesses_in(other.whole).any(|it| it.stores && nest.summary.moves(&it.place, theirs.stmt))
+                || program.any_expr(walk::Node::Stmt(theirs.body), stores_in_a_row))
     }
 
     fn prove(self) -> Result<(Vec<ir::Loop>, Proof), Refusal> {
@@ -174,6 +182,7 @@ impl<'c> Candidate<'c> {
             separation: None,
             assumptions: Vec::new(),
             peeled: self.peeled.clone(),
+            rows: self.rows.clone(),
             is_guarded: self.is_guarded(),
         };
         let header = &self.loops[0].header;
@@ -309,6 +318,8 @@ impl<'c> Candidate<'c> {
         let is_counter = |variable| self.loops.iter().any(|each| each.header.counter == variable);
         let carries = |&variable: &SymbolId| match () {
             _ if is_inside(variable) || nest.reduction(variable).is_some() => false,
+            _ if self.rows.iter().any(|(_, row)| row.0 == variable) => false,
+            _ if self.grid.contracted.iter().any(|row| row.0 == variable) => true,
             _ if !nest.is_local(variable) || is_around(variable) => true,
             _ if is_counter(variable) => self.loops.iter().any(|each| {
                 each.header.counter != variable && program.mentions(walk::Node::Stmt(each.whole), variable)

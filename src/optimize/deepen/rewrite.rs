@@ -3,7 +3,7 @@
 use crate::analysis::accesses::{Polynomial, Summary};
 use crate::analysis::loops::Test;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Grid, Node};
+use crate::ir::{self, Grid, Node, Occurrences};
 use crate::optimize::nest::Nest;
 use crate::optimize::restrict;
 use crate::syntax::ast::{StmtId, StmtKind};
@@ -17,6 +17,7 @@ pub struct Proof {
     pub separation: Option<restrict::Separation>,
     pub assumptions: Vec<Polynomial>,
     pub peeled: Vec<StmtId>,
+    pub rows: Vec<(StmtId, Occurrences)>,
     pub is_guarded: bool,
 }
 
@@ -53,7 +54,10 @@ pub fn add_axis(nest: &mut Nest, plan: &mut Plan, opened: Grid, loops: &[ir::Loo
         let holds_a_loop = |stmt| loops.iter().any(|each| nest.tokens(stmt).contains(nest.tokens(each.whole)));
         close_branches(&mut grid.body, &|stmt| rewritten.contains(&stmt) || holds_a_loop(stmt));
         grid.is_guarded |= proof.is_guarded;
-        grid.body.retain(|node| node.stmt().is_none_or(|stmt| !proof.peeled.contains(&stmt)));
+        let (declarations, rows): (Vec<_>, Vec<_>) = proof.rows.into_iter().unzip();
+        grid.body
+            .retain(|node| node.stmt().is_none_or(|it| !proof.peeled.contains(&it) && !declarations.contains(&it)));
+        grid.contracted.extend(rows);
         grid.peeled.extend((!proof.peeled.is_empty()).then_some((outer, proof.peeled)));
         for counter in loops.iter().map(|each| each.header.counter).filter(|&counter| counter != axis.counter) {
             grid.aliases.extend((!grid.aliases.contains(&(counter, axis.counter))).then_some((counter, axis.counter)));

@@ -10,8 +10,7 @@ use crate::ir::{self, Node, Occurrences};
 use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::syntax::ast::{ExprKind, StmtId};
-use crate::syntax::walk;
+use crate::syntax::ast::StmtId;
 
 /// Such arrays, and the loops that lanes are to share: the chosen ones, and all others that use the arrays.
 pub fn find<'n>(nest: &Nest, body: &'n [Node], mut chosen: Vec<&'n ir::Loop>) -> (Vec<Occurrences>, Vec<StmtId>) {
@@ -25,21 +24,8 @@ pub fn find<'n>(nest: &Nest, body: &'n [Node], mut chosen: Vec<&'n ir::Loop>) ->
         ty.element().is_some_and(|it| it.is_arithmetic()) && nest.is_local(it) && program.initializer(it).is_none()
     };
     for array in nest.changed(nest.body).into_iter().filter(is_row) {
-        let (mut places, mut users, mut names) = (Vec::new(), Vec::<&ir::Loop>::new(), 0);
-        program.any_expr(walk::Node::Stmt(nest.body), |expr| {
-            names += usize::from(program.model.referent(expr) == Some(array));
-            if let ExprKind::Index { base, index } = *program.kind(expr)
-                && program.variable(base) == Some(array)
-                && let Some(&user) = all.iter().find(|it| {
-                    program.variable(index) == Some(it.header.counter)
-                        && nest.tokens(it.header.body).contains(program.at(expr))
-                })
-            {
-                places.push(expr);
-                users.push(user);
-            }
-            false
-        });
+        let Some(uses) = nest.elements_at_counters(array, &all) else { continue };
+        let (places, users): (Vec<_>, Vec<&ir::Loop>) = uses.into_iter().unzip();
         let is_nested = |a: &ir::Loop, b: &ir::Loop| {
             a.whole != b.whole
                 && (nest.tokens(a.whole).contains(nest.tokens(b.whole))
@@ -50,12 +36,8 @@ pub fn find<'n>(nest: &Nest, body: &'n [Node], mut chosen: Vec<&'n ir::Loop>) ->
             program.folded(user.header.start).filter(|&it| it >= 0 && loops::counts_up(program, &user.header))
         };
         let are_alike = users.iter().all(|user| start(user).is_some() && start(user) == start(users[0]));
-        let escapes = nest.uses.get(&array).is_some_and(|used| used.escapes);
         let is_shared = users.iter().any(|user| chosen.iter().any(|it| it.whole == user.whole));
-        if is_shared
-            && is_apart
-            && Pass::Lanes.require((names != places.len() || !are_alike || escapes).then(Refusal::new)).is_ok()
-        {
+        if is_shared && is_apart && Pass::Lanes.require((!are_alike).then(Refusal::new)).is_ok() {
             chosen.extend(users);
             rows.push((array, places));
         }

@@ -3,9 +3,11 @@
 use super::Nest;
 use crate::analysis::accesses::{Access, Atom, Integer, Operator, Part, Polynomial, Root};
 use crate::analysis::{polynomial, scopes};
-use crate::ir::Digit;
+use crate::ir::{self, Digit};
+use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, TypeKind};
-use crate::syntax::ast::BinaryOp;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
 
 impl Nest<'_> {
@@ -36,6 +38,29 @@ impl Nest<'_> {
         let shadowing = scopes::shadowing(self.program, self.host.region.data.stmt);
         names.values().all(|name| !shadowing.contains(&name.variable)).then_some(())?;
         value.substituted(|atom| polynomial::Polynomial::atom(names[&atom]))
+    }
+
+    /// Each use of a private array, with its loop. None unless all are elements at the counter of one of these loops.
+    pub fn elements_at_counters<'l>(
+        &self,
+        array: SymbolId,
+        loops: &[&'l ir::Loop],
+    ) -> Option<Vec<(ExprId, &'l ir::Loop)>> {
+        let (program, mut elements, mut names) = (self.program, Vec::new(), 0);
+        program.any_expr(Node::Stmt(self.body), |expr| {
+            names += usize::from(program.model.referent(expr) == Some(array));
+            if let ExprKind::Index { base, index } = *program.kind(expr)
+                && program.variable(base) == Some(array)
+            {
+                let is_its = |each: &&&ir::Loop| {
+                    program.variable(index) == Some(each.header.counter)
+                        && self.tokens(each.header.body).contains(program.at(expr))
+                };
+                elements.extend(loops.iter().find(is_its).map(|&each| (expr, each)));
+            }
+            false
+        });
+        (names == elements.len() && self.uses.get(&array).is_none_or(|used| !used.escapes)).then_some(elements)
     }
 
     pub fn digit(&self, atom: Atom) -> Option<Digit> {

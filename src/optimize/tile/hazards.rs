@@ -49,7 +49,7 @@ impl Cell<'_> {
         let is_risky = |expr| match *program.kind(expr) {
             _ if is_in_access(expr) => false,
             ExprKind::Call { callee, .. } => called(program, expr).is_none() && !is_total(program, callee),
-            ExprKind::Index { .. } => true,
+            ExprKind::Index { .. } => tiling.contracted.iter().all(|(_, places)| !places.contains(&expr)),
             _ => program.may_trap(expr) || program.dereferences(expr),
         };
         let is_shared = |&variable: &SymbolId| match nest.reduction(variable) {

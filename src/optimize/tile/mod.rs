@@ -48,7 +48,12 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
     let speculates = plan.checks.iter().any(|check| matches!(check, Check::Present(_)));
-    if nest.settings.uses_blas && !speculates && !tiling.has_guard() && tiling.is_plain() {
+    if nest.settings.uses_blas
+        && !speculates
+        && !tiling.has_guard()
+        && tiling.is_plain()
+        && tiling.contracted.is_empty()
+    {
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
@@ -92,6 +97,9 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
             (triangle, body, Vec::new())
         }
     };
+    if !outside.is_empty() && !grid.contracted.is_empty() {
+        return Err("both sides of the triangle's test may use a private array".into());
+    }
     let shape = Shape::of(nest, &body)
         .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
     shape.require_regular(nest, plan, triangle)?;
@@ -138,6 +146,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         after,
         operands,
         elements: sums.iter().map(|same| cell.element(same, &outside)).collect::<Result<_, _>>()?,
+        contracted: grid.contracted.clone(),
         definitions: cell.portable.definitions.clone(),
         carried: Vec::new(),
         scratch: Vec::new(),

@@ -29,7 +29,7 @@ fn register_bytes(program: Program, ty: &Type) -> i128 {
 /// The bytes that a cell keeps in registers, and those of one term's operands.
 fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
     let carried = tiling.carried.iter().map(|&(symbol, _)| register_bytes(program, &program.symbol(symbol).ty));
-    let elements = tiling.elements.iter().map(|each| register_bytes(program, program.ty(each.places[0])));
+    let elements = tiling.in_cells().map(|(_, places)| register_bytes(program, program.ty(places[0])));
     (carried.chain(elements).sum(), tiling.operands.iter().map(|each| register_bytes(program, &each.ty(program))).sum())
 }
 
