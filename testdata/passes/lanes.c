@@ -41,6 +41,12 @@ static void rows_in_a_table(int n, int m, float *a, float *y) {
   for (int i = 2; i < n; i++)
     for (int j = 0; j < m; j++)
       for (int k = 0; k < 2; k++) to[i][j] += from[i][k] * to[k][j] / 64;
+  /* Only the innermost loop is free. */
+  // Lanes: yes
+  LOOP
+  for (int i = 2; i < n; i++)
+    for (int k = 0; k < 17; k++)
+      for (int j = 0; j < m; j++) to[i][j] += (from[i][k] > 9) - (from[1][j] > k);
   // Lanes: no, may lead anywhere
   LOOP
   for (int i = 0; i < n; i++)

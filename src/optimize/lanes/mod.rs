@@ -61,10 +61,22 @@ enum Direction {
     Together,
 }
 
+/// Which loops lanes share, of some that lie in each other and all walk along rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Choice {
+    Outermost,
+    Innermost,
+}
+
 /// For loops along rows or down columns.
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let direction = direction(nest, plan).filter(|&it| it != Direction::Together)?;
-    share(nest, plan.clone(), direction).inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
+    let further_in = |reason| match direction {
+        Direction::Rows => share(nest, plan.clone(), direction, Choice::Innermost).map_err(|_| reason),
+        _ => Err(reason),
+    };
+    let version = share(nest, plan.clone(), direction, Choice::Outermost).or_else(further_in);
+    version.inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
 }
 
 /// A plan with lanes, after any version for short rows. It is not needed if that one has no checks of its own.
@@ -85,7 +97,7 @@ pub fn enough_columns(nest: &Nest, plan: &Plan) -> Option<Check> {
 /// For loops that suit one thread, where the grid has too few iterations. `usual` is the version for enough of them.
 pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut Plan<'a>>) -> Option<Plan<'a>> {
     let direction = direction(nest, plan).filter(|&it| it == Direction::Together)?;
-    let mut version = share(nest, plan.clone(), direction).ok()?;
+    let mut version = share(nest, plan.clone(), direction, Choice::Outermost).ok()?;
     if let Some(usual) = usual {
         // Lanes that add their terms in order cost more, so they only take what leaves multiprocessors with no block.
         if nest.settings.reorders_sums {
@@ -133,13 +145,13 @@ impl Tally {
     }
 }
 
-/// The loops that lanes would share: the outermost ones, unless only a loop inside one walks along rows.
-fn chosen_loops<'n>(nest: &Nest, plan: &Plan, nodes: &'n [Node]) -> Vec<&'n ir::Loop> {
+/// The loops that lanes would share: a loop gives way to one inside it that walks along rows, if it does not itself.
+fn chosen_loops<'n>(nest: &Nest, plan: &Plan, nodes: &'n [Node], choice: Choice) -> Vec<&'n ir::Loop> {
     let choose = |node: &'n Node| {
-        let inside = chosen_loops(nest, plan, node.children());
+        let inside = chosen_loops(nest, plan, node.children(), choice);
         let Node::Loop(inner) = node else { return inside };
         let (own, deeper) = (Tally::of(nest, plan, [&**inner]), Tally::of(nest, plan, inside.iter().copied()));
-        match own.rows == 0 && own.columns == 0 && deeper.rows > 0 {
+        match (own.rows == 0 && own.columns == 0 || choice == Choice::Innermost) && deeper.rows > 0 {
             true => inside,
             false => Vec::from_iter((!is_short(nest, inner)).then_some(&**inner)),
         }
@@ -160,7 +172,7 @@ fn opened_body(nest: &Nest, plan: &Plan) -> Option<Vec<Node>> {
 /// None if lanes would gain nothing.
 fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
     let body = opened_body(nest, plan)?;
-    let Tally { rows, columns, together } = Tally::of(nest, plan, chosen_loops(nest, plan, &body));
+    let Tally { rows, columns, together } = Tally::of(nest, plan, chosen_loops(nest, plan, &body, Choice::Outermost));
     match () {
         _ if rows > columns => Some(Direction::Rows),
         _ if plan.axes().len() > 1 => None,
@@ -174,14 +186,14 @@ fn is_short(nest: &Nest, inner: &ir::Loop) -> bool {
     count.or_else(|| nest.summary.length(inner.header.stmt)?.constant()).is_some_and(|count| count < LEAST_ROW)
 }
 
-fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction) -> Result<Plan<'a>, Refusal> {
+fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction, choice: Choice) -> Result<Plan<'a>, Refusal> {
     let (grid, body) = (plan.grid.clone().zip(opened_body(nest, &plan)))
         .filter(|_| nest.settings.is_cuda_like)
         .ok_or("the back end has no operations on a warp's lanes")?;
     if ir::statements(&grid.body).is_none() || !axes::are_rectangular(nest, plan.axes()) {
         return Err("the inner loops have been rewritten".into());
     }
-    let chosen = chosen_loops(nest, &plan, &body);
+    let chosen = chosen_loops(nest, &plan, &body, choice);
     let (work_rows, chosen) = work_rows::find(nest, &body, chosen);
     let mut body =
         Rewrite { nest, plan: &mut plan, chosen, direction, work_rows }.nodes(&body, &Position::default())?;
