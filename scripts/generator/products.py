@@ -11,9 +11,14 @@ def product(scope: Scope) -> str:
     is_in_memory = draw.one_in(3)
     before = draw.pick(["element sum = 0;", f"element sum = {cell};", "element sum = b[x] + twin[y * m + x];"])
     after = [f"{cell} = sum;", f"{cell} += sum + b[x];", f"if (sum > 30) {cell} = sum;", f"twin[y * m + x] += {cell};"]
+    between = draw.pick(["", "", "element more = 2;", "element more = sum > 9;", f"{cell} += 1;"])
+    target = draw.pick(["sum", cell, *["more"] * 2 * ("more" in between)])
+    second = f"{header('k', draw.pick('01'), draw.pick(['10', 'n / 7', 'n - 66']), draw)} {target} += b[y * 9 + k]"
+    second = f"{between}\n{second} * {draw.pick(['a[k * m + x]', '2'])};\n{'sum += more;' * ('more' in between)}"
     body = f"""\
 {before}
 {header("k", "0", draw.pick(["12", "9"]), draw)} {cell if is_in_memory else "sum"} += {term};
+{draw.maybe(3, second)}
 {chr(10).join(draw.pick(after) for _ in range(draw.between(1, 2)))}"""
     return f"""\
 element *out = c + {draw.pick("001")}, *twin = {draw.pick(["out", "a + 2000"])};

@@ -91,6 +91,7 @@ impl Operand {
     }
 }
 
+#[derive(Clone)]
 pub struct Iterations {
     /// The counter's.
     pub ty: Type,

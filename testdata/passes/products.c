@@ -258,6 +258,31 @@ static void private_rows(int n, const float *a, const float *b, float *c) {
   }
 }
 
+static void sums_in_turn(int n, int m, const float *a, const float *b, float *c) {
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 1, last;
+      for (int k = 0; k < n; k++) sum += last = a[i * n + k] * b[k * n + j];
+      float norm = 2;
+      for (int k = 0; k < m; k++) norm += b[j * m + k] * last;
+      for (int h = 1; h < m; h++) sum -= b[i * m + h] * a[j * m + h];
+      c[i * n + j] += sum + norm;
+    }
+  /* The second sum starts from what the first has given. */
+  // Tile: no, the body is not
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 0;
+      for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+      float other = sum / 2;
+      for (int k = 0; k < m; k++) other += b[i * m + k] * a[k * n + j];
+      c[i * n + j] += other;
+    }
+}
+
 #define CASE(call)                          \
   FILL(a, SIDE * SIDE, 0);                  \
   FILL(b, SIDE * SIDE, 1);                  \
@@ -265,7 +290,7 @@ static void private_rows(int n, const float *a, const float *b, float *c) {
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, convolution 1, lower 1, private_rows 2, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1
+// Checks fail: by_teams 2, convolution 1, lower 1, private_rows 2, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1, sums_in_turn 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);
@@ -286,6 +311,8 @@ int main(void) {
   CASE(skipping_in_rows(70, 2, (void *)a, (void *)b, (void *)c));
   CASE(private_rows(70, a, b, c));
   CASE(private_rows(9, a, b, c));
+  CASE(sums_in_turn(70, 21, a, b, c));
+  CASE(sums_in_turn(70, 0, a, b, c));
   CASE(pairs(50, a, b, c));
   CASE(by_teams(70, a, b, c));
   CASE(by_teams(7, a, b, c));

@@ -14,6 +14,8 @@ pub struct Tiling {
     /// The positions in the nest of the rows' and the columns' loops. Its other loops are batches.
     pub axes: [usize; 2],
     pub sum: CanonicalLoop,
+    /// Loops that come before it, each with its statements. `inside` and `operands` have theirs too.
+    pub earlier_sums: Vec<(CanonicalLoop, Vec<StmtId>)>,
     /// The loops around it whose iterations are numbered with its own, as a convolution's channels and rows are.
     pub outer_sums: Vec<CanonicalLoop>,
     /// Tests of the counters that a term has to pass. An operand with no loads holds their result.
@@ -109,7 +111,15 @@ impl Tiling {
 
     /// The loops within a cell, outermost first.
     pub fn inner_loops(&self) -> impl Iterator<Item = &CanonicalLoop> {
-        self.rounds.iter().map(|rounds| &rounds.header).chain(&self.outer_sums).chain([&self.sum])
+        let earlier = self.earlier_sums.iter().map(|(header, _)| header);
+        self.rounds.iter().map(|rounds| &rounds.header).chain(earlier).chain(&self.outer_sums).chain([&self.sum])
+    }
+
+    /// Each of the sums that follow each other, with its statements.
+    pub fn sums(&self) -> impl Iterator<Item = (&CanonicalLoop, &[StmtId])> {
+        let earlier = self.earlier_sums.iter().map(|(header, stmts)| (header, &stmts[..]));
+        let done = earlier.clone().map(|(_, stmts)| stmts.len()).sum();
+        earlier.chain([(&self.sum, &self.inside[done..])])
     }
 
     /// Whether the sum is one plain loop over all of its terms.

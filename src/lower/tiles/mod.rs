@@ -25,13 +25,14 @@ use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, digit};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
-use crate::ir::{Rounds, Tiling, Triangle};
+use crate::ir::{Operand, Rounds, Tiling, Triangle};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
 
 /// The rows or the columns of a tile.
+#[derive(Clone)]
 struct Axis {
     counter: SymbolId,
     iterations: Iterations,
@@ -43,6 +44,7 @@ struct Axis {
 }
 
 /// The variables of the code for one tile.
+#[derive(Clone)]
 struct Tile<'t> {
     tiling: &'t Tiling,
     axes: Vec<Axis>,
@@ -217,10 +219,26 @@ impl Lowering<'_, '_> {
         tiling.definitions.iter().copied().filter(|&it| !self.is_declared_in(stmts, it)).collect()
     }
 
-    /// The sum, or the loop around it.
+    fn sums_in_turn(&mut self, tile: &Tile) -> Vec<Step> {
+        if tile.tiling.earlier_sums.is_empty() {
+            return self.sum_in_steps(tile);
+        }
+        let program = self.program;
+        let one = |(header, inside): (&CanonicalLoop, &[StmtId])| {
+            let is_its = |it: &Operand| program.ast.stmt(header.body).tokens.contains(program.at(it.loads[0]));
+            let all = tile.tiling.operands.iter().cloned().zip(tile.shared.iter().copied());
+            let (operands, shared) = all.filter(|it| is_its(&it.0)).unzip();
+            let (sum, inside, earlier_sums) = (header.clone(), inside.to_vec(), Vec::new());
+            let tiling = &Tiling { sum, inside, operands, earlier_sums, ..tile.tiling.clone() };
+            Step::Block(self.sum_in_steps(&Tile { tiling, shared, ..tile.clone() }))
+        };
+        tile.tiling.sums().map(one).collect()
+    }
+
+    /// The sums, or the loop around one.
     fn in_rounds(&mut self, tile: &Tile) -> Vec<Step> {
         let (program, tiling) = (self.program, tile.tiling);
-        let Some(Rounds { header, opening, closing }) = &tiling.rounds else { return self.sum_in_steps(tile) };
+        let Some(Rounds { header, opening, closing }) = &tiling.rounds else { return self.sums_in_turn(tile) };
         let rounds = Iterations::of(program, header, &mut |expr, _| self.value(expr));
         let round = self.variable(Name::Own("round"), &count_type());
         let in_cells = |this: &mut Self, stmts: &[StmtId]| match this.without_definitions(tiling, stmts) {

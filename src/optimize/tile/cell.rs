@@ -25,6 +25,7 @@ pub struct Cell<'c> {
     pub sum: &'c CanonicalLoop,
     /// The loop of the rounds.
     pub outer: Option<&'c CanonicalLoop>,
+    pub earlier_sums: &'c [CanonicalLoop],
     pub outer_sums: &'c [CanonicalLoop],
     pub aliases: &'c [(SymbolId, SymbolId)],
     pub portable: Portable<'c>,
@@ -32,7 +33,11 @@ pub struct Cell<'c> {
 
 impl Cell<'_> {
     fn inner_counters(&self) -> impl Iterator<Item = SymbolId> {
-        self.outer.into_iter().chain(self.outer_sums).chain([self.sum]).map(|each| each.counter)
+        self.outer.into_iter().chain(self.sums()).map(|each| each.counter)
+    }
+
+    fn sums(&self) -> impl Iterator<Item = &CanonicalLoop> {
+        self.earlier_sums.iter().chain(self.outer_sums).chain([self.sum])
     }
 
     /// Whether registers and shared memory can hold values of the type. On OpenCL, only numbers are tiled.
@@ -60,9 +65,7 @@ impl Cell<'_> {
         let varies = |load: &IndexSet<SymbolId>, position: usize| load.contains(&self.axes[position].counter);
         let is_contraction = |axes: &[usize; 2]| {
             let is_fed = |&axis| {
-                counters.iter().any(|load| {
-                    varies(load, axis) && self.outer_sums.iter().chain([self.sum]).any(|it| load.contains(&it.counter))
-                })
+                counters.iter().any(|load| varies(load, axis) && self.sums().any(|it| load.contains(&it.counter)))
             };
             axes.iter().all(is_fed) && !counters.iter().any(|load| axes.iter().all(|&axis| varies(load, axis)))
         };
@@ -75,9 +78,10 @@ impl Cell<'_> {
             };
             let (base, loads) = occurrences_of(self.nest, same, |ty| self.is_plain(ty))
                 .ok_or_else(|| format!("`{}` is not a plain number", program.spell(same[0].expr)))?;
-            let runs_along_sum = summary.walks(place, self.sum.stmt)
+            let sum = self.earlier_sums.iter().find(|it| same[0].loops.contains(&it.stmt)).unwrap_or(self.sum);
+            let runs_along_sum = summary.walks(place, sum.stmt)
                 && (self.outer_sums.is_empty() || !summary.walks(place, self.axes[axes[axis]].stmt));
-            let along = if runs_along_sum { self.sum } else { &self.axes[axes[axis]] };
+            let along = if runs_along_sum { sum } else { &self.axes[axes[axis]] };
             let is_dense = matches!(place.path.last(), Some(Part::Index(index)) if !index.wraps)
                 && summary.walks(place, along.stmt)
                 && place.step(along.stmt) == Some(1)
@@ -163,7 +167,10 @@ impl Cell<'_> {
         let (nest, program) = (self.nest, self.program);
         let phases = tiling.phases().map(<[StmtId]>::to_vec);
         let (early, later) = (declared_in(nest, &phases[..2].concat()), phases[2..].concat());
-        let counters: Vec<_> = self.axes.iter().map(|each| each.counter).chain(self.inner_counters()).collect();
+        // Loops that follow each other may well have counters of one name.
+        let mut names = IndexSet::new();
+        let inner = self.inner_counters().filter(|&it| names.insert(program.name(it)) || self.earlier_sums.is_empty());
+        let counters: Vec<_> = self.axes.iter().map(|each| each.counter).chain(inner).collect();
         let captures = plan.region.captures.iter().map(|capture| capture.symbol);
         let all: IndexSet<SymbolId> = counters
             .iter()
@@ -188,13 +195,14 @@ impl Cell<'_> {
             let (name, ty) = (program.name(symbol), &program.symbol(symbol).ty);
             let home = usize::from(declared_in(nest, &phases[1]).contains(&symbol));
             let is_read_in = |phase: &Vec<StmtId>| reads_first(program, phase, symbol);
+            let is_read_in_a_sum = tiling.sums().any(|(_, stmts)| reads_first(program, stmts, symbol));
             let is_counter = self.inner_counters().any(|it| it == symbol);
             let outside = if symbol == self.sum.counter { &[1, 3, 4][..] } else { &[4] };
             if !program.is_variable(symbol) || program.is_static(symbol) || !self.is_plain(ty) {
                 return Err(format!("`{name}` is not a plain number"));
             } else if is_counter && outside.iter().any(|&at| at > home && is_read_in(&phases[at])) {
                 return Err(format!("`{name}` is read after its loop"));
-            } else if !is_counter && phases[home + 1..].iter().any(is_read_in) {
+            } else if !is_counter && (phases[home + 1..].iter().any(is_read_in) || is_read_in_a_sum) {
                 let is_set = program.initializer(symbol).is_some()
                     || phases[home].iter().any(|&stmt| program.mentions(walk::Node::Stmt(stmt), symbol));
                 tiling.carried.push((symbol, is_set || !early.contains(&symbol)));

@@ -101,13 +101,20 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         return Err("both sides of the triangle's test may use a private array".into());
     }
     let shape = Shape::of(nest, &body)
-        .ok_or("the body is not one `for` loop, or one in another, with plain statements around it")?;
+        .ok_or("the body is not `for` loops in turn, or one in another, with plain statements around them")?;
     shape.require_regular(nest, plan, triangle)?;
-    let Shape { before, rounds, outer_sums, guards, between, sum, inside, after } = shape;
+    let Shape { before, rounds, earlier_sums, outer_sums, guards, between, sum, inside, after } = shape;
     let (outer, opening, closing) =
         rounds.as_ref().map_or((None, &[][..], &[][..]), |it| (Some(&it.header), &it.opening[..], &it.closing[..]));
     plan.extents = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
-    let counters = axes.iter().chain(outer).chain(&outer_sums).chain([&sum]).map(|each| (each.counter, each.counter));
+    let earlier: Vec<_> = earlier_sums.iter().map(|(header, _)| header.clone()).collect();
+    let counters = axes
+        .iter()
+        .chain(outer)
+        .chain(&earlier)
+        .chain(&outer_sums)
+        .chain([&sum])
+        .map(|each| (each.counter, each.counter));
     let portable =
         Portable::new(nest, counters.chain(grid.aliases.clone()), &[&before, opening, &between, &inside].concat());
     if let Some(symbol) = declared_in(nest, &between).into_iter().find(|it| !portable.definitions.contains(it)) {
@@ -117,7 +124,10 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let is_stored = |same: &Vec<&Access>| same.iter().any(|it| it.stores);
     let mut sums = by_place(outermost(nest, &accesses(&[opening, &inside, closing].concat())));
     sums.retain(is_stored);
-    let mut loads = by_place(outermost(nest, &accesses(&inside)));
+    // Each sum loads its own operands.
+    let of_sum = |stmt| earlier.iter().position(|each| nest.tokens(each.body).contains(nest.tokens(stmt)));
+    let bodies = inside.chunk_by(|&a, &b| of_sum(a) == of_sum(b));
+    let mut loads: Vec<_> = bodies.flat_map(|stmts| by_place(outermost(nest, &accesses(stmts)))).collect();
     loads.retain(|same| sums.iter().all(|sum| sum[0].place != same[0].place));
     let cell = Cell {
         nest,
@@ -125,6 +135,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
         axes: &axes,
         sum: &sum,
         outer,
+        earlier_sums: &earlier,
         outer_sums: &outer_sums,
         aliases: &grid.aliases,
         portable,
@@ -136,6 +147,7 @@ fn tiling(nest: &Nest, plan: &mut Plan) -> Result<Tiling, Refusal> {
     let mut tiling = Tiling {
         axes: tile_axes,
         sum: sum.clone(),
+        earlier_sums,
         outer_sums: outer_sums.clone(),
         common_guards: guards.iter().flat_map(|&guard| cell.common_parts(guard, tile_axes)).collect(),
         guards,

@@ -3,6 +3,7 @@
 //! ```c
 //! for (k = 0; k <= i; k++)                                  // a slope: an operand is triangular
 //! for (kk ...) { s = 0; for (k = kk; ...) ...; c += s; }    // rounds: a sum in parts
+//! for (k ...) s += ...; for (k ...) s += ...;               // sums in turn, as in a recurrent layer
 //! for (ch ...) for (u ...) if (y + u < h) ...               // several loops, and guards: a convolution
 //! ```
 
@@ -13,17 +14,19 @@ use crate::ir::plan::Plan;
 use crate::ir::{self, Guard, Node, Rounds, Tiling, Triangle};
 use crate::offload::construct::CanonicalLoop;
 use crate::optimize::nest::Nest;
-use crate::optimize::pass::Refusal;
+use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::declared_in;
 use crate::optimize::triangle::{grows_with, is_signed_range};
 use crate::optimize::{axes, loops, triangle};
 use crate::syntax::ast::{ExprId, StmtId};
+use crate::syntax::walk;
 
 /// A body that is one inner loop with plain statements around it.
 #[derive(Clone)]
 pub struct Shape {
     pub before: Vec<StmtId>,
     pub rounds: Option<Rounds>,
+    pub earlier_sums: Vec<(CanonicalLoop, Vec<StmtId>)>,
     pub outer_sums: Vec<CanonicalLoop>,
     pub guards: Vec<Guard>,
     /// The declarations among those loops and guards.
@@ -36,23 +39,56 @@ pub struct Shape {
 impl Shape {
     pub fn of(nest: &Nest, body: &[Node]) -> Option<Self> {
         let at = body.iter().position(|node| matches!(node, Node::Loop(_)))?;
+        if body[at + 1..].iter().any(|node| matches!(node, Node::Loop(_))) {
+            return Self::in_turn(nest, body, at);
+        }
         let (before, Node::Loop(first), after) = (plain(nest, &body[..at])?, &body[at], plain(nest, &body[at + 1..])?)
         else {
             return None;
         };
-        let (outer_sums, guards, between, inside) = Default::default();
-        let mut shape =
-            Self { before, rounds: None, outer_sums, guards, between, sum: first.header.clone(), inside, after };
+        let (earlier_sums, outer_sums, guards, between, inside) = Default::default();
+        let sum = first.header.clone();
+        let mut shape = Self { before, rounds: None, earlier_sums, outer_sums, guards, between, sum, inside, after };
         if let Some(joined) = shape.clone().joined(nest, &first.body) {
             return Some(joined);
         } else if let Some(inside) = plain(nest, &first.body) {
             shape.inside = inside;
             return Some(shape);
         }
-        let inner = Self::of(nest, &first.body)
-            .filter(|it| it.rounds.is_none() && it.outer_sums.is_empty() && it.guards.is_empty())?;
+        let inner = Self::of(nest, &first.body).filter(|it| it.is_plain() && it.earlier_sums.is_empty())?;
         let rounds = Some(Rounds { header: shape.sum, opening: inner.before, closing: inner.after });
         Some(Self { rounds, sum: inner.sum, inside: inner.inside, ..shape })
+    }
+
+    fn is_plain(&self) -> bool {
+        self.rounds.is_none() && self.outer_sums.is_empty() && self.guards.is_empty()
+    }
+
+    /// For several plain sums, of which the first is at `at`. What stands between them has to be able to come first.
+    fn in_turn(nest: &Nest, body: &[Node], at: usize) -> Option<Self> {
+        let (program, Node::Loop(first)) = (nest.program, &body[at]) else { return None };
+        let mut shape = Self::of(nest, &body[at + 1..]).filter(Self::is_plain)?;
+        let is_named = |it| nest.tokens(first.whole).ids().any(|token| program.source[token].is(program.name(it)));
+        let changed = nest.changed(first.whole);
+        let can_move = |&stmt: &StmtId| {
+            nest.accesses_in(stmt).next().is_none()
+                && !nest.changed(stmt).into_iter().chain(declared_in(nest, &[stmt])).any(is_named)
+                && changed.iter().all(|&it| !program.mentions(walk::Node::Stmt(stmt), it))
+        };
+        let inside = plain(nest, &first.body)?;
+        // Lowering gives each loop its own counter, which the others would not find.
+        let keeps_apart = |(other, _): &(CanonicalLoop, _)| {
+            let names = |each: &CanonicalLoop, it| program.mentions(walk::Node::Stmt(each.stmt), it);
+            other.counter == first.header.counter
+                || !names(other, first.header.counter) && !names(&first.header, other.counter)
+        };
+        let mut others = shape.earlier_sums.iter().cloned().chain([(shape.sum.clone(), Vec::new())]);
+        let is_apart = others.all(|other| keeps_apart(&other));
+        Pass::Tile.require((!is_apart || !shape.before.iter().all(can_move)).then(Refusal::new)).ok()?;
+        shape.before.splice(..0, plain(nest, &body[..at])?);
+        shape.inside.splice(..0, inside.clone());
+        shape.earlier_sums.insert(0, (first.header.clone(), inside));
+        Some(shape)
     }
 
     /// That the loops run all their iterations, and that the host can tell how many cells and rounds there are.
@@ -60,7 +96,9 @@ impl Shape {
         let (program, outer) = (nest.program, self.rounds.as_ref().map(|rounds| &rounds.header));
         let step_check = outer.and_then(|each| loops::check_step(nest.host, each));
         let of_rounds = if step_check.is_some() { loops::early_exit } else { loops::irregularity };
-        let of_sums = || self.outer_sums.iter().chain([&self.sum]).find_map(|each| loops::irregularity(program, each));
+        let earlier = || self.earlier_sums.iter().map(|(header, _)| header);
+        let of_sums =
+            || earlier().chain(&self.outer_sums).chain([&self.sum]).find_map(|each| loops::irregularity(program, each));
         outer
             .and_then(|each| of_rounds(program, each))
             .or_else(of_sums)
@@ -68,7 +106,8 @@ impl Shape {
             .map_or(Ok(()), Err)?;
         plan.checks.extend(step_check);
         let straight = plan.axes().len() - usize::from(matches!(triangle, Some(Triangle::Slant(_))));
-        match plan.axes()[..straight].iter().chain(outer).find(|each| !is_steady(nest, each)) {
+        let in_turn = earlier().chain(self.earlier_sums.first().map(|_| &self.sum));
+        match plan.axes()[..straight].iter().chain(outer).chain(in_turn).find(|each| !is_steady(nest, each)) {
             Some(each) => Err(unknown_bounds(nest, each)),
             None if nest.reduces_aggregate() => Err("the loop reduces into an array or a struct".into()),
             None if triangle.is_some() && !self.guards.is_empty() => {

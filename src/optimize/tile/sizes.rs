@@ -98,7 +98,8 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
             None
         }
     };
-    for (each, count, least) in sides.into_iter().chain(sum).chain(rounds) {
+    let earlier = tiling.earlier_sums.iter().map(|(each, _)| (each, nest.host.estimate(each), LEAST_TERMS));
+    for (each, count, least) in sides.into_iter().chain(earlier).chain(sum).chain(rounds) {
         let known = if let Some(Value::Int(count)) = count { Some(count) } else { None };
         match (loops::constant_count(program, each).or(known), count) {
             (Some(count), _) if count < least => {
