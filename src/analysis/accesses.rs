@@ -54,6 +54,8 @@ pub struct Form {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Binary(BinaryOp),
+    /// `<`, `<=`, `>` or `>=` in an unsigned type, where a negative operand is large.
+    UnsignedComparison(BinaryOp),
     /// `?:`, whose first operand is the condition.
     Choice,
     Conversion,

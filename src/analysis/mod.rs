@@ -3,6 +3,7 @@
 pub mod accesses;
 pub mod accumulations;
 pub mod aliasing;
+pub mod clamps;
 pub mod dependence;
 pub mod effects;
 pub mod evaluation;

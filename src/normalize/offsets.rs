@@ -14,14 +14,15 @@ use super::Site;
 use super::definitions::is_private;
 use super::locals::is_member;
 use super::text::{Names, left_if, operand, parts, replaced, spelling};
-use crate::analysis::accesses::{Access, Atom, Operator, Polynomial, Summary};
+use crate::analysis::accesses::{Access, Atom, Polynomial, Summary};
+use crate::analysis::clamps::{self, Pick};
 use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::{CanonicalLoop, Test, canonical};
 use crate::offload::uses::mere_counters;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::source::{Part, Splice, TokenRange};
-use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
+use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
 /// `scope` is the body of the parallel loop around `stmt`.
@@ -36,8 +37,8 @@ pub fn from_centre(site: Site, names: &mut Names, scope: StmtId, stmt: StmtId) -
             && mere_counters(program, site.region.body).contains(&each.counter);
     summary.range(stmt).filter(|_| is_own && summary.opaque.is_empty() && !program.is_static(each.counter))?;
     let [start, bound] = summary.ends.get(&stmt)?;
-    let (first, low) = unclamped(summary, &start.value, 1)?;
-    let (last, high) = unclamped(summary, &bound.value, -1)?;
+    let (first, low) = unclamped(summary, &start.value, Pick::Greater);
+    let (last, high) = unclamped(summary, &bound.value, Pick::Lesser);
     let speller = Speller { site, summary, each: &each };
     let Some(atom) = first.atoms().find(|atom| matches!(atom, Atom::Counter(_))) else {
         return up_to_edge(&speller, &last, &high?);
@@ -124,39 +125,16 @@ fn is_scan(site: Site, each: &CanonicalLoop) -> bool {
     stores(&|variable| variable.is_none()) && stores(&|variable| variable.is_some_and(is_carried))
 }
 
-/// A loop's start or bound as a value that may move with a counter, and the limit to which that is clamped. With a
-/// `sign` of 1 that is a lower limit, and with -1 an upper one.
-fn unclamped(summary: &Summary, value: &Polynomial, sign: i128) -> Option<(Polynomial, Option<Polynomial>)> {
+/// A loop's start or bound as a value that may move with a counter, and the limit to which that is clamped.
+fn unclamped(summary: &Summary, value: &Polynomial, pick: Pick) -> (Polynomial, Option<Polynomial>) {
     let is_moving = |it: &Polynomial| it.atoms().any(|atom| matches!(atom, Atom::Counter(_)));
-    let mut choices = value.atoms().filter_map(|atom| Some((atom, operands(summary, atom, Operator::Choice)?)));
-    let Some((atom, [test, then, otherwise])) = choices.find(|(_, [_, a, b])| is_moving(a) || is_moving(b)) else {
-        return Some((value.clone(), None));
-    };
-    // The test holds just where this is positive.
-    let margin = [
-        (BinaryOp::Greater, 1, 0),
-        (BinaryOp::GreaterEqual, 1, 1),
-        (BinaryOp::Less, -1, 0),
-        (BinaryOp::LessEqual, -1, 1),
-    ]
-    .into_iter()
-    .find_map(|(op, by, more)| {
-        let atom = test.atoms().next().filter(|&atom| test == Polynomial::atom(atom))?;
-        let [left, right] = operands(summary, atom, Operator::Binary(op))?;
-        left.minus(&right)?.scaled(by)?.plus(&Polynomial::number(more))
-    })?;
-    let gain = then.minus(&otherwise)?.scaled(sign)?;
-    matches!(margin.minus(&gain)?.constant()?, 0 | 1).then_some(())?;
-    let rest = value.minus(&Polynomial::atom(atom))?;
-    let (moving, limit) = if is_moving(&then) { (then, otherwise) } else { (otherwise, then) };
-    Some((moving.plus(&rest)?, Some(limit.plus(&rest)?)))
-}
-
-/// Those of a term that this operator computes in a signed type.
-fn operands<const N: usize>(summary: &Summary, atom: Atom, operator: Operator) -> Option<[Polynomial; N]> {
-    let Atom::Term(term) = atom else { return None };
-    let form = summary.terms[term].form.as_ref().filter(|form| form.operator == operator && form.ty.is_signed())?;
-    form.operands.iter().map(|it| (!it.wraps).then(|| it.value.clone())).collect::<Option<Vec<_>>>()?.try_into().ok()
+    match clamps::of(summary, value, pick)
+        .find(|it| it.is_signed && it.values.iter().any(is_moving))
+        .map(|it| it.values)
+    {
+        Some([moving, limit] | [limit, moving]) if is_moving(&moving) => (moving, Some(limit)),
+        _ => (value.clone(), None),
+    }
 }
 
 /// Writes values as they can stand in a loop's header.

@@ -60,6 +60,13 @@ static void edges(int n, int taps, const float *a, float *c) {
     }
 }
 
+/* As an unsigned number, a negative `y` is not less than `r`. So the start is not the greater of 0 and `y - r`. */
+static void unsigned_test(int n, int r, const float *a, float *c) {
+#pragma omp target teams distribute parallel for
+  for (int y = -5; y < n; y++)
+    for (int u = (size_t)y < (size_t)r ? 0 : y - r; u <= y + r; u++) c[y + 5] += a[u + 20];
+}
+
 /* Neither start is the greater of two values. One counter is read after its loop, and one changes in it. */
 static void not_offsets(int n, int m, const float *a, float *c) {
   // Lanes: no, may be short
@@ -176,6 +183,7 @@ int main(void) {
   CASE(causal_filter(SIZE, 21, a, c));
   CASE(edges(SIZE, 21, a, c));
   CASE(edges(300, INT_MAX, a, c));
+  CASE(unsigned_test(40, 2, a, c));
   CASE(unsigned_counters(101, 130, a, c));
   CASE(four_loops(5, 3, 19, 67, a, c));
   CASE(extents_in_memory(37, 2, a, c));

@@ -76,7 +76,15 @@ impl Evaluator<'_> {
                     Some(common) => self.value_as(operand, common),
                     None => self.value(operand),
                 });
-                let value = self.binary(op, left, right, expr, ty);
+                let is_unsigned = common.and_then(|it| program.model.integer_of(&it)).is_some_and(|it| !it.is_signed());
+                let value = match op {
+                    BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual
+                        if is_unsigned =>
+                    {
+                        self.operation(Operator::UnsignedComparison(op), vec![left, right], expr, ty)
+                    }
+                    _ => self.binary(op, left, right, expr, ty),
+                };
                 self.computed(value)
             }
             ExprKind::Conditional { condition, then, otherwise } => {

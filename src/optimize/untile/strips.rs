@@ -1,6 +1,7 @@
 //! Recognises strip mining: a loop over the strips of a range, and a loop within one strip.
 
 use crate::analysis::accesses::{Atom, Operator, Polynomial};
+use crate::analysis::clamps::{self, Pick};
 use crate::analysis::evaluation::summarize_after;
 use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::ir::code::Value;
@@ -66,12 +67,16 @@ impl<'a> Bounds<'a> {
         let full = start.plus(&length)?.minus(&past(inner))?;
         let guard =
             guard.filter(|_| *bound == full && inner.test == Test::Exclusive).and_then(|it| self.value(inner, it));
-        let (high, test) = match guard.clone().map(|limit| [full.clone(), limit]).or_else(|| self.lesser_of(bound)) {
+        let lesser_of = || Some(clamps::of(&nest.summary, bound, Pick::Lesser).next()?.values);
+        let (high, test) = match guard.clone().map(|limit| [full.clone(), limit]).or_else(lesser_of) {
             Some([a, b] | [b, a]) if a == full => (b, BinaryOp::GreaterEqual),
             _ if *bound != full || outer.test != inner.test => return None,
             // With no partial strip, the outer loop tells where the range ends.
             _ if step == length => (limit.clone(), BinaryOp::Equal),
-            _ => (self.dividend(&limit)?, BinaryOp::Equal),
+            _ => {
+                let [dividend, _] = clamps::operands(&nest.summary, &limit, Operator::Binary(BinaryOp::Divide))?;
+                (dividend, BinaryOp::Equal)
+            }
         };
         let end = high.plus(&past(inner))?;
         let mut checks = Vec::new();
@@ -111,39 +116,5 @@ impl<'a> Bounds<'a> {
     fn spelling(&self, each: &CanonicalLoop, value: &Polynomial) -> Option<ExprId> {
         let found = self.known.iter().copied().find(|&expr| self.value(each, expr).as_ref() == Some(value));
         found.map(|expr| self.nest.program.ast.unparen(expr))
-    }
-
-    /// The operands of a term that this operator computes.
-    fn operands(&self, value: &Polynomial, operator: &Operator) -> Option<Vec<Polynomial>> {
-        let Some(atom @ Atom::Term(term)) = value.atoms().next() else { return None };
-        let form = self.nest.summary.terms[term].form.as_ref().filter(|form| form.operator == *operator)?;
-        let is_exact = *value == Polynomial::atom(atom) && form.operands.iter().all(|it| !it.wraps);
-        is_exact.then(|| form.operands.iter().map(|it| it.value.clone()).collect())
-    }
-
-    /// The `n` of `n / size`.
-    fn dividend(&self, value: &Polynomial) -> Option<Polynomial> {
-        self.operands(value, &Operator::Binary(BinaryOp::Divide))?.into_iter().next()
-    }
-
-    /// The two values of which this is the lesser, as in `a < b ? a : b` and in `a + (b - a < 8 ? b - a : 8)`.
-    fn lesser_of(&self, value: &Polynomial) -> Option<[Polynomial; 2]> {
-        value.atoms().find_map(|atom| {
-            let Atom::Term(term) = atom else { return None };
-            let (choice, offset) = (Polynomial::atom(atom), value.minus(&Polynomial::atom(atom))?);
-            let [condition, then, otherwise] = &self.operands(&choice, &Operator::Choice)?[..] else { return None };
-            let compared =
-                |ops: [BinaryOp; 2]| ops.iter().find_map(|&op| self.operands(condition, &Operator::Binary(op)));
-            let reversed =
-                || compared([BinaryOp::Greater, BinaryOp::GreaterEqual]).map(|it| it.into_iter().rev().collect());
-            let [less, greater] = &compared([BinaryOp::Less, BinaryOp::LessEqual]).or_else(reversed)?[..] else {
-                return None;
-            };
-            // An unsigned difference would wrap round where a polynomial is negative.
-            let is_signed = self.nest.summary.terms[term].form.as_ref()?.ty.is_signed();
-            let is_plain = offset.is_zero() && (less, greater) == (then, otherwise);
-            let picks_lesser = is_plain || is_signed && less.minus(greater)? == then.minus(otherwise)?;
-            picks_lesser.then_some([then.plus(&offset)?, otherwise.plus(&offset)?])
-        })
     }
 }
