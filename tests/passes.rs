@@ -158,7 +158,7 @@ fn coalesce() {
     let ran = program.is_right(&program.emulated, &[]);
     assert_eq!(["softmax", "padded"].map(|name| ran.traced(&format!("launch {name}_kernel_short"))), [5, 1], "{ran}");
     let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
-    assert!(code.contains("o2c_store_changes(&all[i]") && !code.contains("mixed_structs"));
+    assert!(code.contains("o2c_store_changed_records(&all[i]") && !code.contains("mixed_structs"));
     program.is_right_on_any_grid();
     program.compiles_with_hipcc();
 }

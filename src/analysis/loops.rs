@@ -48,6 +48,11 @@ impl CanonicalLoop {
         self.test == Test::Inclusive
     }
 
+    /// How a rising counter compares with its bound while the loop runs.
+    pub fn within(&self) -> BinaryOp {
+        if self.is_inclusive() { BinaryOp::LessEqual } else { BinaryOp::Less }
+    }
+
     /// Whether the counter may pass the end of its type on the way to the bound, as `!=` lets an unsigned one.
     pub fn wraps(&self, program: Program) -> bool {
         let Some(counter) = program.model.integer_of(&program.symbol(self.counter).ty) else { return false };

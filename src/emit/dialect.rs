@@ -129,7 +129,7 @@ impl Dialect {
             Helper::LoadRecords => "load_records",
             Helper::StoreRecords => "store_records",
             Helper::NoteRecords => "note_records",
-            Helper::StoreChanges => "store_changes",
+            Helper::StoreChangedRecords => "store_changed_records",
             Helper::LoadWide => "load_wide",
             Helper::StoreWide => "store_wide",
             Helper::LoadMembers([first, end]) => &format!("load_members<{first}, {end}>"),

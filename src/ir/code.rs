@@ -234,7 +234,7 @@ pub enum Helper {
     /// `(&seen, shared, count)`: each thread notes what it has loaded of such records.
     NoteRecords,
     /// `(address, shared, count, &seen)`: as `StoreRecords`, for what differs from that.
-    StoreChanges,
+    StoreChangedRecords,
     /// `(address, address)`: the bytes from one element to the other.
     Between,
     /// `(bytes, others...)`: whether the first such interval overlaps none of the others.

@@ -132,7 +132,7 @@ impl Lowering<'_, '_> {
                 let note = seen.map(|seen| Helper::NoteRecords.of([seen, room.clone(), count.clone()]));
                 [all(Helper::LoadRecords, [room, start])].into_iter().chain(note).collect()
             }
-            (false, Some(seen)) => vec![Helper::StoreChanges.of([start, room, count.clone(), seen])],
+            (false, Some(seen)) => vec![Helper::StoreChangedRecords.of([start, room, count.clone(), seen])],
             (false, None) => vec![all(Helper::StoreRecords, [start, room])],
         };
         calls.into_iter().map(Step::Do).collect()

@@ -22,8 +22,7 @@ impl Lowering<'_, '_> {
         let (op, limit) = match triangle {
             Triangle::Guard(guard) => return self.holds(guard),
             Triangle::Slant(Role::Start) => (BinaryOp::GreaterEqual, columns.start),
-            Triangle::Slant(_) if columns.is_inclusive() => (BinaryOp::LessEqual, columns.bound),
-            Triangle::Slant(_) => (BinaryOp::Less, columns.bound),
+            Triangle::Slant(_) => (columns.within(), columns.bound),
         };
         self.binding(columns.counter).place().binary(op, self.value(limit))
     }

@@ -58,8 +58,7 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
 
 /// The test, and the body without it. Only plain declarations may come before it.
 fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, Vec<Node>)> {
-    let program = nest.program;
-    let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
+    let at = past_declarations(nest.program, body)?;
     let (guard, rest) = under_guard(nest, &body[at..], |test| is_linear(nest, axes, test))?;
     Some((guard, [&body[..at], &rest].concat()))
 }
@@ -68,7 +67,7 @@ fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, V
 /// Those statements come last, and hold no loop.
 pub fn with_outside(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Triangle, Vec<Node>, Vec<StmtId>)> {
     let program = nest.program;
-    let at = body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))?;
+    let at = past_declarations(program, body)?;
     let (&Node::Statement(stmt), rest) = body[at..].split_first()? else { return None };
     let test = program.condition(stmt).filter(|&it| is_linear(nest, axes, it) && axes::are_rectangular(nest, axes))?;
     let opened = nest.with_branches(&body[at..=at], &|it| it == stmt, 0);
@@ -110,6 +109,10 @@ pub fn under_guard(nest: &Nest, nodes: &[Node], suits: impl Fn(ExprId) -> bool) 
     let opened = nest.with_branches(&nodes[..1], &|it| it == stmt, 0);
     let inside = opened[0].children().first().filter(|_| rest.iter().all(|node| node.stmt().is_none()))?;
     Some(((condition, true), inside.children().to_vec()))
+}
+
+fn past_declarations(program: Program, body: &[Node]) -> Option<usize> {
+    body.iter().position(|node| node.stmt().is_some_and(|stmt| !only_declares(program, stmt)))
 }
 
 pub fn only_declares(program: Program, stmt: StmtId) -> bool {

@@ -92,7 +92,7 @@ O2C_ON_DEVICE void o2c_note_records(o2c_t *o2c_seen, const o2c_slot (&o2c_shared
 }
 
 template <class o2c_t, class o2c_slot, int o2c_threads>
-O2C_ON_DEVICE void o2c_store_changes(void *o2c_to, const o2c_slot (&o2c_shared)[o2c_threads], int o2c_count, const o2c_t *o2c_seen) {
+O2C_ON_DEVICE void o2c_store_changed_records(void *o2c_to, const o2c_slot (&o2c_shared)[o2c_threads], int o2c_count, const o2c_t *o2c_seen) {
   typedef o2c_wide<alignof(o2c_t)> o2c_piece;
   enum { o2c_length = sizeof(o2c_t) / sizeof(o2c_piece) };
   o2c_record_cursor<o2c_threads> o2c_cursor(o2c_length, sizeof(o2c_slot) / sizeof(o2c_piece));

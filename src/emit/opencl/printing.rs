@@ -135,7 +135,7 @@ impl Printer<'_> {
             | Helper::LoadRecords
             | Helper::StoreRecords
             | Helper::NoteRecords
-            | Helper::StoreChanges
+            | Helper::StoreChangedRecords
             | Helper::LoadWide
             | Helper::StoreWide
             | Helper::LoadMembers(_)

@@ -11,7 +11,7 @@ use crate::analysis::updates::Operator;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, StmtId};
-pub use tiling::{Operand, Rounds, Tiling};
+pub use tiling::{Operand, Rounds, Staging, Tiling};
 
 #[derive(Clone, Debug)]
 pub enum Mapping {

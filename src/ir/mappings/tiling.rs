@@ -79,6 +79,17 @@ pub struct Operand {
     pub width: i128,
 }
 
+/// Where an operand's elements wait.
+#[derive(Clone, Copy)]
+pub enum Staging {
+    /// In shared memory.
+    Tile,
+    /// In a thread's registers, on the way there.
+    Next,
+    /// In a thread's registers, for its cells.
+    Terms,
+}
+
 impl Operand {
     pub fn is_mask(&self) -> bool {
         self.loads.is_empty()
@@ -88,12 +99,14 @@ impl Operand {
         self.loads.first().map_or(Type::integer(Integer::UnsignedChar), |&load| program.ty(load).unqualified())
     }
 
-    /// Of its copy in shared memory, of a thread's part of the next one, and of the values for a thread's cells.
-    pub fn names(&self) -> [Name; 3] {
-        match self.is_mask() {
-            true => ["mask_tile", "mask_next", "mask_terms"].map(Name::Own),
-            false => ["tile", "next", "terms"].map(|suffix| Name::After(self.base, suffix)),
-        }
+    /// For its copy in this place.
+    pub fn name(&self, stage: Staging) -> Name {
+        let (suffix, of_mask) = match stage {
+            Staging::Tile => ("tile", "mask_tile"),
+            Staging::Next => ("next", "mask_next"),
+            Staging::Terms => ("terms", "mask_terms"),
+        };
+        if self.is_mask() { Name::Own(of_mask) } else { Name::After(self.base, suffix) }
     }
 }
 

@@ -25,7 +25,7 @@ use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, digit};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::{Iterations, Role};
-use crate::ir::{Operand, Rounds, Tiling, Triangle};
+use crate::ir::{Operand, Rounds, Staging, Tiling, Triangle};
 use crate::offload::construct::{CanonicalLoop, Loop};
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -88,7 +88,7 @@ impl Lowering<'_, '_> {
             .map(|(name, number)| self.size(name, number, &mut steps));
         let (halves, width, mut buffers) = (Size::from(2), side.plus(tiling.width() - tiling.side()), Vec::new());
         for operand in &tiling.operands {
-            buffers.push(self.array(operand.names()[0], &operand.ty(program), &[&halves, &terms, &width]));
+            buffers.push(self.array(operand.name(Staging::Tile), &operand.ty(program), &[&halves, &terms, &width]));
         }
         steps.extend(buffers.iter().map(|&buffer| Step::Share(buffer)));
         let thread = Value::from(Builtin::Thread).cast(&Type::int());

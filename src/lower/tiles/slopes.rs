@@ -16,8 +16,7 @@ pub(super) fn own_place(axis: usize, place: &Value) -> [Option<Value>; 2] {
 
 /// The comparisons of a first value of the counter with the sum's start, and of a last one with its bound.
 fn ends(sum: &CanonicalLoop, [first, last]: [Value; 2]) -> [(Value, BinaryOp, ExprId); 2] {
-    let within = if sum.is_inclusive() { BinaryOp::LessEqual } else { BinaryOp::Less };
-    [(first, BinaryOp::GreaterEqual, sum.start), (last, within, sum.bound)]
+    [(first, BinaryOp::GreaterEqual, sum.start), (last, sum.within(), sum.bound)]
 }
 
 impl Lowering<'_, '_> {

@@ -3,9 +3,9 @@
 use super::Tile;
 use super::masks::{Counters, Terms};
 use super::slopes::own_place;
-use crate::ir::Operand;
 use crate::ir::build::{agree, array, counted, unrolled};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::{Operand, Staging};
 use crate::lower::lowering::Lowering;
 use crate::sema::types::Type;
 use crate::syntax::ast::BinaryOp;
@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
         let coming = self.keep(Name::Own("coming"), &Type::int(), coming, &mut body);
         let mut stores = Vec::new();
         for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
-            let next = self.variable(operand.names()[1], &array(&operand.ty(self.program), &[tiling.turns()]));
+            let next = self.variable(operand.name(Staging::Next), &array(&operand.ty(self.program), &[tiling.turns()]));
             body.push(Step::Declare(next, Some(Value::Zeros)));
             let in_runs = self.is_fetched_in_runs(tile, sum, operand, &mut steps);
             body.extend(either(&in_runs, |in_runs| {
@@ -195,7 +195,7 @@ impl Lowering<'_, '_> {
             let cell = self.variable(Name::Own("cell"), &Type::int());
             let mut loads = Vec::new();
             for (operand, &shared) in tiling.operands.iter().zip(&tile.shared) {
-                let copy = self.array(operand.names()[2], &operand.ty(self.program), &[&tile.cells_across]);
+                let copy = self.array(operand.name(Staging::Terms), &operand.ty(self.program), &[&tile.cells_across]);
                 steps.push(Step::Declare(copy, None));
                 loads.push(Value::from(copy).at(cell.into()).set(slot(shared, tile.place(operand.axis, &cell.into()))));
                 copies.push(copy);
