@@ -112,7 +112,10 @@ def private_row(scope: Scope) -> str:
     """A product that sums each row in a private array, and reads it at the same columns or at others."""
     draw = scope.draw
     columns, later = header("x", "0", "m", draw), header("x", draw.pick("0001"), "m", draw)
-    cleared = ["element row[130] = {0};", f"element row[m + 1];\n{columns} row[x] = {draw.pick(['0', 'out[y * m + x]'])};"]
+    cleared = [
+        "element row[130] = {0};",
+        f"element row[m + 1];\n{columns} row[x] = {draw.pick(['0', 'out[y * m + x]'])};",
+    ]
     return f"""\
 element *out = {draw.pick(["c", "c", "b + 1500"])};
 n = {draw.pick([66, 70, 5])}, m = {draw.pick([128, 67])};

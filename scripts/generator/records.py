@@ -7,7 +7,10 @@ from .scope import Scope
 def records(scope: Scope) -> str:
     draw = scope.draw
     scope.topics.update(["passes", "records"])
-    element, length = draw.pick(["unsigned", "unsigned", "unsigned long"]), draw.pick([3, 5, 9, 4, 2, 15, 16, 24, 31, 40])
+    element, length = (
+        draw.pick(["unsigned", "unsigned", "unsigned long"]),
+        draw.pick([3, 5, 9, 4, 2, 15, 16, 24, 31, 40]),
+    )
     width, is_struct = draw.pick([str(length), str(length), "m"]), draw.one_in(3)
     if is_struct:
         width, kind = str(length), f"struct {{ {element} head, rest[{length - 1}]; }}"
@@ -65,4 +68,6 @@ note_bytes(block, all * sizeof *block), note_bytes(&total, sizeof total), free(b
 
 def statement(draw: Draw) -> str:
     forms = ["{own} = sum = sum * 3 + {given};", "sum = sum * 5 + {own};", "sum += {given};", "{own} += sum++;"]
-    return draw.pick([*forms, *forms, "if (sum++ % 3) {own} = 7;", "if (sum % 3) sum += {given};", "{own} = sum++; sum += {mirror};"])
+    return draw.pick(
+        [*forms, *forms, "if (sum++ % 3) {own} = 7;", "if (sum % 3) sum += {given};", "{own} = sum++; sum += {mirror};"]
+    )

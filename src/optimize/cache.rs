@@ -14,7 +14,7 @@ use super::loops::{self, listed};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::occurrences;
-use super::{Settings, restrict};
+use super::{Settings, privatize, restrict};
 use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root};
 use crate::analysis::loops::canonical;
 use crate::ir::plan::Plan;
@@ -29,6 +29,8 @@ use indexmap::{IndexMap, IndexSet};
 const MOST_BYTES: i128 = 16 << 10;
 /// A copy repays its cost if each element is loaded so often.
 const LEAST_LOADS: i128 = 3;
+/// Of a loop whose subscripts are worked out one by one.
+const MOST_ITERATIONS: i128 = 4096;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<()> {
     let shared = loops::spread(plan).filter(|it| it.threads.is_none() && it.tiles.is_none() && !it.sequential)?;
@@ -45,7 +47,8 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     }
     // The team's own arrays come first, since they would otherwise move to device memory.
     let own = nest.changed(nest.body).into_iter().filter_map(|it| program.size_of(&program.symbol(it).ty));
-    let mut room = MOST_BYTES.min(Mapping::SHARED_BYTES - own.map(i128::from).sum::<i128>());
+    let taken = own.map(i128::from).sum::<i128>() + privatize::shared_bytes(nest, plan)?;
+    let mut room = MOST_BYTES.min(Mapping::SHARED_BYTES - taken);
     let mut caches = Vec::new();
     for ((_, origin), loads) in groups.iter().filter(|(_, loads)| is_worth_it(loads)) {
         let cache = cache(nest, origin, loads).and_then(|cache| {
@@ -80,7 +83,7 @@ fn parallel_loops(nest: &Nest) -> Vec<(TokenRange, LoopId)> {
     all
 }
 
-/// A load in a parallel loop, at an offset that is linear in the counters, or in their digits, of loops of constant range.
+/// A load in a parallel loop. Its offset is linear in counters of constant range, and in their digits.
 struct Load<'n> {
     access: &'n Access,
     offset: Polynomial,
@@ -149,7 +152,7 @@ fn values(nest: &Nest, value: &Polynomial, id: LoopId) -> Option<Vec<i128>> {
     }
     let [low, high] = [range.low.constant()?, range.high.constant()?].map(i32::try_from);
     let counters =
-        Some(i128::from(low.ok()?)..=high.ok()?.into()).filter(|all| all.end() - all.start() < MOST_BYTES)?;
+        Some(i128::from(low.ok()?)..=high.ok()?.into()).filter(|all| all.end() - all.start() < MOST_ITERATIONS)?;
     Some(
         counters
             .map(|counter| own.iter().map(|&(digit, factor)| digit.at(counter) * i128::from(factor)).sum())
@@ -185,7 +188,6 @@ fn cache(nest: &Nest, origin: &Polynomial, loads: &[Load]) -> Result<Cache, Refu
     let has_end = |at: usize| loads.iter().any(|it| it.ends[at] == [low, high][at] && it.is_sure(nest));
     Pass::Cache
         .require((!has_end(0) || !has_end(1)).then(|| format!("the loads of `{name}` are under a condition")))?;
-    let named = |value: &Polynomial| nest.with_names(value);
     let found = || {
         let base = access.place.root.variable().filter(|&it| !nest.declares(nest.body, it))?;
         let offsets = loads.iter().map(|it| it.offset.minus(&Polynomial::number(low))).collect::<Option<Vec<_>>>()?;
@@ -193,12 +195,12 @@ fn cache(nest: &Nest, origin: &Polynomial, loads: &[Load]) -> Result<Cache, Refu
         let in_rows = |row| Some((row, offsets.iter().map(|it| split(nest, it, row)).collect::<Option<Vec<_>>>()?));
         let (row, subscripts) = stride.and_then(in_rows).unzip();
         let subscripts = subscripts.unwrap_or_else(|| offsets.into_iter().map(|it| vec![it]).collect());
-        let all_named = |own: &Vec<Polynomial>| own.iter().map(named).collect::<Option<Vec<_>>>();
+        let all_named = |own: &Vec<Polynomial>| own.iter().map(|it| nest.with_names(it)).collect::<Option<Vec<_>>>();
         let subscripts = subscripts.iter().map(all_named).collect::<Option<Vec<_>>>()?;
         Some(Cache {
             base,
             ty: program.ty(access.expr).unqualified(),
-            start: named(&origin.plus(&Polynomial::number(low))?)?,
+            start: nest.with_names(&origin.plus(&Polynomial::number(low))?)?,
             is_common: nest.axes.iter().all(|&axis| origin.atoms().all(|atom| !nest.summary.varies(atom, axis))),
             length: high - low + 1,
             row,

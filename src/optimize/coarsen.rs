@@ -8,7 +8,7 @@
 //! A loop that loads only a few bytes gains too, since the four loads are on their way together. The axes are
 //! independent, so no iteration writes what another loads.
 
-use super::lanes::WARP;
+use super::loops::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};

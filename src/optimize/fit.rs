@@ -8,7 +8,7 @@
 //!
 //! Each thread runs the iteration that it would run anyway.
 
-use super::lanes::WARP;
+use super::loops::WARP;
 use super::pass::Pass;
 use super::{Settings, loops};
 use crate::ir::Mapping;

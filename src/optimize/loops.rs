@@ -14,6 +14,9 @@ use crate::program::Program;
 use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
 
+/// Every device's warp has this many lanes, or a multiple.
+pub const WARP: i128 = 32;
+
 /// The plan's loop, if the teams share it.
 pub fn spread<'p>(plan: &'p Plan) -> Option<&'p Loop> {
     plan.shared_loop().filter(|shared| shared.teams.is_some() && plan.teams().is_some() && !shared.nest.is_empty())

@@ -11,8 +11,8 @@
 //! ```
 
 use super::Settings;
-use super::lanes::{self, SPARSE_LANES, SPARSE_TURNS, WARP, divide_work};
-use super::loops::{self, fixed_schedule};
+use super::lanes::{self, SPARSE_LANES, SPARSE_TURNS, divide_work};
+use super::loops::{self, WARP, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use crate::analysis::evaluation::{Storage, Surroundings};

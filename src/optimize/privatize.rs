@@ -11,8 +11,7 @@
 //! Where the element depends on every axis, or on data, each team sums in shared memory if the launch finds the array
 //! short enough. The clause lets the program have any number of copies, so the lanes of a warp get different ones.
 
-use super::lanes::WARP;
-use super::loops::listed;
+use super::loops::{WARP, listed};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;

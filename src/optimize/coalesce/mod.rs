@@ -10,7 +10,7 @@
 mod limits;
 mod records;
 
-use super::lanes::WARP;
+use super::loops::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;

@@ -17,9 +17,10 @@ use crate::syntax::walk::Node;
 pub fn rows(nest: &Nest, grid: &Grid, loops: &[&ir::Loop]) -> Vec<(StmtId, Occurrences)> {
     let program = nest.program;
     let is_zero = |value| match program.kind(value) {
-        ExprKind::InitList(_) => {
-            program.at(value).ids().all(|it| matches!(&program.source[it].text[..], "{" | "}" | "0"))
-        }
+        ExprKind::InitList(_) => program
+            .at(value)
+            .ids()
+            .all(|it| matches!(&program.source[it].text[..], "{" | "}" | "0" | "0.0" | "0.0f" | "0.f" | "0.")),
         _ => false,
     };
     let row = |stmt| {

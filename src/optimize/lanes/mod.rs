@@ -18,6 +18,7 @@ mod rows;
 mod sharing;
 mod work_rows;
 
+use super::loops::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::by_place;
@@ -32,8 +33,6 @@ use crate::syntax::ast::{BinaryOp, StmtId};
 pub use division::divide_work;
 use sharing::{Position, Sharing};
 
-/// Every device's warp has this many lanes, or a multiple.
-pub const WARP: i128 = 32;
 /// Each lane adds all terms of an ordered sum, so few lanes share one. Eight still cover a sector of memory.
 const ORDERED_LANES: i128 = 8;
 /// So many terms of an ordered sum are loaded before any is added. A lane has shared memory for 64 bytes of them.

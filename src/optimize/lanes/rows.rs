@@ -7,7 +7,6 @@
 //! for (j ...) y[j] /= sum;                     y_row[turn] /= sum;  store y_row;
 //! ```
 
-use super::WARP;
 use crate::analysis::accesses::{Access, Atom, LoopId, Part, Root};
 use crate::analysis::jumps;
 use crate::ir;
@@ -15,6 +14,7 @@ use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{LaneLoop, Mapping, Row};
+use crate::optimize::loops::WARP;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::occurrences;

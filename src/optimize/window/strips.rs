@@ -18,7 +18,7 @@ use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Node, Strips, Window, Windows};
-use crate::optimize::lanes::WARP;
+use crate::optimize::loops::WARP;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{declared_in, steady_loads};
