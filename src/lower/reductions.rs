@@ -300,12 +300,16 @@ impl Lowering<'_, '_> {
             ];
         }
         let steps = self.elementwise(item, |this, copy, original| {
-            let gather = item.replicas.as_ref().map(|it| this.gather_replicas(it, operator, &copy, &item.element));
+            let mut steps = Vec::new();
+            let copy = match &item.replicas {
+                Some(all) => this.gather_replicas(all, (operator, &item.element), copy, &mut steps),
+                None => copy,
+            };
             let update = match item.contended || together {
                 true => Step::Do(Helper::AtomicUpdate(operator).of([original.address(), copy])),
                 false => original.clone().set(apply(operator, original, copy, &item.element)),
             };
-            gather.into_iter().chain([update]).collect()
+            [steps, vec![update]].concat()
         });
         if self.is_spread(item) {
             [vec![Step::Barrier], steps, vec![Step::Barrier]].concat()

@@ -52,11 +52,19 @@ impl Lowering<'_, '_> {
         if ty.element().is_some_and(Type::is_array) { first.cast(&reference(ty)) } else { first }
     }
 
-    /// Combines an element of the first copy with those of the others.
-    pub(super) fn gather_replicas(&mut self, all: &Replicas, operator: Operator, first: &Value, ty: &Type) -> Step {
-        let copy = self.variable(Name::Own("copy"), &Type::int());
+    /// Combines an element of the first copy with those of the others, and gives the result.
+    pub(super) fn gather_replicas(
+        &mut self,
+        all: &Replicas,
+        (operator, ty): (Operator, &Type),
+        first: Value,
+        steps: &mut Vec<Step>,
+    ) -> Value {
+        let (copy, total) = (self.variable(Name::Own("copy"), &Type::int()), self.variable(Name::Own("total"), ty));
         let other = first.clone().address().at(Value::from(copy) * all.pitch.clone());
-        let combine = first.clone().set(apply(operator, first.clone(), other, ty));
-        counted(copy, Value::Int(1), all.count.clone(), Value::Int(1), vec![combine])
+        let combine = Value::from(total).set(apply(operator, total.into(), other, ty));
+        steps.push(Step::Declare(total, Some(first)));
+        steps.push(counted(copy, Value::Int(1), all.count.clone(), Value::Int(1), vec![combine]));
+        total.into()
     }
 }
