@@ -188,6 +188,8 @@ impl Lowering<'_, '_> {
     fn add_term(&mut self, tile: &Tile, side: Value, term: Value, counters: Counters, is_cut: bool) -> Vec<Step> {
         let tiling = tile.tiling;
         let early = self.definitions_outside(tiling, &tiling.inside);
+        let loads = tiling.operands.iter().map(|operand| &operand.loads[..]);
+        let replaced: Vec<_> = loads.chain(tiling.in_cells().map(|(_, places)| places)).flatten().copied().collect();
         let slot = |shared, place| Value::from(shared).at(side.clone()).at(term.clone()).at(place);
         // A compiler would repeat these loads under each cell's test.
         let (mut steps, mut copies) = (Vec::new(), Vec::new());
@@ -216,7 +218,9 @@ impl Lowering<'_, '_> {
             }
             let [y, x] = places;
             let counters = [vec![tile.counter(0, y), tile.counter(1, x)], counters].concat();
-            let steps = this.with_values(counters, &early, |this| this.on_cell(tile, &cells, &tiling.inside));
+            let steps = this.with_values(counters, &early, |this| {
+                this.dropping(&replaced, |this| this.on_cell(tile, &cells, &tiling.inside))
+            });
             this.env.evaluated = outer;
             is_its.map_or(steps.clone(), |is_its| vec![Step::If(is_its, steps)])
         }));
