@@ -1,5 +1,6 @@
 """A team for each element, whose parallel loops reread a small table and the element's own block."""
 
+from .headers import ALL
 from .scope import Scope
 
 
@@ -13,6 +14,9 @@ def elements(scope: Scope) -> str:
     def load() -> str:
         row, column = (draw.pick([name] * 3 + [f"({side - 1} - {name})"]) for name in draw.shuffled("ijk")[:2])
         at = f"{row} * {side} + {column} {draw.pick(['', '', '', '+ 1', f'+ {side // 2}', '+ turn'])}"
+        # The array ends before the last row of `tail` does.
+        if draw.one_in(8):
+            return f"(k < 1 ? tail[j * {side} + k] : 1)"
         return draw.pick([f"table[{at}]", f"table[{at}]", f"own[{at}]", f"in[{2 * block} * e + {at}]", "b[k + n]"])
 
     def part(target: str, more: str) -> str:
@@ -41,7 +45,7 @@ for (int t = 0; t < {block}; t++) c[e * {2 * block} + t] = second[{block - 1} - 
     turns = draw.pick(["const int turn = 0;"] * 4 + ["for (int turn = 0; turn < 2; turn++)"])
     return f"""\
 n = {draw.pick([9, 40, 1, 0])}, m = {side};
-const element *table = n ? b : NULL, *in = {draw.pick(["a"] * 4 + ["c"])};
+const element *table = n ? b : NULL, *tail = b + {ALL - block + side - 1}, *in = {draw.pick(["a"] * 4 + ["c"])};
 #pragma omp target teams distribute {draw.pick(["", "", "", "thread_limit(32)"])}
 for (counter e = 0; e < n; e++) {{
 element first[{block}], second[{block}];

@@ -2,6 +2,8 @@
 
 from .draw import Draw
 
+# The length of the arrays `a`, `b` and `c`.
+ALL = 14000
 SPREAD = "#pragma omp target teams distribute parallel for"
 
 

@@ -7,13 +7,12 @@ only where each iteration keeps to its own elements. Each scene is large enough 
 from collections.abc import Callable
 
 from .elements import elements
-from .headers import SPREAD, few_teams, header, plane
+from .headers import ALL, SPREAD, few_teams, header, plane
 from .products import batch, channels, moving_terms, private_row, product, skipping, sum_in_parts, triangle
 from .scope import Scope
 
 ELEMENTS = ["float", "double", "int", "long", "short"]
 COUNTERS = ["int"] * 5 + ["long", "unsigned", "size_t"]
-ALL = 14000
 
 
 def reuse(scope: Scope) -> str:
