@@ -1,7 +1,7 @@
 // Checks fail: ragged_rows 1, short_rows 1
 #include "passes.h"
 
-#define SIZE 8400
+#define SIZE 8000
 static float u[SIZE], v[SIZE];
 
 static void ragged_rows(int rows, const float *a, float *y) {
@@ -37,7 +37,7 @@ static void in_phases(int rows, int n, float *a, float *y) {
 }
 
 static void row_sums(int rows, int n, const float *a, float *y) {
-  // Pack: yes, 8 lanes are enough for a row of at most 128 elements
+  // Pack: yes, 8 lanes are enough for a row of at most 64 elements
 #pragma omp target teams distribute
   for (int row = 0; row < rows; row++) {
     float sum = 0;
@@ -116,7 +116,7 @@ int main(void) {
   CASE(ragged_rows(3, u, v));
   CASE(in_phases(67, 45, u, v));
   CASE(row_sums(70, 45, u, v));
-  CASE(row_sums(64, 129, u, v));
+  CASE(row_sums(64, 65, u, v));
   CASE(few_columns(11, u, v));
   CASE(short_rows(70, 110, u, v));
   CASE(short_rows(3, 1500, u, v));
