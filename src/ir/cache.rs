@@ -1,5 +1,6 @@
 //! What a team keeps in shared memory of an array that it only reads.
 
+use super::Digit;
 use crate::analysis::polynomial::Polynomial;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -21,24 +22,6 @@ pub struct Cache {
     pub row: Option<i128>,
     /// Each load, with its subscripts in the copy.
     pub loads: Vec<(ExprId, Vec<Polynomial<Digit>>)>,
-}
-
-/// `variable / divisor % modulus`, as a loop that was collapsed by hand computes its row or column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Digit {
-    pub variable: SymbolId,
-    pub divisor: i128,
-    pub modulus: Option<i128>,
-}
-
-impl Digit {
-    pub fn whole(variable: SymbolId) -> Self {
-        Self { variable, divisor: 1, modulus: None }
-    }
-
-    pub fn at(self, value: i128) -> i128 {
-        self.modulus.map_or(value / self.divisor, |modulus| value / self.divisor % modulus)
-    }
 }
 
 impl Cache {

@@ -9,6 +9,7 @@ mod cache;
 pub mod code;
 pub mod context;
 pub mod device;
+mod digit;
 pub mod dump;
 mod grid;
 pub mod host;
@@ -21,7 +22,8 @@ pub mod remark;
 pub mod simplify;
 pub mod validate;
 
-pub use cache::{Cache, Digit};
+pub use cache::Cache;
+pub use digit::Digit;
 pub use grid::{
     Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Preload, Recurrence, Row, Sweep, Target,
     descendants, lane_loops, statements,

@@ -29,6 +29,7 @@ pub mod locks;
 mod loops;
 mod lowering;
 mod parameters;
+mod polynomials;
 mod published;
 mod records;
 pub mod reductions;

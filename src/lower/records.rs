@@ -40,20 +40,19 @@ impl Lowering<'_, '_> {
         }
         let thread = self.keep(Name::Own("thread"), &Type::int(), Builtin::Thread.into(), &mut steps);
         let [own, all] = [Coordinate::Block, Coordinate::GridSize].map(|it| Value::from(Builtin::Along(0, it)));
-        let size = block.clone();
         let work = |this: &mut Self, first| {
-            this.in_stretch(shared, grid, (records, &arrays), &axis, [first, size.clone()], &thread)
+            this.in_stretch(shared, grid, (records, &arrays), &axis, [first, block.clone()], &thread)
         };
         let repeat = match lines {
             None => {
                 let first = self.variable(Name::Own("first"), &axis.index_type);
-                counted(first, own * block.clone(), axis.count.clone(), all * block, work(self, first.into()))
+                counted(first, own * block.clone(), axis.count.clone(), all * block.clone(), work(self, first.into()))
             }
             Some(lines) => {
                 let stretches = axis.count.clone().wide().divided_up(block.clone());
                 let stretches = self.keep(Name::Own("stretches"), &count_type(), stretches, &mut steps);
                 let (number, mut body) = (self.variable(Name::Own("stretch"), &count_type()), Vec::new());
-                let first = Value::from(number) % stretches.clone() * block;
+                let first = Value::from(number) % stretches.clone() * block.clone();
                 let first = self.keep(Name::Own("first"), &axis.index_type, first, &mut body);
                 let counters = lines.counters(Value::from(number) / stretches.clone());
                 body.extend(self.with_values(counters, &[], |this| work(this, first)));

@@ -22,10 +22,11 @@ pub fn combine(site: Site, stmt: StmtId, is_in_block: bool) -> Option<Splice> {
     let Site { program, analysis, .. } = site;
     let StmtKind::Directive { directive, body: Some(block) } = program.ast.stmt(stmt).kind else { return None };
     let (parallel, tokens) = (&program.ast.directives[directive], program.ast.stmt(stmt).tokens);
+    (parallel.leaves() == [Leaf::Parallel]).then_some(())?;
     let loops = program.statements(block);
     // The spine has joined the two already.
     let is_joined = loops.len() == 1 && site.region.spine.iter().any(|it| it.directive == directive);
-    (parallel.leaves() == [Leaf::Parallel] && !is_joined && program.source.can_splice(tokens)).then_some(())?;
+    (!is_joined && program.source.can_splice(tokens)).then_some(())?;
     let counters = mere_counters(program, block);
     let (mut kept, mut copied): (Vec<Part>, Vec<ExprId>) = Default::default();
     for clause in &parallel.clauses {

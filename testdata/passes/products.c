@@ -271,7 +271,7 @@ static void sums_in_turn(int n, int m, const float *a, const float *b, float *c)
       c[i * n + j] += sum + norm;
     }
   /* The second sum starts from what the first has given. */
-  // Tile: no, the body is not
+  // Tile: no, the body is not `for` loops in turn
 #pragma omp target teams distribute parallel for collapse(2)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {

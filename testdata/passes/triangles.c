@@ -49,7 +49,7 @@ static void picked(int n, int terms, const float *a, float *c) {
       if (i + j >= n - 2) continue;
       for (int k = 0; k < terms; k++) c[i * n + j] += a[i * terms + k] * a[j * terms + k];
     }
-  // Tile: no, the body is not
+  // Tile: no, the body is not `for` loops in turn
 #pragma omp target teams distribute parallel for collapse(2)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)

@@ -62,7 +62,12 @@ struct Usage {
     sure: Vec<bool>,
     stores: Vec<std::ops::Range<u64>>,
     is_loaded: bool,
-    is_stored: bool,
+}
+
+impl Usage {
+    fn is_stored(&self) -> bool {
+        !self.stores.is_empty()
+    }
 }
 
 impl Array<'_> {
@@ -90,15 +95,15 @@ impl Array<'_> {
         let touched = usage.touched.iter().filter(|&&it| it).count() as u64;
         // Bundle loads 16 bytes at a time well enough, but its stores would each fill half a sector.
         let gains = match size % WIDEST {
-            0 => size > WIDEST && usage.is_stored,
+            0 => size > WIDEST && usage.is_stored(),
             _ => size.min(SECTOR_BYTES).min(touched) >= 3 << size.trailing_zeros(),
         };
         (gains && 2 * touched > size).then_some(())?;
-        let is_partial = usage.is_stored && usage.sure.contains(&false);
+        let is_partial = usage.is_stored() && usage.sure.contains(&false);
         // A change of one member would store its neighbour in the same piece too.
         let splits_pieces = usage.stores.iter().any(|it| it.start % align != 0 || it.end % align != 0);
         Pass::Coalesce.require((!usage.sure.contains(&true) || is_partial && splits_pieces).then(Refusal::new)).ok()?;
-        let Usage { is_loaded, is_stored, .. } = usage;
+        let (is_loaded, is_stored) = (usage.is_loaded, usage.is_stored());
         let (base, start) = (nest.base(first)?, (start, slot));
         let record =
             Record { base, ty, row: None, start, counters: Vec::new(), slots, is_loaded, is_stored, is_partial };
@@ -148,20 +153,20 @@ impl Array<'_> {
         }
         let usage = self.usage(&array(&ty, &[sample]), &members, variable_length.as_ref())?;
         let is_sure = !usage.sure.contains(&false);
-        let is_partial = usage.is_stored && !is_sure;
+        let is_partial = usage.is_stored() && !is_sure;
         let touched = usage.touched.iter().filter(|&&it| it).count();
         (2 * touched > usage.touched.len() && !(is_partial && variable_length.is_some())).then_some(())?;
+        let row_bytes = size * sample as u64;
+        let has_loops = self.accesses.iter().any(|it| nest.inner_loops(it).next().is_some());
+        let piece = if has_loops || !is_sure { size } else { WIDEST.min(1 << row_bytes.trailing_zeros()) };
+        (row_bytes.min(SECTOR_BYTES) >= 3 * piece).then_some(())?;
         // The array may end at any number that the iteration does not touch, unless the launch finds it all there.
         let checks = match Pass::Coalesce.require((!is_sure).then(Refusal::new)) {
             Ok(()) => Vec::new(),
             Err(_) if usage.touched.ends_with(&[true]) => footprints::presence(nest, [start.place.root])?,
             Err(_) => self.presence(start, &origin.plus(&Polynomial::number(least - 1))?.plus(&length)?)?,
         };
-        let row_bytes = size * sample as u64;
-        let has_loops = self.accesses.iter().any(|it| nest.inner_loops(it).next().is_some());
-        let piece = if has_loops || !is_sure { size } else { WIDEST.min(1 << row_bytes.trailing_zeros()) };
-        (row_bytes.min(SECTOR_BYTES) >= 3 * piece).then_some(())?;
-        let Usage { is_loaded, is_stored, .. } = usage;
+        let (is_loaded, is_stored) = (usage.is_loaded, usage.is_stored());
         let may_be_long = variable_length.is_some() && self.limits.longest > room;
         let row = Some(RecordRow { length: value, room, may_be_long });
         let start = (start.expr, Slot::Number(polynomial::Polynomial::number(0)));
@@ -240,8 +245,7 @@ impl Array<'_> {
             let is_known = self.ends(id, length).is_some() || self.limits.rereads.contains_key(&id);
             steps_by_one && is_known && !nest.summary.uncertain.contains(&id)
         };
-        let mut usage =
-            Usage { touched: nothing.clone(), sure: nothing, stores: Vec::new(), is_loaded: false, is_stored: false };
+        let mut usage = Usage { touched: nothing.clone(), sure: nothing, stores: Vec::new(), is_loaded: false };
         let mut sure_stores: Vec<(&Access, Vec<usize>)> = Vec::new();
         for (access, path) in members {
             let ranges = self.paths(path.clone(), length)?.into_iter().map(|path| bytes(program, ty, &path));
@@ -254,7 +258,6 @@ impl Array<'_> {
                 sure_stores.iter().any(|(it, bytes)| bytes.contains(byte) && (it.place == access.place || is_over(it)))
             };
             usage.is_loaded |= access.loads && !own.iter().all(has_set);
-            usage.is_stored |= access.stores;
             let is_sure = !access.is_conditional && nest.inner_loops(access).all(runs_in_full);
             own.iter().for_each(|&byte| (usage.touched[byte], usage.sure[byte]) = (true, usage.sure[byte] || is_sure));
             sure_stores.extend((is_sure && access.stores).then_some((*access, own)));

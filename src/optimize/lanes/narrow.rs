@@ -16,8 +16,9 @@ const ROW_BYTES: u64 = 256;
 
 /// A version of a plan with more lanes.
 pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
+    plan.grid.as_ref().filter(|grid| matches!(grid.mapping, Mapping::Lanes(lanes) if lanes > LANES))?;
     let mut version = plan.clone();
-    let mut grid = version.grid.take().filter(|grid| matches!(grid.mapping, Mapping::Lanes(lanes) if lanes > LANES))?;
+    let mut grid = version.grid.take()?;
     let (all, mut checked) = (ir::lane_loops(&mut grid.body), Vec::new());
     all.iter().find(|each| !each.accumulators.is_empty())?;
     let accesses = all.iter().flat_map(|each| nest.accesses_in(each.shared.body));

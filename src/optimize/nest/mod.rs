@@ -8,8 +8,8 @@ use super::Settings;
 use super::loops::{self, fixed_schedule};
 use super::pass::Refusal;
 use crate::analysis::accesses::{Access, LoopId, Root, Summary};
-use crate::analysis::accumulations;
 use crate::analysis::evaluation::{Storage, Surroundings, summarize};
+use crate::analysis::{accumulations, scopes};
 use crate::ir::plan::Plan;
 use crate::ir::{Grid, Mapping};
 use crate::lower::host_values::Host;
@@ -26,6 +26,7 @@ use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
 use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
 
 #[derive(Clone)]
 pub struct Nest<'a> {
@@ -43,6 +44,8 @@ pub struct Nest<'a> {
     privates: Vec<Private>,
     /// The inner directives that the tree stands for.
     transparent: FxHashSet<StmtId>,
+    /// The region's variables that hide another of their name. Found when a pass first asks.
+    shadowing: OnceCell<FxHashSet<SymbolId>>,
 }
 
 impl<'a> Nest<'a> {
@@ -112,6 +115,7 @@ impl<'a> Nest<'a> {
             axes: plan.axes().iter().map(|axis| axis.stmt).collect(),
             privates: plan.privates().cloned().collect(),
             transparent: FxHashSet::default(),
+            shadowing: OnceCell::new(),
         })
     }
 
@@ -125,6 +129,10 @@ impl<'a> Nest<'a> {
 
     pub fn declares(&self, stmt: StmtId, variable: SymbolId) -> bool {
         self.tokens(stmt).holds(self.program.symbol(variable).token)
+    }
+
+    pub fn is_shadowing(&self, variable: SymbolId) -> bool {
+        self.shadowing.get_or_init(|| scopes::shadowing(self.program, self.host.region.data.stmt)).contains(&variable)
     }
 
     fn private(&self, variable: SymbolId) -> Option<&Private> {

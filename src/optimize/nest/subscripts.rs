@@ -2,7 +2,7 @@
 
 use super::Nest;
 use crate::analysis::accesses::{Access, Atom, Integer, Operator, Part, Polynomial, Root};
-use crate::analysis::{polynomial, scopes};
+use crate::analysis::polynomial;
 use crate::ir::{self, Digit};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, TypeKind};
@@ -35,8 +35,7 @@ impl Nest<'_> {
     pub fn with_names(&self, value: &Polynomial) -> Option<polynomial::Polynomial<Digit>> {
         let names: FxHashMap<Atom, Digit> =
             value.atoms().map(|it| Some((it, self.digit(it)?))).collect::<Option<_>>()?;
-        let shadowing = scopes::shadowing(self.program, self.host.region.data.stmt);
-        names.values().all(|name| !shadowing.contains(&name.variable)).then_some(())?;
+        names.values().all(|name| !self.is_shadowing(name.variable)).then_some(())?;
         value.substituted(|atom| polynomial::Polynomial::atom(names[&atom]))
     }
 

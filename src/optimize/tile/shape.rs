@@ -77,13 +77,12 @@ impl Shape {
         };
         let inside = plain(nest, &first.body)?;
         // Lowering gives each loop its own counter, which the others would not find.
-        let keeps_apart = |(other, _): &(CanonicalLoop, _)| {
+        let keeps_apart = |other: &CanonicalLoop| {
             let names = |each: &CanonicalLoop, it| program.mentions(walk::Node::Stmt(each.stmt), it);
             other.counter == first.header.counter
                 || !names(other, first.header.counter) && !names(&first.header, other.counter)
         };
-        let mut others = shape.earlier_sums.iter().cloned().chain([(shape.sum.clone(), Vec::new())]);
-        let is_apart = others.all(|other| keeps_apart(&other));
+        let is_apart = shape.earlier_sums.iter().map(|(header, _)| header).chain([&shape.sum]).all(keeps_apart);
         Pass::Tile.require((!is_apart || !shape.before.iter().all(can_move)).then(Refusal::new)).ok()?;
         shape.before.splice(..0, plain(nest, &body[..at])?);
         shape.inside.splice(..0, inside.clone());

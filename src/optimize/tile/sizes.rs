@@ -65,14 +65,14 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
             && terms * tiling.side() >= tiling.threads()
     };
     tiling.terms = [16, 8, 4].into_iter().find(fits).ok_or("the operands and sums are too many to hold")?;
-    let (turns, has_guard) = (tiling.turns(), tiling.has_guard());
+    let (turns, has_guard, is_sloped) = (tiling.turns(), tiling.has_guard(), tiling.is_sloped());
     let is_one_loop = tiling.outer_sums.is_empty() && tiling.guards.is_empty();
     for operand in &mut tiling.operands {
         // Some rows of a triangle may have no cell, and so no element.
         let is_whole = (tiling.triangle.is_none() || !has_guard && operand.axis == 1 || operand.runs_along_sum)
             && is_one_loop
             && !tiling.slopes.contains(&Some(operand.axis))
-            && (tiling.slopes == [None; 2] || tiling.triangle.is_none());
+            && (!is_sloped || tiling.triangle.is_none());
         if !(is_whole && nest.settings.is_cuda_like && turns % operand.width == 0 && tiling.terms % operand.width == 0)
         {
             operand.width = 1;

@@ -1,9 +1,9 @@
 //! What lies between a loop's body and one of its loads, and the window that the load therefore has.
 
 use crate::analysis::accesses::Access;
+use crate::analysis::jumps;
 use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::analysis::polynomial::Polynomial;
-use crate::analysis::{jumps, scopes};
 use crate::ir::{Guard, Side, Window};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
@@ -32,12 +32,11 @@ pub fn window(nest: &Nest, axes: &[CanonicalLoop], same: &[&Access]) -> Result<O
         || format!("`{}` is under a condition that another thread cannot evaluate", program.spell(same[0].expr));
     let Some((base, places)) = occurrences_of(nest, same, |ty| is_plain_value(program, ty)) else { return Ok(None) };
     let Some(path) = Path::to(nest, axes, places[0]) else { return Ok(None) };
-    let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
     let is_steady = |each: &CanonicalLoop| {
         loops::counts_up(program, each)
             && axes::is_uniform(nest, each)
             && loops::constant_count(program, each).is_none_or(|count| count > 0)
-            && !shadowing.contains(&each.counter)
+            && !nest.is_shadowing(each.counter)
     };
     let adjusting = |symbol| super::clamps::of(nest, &path.loops, &path.earlier, symbol);
     let counters = axes.iter().chain(&path.loops).map(|it| (it.counter, it.counter));

@@ -11,8 +11,8 @@
 //! The rows belong to different iterations of the parallel loop, so the block moves only what those would.
 
 use crate::analysis::accesses::{Access, Atom, Root};
+use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::analysis::{jumps, scopes};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Guard, Node, Side, StagedRow, Window};
 use crate::optimize::nest::Nest;
@@ -29,7 +29,6 @@ pub fn windows(nest: &Nest, plan: &Plan) -> Vec<Window> {
     let (program, written, mut all) = (nest.program, nest.summary.written(), Vec::new());
     let Some(grid) = &plan.grid else { return all };
     let axes = plan.axes();
-    let shadowing = scopes::shadowing(program, nest.host.region.data.stmt);
     for (at, node) in grid.body.iter().enumerate() {
         let Node::Loop(inner) = node else { continue };
         let header = &inner.header;
@@ -47,7 +46,7 @@ pub fn windows(nest: &Nest, plan: &Plan) -> Vec<Window> {
             && loops::irregularity(program, header).is_none()
             && work.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())
             && inner.whole == header.stmt
-            && !shadowing.contains(&header.counter);
+            && !nest.is_shadowing(header.counter);
         let roots: IndexSet<Root> = nest.accesses_in(header.body).map(|access| access.place.root).collect();
         let wanted = roots.into_iter().filter(|root| is_steady && (header.downward || written.contains(root)));
         let sweep = Sweep { axes, each: header, guard, work: &work };
