@@ -117,13 +117,21 @@ fn in_registers(
 /// shared memory already, if they fit.
 fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (Operator, Type)>) -> Option<()> {
     let (program, teams) = (nest.program, plan.parallel().and(plan.teams())?.clone());
-    for (&array, (_, ty)) in arrays.iter().filter(|it| teams.privates.iter().any(|own| own.symbol == *it.0)) {
+    let is_long = |ty: &Type| program.size_of(ty) > program.size_of(ty.innermost()).map(|size| SHORT_ARRAY * size);
+    let may_have_replicas = |array, ty: &Type| {
+        nest.settings.is_cuda_like && ty.innermost().is_float() && plan.is_reduced_at_each_level(array)
+    };
+    let wanting = arrays.iter().filter(|it| teams.privates.iter().any(|own| own.symbol == *it.0));
+    let mut wanting = Vec::from_iter(wanting.map(|(&array, (_, ty))| (array, ty, may_have_replicas(array, ty))));
+    // Copies only spare contention, so an array that needs its room to be in shared memory at all comes first.
+    let has_variable_length = |ty: &Type| program.size_of(ty).is_none();
+    let any_is_variable = wanting.iter().any(|it| has_variable_length(it.1));
+    wanting.retain(|&(_, ty, replicas)| has_variable_length(ty) || !any_is_variable && replicas && is_long(ty));
+    for &(array, ty, has_replicas) in &wanting {
         let (name, size) = (program.name(array), program.size_of(ty.innermost())?);
-        let most = i128::from(SHARED_BYTES / arrays.len() as u64 / size);
-        let has_replicas =
-            nest.settings.is_cuda_like && ty.innermost().is_float() && plan.is_reduced_at_each_level(array);
+        let most = i128::from(SHARED_BYTES / wanting.len() as u64 / size);
         let (capacity, what) = match (&ty.kind, program.size_of(ty).map(|bytes| i128::from(bytes / size))) {
-            (_, Some(length)) if has_replicas && length > SHORT_ARRAY.into() && 2 * (length | 1) <= most => {
+            (_, Some(length)) if 2 * (length | 1) <= most => {
                 let copies = (most / (length | 1)).min(Room::MOST_REPLICAS);
                 (copies * (length | 1), format!("a team keeps {copies} copies of `{name}` in shared memory"))
             }

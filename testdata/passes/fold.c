@@ -135,6 +135,15 @@ static void clusters(int n) {
   for (int e = 0; e < 20; e++) out[e] = sums[e / 5][e % 5] + least[e % 12];
 }
 
+/* The array of a fixed length leaves the other all the room. */
+static void two_lengths(int n, int length, int *counts) {
+  double sums[20] = {0};
+  // Privatize: yes, `counts` in shared memory, if it has at most 4096
+  LOOP(reduction(+: counts[:length], sums))
+  for (int i = 0; i < n; i++) counts[i % length]++, sums[i % 20] += x[i];
+  for (int e = 0; e < 20; e++) out[e] = sums[e];
+}
+
 /* The loop reads its copy of the array, of which lanes would each have a part. */
 static void reads_its_copy(int n, int m, int *seen) {
   // Lanes: no, a reduction is not of a plain number
@@ -172,6 +181,7 @@ int main(void) {
     CASE(gradient(n / 9, 9, out));
     CASE(gradient(n / 40, 40, out));
     CASE(clusters(n));
+    CASE(two_lengths(n, 3000, bins));
     CASE(reads_its_copy(n / 40, 40, bins));
   }
   CASE(histogram(SIZE, 5999, bins));
