@@ -34,6 +34,7 @@ PHASES: list[Phase] = [
     teams.small_teams,
     teams.sweeps,
     teams.sweeps,
+    teams.distributes,
 ]
 # The kinds of small program. None stands for a large one, which aims at the passes and costs several times as much.
 FAMILIES: list[Callable[[Scope], str] | None] = [

@@ -84,6 +84,23 @@ def sweeps(scene: Scene, out: Array) -> str:
     return f"{pragma(draw, 'target', *maps(scene, [out]))}\n{{\nint {level} = 1;\n{turns} {{\n{work}\n}}\n}}"
 
 
+def distributes(scene: Scene, out: Array) -> str:
+    """A `teams` with a loop for each half of the output, and code between them that every team runs."""
+    draw, level = scene.draw, scene.fresh("level")
+
+    def half(parity: int) -> str:
+        each = loop(scene, draw.pick(["n * m", "side * side"]))
+        here, term = out.flat(each.counter), scene.knowing(Value(level)).small(1)
+        directive = draw.pick(["distribute parallel for", "distribute parallel for simd", "distribute", "loop"])
+        update = f"if ({each.counter} % 2 == {parity}) {here} = (int)({here} + {term} + 1) % 97;"
+        return f"#pragma omp {directive}\n{each.header} {update}"
+
+    between = draw.pick(["", f"{level} += m % 5;", f"{level} += m % 5;", f"{level} = {scene.small(1)};"])
+    test = draw.pick(["1", "m > 4", f"{level} % 2"])
+    directive = pragma(draw, "target teams", *maps(scene, [out]), *tuning(scene, ["teams"]))
+    return f"{directive}\n{{\nint {level} = n % 7;\n{half(0)}\n{between}\nif ({test}) {{\n{half(1)}\n}}\n}}"
+
+
 def body(team: Team, depth: int) -> str:
     scene, text = team.scene, []
     for _ in range(scene.draw.between(1, 2)):

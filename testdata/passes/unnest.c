@@ -92,6 +92,89 @@ static void short_loops(void) {
   }
 }
 
+/* Each loop of a `teams` is a kernel, and gets the passes of a combined directive. */
+static void several_distributes(int n, int mode) {
+  int i, j;
+  // Unnest: yes
+  // Deepen: yes
+#pragma omp target teams map(tofrom: u, v)
+  {
+    const int rows = n / 50;
+    float scale = 2;
+    if (mode) {
+      scale += mode;
+#pragma omp distribute parallel for private(j)
+      for (i = 0; i < rows; i++)
+        for (j = 0; j < 50; j++) u[i * 50 + j] *= scale;
+    }
+#pragma omp distribute
+    for (i = 0; i < rows; i++)
+      for (j = 1; j < 50; j++) v[i * 50 + j] += scale + v[i * 50 + j - 1];
+  }
+}
+
+static void clauses_of_teams(int n, int teams) {
+  float sum = 5, shift = 1, top = 0;
+  // Unnest: yes
+#pragma omp target teams num_teams(teams) firstprivate(shift) reduction(+: sum) reduction(max: top) map(tofrom: u, v)
+  {
+#pragma omp distribute parallel for reduction(+: sum)
+    for (int i = 0; i < n; i++) sum += u[i] + shift;
+    shift++;
+#pragma omp distribute parallel for reduction(+: sum) reduction(max: top)
+    for (int i = 0; i < n; i++) sum += v[i] * shift, top = fmaxf(top, v[i]);
+  }
+  u[0] = sum, u[1] = top;
+}
+
+/* The same team runs the same iteration of both loops. */
+static void carried_by_a_team(int n) {
+  // Unnest: no, a team may carry its `kept`
+#pragma omp target teams num_teams(4) map(tofrom: u, v)
+  {
+    float kept = 0;
+#pragma omp distribute dist_schedule(static, 1)
+    for (int i = 0; i < 4; i++) kept = u[0];
+#pragma omp distribute parallel for
+    for (int i = 0; i < n; i++) v[i] = kept;
+  }
+}
+
+static void counted_teams(int n) {
+  int teams = 0, arrivals = 0;
+  // Unnest: no, each team runs code that needs the device's data
+#pragma omp target teams num_teams(3) map(tofrom: u, teams, arrivals)
+  {
+#pragma omp atomic
+    arrivals++;
+#pragma omp distribute parallel for
+    for (int i = 0; i < n; i++)
+      if (i == 0) teams = omp_get_num_teams();
+  }
+  u[0] = arrivals - teams;
+}
+
+static void loop_around_distribute(int n) {
+  // Unnest: no, takes only one launch
+#pragma omp target teams map(tofrom: u)
+  for (int k = 0; k < 3; k++) {
+#pragma omp distribute parallel for
+    for (int i = 0; i < n / 3; i++) u[k * (n / 3) + i] += k;
+  }
+}
+
+static void clause_with_an_effect(int n) {
+  int teams = 2;
+  // Unnest: no, another value at a later launch
+#pragma omp target teams num_teams(teams++) map(tofrom: u, v)
+  {
+#pragma omp distribute parallel for
+    for (int i = 0; i < n; i++) u[i] += 1;
+#pragma omp distribute parallel for
+    for (int i = 0; i < n; i++) v[i] += 2;
+  }
+}
+
 #define CASE(call)   \
   FILL(u, N, 0);     \
   FILL(v, N, 3);     \
@@ -108,4 +191,11 @@ int main(void) {
   CASE(loop_with_a_schedule(N));
   CASE(swapped_pointers(N, u, v));
   CASE(short_loops());
+  CASE(several_distributes(N, 0));
+  CASE(several_distributes(N, 3));
+  CASE(clauses_of_teams(N, 3));
+  CASE(carried_by_a_team(N));
+  CASE(counted_teams(N));
+  CASE(loop_around_distribute(N));
+  CASE(clause_with_an_effect(N));
 }

@@ -13,6 +13,8 @@
 //! Other statements that need the device become kernels of one thread. A variable of the team stays
 //! on the host if only the host's statements set it, and otherwise moves to device memory.
 
+mod teams;
+
 use super::pass::{Pass, Refusal};
 use super::{loops, widen};
 use crate::analysis::jumps;
@@ -33,16 +35,19 @@ const SHORT_LOOP: i128 = 1024;
 
 pub fn run(analysis: &Analysis, host: &mut HostPlan) {
     let region = host.region;
-    let is_sequential =
-        host.unnested.is_none() && region.spine.iter().all(|construct| matches!(construct.kind, Kind::Target));
+    let teams = match &region.spine[..] {
+        [.., teams @ Construct { kind: Kind::Teams { .. }, .. }] => Some(teams),
+        spine if spine.iter().all(|construct| matches!(construct.kind, Kind::Target)) => None,
+        _ => return,
+    };
     // A team's `groupprivate` variables last for one launch.
-    if !is_sequential
-        || !analysis.effects(Node::Stmt(region.body)).forks
+    if host.unnested.is_some()
+        || !has_parts(analysis, teams, region.body)
         || !analysis.program.model.groupprivate.is_empty()
     {
         return;
     }
-    host.remarks.push(match unnest(analysis, region) {
+    host.remarks.push(match unnest(analysis, region, teams) {
         Ok(unnested) => {
             let count = launched(&unnested.steps).len();
             host.unnested = Some(unnested);
@@ -52,7 +57,12 @@ pub fn run(analysis: &Analysis, host: &mut HostPlan) {
     });
 }
 
-fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
+/// Whether the statement holds a loop that is to become a kernel.
+fn has_parts(analysis: &Analysis, teams: Option<&Construct>, stmt: StmtId) -> bool {
+    if teams.is_some() { teams::holds_distribute(analysis, stmt) } else { analysis.effects(Node::Stmt(stmt)).forks }
+}
+
+fn unnest(analysis: &Analysis, region: &Region, teams: Option<&Construct>) -> Result<Unnested, Refusal> {
     let program = analysis.program;
     let is_own = |&(symbol, ref used): &(SymbolId, Use)| {
         let is_outer = !program.ast.stmt(region.data.stmt).tokens.holds(program.symbol(symbol).token);
@@ -70,6 +80,7 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     let mut split = Split {
         analysis,
         region,
+        teams,
         counters: mere_counters(program, region.body),
         own: outer.iter().copied().collect(),
         on_device: IndexSet::new(),
@@ -87,9 +98,13 @@ fn unnest(analysis: &Analysis, region: &Region) -> Result<Unnested, Refusal> {
     if let Some(&symbol) = split.own.iter().find(|&&symbol| !is_movable(analysis, symbol)) {
         return Err(format!("the team has its own `{}`, which is not a plain number", program.name(symbol)));
     }
-    let plans: Vec<Plan> =
-        launched(&steps).into_iter().map(Plan::of).filter(|plan| plan.parallel().is_some()).collect();
-    plans.iter().find_map(|plan| keeps_its_team(analysis, plan, &split.own)).map_or(Ok(()), Err)?;
+    let mut plans: Vec<Plan> = launched(&steps).into_iter().map(Plan::of).collect();
+    if teams.is_some() {
+        Pass::Unnest.require(teams::obstacle(analysis, region, &plans, &split.own))?;
+    } else {
+        plans.retain(|plan| plan.parallel().is_some());
+        plans.iter().find_map(|plan| keeps_its_team(analysis, plan, &split.own)).map_or(Ok(()), Err)?;
+    }
     if plans.iter().all(|plan| is_short(analysis, plan)) {
         return Err("the loops are short enough for one team".into());
     }
@@ -130,6 +145,7 @@ fn is_short(analysis: &Analysis, plan: &Plan) -> bool {
 struct Split<'a> {
     analysis: &'a Analysis<'a>,
     region: &'a Region,
+    teams: Option<&'a Construct>,
     /// The variables that the region uses as loop counters and nothing else.
     counters: FxHashSet<SymbolId>,
     /// The team's variables: its copies that change, and those that its sequential code declares.
@@ -164,7 +180,7 @@ impl Split<'_> {
             } else {
                 self.on_device.extend(&declared);
                 steps.push(HostStep::Declare(declared.clone()));
-                placed.push(self.part(item, Vec::new(), item));
+                placed.push(self.serial_part(item)?);
             }
             declared.retain(|symbol| self.on_device.contains(symbol));
             if !declared.is_empty() {
@@ -199,16 +215,19 @@ impl Split<'_> {
         let (analysis, program) = (self.analysis, self.analysis.program);
         let tokens = program.ast.stmt(stmt).tokens;
         let before = |body: StmtId| TokenRange::new(tokens.start, program.ast.stmt(body).tokens.start);
-        if !analysis.effects(Node::Stmt(stmt)).forks {
+        if !has_parts(analysis, self.teams, stmt) {
             return Ok(vec![match program.ast.stmt(stmt).kind {
                 StmtKind::Empty => return Ok(Vec::new()),
                 _ if self.runs_on_host(Node::Stmt(stmt)) => HostStep::Statement(stmt),
-                _ if jumps::crossing(program, stmt).is_empty() => self.part(stmt, Vec::new(), stmt),
+                _ if jumps::crossing(program, stmt).is_empty() => self.serial_part(stmt)?,
                 _ => return Err("the control flow needs the device's data".into()),
             }]);
         }
         let (header, branches) = match program.ast.stmt(stmt).kind {
             StmtKind::Block(_) => (Vec::new(), vec![(TokenRange::default(), stmt)]),
+            StmtKind::For { .. } | StmtKind::While { .. } if self.teams.is_some() => {
+                return Err("a loop around `distribute` needs no wait, and so takes only one launch as it is".into());
+            }
             StmtKind::For { init, condition, step, body } => {
                 if let StmtKind::Declaration(declaration) = program.ast.stmt(init).kind {
                     self.declared(declaration)?;
@@ -241,20 +260,29 @@ impl Split<'_> {
     fn parallel_loop(&mut self, stmt: StmtId) -> Result<HostStep, Refusal> {
         let (mut spine, mut body) = (Vec::<Construct>::new(), stmt);
         while let Some(combined) = self.analysis.constructs.get(&self.analysis.program.sole(body))
-            && let Some(inner) = combined.body.filter(|_| spine.len() < 2)
+            && let Some(inner) = combined.body
+            && spine.last().is_none_or(|last| matches!(last.kind, Kind::Parallel { .. }))
         {
             spine.extend(combined.constructs.iter().cloned());
             body = inner;
         }
-        match &mut spine[..] {
-            [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(shared), nowait, .. }]
-                if shared.threads.is_some() =>
-            {
-                *nowait = true
+        match (self.teams, &spine[..]) {
+            (Some(teams), [.., last]) if teams::is_distributed(last) => {
+                spine.insert(0, teams::around(self.analysis, teams, stmt))
             }
+            (None, [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(shared), .. }])
+                if shared.threads.is_some() => {}
             _ => return Err("a parallel part is not a plain `parallel for`".into()),
         }
+        spine.last_mut().into_iter().for_each(|last| last.nowait = true);
         Ok(self.part(stmt, spine, body))
+    }
+
+    fn serial_part(&mut self, stmt: StmtId) -> Result<HostStep, Refusal> {
+        match self.teams {
+            Some(_) => Err("each team runs code that needs the device's data".into()),
+            None => Ok(self.part(stmt, Vec::new(), stmt)),
+        }
     }
 
     /// Whether it computes only with numbers that the host has.
@@ -289,7 +317,7 @@ impl Split<'_> {
     }
 
     /// The statement as a region, under the `target` of the whole.
-    fn part(&mut self, stmt: StmtId, inner: Vec<Construct>, body: StmtId) -> HostStep {
+    fn part(&mut self, stmt: StmtId, mut inner: Vec<Construct>, body: StmtId) -> HostStep {
         let (program, whole) = (self.analysis.program, self.region);
         let tokens = program.ast.stmt(stmt).tokens;
         let mut uses: Uses = self.analysis.uses_of(&inner, Some(body));
@@ -320,8 +348,9 @@ impl Split<'_> {
             };
             captures.push(Capture { symbol, passing, map, used });
         }
-        let target =
-            Construct { privates: scratch.into_iter().map(Private::plain).collect(), ..whole.spine[0].clone() };
+        let mut target = Construct { privates: Vec::new(), ..whole.spine[0].clone() };
+        let owner = inner.first_mut().filter(|_| self.teams.is_some()).unwrap_or(&mut target);
+        owner.privates.extend(scratch.into_iter().map(Private::plain));
         let (data, spine) = (Data { stmt, ..whole.data.clone() }, [vec![target], inner].concat());
         HostStep::Launch(Box::new(Region {
             data,
