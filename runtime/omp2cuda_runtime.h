@@ -69,6 +69,7 @@
 #include "device/cuda/reduce.h"
 #include "device/cuda/scan.h"
 #include "device/cuda/lanes.h"
+#include "device/cuda/split.h"
 #include "device/cuda/wide.h"
 #include "device/cuda/records.h"
 #include "device/cuda/lock.h"

@@ -52,6 +52,7 @@ const PIECES: &[(&str, &str)] = pieces![
     "device/cuda/records.h",
     "device/cuda/reduce.h",
     "device/cuda/scan.h",
+    "device/cuda/split.h",
     "device/cuda/team.h",
     "device/cuda/wide.h",
     "drivers/cuda_calls.h",

@@ -143,6 +143,19 @@ fn unnest() {
 }
 
 #[test]
+fn split() {
+    let program = Program::check("split");
+    let ran = program.is_right(&program.emulated, &[]);
+    let launches = |name| ran.traced(&format!("launch {name}_kernel_split"));
+    assert_eq!(["team_sums", "planes", "best_places", "counts", "scaled"].map(launches), [2, 1, 1, 1, 1], "{ran}");
+    // Blocks that are left over, and fewer blocks than iterations.
+    for teams in ["2", "11"] {
+        program.is_right(&program.emulated, &[("OMP_NUM_TEAMS", teams)]);
+    }
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn restrict_and_deepen() {
     Program::check("deepen").compiles_with_hipcc();
 }

@@ -20,7 +20,7 @@ def reuse(scope: Scope) -> str:
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
     scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
-    scenes += [private_row, elements]
+    scenes += [private_row, elements, long_rows, planes]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
@@ -243,6 +243,49 @@ element top = 0, sum = 0;
 c[13800 + i] = top + (int)sum % 100;
 }}
 note_bytes(totals, sizeof totals);"""
+
+
+def long_rows(scope: Scope) -> str:
+    """A few rows with one long loop each. They overlap, which is right as long as the loop only loads them."""
+    draw = scope.draw
+    in_teams = draw.one_in(2)
+    forms = [("+: sum", "sum += a[j + 7 * i] * b[j];"), ("max: top", "if (a[j + 7 * i] > top) top = a[j + 7 * i];")]
+    if not in_teams:
+        forms += [("", "if (b[j + i] > best) best = b[j + i], at = j;"), ("", "c[i] += a[j + i] > 3;")]
+    chosen = draw.shuffled(forms)[: draw.between(1, 2)]
+    directive = f"#pragma omp parallel for {' '.join(f'reduction({clause})' for clause, _ in chosen)}"
+    before = draw.pick(["", "", "c[i] = 1;", "top = c[i];", "total += i;", "if (i == 1) continue;"])
+    after = draw.pick(["", "total += sum;", "top += c[i];"])
+    steps = "\n".join(step for _, step in chosen)
+    return f"""\
+long total = 1;
+n = {draw.pick([1, 2, 3, 7])}, m = {draw.pick([8192, 9001, 13000, 8191])};
+{"#pragma omp target teams distribute" if in_teams else SPREAD} {"reduction(+: total)" * ("total" in before + after)}
+{header("i", "0", "n", draw)} {{
+long sum = i;
+int top = 0, best = -1, at = -1;
+{before}
+{directive * in_teams}
+{header("j", draw.pick("0001"), "m", draw)} {{
+{steps}
+}}
+{after}
+c[100 + i] = (sum + top + best + at) % 1000;
+}}
+note_whole(total);"""
+
+
+def planes(scope: Scope) -> str:
+    """A nest of four loops, as over the pixels of a batch of images."""
+    draw, at = scope.draw, "((z * m + w) * n + y) * 37 + x"
+    value = draw.pick([f"a[{at}] * b[w]", f"a[{at}] + a[{at} + 37]", f"a[{at} + 1] - b[x]"])
+    bounds = [("z", "3"), ("w", "m"), ("y", "n"), ("x", "37")]
+    loops = "\n".join(header(name, draw.pick("0001"), end, draw) for name, end in bounds)
+    return f"""\
+n = {draw.pick([29, 30, 3])}, m = {draw.pick([4, 4, 4, 0])};
+{SPREAD} collapse({draw.between(1, 4)}) {few_teams(draw)}
+{loops}
+c[{at}] {draw.pick(["=", "+="])} {value};"""
 
 
 def mirrored(scope: Scope) -> str:

@@ -53,12 +53,19 @@ pub fn extrema(program: Program, body: StmtId, counter: SymbolId) -> Vec<Extremu
     let stmts = program.statements(body);
     let extremum = |&stmt: &StmtId| {
         let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(stmt).kind else { return None };
-        let assigned = |item: StmtId| {
+        let operands = |item: StmtId| {
             let StmtKind::Expr(expr) = program.ast.stmt(item).kind else { return None };
-            let ExprKind::Assign(None, target, value) = *program.kind(expr) else { return None };
+            Some(match *program.bare(expr) {
+                ExprKind::Comma(first, second) => vec![first, second],
+                _ => vec![expr],
+            })
+        };
+        let assigned = |&expr: &ExprId| {
+            let ExprKind::Assign(None, target, value) = *program.bare(expr) else { return None };
             Some((program.variable(target)?, target, value))
         };
-        let mut both: Vec<_> = program.statements(then).into_iter().map(assigned).collect::<Option<_>>()?;
+        let all: Vec<_> = program.statements(then).into_iter().map(operands).collect::<Option<_>>()?;
+        let mut both: Vec<_> = all.iter().flatten().map(assigned).collect::<Option<_>>()?;
         both.sort_by_key(|&(.., value)| program.variable(value) == Some(counter));
         let [(best, target, value), (place, _, at)] = both[..] else { return None };
         let is_target = |expr| program.variable(expr) == Some(best);

@@ -159,7 +159,7 @@ pub enum Argument {
         results: Vec<SymbolId>,
         bytes: u64,
     },
-    /// So many bytes of zeros, for a scan.
+    /// So many bytes of zeros.
     Cleared(SymbolId, Value),
 }
 

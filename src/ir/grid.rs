@@ -245,6 +245,14 @@ impl Accumulator {
 }
 
 impl Target {
+    /// The variable, or the element's array.
+    pub fn symbol(&self) -> SymbolId {
+        match self {
+            Self::Variable(symbol) => *symbol,
+            Self::Element(element) => element.base,
+        }
+    }
+
     pub fn ty<'a>(&self, program: Program<'a>) -> &'a Type {
         match self {
             Self::Variable(symbol) => &program.symbol(*symbol).ty,

@@ -21,6 +21,13 @@ pub(super) struct Folding {
     pub after_loop: Vec<Step>,
 }
 
+/// A thread's own part of an accumulator whose values may be combined in any order.
+pub(super) struct Part {
+    pub value: Value,
+    /// For an extremum with its place: the address of that, and the thread's own.
+    pub places: Vec<Value>,
+}
+
 impl Lowering<'_, '_> {
     /// Makes the loop's body accumulate into a variable of the lane's own, which `folding` combines with the others.
     pub(super) fn open_accumulator(
@@ -31,69 +38,78 @@ impl Lowering<'_, '_> {
         (first, turn, turns): (Value, Value, i128),
         folding: &mut Folding,
     ) {
-        let (program, Accumulator { target, operator, form, keeps_order, has_wide_terms, place }) =
-            (self.program, accumulator);
-        let (symbol, ty) = match target {
-            Target::Variable(symbol) => (*symbol, program.symbol(*symbol).ty.unqualified()),
-            Target::Element(element) => (element.base, program.ty(element.places[0]).unqualified()),
-        };
-        let neutral = match operator {
-            _ if *form == Form::Library => Value::NotANumber,
-            // Adding +0.0 would lose the sign of a negative zero.
-            Operator::Sum if *keeps_order => Value::Int(0).cast(&ty).unary(UnaryOp::Minus),
-            _ => identity(program, *operator, &ty),
-        };
-        let (whole, store) = match target {
-            Target::Variable(symbol) => (self.binding(*symbol).place(), None),
-            Target::Element(element) => {
-                let whole = Value::from(self.variable(Name::After(symbol, "total"), &ty));
-                let is_due = lanes.is_first().and(count.clone().binary(BinaryOp::Greater, Value::Int(0)));
-                let place = self.place(element.places[0]);
-                if let Value::Variable(variable) = whole {
-                    folding
-                        .before_loop
-                        .push(Step::Declare(variable, Some(is_due.clone().choose(place.clone(), Value::Int(0)))));
-                }
-                (whole.clone(), Some(Step::If(is_due, vec![place.set(whole)])))
-            }
-        };
-        let fold = |helper: Helper, values: Value| {
-            Step::Do(helper.of([whole.clone().address(), values, Value::Int(lanes.count)]))
-        };
-        let own = if *keeps_order {
-            let ty = if *has_wide_terms { Type::float(Float::Double) } else { ty };
+        let &Accumulator { ref target, operator, form, keeps_order, has_wide_terms, place } = accumulator;
+        let (symbol, ty) = (target.symbol(), target.ty(self.program).unqualified());
+        let (mut whole, mut store) = (self.accumulated(target), None);
+        if let Target::Element(_) = target {
+            let total = self.variable(Name::After(symbol, "total"), &ty);
+            let is_due = lanes.is_first().and(count.clone().binary(BinaryOp::Greater, Value::Int(0)));
+            folding.before_loop.push(Step::Declare(total, Some(is_due.clone().choose(whole.clone(), Value::Int(0)))));
+            (whole, store) = (total.into(), Some(Step::If(is_due, vec![whole.set(total.into())])));
+        }
+        let (whole, lanes) = (whole.address(), Value::Int(lanes.count));
+        if keeps_order {
+            let neutral = match operator {
+                // Adding +0.0 would lose the sign of a negative zero.
+                Operator::Sum => Value::Int(0).cast(&ty).unary(UnaryOp::Minus),
+                _ => identity(self.program, operator, &ty),
+            };
+            let ty = if has_wide_terms { Type::float(Float::Double) } else { ty };
             let terms = self.variable(Name::After(symbol, "terms"), &array(&ty, &[turns]));
             folding.before_turns.push(Step::Declare(terms, None));
             folding.in_each_turn.push(Value::from(terms).at(turn.clone()).set(neutral));
-            folding.after_turns.push(if *form == Form::Reversed {
-                let arguments = [whole.clone().address(), terms.into(), Value::Int(lanes.count), count.clone() - first];
-                Step::Do(Helper::FoldReversed(*operator).of(arguments))
-            } else {
-                fold(Helper::FoldInOrder(*operator), terms.into())
-            });
-            Value::from(terms).at(turn)
-        } else if let &Some(place) = place {
-            let (part, found) = (self.variable(Name::After(symbol, "part"), &ty), self.binding(place).place());
-            let own = self.variable(Name::After(place, "part"), &program.symbol(place).ty.unqualified());
-            folding
-                .before_loop
-                .extend([Step::Declare(part, Some(whole.clone())), Step::Declare(own, Some(found.clone()))]);
-            let arguments =
-                [whole.clone().address(), part.into(), found.address(), own.into(), Value::Int(lanes.count)];
-            folding.after_loop.push(Step::Do(Helper::ReducePlaces(*operator).of(arguments)));
-            self.env.bindings.push((place, Binding::object(own, Home::Thread)));
-            part.into()
+            folding.after_turns.push(Step::Do(match form {
+                Form::Reversed => {
+                    Helper::FoldReversed(operator).of([whole, terms.into(), lanes, count.clone() - first])
+                }
+                _ => Helper::FoldInOrder(operator).of([whole, terms.into(), lanes]),
+            }));
+            self.accumulate_into(target, Value::from(terms).at(turn));
         } else {
-            let part = self.variable(Name::After(symbol, "part"), &ty);
-            let helper =
-                if *form == Form::Library { Helper::ReduceNumbers(*operator) } else { Helper::ReduceLanes(*operator) };
-            folding.before_loop.push(Step::Declare(part, Some(neutral)));
-            folding.after_loop.push(fold(helper, part.into()));
-            part.into()
-        };
+            let helper = match form {
+                _ if place.is_some() => Helper::ReducePlaces(operator),
+                Form::Library => Helper::ReduceNumbers(operator),
+                _ => Helper::ReduceLanes(operator),
+            };
+            let Part { value, places } = self.open_part(accumulator, &mut folding.before_loop);
+            folding.after_loop.push(Step::Do(Value::Call(helper, [vec![whole, value], places, vec![lanes]].concat())));
+        }
         folding.after_loop.extend(store);
+    }
+
+    /// The location as the program names it.
+    pub(super) fn accumulated(&mut self, target: &Target) -> Value {
         match target {
-            Target::Variable(symbol) => self.env.bindings.push((*symbol, Binding::object(own, Home::Thread))),
+            &Target::Variable(symbol) => self.binding(symbol).place(),
+            Target::Element(element) => self.place(element.places[0]),
+        }
+    }
+
+    /// Declares the part, and makes the loop's body accumulate into it.
+    pub(super) fn open_part(&mut self, accumulator: &Accumulator, steps: &mut Vec<Step>) -> Part {
+        let (program, Accumulator { target, operator, form, place, .. }) = (self.program, accumulator);
+        let ty = target.ty(program).unqualified();
+        let start = match form {
+            _ if place.is_some() => self.accumulated(target),
+            Form::Library => Value::NotANumber,
+            _ => identity(program, *operator, &ty),
+        };
+        let (part, mut places) = (self.variable(Name::After(target.symbol(), "part"), &ty), Vec::new());
+        steps.push(Step::Declare(part, Some(start)));
+        if let &Some(place) = place {
+            let found = self.binding(place).place();
+            let own = self.variable(Name::After(place, "part"), &program.symbol(place).ty.unqualified());
+            steps.push(Step::Declare(own, Some(found.clone())));
+            self.env.bindings.push((place, Binding::object(own, Home::Thread)));
+            places = vec![found.address(), own.into()];
+        }
+        self.accumulate_into(target, part.into());
+        Part { value: part.into(), places }
+    }
+
+    fn accumulate_into(&mut self, target: &Target, own: Value) {
+        match target {
+            &Target::Variable(symbol) => self.env.bindings.push((symbol, Binding::object(own, Home::Thread))),
             Target::Element(element) => {
                 self.env.evaluated.extend(element.places.iter().map(|&place| (place, own.clone())))
             }

@@ -16,7 +16,7 @@ impl Lowering<'_, '_> {
     pub fn loops_over_columns(&mut self, shared: &Loop, grid: &Grid, coarse: &Columns, inside: &Uses) -> Vec<Step> {
         let (program, height, mut steps) = (self.program, Value::Int(Columns::HEIGHT), Vec::new());
         let mut others = self.dimensions(shared, inside, &mut steps);
-        let (axis, along) = others.remove(coarse.axis);
+        let (axis, along) = others.remove(coarse.axis + others.len() - shared.nest.len());
         let (first, turn) =
             (self.variable(Name::Own("first"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
         let column = |this: &mut Self| {

@@ -151,6 +151,11 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             }
             choice.shape = Shape::Grid;
         }
+        Some(Mapping::Split(_)) => {
+            (launch.work, launch.num_threads) = (Work::Teams(plan.extents.first().cloned(), None), whole_block);
+            choice.context = Context { league: League::Threads, ..Context::default() };
+            choice.shape = Shape::Grid;
+        }
         // `num_teams` gives the grid.
         Some(Mapping::Columns(columns)) if columns.is_line => {}
         Some(Mapping::Exact) => launch.work = Work::Each(by_dimension(&plan.extents)),

@@ -41,6 +41,7 @@ mod runs;
 mod scan;
 mod sharing;
 pub mod spark;
+mod split;
 mod statements;
 mod storage;
 mod threads;

@@ -35,12 +35,13 @@ const LIGHT_BODY: usize = 200;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let has_bins = plan.grid.iter().any(|grid| !grid.bins.is_empty());
-    let extents =
-        axes::extents_on_any_grid(nest, plan).filter(|all| all.len() <= 3 && !has_bins && !nest.reduces_aggregate())?;
+    let extents = axes::extents_on_any_grid(nest, plan).filter(|_| !has_bins && !nest.reduces_aggregate())?;
     let outer = plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| loops::counts_up(nest.program, axis));
     // Where rows are short, a warp spans several, and its threads must then take neighbouring ones.
     let is_short = loops::constant_count(nest.program, plan.axes().last()?).is_some_and(|count| count < WARP / 2);
     let outer = outer.filter(|&(at, _)| !is_short || at + 2 < plan.axes().len());
+    // Of more than three axes, all but the last two share a dimension of the grid.
+    let outer = outer.filter(|&(at, _)| plan.axes().len() <= 3 || at + 2 == plan.axes().len());
     let all: Vec<_> = outer.map(|(at, axis)| (at, chains(nest, axis))).collect();
     let fastest = plan.axes().last()?.stmt;
     let is_stencil = |chains: &[Chain]| chains.iter().any(|chain| chain.len() > 1);

@@ -133,6 +133,7 @@ static void pairs_of_structs(int n, const Body *bodies, float *c) {
   }
 }
 
+/* The last of equal elements wins, so lanes cannot share the loop. */
 static void row_argmax(int n, int m, const float *a, float *c) {
   // Window: yes, in strips of 32
   LOOP(1)
@@ -140,7 +141,7 @@ static void row_argmax(int n, int m, const float *a, float *c) {
     float best = a[i * m];
     int at = 0;
     for (int j = 1; j < m; j++)
-      if (a[i * m + j] + j % 9 > best) best = a[i * m + j] + j % 9, at = j;
+      if (a[i * m + j] + j % 9 >= best) best = a[i * m + j] + j % 9, at = j;
     c[i] = at;
   }
 }
@@ -208,6 +209,18 @@ static void few_bytes(int n, int m, const float *a, float *c) {
     }
 }
 
+static void four_loops(int channels, int n, int m, const float *a, const float *w, float *c) {
+  // Coarsen: yes, 4 values of `i`
+  LOOP(4)
+  for (int image = 0; image < 3; image++)
+    for (int channel = 0; channel < channels; channel++)
+      for (int i = 1; i < n; i++)
+        for (int j = 0; j < m; j++) {
+          const int at = ((image * channels + channel) * n + i) * m + j;
+          c[at] = w[channel] * (a[at] - a[at - m]);
+        }
+}
+
 static void no_column(int n, int m, const float *a, float *c) {
   // Coarsen: yes, 4 values of `i`, if
   LOOP(2)
@@ -252,5 +265,6 @@ int main(void) {
   CASE(no_window(67, 45, a, c));
   CASE(stencil(150, 131, a, c));
   CASE(stencil(9, 9, a, c));
+  CASE(four_loops(5, 31, 45, a, w, c));
   CASE(no_column(150, 131, a, c));
 }

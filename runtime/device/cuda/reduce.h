@@ -76,22 +76,30 @@ O2C_ON_DEVICE o2c_object<o2c_t, o2c_op> o2c_into_declared(o2c_t *o2c_target, con
   return {o2c_target, o2c_own, o2c_combine};
 }
 
-/* Combines thread 0's value of each block with the original. */
-template <class o2c_item> O2C_ON_DEVICE void o2c_reduce_leaders(void *o2c_partials, const o2c_item &o2c_all) {
-  typedef o2c_pieces<typename o2c_item::o2c_value, unsigned> o2c_slot;
-  o2c_slot *o2c_slots = (o2c_slot *)((char *)o2c_partials + O2C_PARTIALS_HEADER);
-  const unsigned o2c_blocks = gridDim.x * gridDim.y * gridDim.z, o2c_thread = o2c_thread_in_team();
+template <class o2c_one, class o2c_other> O2C_ON_DEVICE o2c_both<o2c_one, o2c_other> o2c_pair_of(o2c_one o2c_first, o2c_other o2c_second) {
+  return {o2c_first, o2c_second, {o2c_first.o2c_own, o2c_second.o2c_own}};
+}
+
+template <class o2c_item> using o2c_slot_of = o2c_pieces<typename o2c_item::o2c_value, unsigned>;
+
+/* Combines thread 0's value of each of so many blocks with the original. Each block has a slot, and they share a counter.
+   Returns true in the thread that has updated the original. */
+template <class o2c_item>
+O2C_ON_DEVICE bool o2c_join_blocks(unsigned *o2c_arrivals, o2c_slot_of<o2c_item> *o2c_slots, unsigned o2c_own_slot, unsigned o2c_blocks,
+                                   const o2c_item &o2c_all) {
+  typedef o2c_slot_of<o2c_item> o2c_slot;
+  const unsigned o2c_thread = o2c_thread_in_team();
   auto o2c_value = o2c_all.o2c_own;
   if (o2c_blocks > 1) {
     bool o2c_is_last = false;
     if (o2c_thread == 0) {
-      o2c_slot::o2c_of(o2c_value).o2c_store(o2c_slots + o2c_team_in_grid());
+      o2c_slot::o2c_of(o2c_value).o2c_store(o2c_slots + o2c_own_slot);
       __threadfence();
       /* The last increment wraps the counter round to zero. */
-      o2c_is_last = atomicInc((unsigned *)o2c_partials, o2c_blocks - 1) == o2c_blocks - 1;
+      o2c_is_last = atomicInc(o2c_arrivals, o2c_blocks - 1) == o2c_blocks - 1;
       __threadfence();
     }
-    if (!o2c_team_any(o2c_is_last)) return;
+    if (!o2c_team_any(o2c_is_last)) return false;
   }
   /* The original may be in host memory, so the load starts now and the fold hides its delay. */
   const auto o2c_old = o2c_thread == 0 ? o2c_all.o2c_load() : o2c_value;
@@ -103,6 +111,13 @@ template <class o2c_item> O2C_ON_DEVICE void o2c_reduce_leaders(void *o2c_partia
     o2c_value = o2c_fold_block(o2c_value, o2c_blocks < o2c_team_size() ? o2c_blocks : o2c_team_size(), o2c_all);
   }
   if (o2c_thread == 0) o2c_all.o2c_finish(o2c_old, o2c_value);
+  return o2c_thread == 0;
+}
+
+/* The same for all blocks of the grid. */
+template <class o2c_item> O2C_ON_DEVICE void o2c_reduce_leaders(void *o2c_partials, const o2c_item &o2c_all) {
+  o2c_join_blocks((unsigned *)o2c_partials, (o2c_slot_of<o2c_item> *)((char *)o2c_partials + O2C_PARTIALS_HEADER), o2c_team_in_grid(),
+                  gridDim.x * gridDim.y * gridDim.z, o2c_all);
 }
 
 /* Combines the values of all threads of the grid with the originals. */
@@ -114,8 +129,7 @@ template <class o2c_item> O2C_ON_DEVICE void o2c_reduce_all(void *o2c_partials, 
 #define O2C_OF_SEVERAL(o2c_reduce)                                                                                   \
   template <class o2c_one, class o2c_other, class... o2c_items>                                                      \
   O2C_ON_DEVICE void o2c_reduce(void *o2c_partials, o2c_one o2c_first, o2c_other o2c_second, o2c_items... o2c_rest) { \
-    const o2c_both<o2c_one, o2c_other> o2c_pair = {o2c_first, o2c_second, {o2c_first.o2c_own, o2c_second.o2c_own}};  \
-    o2c_reduce(o2c_partials, o2c_pair, o2c_rest...);                                                                 \
+    o2c_reduce(o2c_partials, o2c_pair_of(o2c_first, o2c_second), o2c_rest...);                                       \
   }
 O2C_OF_SEVERAL(o2c_reduce_leaders)
 O2C_OF_SEVERAL(o2c_reduce_all)

@@ -126,6 +126,11 @@ impl Printer<'_> {
             | Helper::ReduceLeaders
             | Helper::Into(_)
             | Helper::IntoDeclared
+            | Helper::PartsOf
+            | Helper::PartLength
+            | Helper::JoinParts
+            | Helper::PartOf(_)
+            | Helper::PartOfNumbers(_)
             | Helper::TakeTile
             | Helper::Scan { .. }
             | Helper::AreAligned

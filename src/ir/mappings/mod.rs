@@ -2,9 +2,9 @@
 
 mod tiling;
 
-use super::Digit;
 use super::code::Value;
 use super::iterations::Role;
+use super::{Digit, LaneLoop};
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::updates::Operator;
@@ -24,6 +24,7 @@ pub enum Mapping {
     Batched(Batching),
     /// This many lanes of a warp, a power of two, run each iteration together.
     Lanes(i128),
+    Split(Box<Split>),
     Tiles(Box<Tiling>),
     Transposed(Transposition),
     Records(Records),
@@ -32,6 +33,21 @@ pub enum Mapping {
     Totals(Totals),
     Windows(Box<Windows>),
     Scan(Scan),
+}
+
+/// Several blocks run each iteration, and share its one inner loop.
+#[derive(Clone, Debug)]
+pub struct Split {
+    /// Each statement, and whether it has effects. One thread runs such a statement, and all repeat the others.
+    pub before: Vec<(StmtId, bool)>,
+    pub inner: LaneLoop,
+    /// For one thread of the block that finishes last.
+    pub after: Vec<StmtId>,
+}
+
+impl Split {
+    /// The runtime's `O2C_MOST_SPLITS`: with more iterations, each gets one block.
+    pub const MOST: i128 = 1024;
 }
 
 /// A block takes an iteration for each of its threads, and moves the records of those through shared memory.

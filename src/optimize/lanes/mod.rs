@@ -16,6 +16,7 @@ mod division;
 mod narrow;
 mod rows;
 mod sharing;
+mod split;
 mod work_rows;
 
 use super::loops::WARP;
@@ -78,13 +79,16 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     version.inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
 }
 
-/// A plan with lanes, after any version for short rows. It is not needed if that one has no checks of its own.
-pub fn versions<'a>(nest: &Nest, plan: Plan<'a>, pass: Pass) -> Vec<Plan<'a>> {
-    match rows::run(nest, &plan, pass).or_else(|| narrow::run(nest, &plan, pass)) {
+/// A plan with lanes, after any versions for few long rows and for short ones. It is not needed if the last of those has
+/// no checks of its own.
+pub fn versions<'a>(nest: &Nest, mut plan: Plan<'a>, pass: Pass) -> Vec<Plan<'a>> {
+    let split = split::run(nest, &mut plan);
+    let by_length = match rows::run(nest, &plan, pass).or_else(|| narrow::run(nest, &plan, pass)) {
         Some(short) if short.checks.len() == plan.checks.len() => vec![short],
         Some(short) => vec![short, Plan { suffix: "_long", remarks: Vec::new(), ..plan }],
         None => vec![plan],
-    }
+    };
+    split.into_iter().chain(by_length).collect()
 }
 
 /// For loops that go down columns, the check that each multiprocessor gets a warp of lanes.

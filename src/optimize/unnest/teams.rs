@@ -47,7 +47,9 @@ pub fn obstacle(analysis: &Analysis, whole: &Region, parts: &[Plan], own: &Index
     }
     let may_differ = |expr| !program.is_pure(expr) || own.iter().any(|&it| program.mentions(Node::Expr(expr), it));
     let reason = match () {
-        _ if parts.iter().any(|part| analysis.effects(Node::Stmt(part.body)).observes_teams) => "a loop may ask for its team",
+        _ if parts.iter().any(|part| analysis.effects(Node::Stmt(part.body)).observes_teams) => {
+            "a loop may ask for its team"
+        }
         _ if clauses(whole, teams).any(may_differ) => "a clause of `teams` might have another value at a later launch",
         _ => return None,
     };
