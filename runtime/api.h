@@ -350,7 +350,8 @@ typedef struct {
   o2c_count o2c_teams_work, o2c_threads_work; /* iterations to share out, or O2C_UNKNOWN */
   o2c_count o2c_teams, o2c_threads, o2c_limit; /* clause values; 0 where there is none */
   int o2c_batch;                               /* iterations for each thread once the device is full */
-  o2c_count o2c_extents[3];                    /* of O2C_SPAN and O2C_EACH: the iterations along x, y and z */
+  o2c_count o2c_extents[3];                    /* of O2C_SPAN and O2C_EACH: the iterations along x, y and z.
+                                                  Of O2C_TEAMS, the first is from o2c_loop_length. */
 } o2c_grid;
 enum { O2C_UNKNOWN = -0x7fffffff };
 enum { O2C_COVER, O2C_TEAMS, O2C_ONE_TEAM, O2C_SPAN, O2C_EACH, O2C_LANES };
@@ -406,6 +407,11 @@ static __inline__ o2c_grid o2c_num_threads(o2c_grid o2c_result, o2c_count o2c_va
 }
 static __inline__ o2c_grid o2c_thread_limit(o2c_grid o2c_result, o2c_count o2c_value) {
   o2c_result.o2c_limit = o2c_value;
+  return o2c_result;
+}
+/* For teams that cannot tell their size, and have a parallel loop of this length. If they are few, they get more threads. */
+static __inline__ o2c_grid o2c_loop_length(o2c_grid o2c_result, o2c_count o2c_value) {
+  o2c_result.o2c_extents[0] = o2c_value;
   return o2c_result;
 }
 /* Teams beyond those that fill the device are made only to keep each thread to so many iterations. */

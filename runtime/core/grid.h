@@ -12,6 +12,8 @@ enum {
   O2C_WIDE_ROW = 128,           /* a longer row is cut into warps */
   O2C_TURNS_FOR_A_FOLD = 32,    /* iterations of a thread, beside which its part in a fold costs little */
   O2C_TURNS_IN_A_BOX = 16,      /* the same for a nest, whose threads mostly take several rows at once */
+  O2C_TURNS_IN_A_TEAM = 4,      /* iterations of a thread that repay its part in a larger team's barriers */
+  O2C_BUSY_THREADS = 1024,      /* of a multiprocessor */
   O2C_LONG_ROW = 1024,
   O2C_WAVES = 8,                /* so many times the teams that fit at once even out their unequal work */
   O2C_GUESSED_EXTENT = 256,
@@ -87,6 +89,14 @@ static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *
     threads = loaded->max_threads;
   }
   return work && work < threads ? o2c_round_up(work, device->warp) : threads;
+}
+
+/* Doubles the size of teams that would leave the device idle, as far as their loops have work for that. */
+static o2c_size o2c_grown_threads(const o2c_device *device, const o2c_grid *grid, o2c_size teams, o2c_size threads, o2c_size most) {
+  const o2c_size length = o2c_work(grid->o2c_extents[0]), busy = O2C_BUSY_THREADS * device->multiprocessors;
+  if (!teams) teams = o2c_work(grid->o2c_teams_work);
+  while (teams && teams < busy / threads && 2 * threads <= most && 2 * threads * O2C_TURNS_IN_A_TEAM <= length) threads *= 2;
+  return threads;
 }
 
 /* Gives each of the teams so many turns, as far as that leaves `fewest` of them. */
@@ -166,6 +176,8 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   o2c_shape shape;
   shape.limit = limit ? o2c_least(limit, loaded->max_threads) : loaded->max_threads;
   shape.threads = o2c_least(threads ? threads : o2c_default_threads(device, loaded, grid, teams, limit), shape.limit);
+  if (grid->o2c_shape == O2C_TEAMS && !threads && !device->is_cpu)
+    shape.threads = o2c_grown_threads(device, grid, teams, shape.threads, shape.limit);
   if (grid->o2c_shape == O2C_LANES && !teams)
     shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work),
                                        o2c_least(shape.threads, loaded->usual_threads), device->warp);

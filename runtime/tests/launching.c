@@ -29,6 +29,10 @@ static void grids(void) {
   GIVES(o2c_num_threads(o2c_cover(700), 7), O2C_NO_ARGS, 100, 7);
   GIVES(o2c_num_threads(o2c_cover(700), 5000), O2C_NO_ARGS, 2, 512);
   GIVES(o2c_thread_limit(o2c_num_threads(o2c_cover(700), 100), 10), O2C_NO_ARGS, 70, 10);
+  GIVES(o2c_loop_length(o2c_teams(3, O2C_UNKNOWN), 100000), O2C_NO_ARGS, 3, 512);
+  GIVES(o2c_loop_length(o2c_teams(3, O2C_UNKNOWN), 1024), O2C_NO_ARGS, 3, 256);
+  GIVES(o2c_loop_length(o2c_teams(3, O2C_UNKNOWN), -1), O2C_NO_ARGS, 3, 128);
+  GIVES(o2c_loop_length(o2c_teams(300, O2C_UNKNOWN), 100000), O2C_NO_ARGS, 300, 128);
   GIVES(o2c_teams(300, 40), O2C_NO_ARGS, 300, 64);
   GIVES(o2c_teams(5000, 40), O2C_NO_ARGS, 2560, 64);
   GIVES(o2c_teams(40000, 40), O2C_NO_ARGS, 10000, 64);

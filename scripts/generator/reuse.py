@@ -42,6 +42,8 @@ def stream(scope: Scope) -> str:
         "out[i] = in[i] + b[i];",
         "in[i] = b[i] + 1;",
         "if (in[i] > 2) out[i] = 1;",
+        "if (in[i] > 2) out[i] = b[i]; else out[i] = 2;",
+        "if (b[i] > 2) out[i] = 3; else if (in[i] > 2) out[i] += 1;",
         "out[i] = i % 3 ? in[i] : b[i + 1];",
         "out[i] -= b[(int)in[i] & 63];",
         "sum += in[i];",
@@ -278,11 +280,11 @@ note_whole(total);"""
 def planes(scope: Scope) -> str:
     """A nest of four loops, as over the pixels of a batch of images."""
     draw, at = scope.draw, "((z * m + w) * n + y) * 37 + x"
-    value = draw.pick([f"a[{at}] * b[w]", f"a[{at}] + a[{at} + 37]", f"a[{at} + 1] - b[x]"])
+    value = draw.pick([f"a[{at}] * b[w]", f"a[{at}] + a[{at} + 37]", f"a[{at} + 1] - b[x]", f"a[{at}] + b[{at}]"])
     bounds = [("z", "3"), ("w", "m"), ("y", "n"), ("x", "37")]
     loops = "\n".join(header(name, draw.pick("0001"), end, draw) for name, end in bounds)
     return f"""\
-n = {draw.pick([29, 30, 3])}, m = {draw.pick([4, 4, 4, 0])};
+n = {draw.pick([29, 30, 3])}, m = {draw.pick([4, 4, 4, 1])};
 {SPREAD} collapse({draw.between(1, 4)}) {few_teams(draw)}
 {loops}
 c[{at}] {draw.pick(["=", "+="])} {value};"""

@@ -4,6 +4,7 @@
 //! subtracted in 64 bits, which cannot overflow. Wider ones are compared first, and subtracted only if the loop runs.
 
 use super::code::{Value, count_type};
+use crate::offload::construct::Loop;
 use crate::offload::construct::{CanonicalLoop, Test};
 use crate::program::Program;
 use crate::sema::types::{Integer, Type};
@@ -293,4 +294,13 @@ fn split(program: Program, value: &Value) -> Option<(Value, i128)> {
     };
     let number = small_literal(program, right).filter(|_| fragment.changes.is_empty())?;
     Some((Value::unchanged(left), if op == BinaryOp::Add { number } else { -number }))
+}
+
+pub fn constant_count(program: Program, each: &CanonicalLoop) -> Option<i128> {
+    Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed
+}
+
+/// How many iterations a nest has, if that is a constant.
+pub fn fixed_count(program: Program, shared: &Loop) -> Option<i128> {
+    shared.nest.iter().try_fold(1i128, |total, each| total.checked_mul(constant_count(program, each)?))
 }

@@ -12,6 +12,8 @@ pub struct Launch {
     pub caps_teams: bool,
     pub num_threads: Option<Value>,
     pub thread_limit: Option<Value>,
+    /// Of a long parallel loop in teams that cannot tell their size.
+    pub loop_length: Option<Value>,
     pub batch: Batch,
     pub checks: Vec<Check>,
     pub library_call: Option<LibraryCall>,

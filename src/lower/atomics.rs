@@ -71,8 +71,12 @@ impl Lowering<'_, '_> {
         let mut failed =
             Helper::CompareExchange.of([address, Value::from(seen).address(), wanted.into()]).unary(UnaryOp::Not);
         // With nothing to store, the load was the whole operation. Zeros of either sign compare equal.
-        if !ty.is_float() && !ty.is_complex() {
-            failed = Value::from(wanted).binary(BinaryOp::NotEqual, seen.into()).and(failed);
+        if !ty.is_complex() {
+            let mut differs = Value::from(wanted).binary(BinaryOp::NotEqual, seen.into());
+            if ty.is_float() {
+                differs = differs.binary(BinaryOp::Or, Value::from(wanted).equals(Value::Int(0)));
+            }
+            failed = differs.and(failed);
         }
         steps.push(Step::DoWhile(attempt, failed));
         steps

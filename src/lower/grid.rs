@@ -86,7 +86,7 @@ impl Lowering<'_, '_> {
             (Mapping::Totals(totals), _) => self.loops_with_totals(shared, grid, totals, inside),
             (Mapping::Scan(scan), Some(axis)) => self.scanning_loop(&axis, scan),
             (Mapping::Records(records), _) => self.loop_over_records(shared, grid, records, inside),
-            (Mapping::Runs(runs), Some(axis)) => self.loop_in_runs(shared, &axis, runs),
+            (Mapping::Runs(runs), Some(axis)) => self.loop_in_runs(shared, grid, &axis, runs),
             (Mapping::Batched(batching), Some(axis)) => self.batched_loop(shared, &axis, batching),
             (&Mapping::Lanes(lanes), Some(axis)) => self.loop_of_lanes(shared, grid, &axis, lanes),
             (Mapping::Split(split), Some(axis)) => self.split_loop(&axis, split),

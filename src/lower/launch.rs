@@ -3,6 +3,7 @@
 use super::host_values::Host;
 use crate::ir::code::{Helper, Value};
 use crate::ir::context::{Context, League, Mode};
+use crate::ir::iterations::fixed_count;
 use crate::ir::launch::{Batch, Launch, Work};
 use crate::ir::plan::{Plan, Shape};
 use crate::ir::{Batching, Mapping, Runs, Tiling, Transposition, dimensions};
@@ -16,6 +17,8 @@ use rustc_hash::FxHashSet;
 
 /// So many iterations of a thread repay its part in clearing and adding up a team's bins.
 const UPDATES_FOR_BINS: i128 = 32;
+/// The runtime gives no team more threads for a shorter loop.
+const LONG_LOOP: i128 = 1024;
 /// The bound of `o2c_num_teams_up_to`.
 const MOST_TEAMS: i128 = 1 << 18;
 
@@ -43,13 +46,13 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
     let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
     let count = |shared: &Loop| host.count(shared);
     let inner = constructs_in(analysis, plan.body);
-    let threads_work = || {
-        let mut loops = plan.spine.iter().chain(inner.iter().copied()).filter_map(|construct| match &construct.kind {
+    let thread_loops = || {
+        plan.spine.iter().chain(inner.iter().copied()).filter_map(|construct| match &construct.kind {
             Kind::Loop(shared) if shared.threads.is_some() => Some(shared),
             _ => None,
-        });
-        loops.next().filter(|_| loops.next().is_none()).and_then(count)
+        })
     };
+    let threads_work = || thread_loops().next().filter(|_| thread_loops().count() == 1).and_then(count);
     let (shape, league, work) = match (plan.teams(), spread) {
         // A long loop would get more threads than `omp_get_max_threads` has promised in another region.
         (None, _) if forks => (Shape::Team, League::One, Work::OneTeam(threads_work().filter(|_| !observes_threads))),
@@ -78,7 +81,14 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         .or(plan.block_limit)
         .filter(|_| league != League::Threads)
         .map(Value::unchanged);
+    let may_grow = matches!(work, Work::Teams(..))
+        && plan.grid.is_none()
+        && !observes_threads
+        && num_threads.is_none()
+        && thread_limit.is_none();
+    let may_be_long = |shared: &&Loop| fixed_count(program, shared).is_none_or(|length| length >= LONG_LOOP);
     let launch = Launch {
+        loop_length: thread_loops().filter(|_| may_grow).filter(may_be_long).find_map(count),
         work,
         num_teams: num_teams.map(Value::unchanged),
         caps_teams: plan.is_grid_free && num_teams.and_then(|it| program.folded(it)).is_none_or(|it| it > MOST_TEAMS),
@@ -213,6 +223,7 @@ pub(super) fn sequential() -> Choice {
             caps_teams: false,
             num_threads: None,
             thread_limit: None,
+            loop_length: None,
             checks: Vec::new(),
             library_call: None,
         },

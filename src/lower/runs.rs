@@ -1,13 +1,26 @@
 //! Runs of neighbouring iterations, whose elements a thread moves 16 bytes at a time.
 
 use super::axes::{Axis, extent, position};
+use super::bindings::{Binding, Home};
 use super::lowering::Lowering;
 use crate::ir::build::{array, counted, unrolled, unrolled_while};
 use crate::ir::code::{Helper, Name, Step, Value, VariableId};
-use crate::ir::{Element, Runs, Stream};
+use crate::ir::iterations::fixed_count;
+use crate::ir::{Element, Grid, Runs, Stream};
 use crate::offload::construct::Loop;
+use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Type};
-use crate::syntax::ast::ExprId;
+use crate::syntax::ast::{BinaryOp, ExprId};
+
+/// The loop whose iterations the runs are.
+struct Line<'l> {
+    shared: &'l Loop,
+    grid: &'l Grid,
+    axis: &'l Axis,
+    runs: &'l Runs,
+    /// For a nest, a pointer to each stream's first element, which then stands in for the counters.
+    starts: Vec<Value>,
+}
 
 impl Lowering<'_, '_> {
     /// ```c
@@ -16,12 +29,18 @@ impl Lowering<'_, '_> {
     /// }
     /// for (index = 4 * runs + thread; index < n; index += threads) y[i] = 2 * x[i];
     /// ```
-    pub fn loop_in_runs(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Step> {
+    pub fn loop_in_runs(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, wide: &Runs) -> Vec<Step> {
         let (length, mut steps) = (Value::Int(wide.length), Vec::new());
         let threads = self.keep(Name::Own("threads"), &Type::integer(Integer::Unsigned), extent(0), &mut steps);
-        let firsts: Vec<_> = self.substituting(axis.counters(Value::Int(0)), |this| {
-            wide.streams.iter().map(|stream| this.place(stream.element.places[0]).address()).collect()
-        });
+        let (mut firsts, mut starts) = (self.first_addresses(shared, axis, wide), Vec::new());
+        if shared.nest.len() > 1 {
+            for (Stream { element, .. }, first) in wide.streams.iter().zip(&mut firsts) {
+                let ty = self.program.ty(element.places[0]).pointer_to();
+                *first = self.keep(Name::After(element.base, "line"), &ty, first.clone(), &mut steps);
+            }
+            starts.clone_from(&firsts);
+        }
+        let line = Line { shared, grid, axis, runs: wide, starts };
         let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
         let runs = threads
             .clone()
@@ -32,34 +51,63 @@ impl Lowering<'_, '_> {
         let (run, turn) =
             (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
         let body = if wide.depth > 1 {
-            self.several_runs(shared, axis, wide, turn, [run.into(), threads.clone(), runs.clone()])
+            self.several_runs(&line, turn, [run.into(), threads.clone(), runs.clone()])
         } else {
             let first = length.clone() * run.into();
-            self.with_values(axis.counters(first.clone()), &[], |this| {
+            self.at_iteration(&line, first.clone(), &wide.definitions, |this| {
                 this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
-                    this.with_values(axis.counters(first + turn.into()), &[], |this| this.contents(shared.body))
+                    this.with_values(axis.counters(first + turn.into()), &[], |this| this.grid_body(shared, grid))
                 })
             })
         };
         let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
+        let index = self.variable(Name::Own("index"), &axis.index_type);
+        let single = self.at_iteration(&line, index.into(), &[], |this| this.grid_body(shared, grid));
         steps.extend([
             Step::KeepRolled,
             counted(run, own, runs, Value::Int(wide.depth) * threads.clone(), body),
             Step::KeepRolled,
+            counted(index, rest, axis.count.clone(), threads, single),
         ]);
-        steps.push(self.over(axis, "index", [rest, threads], |this| this.contents(shared.body)));
-        steps
+        // An address may need a load, which an empty nest would not make.
+        let has_iterations = fixed_count(self.program, shared).is_some_and(|count| count > 0);
+        let is_reached = axis.count.clone().binary(BinaryOp::Greater, Value::Int(0));
+        if line.starts.is_empty() || has_iterations { steps } else { vec![Step::If(is_reached, steps)] }
+    }
+
+    fn first_addresses(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Value> {
+        let (program, is_nest) = (self.program, shared.nest.len() > 1);
+        let starts = shared.nest.iter().filter(|_| is_nest).map(|each| (each.counter, each.start));
+        let definitions = wide.definitions.iter().filter_map(|&it| Some((it, program.initializer(it)?)));
+        self.substituting(if is_nest { Vec::new() } else { axis.counters(Value::Int(0)) }, |this| {
+            for (symbol, expr) in starts.chain(definitions) {
+                let (ty, value) = (program.symbol(symbol).ty.unqualified(), this.value(expr));
+                let is_same = ty.is_pointer() || program.ty(expr).unqualified().same(&ty);
+                let value = if is_same { value } else { value.cast(&ty) };
+                this.env.bindings.push((symbol, Binding::object(value, Home::Thread)));
+            }
+            wide.streams.iter().map(|stream| this.place(stream.element.places[0]).address()).collect()
+        })
+    }
+
+    /// Lowers code for the iteration with this number.
+    fn at_iteration(
+        &mut self,
+        line: &Line,
+        number: Value,
+        definitions: &[SymbolId],
+        lower: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let elements = line.runs.streams.iter().zip(&line.starts).flat_map(|(stream, start)| {
+            stream.element.places.iter().map(|&place| (place, start.clone().at(number.clone())))
+        });
+        let (elements, definitions) = (elements.collect(), if line.starts.is_empty() { definitions } else { &[] });
+        self.with_values(line.axis.counters(number), definitions, |this| this.replacing(elements, lower))
     }
 
     /// Loads runs that lie `threads` apart, and then computes and stores each.
-    fn several_runs(
-        &mut self,
-        shared: &Loop,
-        axis: &Axis,
-        wide: &Runs,
-        turn: VariableId,
-        [run, threads, runs]: [Value; 3],
-    ) -> Vec<Step> {
+    fn several_runs(&mut self, line: &Line, turn: VariableId, [run, threads, runs]: [Value; 3]) -> Vec<Step> {
+        let &Line { shared, grid, axis, runs: wide, .. } = line;
         let (ahead, mut steps, mut arrays) = (self.variable(Name::Own("ahead"), &Type::int()), Vec::new(), Vec::new());
         for Stream { element, .. } in &wide.streams {
             let ty = array(self.program.ty(element.places[0]), &[wide.depth, wide.length]);
@@ -70,14 +118,14 @@ impl Lowering<'_, '_> {
         let own = run + Value::from(ahead) * threads;
         let first = Value::Int(wide.length) * own.clone();
         let moves = |this: &mut Self, loads: bool| {
-            this.with_values(axis.counters(first.clone()), &[], |this| {
+            this.at_iteration(line, first.clone(), &wide.definitions, |this| {
                 let all = wide.streams.iter().zip(&arrays);
                 all.filter_map(|(stream, values)| this.move_run(stream, values.clone(), loads, None)).collect()
             })
         };
         let slots = wide.streams.iter().zip(&arrays).flat_map(|(stream, values)| slots(stream, values, turn));
         let work = self.replacing(slots.collect(), |this| {
-            this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.contents(shared.body))
+            this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.grid_body(shared, grid))
         });
         for body in [moves(self, true), [unrolled(turn, wide.length, work), moves(self, false)].concat()] {
             steps.extend(unrolled_while(ahead, wide.depth, own.clone().less(runs.clone()), body));

@@ -6,7 +6,8 @@
 //!                               store x and y of p_own;
 //! ```
 //!
-//! Interleaved arrays, such as `z[2 * i]` and `z[2 * i + 1]`, count as structs if an iteration touches all of its elements.
+//! Interleaved arrays, such as `z[2 * i]` and `z[2 * i + 1]`, count as structs if an iteration touches all of its
+//! elements. So does `x[i]` to `x[i + 3]` in a loop that was unrolled by hand.
 //!
 //! Only what the iteration is sure to touch is stored, so no other thread can be writing it.
 
@@ -15,9 +16,9 @@ use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::Portable;
 use super::restrict;
-use crate::analysis::accesses::{Access, Atom, Part, Place, Polynomial};
-use crate::analysis::accesses::{Integer, LoopId};
+use crate::analysis::accesses::{Access, Atom, Integer, Part, Place, Polynomial};
 use crate::analysis::jumps;
+use crate::analysis::loops::CanonicalLoop;
 use crate::ir::Bundle;
 use crate::ir::build::array;
 use crate::ir::plan::Plan;
@@ -36,14 +37,14 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     let suits = nest.settings.is_cuda_like && nest.opacity(nest.body).is_none();
     let Some(portable) = Portable::of_axes(nest, plan).filter(|_| suits) else { return false };
     let mut elements: IndexMap<Place, Vec<Member>> = IndexMap::new();
-    let fastest = plan.axes().last().map(|axis| axis.stmt);
+    let fastest = plan.axes().last();
     for access in &nest.summary.accesses {
         let Place { root, path } = &access.place;
         let last = path.iter().rposition(|part| matches!(part, Part::Index(index) if index.value.constant().is_none()));
         let (outer, inner) = path.split_at(last.map_or(0, |at| at + 1));
         let own = (Place { root: *root, path: outer.to_vec() }, Member { access, path: inner.to_vec(), group: None });
         let (element, member) =
-            fastest.filter(|_| inner.is_empty()).and_then(|id| interleaved(nest, access, id)).unwrap_or(own);
+            fastest.filter(|_| inner.is_empty()).and_then(|axis| interleaved(nest, access, axis)).unwrap_or(own);
         elements.entry(element).or_default().push(member);
     }
     let mut bundles = Vec::new();
@@ -76,10 +77,11 @@ struct Member<'n> {
 }
 
 /// For a number at a small constant distance from a multiple of the counter: the place of that multiple.
-fn interleaved<'n>(nest: &Nest, access: &'n Access, axis: LoopId) -> Option<(Place, Member<'n>)> {
+fn interleaved<'n>(nest: &Nest, access: &'n Access, axis: &CanonicalLoop) -> Option<(Place, Member<'n>)> {
     let (mut place, ty) = (access.place.clone(), nest.program.ty(access.expr));
     let group = place
-        .step(axis)
+        .step(axis.stmt)
+        .and_then(|step| step.checked_mul(axis.stride(nest.program)))
         .filter(|&step| (2..=MOST_BYTES.into()).contains(&step) && (ty.is_integer() || ty.is_float()))?;
     let Part::Index(index) = place.path.last_mut()? else { return None };
     let offset =

@@ -5,6 +5,7 @@ use crate::analysis::jumps;
 use crate::ir::Mapping;
 use crate::ir::code::Value;
 use crate::ir::iterations::Iterations;
+pub use crate::ir::iterations::{constant_count, fixed_count};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::lower::host_values::Host;
@@ -47,11 +48,6 @@ pub fn fixed_schedule(plan: &Plan, constructs: &[Construct]) -> Option<Refusal> 
     reason.map(Into::into)
 }
 
-/// How many iterations a nest has, if that is a constant.
-pub fn fixed_count(program: Program, shared: &Loop) -> Option<i128> {
-    shared.nest.iter().try_fold(1i128, |total, each| total.checked_mul(constant_count(program, each)?))
-}
-
 /// Whether a sequential loop runs each of its iterations, so that it could be shared out. Only `continue` may jump.
 pub fn irregularity(program: Program, each: &CanonicalLoop) -> Option<Refusal> {
     let name = program.name(each.counter);
@@ -89,10 +85,6 @@ pub fn has_known_bounds(host: Host, each: &CanonicalLoop) -> bool {
 /// For the host to evaluate. Zero or less if the loop is empty.
 pub fn count(program: Program, each: &CanonicalLoop) -> Value {
     Iterations::of(program, each, &mut |expr, _| Value::unchanged(expr)).count()
-}
-
-pub fn constant_count(program: Program, each: &CanonicalLoop) -> Option<i128> {
-    Iterations::of(program, each, &mut |_, _| Value::Int(0)).fixed
 }
 
 /// Makes the launch check that clauses let a block have `least` threads, and that its size is a multiple of `unit`.

@@ -172,6 +172,9 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         return vec![plan];
     }
     trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
+    if trace.run(Pass::Stream, &mut plan, |plan| stream::flatten(&nest, plan)) {
+        return vec![plan];
+    }
     let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
     let mut coalesced = None;
     if versions.is_empty() {

@@ -73,6 +73,18 @@ impl<'n> Portable<'n> {
         Some(Self::new(nest, counters, &ir::statements(&grid.body)?))
     }
 
+    /// The definitions that the expressions name, also through other definitions.
+    pub fn needed_by(&self, exprs: impl Iterator<Item = ExprId>) -> Vec<SymbolId> {
+        let (program, mut users, mut needed) = (self.nest.program, Vec::from_iter(exprs), Vec::new());
+        for &symbol in self.definitions.iter().rev() {
+            if users.iter().any(|&user| program.mentions(Node::Expr(user), symbol)) {
+                users.extend(program.initializer(symbol));
+                needed.insert(0, symbol);
+            }
+        }
+        needed
+    }
+
     /// It loads nothing that depends on a counter, and cannot trap.
     fn is_harmless(&self, expr: ExprId) -> bool {
         let (nest, program) = (self.nest, self.nest.program);

@@ -3,16 +3,20 @@
 //! iteration writes what another reads.
 //!
 //! Where the loop walks its arrays element by element, those iterations are neighbours, and move 16 bytes at a time.
+//! A nest that walks all its arrays without a gap, as `c[i * m + j]` does, counts as one such loop.
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
-use super::{loops, restrict};
+use super::{axes, loops, restrict};
 use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
+use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::{jumps, updates};
 use crate::ir::plan::Plan;
-use crate::ir::{Batching, Element, Mapping, Runs, Stream};
+use crate::ir::{self, Batching, Element, Mapping, Runs, Stream};
 use crate::offload::construct::Kind;
+use crate::syntax::ast::StmtId;
+use crate::syntax::walk::Node;
 
 /// An iteration that loads more than this keeps enough on its way.
 pub const FEW_BYTES: u64 = 8;
@@ -29,37 +33,52 @@ const SHORT_LOOP: i128 = 1 << 20;
 
 /// Returns whether it chose the plan's mapping.
 pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
-    let program = nest.program;
-    let Some(shared) = plan.shared_loop().filter(|shared| shared.nest.len() == 1 && !program.repeats(shared.body))
-    else {
-        return false;
-    };
-    let verdict = match loops::fixed_count(program, shared) {
-        Some(1..=SHORT_LOOP) if turns_of_few_threads(nest, plan, WIDE_ACCESS) == 1 => return false,
+    let Some(stmts) = plain_body(nest, plan).filter(|_| plan.axes().len() == 1) else { return false };
+    let verdict = match runs(nest, plan, &stmts) {
         _ if !nest.settings.is_cuda_like => Err("the device may be a CPU, which is fastest with the plain loop".into()),
-        _ => match runs(nest, plan) {
-            Some(runs) => Ok((
-                format!("takes {} iterations at once, with wide accesses", runs.length * runs.depth),
-                Mapping::Runs(runs),
-            )),
-            None => batching(nest, plan)
-                .map(|it| (format!("loads for {} iterations at once", it.size), Mapping::Batched(it))),
-        },
+        Some(runs) => Ok(Mapping::Runs(runs)),
+        None => batching(nest, plan).map(Mapping::Batched),
     };
-    plan.remarks.push(match &verdict {
-        Ok((what, _)) => Pass::Stream.made(format!("in a long loop, each thread {what}")),
-        Err(reason) => Pass::Stream.refused(reason),
-    });
-    verdict.map(|(_, mapping)| plan.set_mapping(mapping)).is_ok()
+    let verdict = verdict.inspect_err(|reason| plan.remarks.push(Pass::Stream.refused(reason)));
+    verdict.map(|mapping| choose(plan, mapping)).is_ok()
+}
+
+/// The same for a nest of several loops.
+pub fn flatten(nest: &Nest, plan: &mut Plan) -> bool {
+    let grid = plan.grid.as_ref().filter(|it| it.aliases.is_empty() && it.peeled.is_empty() && it.bins.is_empty());
+    let suits = grid.is_some() && plan.axes().len() > 1 && axes::are_steady(nest, plan.axes());
+    let runs = plain_body(nest, plan).filter(|_| suits).and_then(|stmts| runs(nest, plan, &stmts));
+    runs.map(|runs| choose(plan, Mapping::Runs(runs))).is_some()
+}
+
+/// None if they hold a loop, or if the grid's loop is too short to gain.
+fn plain_body(nest: &Nest, plan: &Plan) -> Option<Vec<StmtId>> {
+    let is_short = matches!(loops::fixed_count(nest.program, plan.shared_loop()?), Some(1..=SHORT_LOOP))
+        && turns_of_few_threads(nest, plan, WIDE_ACCESS) == 1;
+    ir::statements(&plan.grid.as_ref()?.body).filter(|all| !is_short && !all.iter().any(|&it| nest.program.repeats(it)))
+}
+
+fn choose(plan: &mut Plan, mapping: Mapping) {
+    let what = match &mapping {
+        Mapping::Runs(runs) => format!("takes {} iterations at once, with wide accesses", runs.length * runs.depth),
+        Mapping::Batched(batching) => format!("loads for {} iterations at once", batching.size),
+        _ => return,
+    };
+    plan.remarks.push(Pass::Stream.made(format!("in a long loop, each thread {what}")));
+    plan.set_mapping(mapping);
 }
 
 /// None unless all that walks memory can move in runs. Any other such access would no longer be coalesced.
-fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
-    let (program, summary, axis) = (nest.program, &nest.summary, plan.axes()[0].clone());
-    let is_plain = nest.opacity(nest.body).is_none() && jumps::crossing(program, nest.body).is_empty();
-    let start = &summary.range(axis.stmt).filter(|_| is_plain && loops::counts_up(program, &axis))?.low;
-    let (portable, counter) = (Portable::new(nest, [(axis.counter, axis.counter)], &[]), Atom::Counter(axis.stmt));
-    let groups = by_place(summary.accesses.iter().filter(|access| access.place.atoms().any(|atom| atom == counter)));
+fn runs(nest: &Nest, plan: &mut Plan, stmts: &[StmtId]) -> Option<Runs> {
+    let (program, summary, axes) = (nest.program, &nest.summary, plan.axes().to_vec());
+    let is_plain = nest.settings.is_cuda_like
+        && nest.opacity(nest.body).is_none()
+        && stmts.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())
+        && axes.iter().all(|axis| loops::counts_up(program, axis));
+    let portable = Portable::of_axes(nest, plan).filter(|_| is_plain)?;
+    let has_counter =
+        |access: &&Access| access.place.atoms().any(|atom| axes.iter().any(|axis| atom == Atom::Counter(axis.stmt)));
+    let groups = by_place(summary.accesses.iter().filter(has_counter));
     let sizes: Vec<u64> = groups.iter().map(|same| program.size_of(program.ty(same[0].expr))).collect::<Option<_>>()?;
     let loaded: u64 = groups.iter().zip(&sizes).filter(|it| it.0[0].loads).map(|it| it.1).sum();
     let widest = *sizes.iter().max().filter(|widest| (1..=8).contains(*widest))?;
@@ -68,13 +87,11 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
     let (length, mut streams) = (i128::from(WIDE_ACCESS / widest), Vec::new());
     for same in &groups {
         let (place, (base, places)) = (&same[0].place, occurrences(nest, same)?);
-        let Some(Part::Index(index)) = place.path.last() else { return None };
-        let first =
-            index.value.substituted(|atom| if atom == counter { start.clone() } else { Polynomial::atom(atom) })?;
-        let is_dense = !index.wraps && place.step(axis.stmt) == Some(1) && summary.walks(place, axis.stmt);
+        let first = first_subscript(nest, &axes, same[0])?;
         let is_aligned = first.terms().all(|(atoms, offset)| !atoms.is_empty() || offset % length == 0);
-        let is_written = same.iter().any(|it| it.stores);
-        let is_sure = same.iter().any(|it| !it.is_conditional && it.stores == is_written);
+        let stores: Vec<&Access> = same.iter().copied().filter(|it| it.stores).collect();
+        let is_sure = same.iter().any(|it| !it.is_conditional && it.stores != stores.is_empty())
+            || nest.is_made_on_each_path(stmts, if stores.is_empty() { same } else { &stores });
         let is_alone = !summary.written().contains(&place.root)
             || summary.accesses.iter().all(|it| it.place.root != place.root || it.place == *place);
         // The addresses are worked out before the run, and so must not depend on what it loads.
@@ -85,15 +102,56 @@ fn runs(nest: &Nest, plan: &mut Plan) -> Option<Runs> {
         let is_fixed = parts.all(|part| {
             !summary.written().contains(&part.place.root) && (plan.is_separated || !nest.follows_store(part))
         });
-        portable.counters(places[0]).filter(|_| is_dense && is_aligned)?;
+        portable.counters(places[0]).filter(|_| is_aligned)?;
         Pass::Stream.require((!is_sure || !is_alone || !is_fixed).then(Refusal::new)).ok()?;
-        streams.push(Stream {
-            element: Element { base, places, is_read: same[0].loads || same[0].is_conditional },
-            is_written,
-        });
+        let is_read = same[0].loads || same[0].is_conditional && same.iter().any(|it| it.loads);
+        streams.push(Stream { element: Element { base, places, is_read }, is_written: !stores.is_empty() });
     }
+    let definitions = portable.needed_by(streams.iter().flat_map(|it| &it.element.places).copied());
+    let runs = Runs { length, depth, streams, definitions };
+    (axes.len() == 1 || !needs_counters(nest, &axes, stmts, &runs)).then_some(())?;
     groups.iter().try_for_each(|same| restrict::allow_moves(nest, plan, same)).ok()?;
-    Some(Runs { length, depth, streams })
+    Some(runs)
+}
+
+/// That of the first iteration. None unless each iteration touches the element after that of the one before.
+fn first_subscript(nest: &Nest, axes: &[CanonicalLoop], access: &Access) -> Option<Polynomial> {
+    let (summary, place) = (&nest.summary, &access.place);
+    let Some(Part::Index(last)) = place.path.last() else { return None };
+    let is_plain = |axis: &CanonicalLoop| {
+        place.atoms().all(|atom| !matches!(atom, Atom::Term(_)) || !summary.varies(atom, axis.stmt))
+    };
+    let is_dense = !last.wraps && place.step(axes.last()?.stmt) == Some(1) && axes.iter().all(is_plain);
+    let is_exact = place.subscripts().all(|index| !index.wraps);
+    let mut index = if axes.len() == 1 { last.value.clone() } else { nest.flat_index(access).filter(|_| is_exact)? };
+    let mut stride = Polynomial::number(1);
+    for (at, axis) in axes.iter().enumerate().rev() {
+        let (counter, start) = (Atom::Counter(axis.stmt), &summary.range(axis.stmt).filter(|_| is_dense)?.low);
+        Pass::Stream.require((index.stride(counter)? != stride).then(Refusal::new)).ok()?;
+        index = index.substituted(|atom| if atom == counter { start.clone() } else { Polynomial::atom(atom) })?;
+        if at > 0 {
+            stride = stride.times(&summary.length(axis.stmt)?)?;
+        }
+    }
+    Some(index)
+}
+
+/// Whether any code but the streams' subscripts needs a counter, which would cost each iteration a division.
+fn needs_counters(nest: &Nest, axes: &[CanonicalLoop], stmts: &[StmtId], runs: &Runs) -> bool {
+    let program = nest.program;
+    let places = runs.streams.iter().flat_map(|it| &it.element.places).copied();
+    let values = runs.definitions.iter().filter_map(|&it| program.initializer(it));
+    let gone: Vec<_> = places.chain(values).map(|expr| program.at(expr)).collect();
+    let mut counters: Vec<_> = axes.iter().map(|axis| axis.counter).collect();
+    for &symbol in &runs.definitions {
+        let names = |value| counters.iter().any(|&counter| program.mentions(Node::Expr(value), counter));
+        counters.extend(program.initializer(symbol).is_some_and(names).then_some(symbol));
+    }
+    let is_needed = |expr| {
+        program.variable(expr).is_some_and(|it| counters.contains(&it))
+            && !gone.iter().any(|range| range.contains(program.at(expr)))
+    };
+    stmts.iter().any(|&stmt| program.any_expr(Node::Stmt(stmt), is_needed))
 }
 
 /// How often a thread has to load so many bytes before it waits, where a constant `num_teams` leaves few threads.

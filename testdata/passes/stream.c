@@ -80,6 +80,67 @@ static void reductions(int n) {
   SHOW("sum", &sum, 1);
 }
 
+static void either_branch(int n, const float *x, float *y) {
+  // Stream: yes, wide accesses
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    if (x[i] > 4) y[i] = 1;
+    else if (x[i] > 2) y[i] = x[i];
+    else y[i] = -y[i];
+  // Stream: yes, loads for 4 iterations
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++)
+    if (x[i] > 4) y[i] = 1;
+    else if (x[i] > 2) y[i] = 5;
+}
+
+/* Only the outer loop is marked, so the launch has to find the arrays apart. */
+static void whole_rows(int n, int m, const float *x, float *y) {
+  // Stream: yes, wide accesses
+#pragma omp target teams distribute parallel for
+  for (int i = 1; i < n; i++) {
+    const float *above = x + (i - 1) * m;
+    for (int j = 0; j < m; j++) {
+      const int at = i * m + j;
+      y[at] += 2 * above[j];
+    }
+  }
+}
+
+static void pixels(int n, unsigned char (*image)[50][3]) {
+  int sum = 0;
+  // Stream: yes, 16 iterations at once
+#pragma omp target teams distribute parallel for collapse(3) reduction(+: sum) map(image[:n])
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < 50; j++)
+      for (int c = 0; c < 3; c++) sum += image[i][j][c] = 7 - image[i][j][c];
+  SHOW("sum", &sum, 1);
+  SHOW("pixels", &image[0][0][0], n * 150);
+}
+
+/* The first nest skips the last column, and the second needs its counters. */
+static void no_line(int n, int m, const float *x, float *y) {
+  // Coarsen: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m - 1; j++) y[i * m + j] += x[i * m + j];
+  // Coarsen: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) y[i * m + j] += j;
+}
+
+static void unrolled_by_hand(int n, const float *x, float *y) {
+  // Bundle: yes, `x` and `y`
+#pragma omp target teams distribute parallel for
+  for (int i = 1; i < n - 3; i += 4) {
+    y[i] = x[i] + 1;
+    y[i + 1] = x[i + 1] + 2;
+    y[i + 2] = x[i + 2] + 3;
+    y[i + 3] = x[i + 3] + 4;
+  }
+}
+
 #define CASE(call)                          \
   FILL(u, SIZE, 0);                         \
   FILL(v, SIZE, 3);                         \
@@ -100,4 +161,14 @@ int main(void) {
   CASE(local_index(SIZE, u, v));
   CASE(loads_enough(SIZE, u, v));
   CASE(reductions(SIZE - 1));
+  CASE(either_branch(SIZE - 1, u, v));
+  CASE(whole_rows(SIZE / 36, 36, u, v));
+  CASE(whole_rows(SIZE / 37, 37, u, v));
+  CASE(whole_rows(SIZE / 36, 36, u + 1, v));
+  CASE(whole_rows(-2, -3, u, v));
+  CASE(no_line(SIZE / 36, 36, u, v));
+  CASE(unrolled_by_hand(SIZE, u, v));
+  static unsigned char image[301][50][3];
+  FILL(&image[0][0][0], sizeof image, 0);
+  pixels(301, image);
 }

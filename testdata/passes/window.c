@@ -203,7 +203,7 @@ static void few_bytes(int n, int m, const float *a, float *c) {
   // Coarsen: yes
   LOOP(2)
   for (int i = 0; i < n; i++)
-    for (int j = 0; j < m; j++) {
+    for (int j = 1; j < m; j++) {
       c[i * m + j] += a[i * m + j];
       c[i * m + j] *= a[i * m + j];
     }

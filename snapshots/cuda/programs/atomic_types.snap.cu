@@ -30,7 +30,7 @@ static __global__ void main_kernel(unsigned char *bytes, short *half_word, float
     do {
       wanted = seen;
       wanted = wanted * (i % 100 ? 1 : 2);
-    } while (!o2c_compare_exchange(address, &seen, wanted));
+    } while ((wanted != seen || wanted == 0) && !o2c_compare_exchange(address, &seen, wanted));
   }
   o2c_atomic_add(wide, 1LL << 33);
   o2c_atomic_or(bits, 1UL << i % 64);

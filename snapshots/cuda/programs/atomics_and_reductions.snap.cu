@@ -38,7 +38,7 @@ static __global__ void atomics_kernel(int *count, int *down, int *bits, int *see
       do {
         wanted = seen_2;
         wanted *= i < 10 ? 2 : 1;
-      } while (!o2c_compare_exchange(address, &seen_2, wanted));
+      } while ((wanted != seen_2 || wanted == 0) && !o2c_compare_exchange(address, &seen_2, wanted));
     }
     o2c_fence();
     o2c_atomic_store(flag, 9);

@@ -688,7 +688,7 @@ static const char *const o2c_program_text[] = {
   "      do {\n",
   "        wanted = seen;\n",
   "        wanted = wanted * (i % 100 ? 1 : 2);\n",
-  "      } while (!o2c_compare_exchange_global_double(address, &seen, wanted));\n",
+  "      } while ((wanted != seen || wanted == 0) && !o2c_compare_exchange_global_double(address, &seen, wanted));\n",
   "    }\n",
   "    o2c_atomic_sum_global_long(wide, 1L << 33);\n",
   "    o2c_atomic_bit_or_global_ulong(bits, 1UL << i % 64);\n",

@@ -568,7 +568,7 @@ __kernel void main_kernel(__global char *bytes_buffer, long bytes_offset,
       do {
         wanted = seen;
         wanted = wanted * (i % 100 ? 1 : 2);
-      } while (!o2c_compare_exchange_global_double(address, &seen, wanted));
+      } while ((wanted != seen || wanted == 0) && !o2c_compare_exchange_global_double(address, &seen, wanted));
     }
     o2c_atomic_sum_global_long(wide, 1L << 33);
     o2c_atomic_bit_or_global_ulong(bits, 1UL << i % 64);

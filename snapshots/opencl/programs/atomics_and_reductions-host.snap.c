@@ -1286,7 +1286,7 @@ static const char *const o2c_program_text[] = {
   "      do {\n",
   "        wanted = seen_2;\n",
   "        wanted *= i < 10 ? 2 : 1;\n",
-  "      } while (!o2c_compare_exchange_global_double(address, &seen_2, wanted));\n",
+  "      } while ((wanted != seen_2 || wanted == 0) && !o2c_compare_exchange_global_double(address, &seen_2, wanted));\n",
   "    }\n",
   "    o2c_fence();\n",
   "    o2c_atomic_store_global_int(flag, 9);\n",

@@ -1024,7 +1024,7 @@ __kernel void atomics_kernel(__global char *count_buffer, long count_offset,
       do {
         wanted = seen_2;
         wanted *= i < 10 ? 2 : 1;
-      } while (!o2c_compare_exchange_global_double(address, &seen_2, wanted));
+      } while ((wanted != seen_2 || wanted == 0) && !o2c_compare_exchange_global_double(address, &seen_2, wanted));
     }
     o2c_fence();
     o2c_atomic_store_global_int(flag, 9);

@@ -18,8 +18,9 @@ static void equal_ends(float *cells, const float *given, int length, int offload
     o2c_map maps[] = {O2C_SECTION(O2C_TOFROM, cells, 0, 25), O2C_SECTION(O2C_TO, given, 0, 25)};
     o2c_region region;
     if (o2c_begin(&region, offload ? (int)(O2C_DEFAULT_DEVICE) : (int)O2C_HOST, maps, 2)) {
-      o2c_launch(&region, equal_ends_kernel_of_branches_in_a_team, o2c_teams(5, O2C_UNKNOWN),
-                 O2C_DEVICE(cells, maps[0]), O2C_DEVICE(given, maps[1]), O2C_VALUE(length));
+      o2c_launch(&region, equal_ends_kernel_of_branches_in_a_team,
+                 o2c_loop_length(o2c_teams(5, O2C_UNKNOWN), length), O2C_DEVICE(cells, maps[0]),
+                 O2C_DEVICE(given, maps[1]), O2C_VALUE(length));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for num_threads(1)
@@ -101,8 +102,9 @@ int main(void) {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM, rows)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
-      o2c_launch(&region, main_kernel_of_branches_in_a_team, o2c_teams(length, length),
-                 O2C_DEVICE(rows, maps[0]), O2C_VALUE(length));
+      o2c_launch(&region, main_kernel_of_branches_in_a_team,
+                 o2c_loop_length(o2c_teams(length, length), length), O2C_DEVICE(rows, maps[0]),
+                 O2C_VALUE(length));
       o2c_end(&region);
     } else { /* on the host */
 #pragma omp parallel for num_threads(1)

@@ -244,9 +244,12 @@ fn grid(printer: &mut Printer, launch: &Launch) -> String {
         Batch::Any => format!("o2c_batch({grid}, O2C_ANY_NUMBER)"),
     };
     let teams = if launch.caps_teams { "num_teams_up_to" } else { "num_teams" };
-    for (setting, value) in
-        [(teams, &launch.num_teams), ("num_threads", &launch.num_threads), ("thread_limit", &launch.thread_limit)]
-    {
+    for (setting, value) in [
+        ("loop_length", &launch.loop_length),
+        (teams, &launch.num_teams),
+        ("num_threads", &launch.num_threads),
+        ("thread_limit", &launch.thread_limit),
+    ] {
         if value.is_some() {
             grid = format!("o2c_{setting}({grid}, {})", count(value));
         }

@@ -102,6 +102,7 @@ pub struct Runs {
     /// How many runs a thread loads before it uses any.
     pub depth: i128,
     pub streams: Vec<Stream>,
+    pub definitions: Vec<SymbolId>,
 }
 
 #[derive(Clone, Debug)]

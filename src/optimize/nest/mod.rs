@@ -223,6 +223,16 @@ impl<'a> Nest<'a> {
         !access.in_callee && stmts.iter().any(makes_it)
     }
 
+    /// Whether the statements make one of the accesses whichever branch of each `if` they take.
+    pub fn is_made_on_each_path(&self, stmts: &[StmtId], accesses: &[&Access]) -> bool {
+        let in_both_branches = |&stmt: &StmtId| {
+            let branches = self.program.branches(stmt);
+            branches.len() == 2
+                && branches.iter().all(|&branch| self.is_made_on_each_path(&self.program.statements(branch), accesses))
+        };
+        accesses.iter().any(|access| self.is_made_by(stmts, access)) || stmts.iter().any(in_both_branches)
+    }
+
     /// Whether an iteration may make the first of two of the summary's accesses before the second.
     pub fn may_precede(&self, first: &Access, second: &Access) -> bool {
         let position = |access| self.summary.accesses.iter().position(|it| std::ptr::eq(it, access));
