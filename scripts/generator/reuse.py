@@ -384,6 +384,8 @@ def scan(scope: Scope) -> str:
     if is_inclusive and draw.one_in(4):
         phases = [f"own = a[i];\n{update.replace('@', 'own')}", "c[i] = sum % 1000 - own;"]
     first, second = phases if is_inclusive else reversed(phases)
+    if draw.one_in(3):
+        return row_scans(scope, operator, f"{first}\n#pragma omp scan {'in' if is_inclusive else 'ex'}clusive(sum)\n{second}")
     words = draw.pick(["target map(sum)\n#pragma omp parallel for", "target parallel for map(sum)"])
     return f"""\
 {draw.pick(["int", "long", "unsigned"])} sum = 3, own;
@@ -395,3 +397,19 @@ n = {draw.pick([9000, 3840, 100, 5])};
 {second}
 }}
 note_whole(sum);"""
+
+
+def row_scans(scope: Scope, operator: str, body: str) -> str:
+    draw = scope.draw
+    length = draw.pick(["m", "m", "5", "40"])
+    return f"""\
+n = {draw.pick([40, 3, 0])}, m = {draw.pick([300, 256, 31])};
+#pragma omp target teams distribute
+{header("row", "0", "n", draw)} {{
+{draw.pick(["int", "long", "unsigned"])} sum = row, own;
+#pragma omp parallel for reduction(inscan, {operator}: sum) private(own)
+{header("i", draw.pick("001"), length, draw)} {{
+{body.replace("[i]", "[row * 300 + i]")}
+}}
+c[13000 + row] = sum % 1000;
+}}"""

@@ -130,6 +130,8 @@ impl Dialect {
             Helper::TakeTile => "take_tile",
             Helper::Scan { operator, is_inclusive: true } => with(operator, "scan<O2C_INCLUSIVE>"),
             Helper::Scan { operator, is_inclusive: false } => with(operator, "scan<O2C_EXCLUSIVE>"),
+            Helper::ScanLanes { operator, is_inclusive: true } => with(operator, "scan_lanes<O2C_INCLUSIVE>"),
+            Helper::ScanLanes { operator, is_inclusive: false } => with(operator, "scan_lanes<O2C_EXCLUSIVE>"),
             Helper::AreAligned => "are_aligned",
             Helper::Between => "between",
             Helper::PlaceInRow => "place_in_row",

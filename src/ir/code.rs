@@ -201,6 +201,11 @@ pub enum Helper {
         operator: Operator,
         is_inclusive: bool,
     },
+    /// `(target, values, lanes)`: the same for a team of a few lanes, whose values go round the lanes turn by turn.
+    ScanLanes {
+        operator: Operator,
+        is_inclusive: bool,
+    },
     /// `(target, value, lanes)`: a team of a few lanes, into each one's target.
     ReduceLanes(Operator),
     /// `(target, value, place, own_place, lanes)`: as `ReduceLanes`, with the least place that has the result.

@@ -3,7 +3,7 @@
 //! The nest's outer loops, its *axes*, are those of the plan's shared loop. A [`Grid`] holds what one iteration of
 //! them does, and a [`Mapping`] that says which threads run it.
 
-use super::mappings::{Element, Mapping, Occurrences};
+use super::mappings::{Element, Mapping, Occurrences, Phases};
 use crate::analysis::accesses::Part;
 use crate::analysis::accumulations::Form;
 use crate::analysis::loops::CanonicalLoop;
@@ -155,6 +155,7 @@ pub struct LaneLoop {
     /// Each store, with the accesses that the kernel finds it to be apart from before it shares the loop.
     pub apart: Vec<(Sweep, Vec<Sweep>)>,
     pub pivot: Option<Pivot>,
+    pub scan: Option<Phases>,
     /// Its accesses to private arrays, of which each lane keeps only its own elements.
     pub work_elements: Vec<ExprId>,
     /// Most batches of turns are whole, so they get code with no test of the bounds.
@@ -206,6 +207,7 @@ impl LaneLoop {
             turns: 1,
             apart,
             pivot: None,
+            scan: None,
             work_elements: Vec::new(),
             is_long: false,
             is_sparse: false,

@@ -10,19 +10,23 @@
 //! }                                               }
 //! ```
 
-use super::Settings;
 use super::lanes::{self, SPARSE_LANES, SPARSE_TURNS, divide_work};
 use super::loops::{self, WARP, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::{Settings, scan};
 use crate::analysis::evaluation::{Storage, Surroundings};
+use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Accumulator, Grid, LaneLoop, Mapping, Node};
+use crate::ir::{Accumulator, Grid, LaneLoop, Mapping, Node, Phases};
 use crate::offload::Analysis;
 use crate::offload::construct::{Combiner, Construct, Kind, Loop, Private};
 use crate::syntax::ast::StmtId;
 use crate::syntax::walk;
+
+/// A lane loads for so many iterations of a scan at once.
+const SCAN_TURNS: i128 = 8;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) {
     let Some(shared) = loops::spread(plan).filter(|shared| shared.threads.is_none()) else { return };
@@ -31,10 +35,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     }
     let packed = match (loops::host(analysis, plan).count(shared), Nest::without_tree(analysis, plan, settings)) {
         _ if !settings.is_cuda_like => Err("the back end has no operations on a warp's lanes".into()),
-        (Some(teams), Some(nest)) => {
-            let checks = plan.checks.iter().cloned().chain([Check::Fills(teams)]).collect();
-            pack(&nest, Plan { checks, ..plan.clone() })
-        }
+        (Some(teams), Some(nest)) => pack(&nest, plan.clone(), teams),
         _ => Err("the number of teams is not known at the launch".into()),
     };
     match packed {
@@ -46,7 +47,11 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
 /// The plan, and if it is packed, any version for short rows.
 pub fn versions<'a>(analysis: &'a Analysis<'a>, plan: Plan<'a>, settings: Settings) -> Vec<Plan<'a>> {
     let is_plain = |node: &Node| {
-        if let Node::Lanes(inner) = node { inner.privates.is_empty().then_some(inner.whole) } else { None }
+        if let Node::Lanes(inner) = node {
+            (inner.privates.is_empty() && inner.scan.is_none()).then_some(inner.whole)
+        } else {
+            None
+        }
     };
     let transparent = plan.grid.as_ref().map(|grid| grid.body.iter().filter_map(is_plain).collect());
     match transparent.and_then(|all| Nest::seeing_through(analysis, &plan, settings, all)) {
@@ -55,7 +60,7 @@ pub fn versions<'a>(analysis: &'a Analysis<'a>, plan: Plan<'a>, settings: Settin
     }
 }
 
-fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
+fn pack<'a>(nest: &Nest, mut plan: Plan<'a>, teams: Value) -> Result<Plan<'a>, Refusal> {
     let (analysis, program) = (nest.analysis, nest.program);
     let (mut body, mut lanes) = (Vec::new(), 2);
     for stmt in program.statements(nest.body) {
@@ -81,11 +86,14 @@ fn pack<'a>(nest: &Nest, mut plan: Plan<'a>) -> Result<Plan<'a>, Refusal> {
             _ => Node::Statement(stmt),
         });
     }
+    // A whole block would leave a scan to one thread.
+    let scans = body.iter().any(|node| matches!(node, Node::Lanes(inner) if inner.scan.is_some()));
+    plan.checks.extend((!scans).then_some(Check::Fills(teams)));
     let body = divide_work(nest, body, Pass::Pack)?;
     Pass::Pack.require(fixed_schedule(&plan, &plan.spine))?;
     loops::require_threads(program, &mut plan, WARP, WARP)?;
-    let what = format!("each team is {lanes} lanes of a warp, if there are teams enough to fill the device");
-    plan.remarks.push(Pass::Pack.made(what));
+    let rest = if scans { "which scan together" } else { "if there are teams enough to fill the device" };
+    plan.remarks.push(Pass::Pack.made(format!("each team is {lanes} lanes of a warp, {rest}")));
     Ok(Plan { grid: Some(Grid { is_rewritten: true, ..Grid::new(body, Mapping::Lanes(lanes)) }), ..plan })
 }
 
@@ -109,7 +117,13 @@ fn lane_loop(
     copies: Vec<Private>,
 ) -> Result<LaneLoop, Refusal> {
     let (reduced, privates): (Vec<Private>, _) = copies.into_iter().partition(|each| each.reduction.is_some());
-    Pass::Pack.require(obstacle(nest, plan, whole, shared, &reduced))?;
+    let mut constructs = nest.analysis.constructs[&whole].constructs.clone();
+    let scan = scan::phases(nest.analysis, &constructs).transpose()?;
+    if let (Some(_), Some(Construct { kind: Kind::Loop(inner), .. })) = (&scan, constructs.last_mut()) {
+        inner.ordered = false;
+    }
+    let obstacle = obstacle(nest, whole, shared, &reduced, scan.as_ref());
+    Pass::Pack.require(obstacle.or_else(|| fixed_schedule(plan, &constructs)))?;
     let mut accumulators = Vec::new();
     for Private { symbol, reduction, .. } in reduced {
         let ty = &nest.program.symbol(symbol).ty;
@@ -124,24 +138,29 @@ fn lane_loop(
         }
     }
     let is_sparse = is_sparse(nest, shared);
-    let turns = if is_sparse { SPARSE_TURNS } else { 1 };
-    Ok(LaneLoop { is_sparse, turns, ..LaneLoop::new(whole, shared.clone(), privates, accumulators) })
+    let fixed_turns = loops::fixed_count(nest.program, shared).map(|count| (count + WARP - 1) / WARP);
+    let turns = match scan {
+        Some(_) => fixed_turns.map_or(SCAN_TURNS, |turns| turns.clamp(1, SCAN_TURNS)),
+        None if is_sparse => SPARSE_TURNS,
+        None => 1,
+    };
+    Ok(LaneLoop { is_sparse, turns, scan, ..LaneLoop::new(whole, shared.clone(), privates, accumulators) })
 }
 
 /// What would show that each lane has its own copy of the team's variables.
-fn obstacle(nest: &Nest, plan: &Plan, whole: StmtId, shared: &Loop, reduced: &[Private]) -> Option<Refusal> {
+fn obstacle(nest: &Nest, whole: StmtId, shared: &Loop, reduced: &[Private], scan: Option<&Phases>) -> Option<Refusal> {
     let combiner = |symbol| Some(reduced.iter().find(|each| each.symbol == symbol)?.reduction.as_ref()?.combiner);
+    let scanned = || scan.iter().flat_map(|it| &it.items).map(|item| item.0);
     let is_right = |&symbol: &_| match nest.reduction(symbol) {
         _ if nest.declares(whole, symbol) => true,
         Some(outer) => combiner(symbol) == Some(outer),
-        None => combiner(symbol).is_some() && nest.is_local(symbol),
+        None => (combiner(symbol).is_some() || scanned().any(|it| it == symbol)) && nest.is_local(symbol),
     };
     let is_shared = |&symbol: &_| !nest.declares(nest.body, symbol) && nest.storage(symbol) == Storage::Shared;
-    let mut reduced = reduced.iter().map(|each| each.symbol);
+    let mut reduced = reduced.iter().map(|each| each.symbol).chain(scanned());
     let effects = nest.analysis.effects(walk::Node::Stmt(shared.body));
     match nest.changed(whole).into_iter().find(|symbol| !is_right(symbol)).or_else(|| reduced.find(is_shared)) {
         Some(symbol) => Some(format!("the lanes cannot each keep a copy of `{}`", nest.program.name(symbol))),
-        None if effects.gathers || effects.forks => Some("a parallel loop holds another, or a barrier".into()),
-        None => fixed_schedule(plan, &nest.analysis.constructs[&whole].constructs),
+        None => (effects.gathers || effects.forks).then(|| "a parallel loop holds another, or a barrier".into()),
     }
 }

@@ -19,10 +19,10 @@ use crate::analysis::updates::Operator;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Grid, Mapping, Scan};
+use crate::ir::{Grid, Mapping, Phases, Scan};
 use crate::lower::launch::constructs_in;
 use crate::offload::Analysis;
-use crate::offload::construct::Private;
+use crate::offload::construct::{Construct, Kind, Loop, Private};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::TypeKind;
@@ -35,8 +35,21 @@ const LEAST_ITERATIONS: i128 = 64;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<Plan<'a>> {
     let program = analysis.program;
-    let shared =
-        plan.shared_loop().filter(|shared| shared.ordered && shared.threads.is_some() && shared.tiles.is_none())?;
+    let version = phases(analysis, &plan.spine)?.and_then(|phases| {
+        let sizes = phases.items.iter().filter_map(|&(symbol, _)| program.size_of(&program.symbol(symbol).ty));
+        // As many as shared memory holds. An odd number spreads the threads over its banks.
+        let turns = if sizes.max() > Some(4) { 7 } else { 15 };
+        in_tiles(analysis, plan.clone(), Scan { phases, turns, tiles: Value::Int(0) }, settings)
+    });
+    version.inspect_err(|reason| plan.remarks.push(Pass::Scan.refused(reason))).ok()
+}
+
+/// None unless the last of the constructs is a loop of threads with a `scan` directive.
+pub fn phases(analysis: &Analysis, constructs: &[Construct]) -> Option<Result<Phases, Refusal>> {
+    let (program, last) = (analysis.program, constructs.last()?);
+    let Kind::Loop(shared @ Loop { ordered: true, threads: Some(_), tiles: None, .. }) = &last.kind else {
+        return None;
+    };
     let stmts = program.statements(shared.body);
     let (at, directive) = stmts.iter().enumerate().find_map(|(at, &stmt)| {
         let StmtKind::Directive { directive, .. } = program.ast.stmt(stmt).kind else { return None };
@@ -45,18 +58,10 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     let is_inclusive = directive.list(ListClause::Inclusive).next().is_some();
     let (first, second) = (stmts[..at].to_vec(), stmts[at + 1..].to_vec());
     let (input, output) = if is_inclusive { (first, second) } else { (second, first) };
-    let version = items(program, &program.ast.directives[plan.spine.last()?.directive]).and_then(|items| {
-        let sizes = items.iter().filter_map(|&(symbol, _)| program.size_of(&program.symbol(symbol).ty));
-        // As many as shared memory holds. An odd number spreads the threads over its banks.
-        let turns = if sizes.max() > Some(4) { 7 } else { 15 };
-        in_tiles(
-            analysis,
-            plan.clone(),
-            Scan { items, is_inclusive, input, directive: stmts[at], output, turns, tiles: Value::Int(0) },
-            settings,
-        )
-    });
-    version.inspect_err(|reason| plan.remarks.push(Pass::Scan.refused(reason))).ok()
+    Some(items(program, &program.ast.directives[last.directive]).and_then(|items| {
+        let phases = Phases { items, is_inclusive, input, directive: stmts[at], output };
+        Pass::Scan.require(obstacle(analysis, constructs, shared, &phases)).map(|()| phases)
+    }))
 }
 
 fn items(program: Program, directive: &Directive) -> Result<Vec<(SymbolId, Operator)>, Refusal> {
@@ -97,16 +102,14 @@ fn in_tiles<'a>(
     if !settings.is_cuda_like {
         return Err("the device may not let one team wait for another".into());
     }
-    Pass::Scan.require(obstacle(analysis, &plan, &scan))?;
     // With copies of the scanned variables it is an ordinary loop, which Widen can judge.
-    let is_scanned = |symbol| scan.items.iter().any(|item| item.0 == symbol);
     plan.shared_loop_mut().into_iter().for_each(|shared| shared.ordered = false);
     let last = plan.spine.len() - 1;
-    plan.spine[last].privates.extend(scan.items.iter().map(|item| Private::plain(item.0)));
+    plan.spine[last].privates.extend(scan.phases.items.iter().map(|item| Private::plain(item.0)));
     let refusal = widen::obstacle(analysis, &plan).or_else(|| loops::fixed_schedule(&plan, &plan.spine));
     Pass::Scan.require(refusal)?;
     widen::run(analysis, &mut plan);
-    plan.spine.iter_mut().for_each(|construct| construct.privates.retain(|it| !is_scanned(it.symbol)));
+    plan.spine.iter_mut().for_each(|construct| construct.privates.retain(|it| !scan.phases.scans(it.symbol)));
     plan.drop_parallel();
     match count {
         Value::Int(..LEAST_ITERATIONS) => return Err("the loop is too short".into()),
@@ -121,10 +124,10 @@ fn in_tiles<'a>(
 }
 
 /// What would show that the input phases of many iterations run before any scan phase.
-fn obstacle(analysis: &Analysis, plan: &Plan, scan: &Scan) -> Option<Refusal> {
-    let (program, body) = (analysis.program, plan.shared_loop()?.body);
+fn obstacle(analysis: &Analysis, constructs: &[Construct], shared: &Loop, scan: &Phases) -> Option<Refusal> {
+    let (program, body) = (analysis.program, shared.body);
+    let privates = || constructs.iter().flat_map(|construct| &construct.privates);
     let uses = |stmts: &[StmtId]| stmts.iter().flat_map(|&stmt| analysis.uses(Node::Stmt(stmt))).collect::<Vec<_>>();
-    let is_scanned = |symbol| scan.items.iter().any(|item| item.0 == symbol);
     let declares = |stmts: &[StmtId], symbol| {
         stmts.iter().any(|&it| program.ast.stmt(it).tokens.holds(program.symbol(symbol).token))
     };
@@ -134,7 +137,7 @@ fn obstacle(analysis: &Analysis, plan: &Plan, scan: &Scan) -> Option<Refusal> {
         named.find_map(|token| {
             program.model.symbol_at.get(&token).copied().filter(|&symbol| {
                 let is_copy =
-                    plan.privates().any(|it| it.symbol == symbol) && plan.axes().iter().all(|it| it.counter != symbol);
+                    privates().any(|it| it.symbol == symbol) && shared.nest.iter().all(|it| it.counter != symbol);
                 declares(other, symbol)
                     || is_copy
                         && changed.get(&symbol).is_some_and(|used| used.may_change())
@@ -147,10 +150,10 @@ fn obstacle(analysis: &Analysis, plan: &Plan, scan: &Scan) -> Option<Refusal> {
     {
         Some(format!("`{}` passes from one phase to the other", program.name(symbol)))
     } else if let Some((symbol, _)) =
-        uses(&scan.output).into_iter().find(|(it, used)| is_scanned(*it) && used.may_change())
+        uses(&scan.output).into_iter().find(|(it, used)| scan.scans(*it) && used.may_change())
     {
         Some(format!("the scan phase changes `{}`", program.name(symbol)))
-    } else if plan.privates().any(|private| private.writes_original()) {
+    } else if privates().any(|private| private.writes_original()) {
         Some("the loop has another reduction, or a `lastprivate`".into())
     } else {
         let has_others = constructs_in(analysis, body).len() > 1 || analysis.effects(Node::Stmt(body)).forks;

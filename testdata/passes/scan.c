@@ -83,6 +83,57 @@ static void refused(int n, const int *a, int *b) {
   }
 }
 
+/* Each team scans a row, and then uses the total. */
+static void rows(int n, int m, const int *a, int *b) {
+  // Pack: yes, which scan together
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++) {
+    double sum = i;
+    short most = 2;
+#pragma omp parallel for reduction(inscan, +: sum) reduction(inscan, max: most)
+    for (int j = 0; j < m; j++) {
+      sum += a[i * m + j];
+      if (a[i * m + j] + j / 40 > most) most = a[i * m + j] + j / 40;
+#pragma omp scan inclusive(sum, most)
+      x[i * m + j] = sum + most;
+    }
+#pragma omp parallel for
+    for (int j = 0; j < m; j++) b[i * m + j] = sum - x[i * m + m - 1 - j];
+  }
+}
+
+static void short_rows(int n, int *b) {
+  // Pack: yes, 8 lanes of a warp, which scan together
+#pragma omp target teams distribute
+  for (int i = 0; i < n; i++) {
+    int before = 1, own;
+#pragma omp parallel for reduction(inscan, +: before) private(own)
+    for (int j = 0; j < 7; j++) {
+      b[7 * i + j] = before;
+#pragma omp scan exclusive(before)
+      own = a[7 * i + j];
+      before += own;
+    }
+    x[i] = before;
+  }
+}
+
+/* The scanned variable is the device's, of which lanes cannot each have a copy. */
+static void rows_into_one(int m, int *b) {
+  int sum = 0;
+  // Pack: no, the lanes cannot each keep a copy of `sum`
+#pragma omp target teams distribute map(sum)
+  for (int i = 0; i < 1; i++) {
+#pragma omp parallel for reduction(inscan, +: sum)
+    for (int j = 0; j < m; j++) {
+      sum += a[j];
+#pragma omp scan inclusive(sum)
+      b[j] = sum;
+    }
+  }
+  printf("%d\n", sum);
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(b, SIZE, 1);                             \
@@ -101,4 +152,9 @@ int main(void) {
   }
   long_scan(258 * 7 * 256 - 5);
   CASE(refused(300, a, b));
+  CASE(rows(19, 601, a, b));
+  CASE(rows(300, 33, a, b));
+  CASE(rows(3, 0, a, b));
+  CASE(short_rows(333, b));
+  CASE(rows_into_one(300, b));
 }

@@ -133,6 +133,7 @@ impl Printer<'_> {
             | Helper::PartOfNumbers(_)
             | Helper::TakeTile
             | Helper::Scan { .. }
+            | Helper::ScanLanes { .. }
             | Helper::AreAligned
             | Helper::Between
             | Helper::AreApart

@@ -213,15 +213,27 @@ pub struct Side {
     pub capacity: i128,
 }
 
-/// A block takes a tile of a loop that has a `scan` directive.
+/// The body of a loop that has a `scan` directive.
 #[derive(Clone, Debug)]
-pub struct Scan {
+pub struct Phases {
     pub items: Vec<(SymbolId, Operator)>,
     pub is_inclusive: bool,
     /// The statements of the input phase and of the scan phase, and the one between them.
     pub input: Vec<StmtId>,
     pub output: Vec<StmtId>,
     pub directive: StmtId,
+}
+
+impl Phases {
+    pub fn scans(&self, variable: SymbolId) -> bool {
+        self.items.iter().any(|item| item.0 == variable)
+    }
+}
+
+/// A block takes a tile of such a loop.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub phases: Phases,
     /// How many iterations of a tile a thread takes.
     pub turns: i128,
     /// The host's count of the tiles.
