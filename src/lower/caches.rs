@@ -17,17 +17,23 @@ impl Lowering<'_, '_> {
             steps.push(Step::Share(copy));
             self.env.caches.push((cache, copy));
         }
-        let mut fill = self.fill_caches(true);
-        if let Some(barrier) = fill.pop() {
+        let fill = self.fill_caches(true);
+        if !fill.is_empty() {
             // A loop with no iteration loads nothing, so the arrays need not exist.
-            steps.extend([Step::If(count.binary(BinaryOp::Greater, Value::Int(0)), fill), barrier]);
+            steps.extend([Step::If(count.binary(BinaryOp::Greater, Value::Int(0)), fill), Step::Barrier]);
         }
         steps
     }
 
-    /// Ends in a barrier, unless there is nothing to fill. The copies are loaded only in parallel loops, which also end
-    /// in barriers, so no thread is still using the last iteration's.
-    pub fn fill_caches(&mut self, are_common: bool) -> Vec<Step> {
+    /// Fills the copies of one iteration. They are loaded only in parallel loops, which end in barriers, so no thread is
+    /// still using the last iteration's.
+    pub fn refill_caches(&mut self) -> Vec<Step> {
+        let mut steps = self.fill_caches(false);
+        steps.extend((!steps.is_empty()).then_some(Step::Barrier));
+        steps
+    }
+
+    fn fill_caches(&mut self, are_common: bool) -> Vec<Step> {
         let mut steps = Vec::new();
         for (cache, copy) in self.env.caches.clone().into_iter().filter(|it| it.0.is_common == are_common) {
             let (slot, mut all) = (self.variable(Name::Own("slot"), &Type::int()), self.binding(cache.base).place());
@@ -48,7 +54,6 @@ impl Lowering<'_, '_> {
                 vec![own.set(element)],
             ));
         }
-        steps.extend((!steps.is_empty()).then_some(Step::Barrier));
         steps
     }
 

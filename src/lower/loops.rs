@@ -384,7 +384,7 @@ impl Lowering<'_, '_> {
         let body = match &shared.tiles {
             Some(tiles) => self.tiled(tiles, (0..tiles.shared).map(|position| nest.number(position)).collect()),
             None if shared.teams.is_some() => {
-                steps.extend(self.fill_caches(false));
+                steps.extend(self.refill_caches());
                 self.dropping(&self.cached_loads(), |this| this.contents(shared.body))
             }
             None => self.contents(shared.body),

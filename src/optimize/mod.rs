@@ -120,7 +120,7 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
             let mut by_teams = pack::versions(analysis, plan, settings);
             for (version, suffix) in by_teams
                 .iter_mut()
-                .filter(|it| it.suffix != "_split")
+                .filter(|it| !it.is_split())
                 .zip(["_teams", "_teams_long"])
                 .filter(|_| !by_threads.is_empty())
             {
@@ -176,7 +176,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         return vec![plan];
     }
     let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
-    let mut coalesced = None;
+    let (mut coalesced, mut has_small) = (None, false);
     if versions.is_empty() {
         coalesced = trace.run(Pass::Coalesce, &mut plan, |plan| coalesce::run(&nest, plan));
         let mut version = (coalesced.take_if(|it| !coalesce::is_for_short_rows(it)))
@@ -189,6 +189,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
         version.iter().zip(&mut small).for_each(|(usual, small)| _ = window::strips::with_lanes(&nest, usual, small));
         trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
         versions.extend(version.into_iter().flat_map(|it| lanes::versions(&nest, it, Pass::Lanes)));
+        has_small = small.is_some() && !versions.is_empty();
         versions.extend(small);
     } else if tile::joins_loops(&versions[0]) {
         // A convolution may have too few channels for a tile.
@@ -196,8 +197,7 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
     }
     // With no gain of its own, the last version would only repeat the general one.
     let gains = is_deepened || !plan.rooms.is_empty();
-    let needs_plain =
-        versions.last().is_none_or(|last| gains && last.suffix != "_small" && last.checks.len() > plan.checks.len());
+    let needs_plain = versions.last().is_none_or(|last| gains && !has_small && last.checks.len() > plan.checks.len());
     let [short, plain] = match (versions.is_empty(), &coalesced) {
         (true, None) => ["", ""],
         (true, Some(_)) => ["", "_long"],
