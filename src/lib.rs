@@ -145,12 +145,15 @@ fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -
     let mut model = found.check(sema::check(source, &ast))?;
     let choices = found.check(offload::choice::choose(source, &mut ast, &mut model, options))?;
     let program = Program { source, ast: &ast, model: &model };
-    let analysis = found.check(offload::analyze(program, &choices, options.linking))??;
-    let (mut host_plans, mut schedule) = (lower::literal::host_plans(&analysis), ir::host::HostSchedule::default());
-    let (trace, settings) = (optimize::Trace::new(program, stage), optimize::Settings::of(options));
-    trace.literal(&host_plans, |plan| optimize::summary(&analysis, plan, settings));
+    let mut analysis = found.check(offload::analyze(program, &choices, options.linking))??;
     let is_spark = !target::Capabilities::of(options.backend).has_threads;
     let optimizes = !options.literal && !is_spark;
+    let rewrites = optimizes && !is_first_release && stage != Some(Stage::Literal);
+    let remarks = if rewrites { optimize::forward(&mut analysis) } else { Default::default() };
+    let (mut host_plans, mut schedule) = (lower::literal::host_plans(&analysis), ir::host::HostSchedule::default());
+    host_plans.iter_mut().for_each(|host| host.remarks.extend(remarks.get(&host.region.data.stmt).cloned()));
+    let (trace, settings) = (optimize::Trace::new(program, stage), optimize::Settings::of(options));
+    trace.literal(&host_plans, |plan| optimize::summary(&analysis, plan, settings));
     if optimizes {
         optimize::host_plans(&analysis, &mut host_plans, &mut schedule, &trace);
     }
@@ -167,7 +170,7 @@ fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -
         // Warnings are about the program as the user wrote it.
         found.0.clear();
     }
-    if optimizes && !is_first_release && stage != Some(Stage::Literal) && round < normalize::MOST_ROUNDS {
+    if rewrites && round < normalize::MOST_ROUNDS {
         let splices = normalize::splices(&analysis, settings.has_strict_aliasing);
         if !splices.is_empty() {
             return Some(Outcome::Rewrite(splices));

@@ -138,6 +138,11 @@ impl Program {
 }
 
 #[test]
+fn forward() {
+    Program::check("forward").is_right_on_pocl();
+}
+
+#[test]
 fn unnest() {
     Program::check("unnest").is_right_on_pocl();
 }

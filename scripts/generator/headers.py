@@ -18,5 +18,6 @@ def few_teams(draw: Draw) -> str:
 
 def plane(draw: Draw, start: int, body: str, clauses: str = "") -> str:
     """Loops over `y` and `x` that keep `start` away from the edges."""
+    clauses += draw.maybe(4, " map(to: n, m)")
     loops = f"{header('y', str(start), f'n - {start}', draw)}\n{header('x', str(start), f'm - {start}', draw)}"
     return f"{SPREAD} {draw.pick(['collapse(2)', ''])} {few_teams(draw)} {clauses}\n{loops} {{\n{body}\n}}"

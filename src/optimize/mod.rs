@@ -14,6 +14,7 @@ mod fit;
 mod flow;
 mod fold;
 mod footprints;
+mod forward;
 mod fuse;
 mod hoist;
 mod host_code;
@@ -54,6 +55,7 @@ use crate::ir::validate;
 use crate::offload::Analysis;
 use crate::syntax::directive::MapType;
 use crate::syntax::{directive::Leaf, walk::Node};
+pub use forward::run as forward;
 pub use fuse::run as fuse;
 pub use loops::{constant_count, fixed_schedule, listed};
 use nest::Nest;
@@ -63,6 +65,7 @@ pub use trace::{Stage, Trace};
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
 pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule, trace: &Trace) {
+    trace.host(Stage::After(Pass::Forward), host_plans, schedule);
     for host in host_plans.iter_mut() {
         let own = analysis.program.source.splices_at(host.region.tokens(analysis.program));
         host.remarks.extend(own.map(|it| Pass::Normalize.made(&it.note.text)));

@@ -19,7 +19,7 @@ macro_rules! passes {
 }
 
 passes! {
-    Normalize
+    Forward Normalize
     Unnest Hoist Chain Fuse Overlap Stage
     Scan Relax Widen Fold Untile Pack Fit Cache Deepen Restrict Privatize Preload Tile Blas Coalesce Window Lanes Split Transpose Coarsen Carry Bundle Stream
 }

@@ -1,0 +1,131 @@
+/* Where the device's copy of a number differs from the host's, the build without OpenMP spells out the device's. */
+#include "passes.h"
+
+#ifdef _OPENMP
+#define ON_DEVICE(value, stale) (value)
+#else
+#define ON_DEVICE(value, stale) (stale)
+#endif
+#define LOOP(...) PRAGMA(omp target teams distribute parallel for __VA_ARGS__)
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define N 40
+static float x[N * N];
+
+/* A step of an elimination, whose rows only a host that knows `k` and `n` can share out. */
+static void steps(int n) {
+  for (int k = 0; k < 3; k++) {
+    float sum = 0;
+    // Forward: yes, `n` and `k` by value
+    // Deepen: yes
+    LOOP(map(to: n, k) map(x) reduction(+: sum))
+    for (int i = k + 1; i < n; i++)
+      for (int j = k + 1; j < n; j++) sum += x[i * n + j] += k;
+    x[k] = sum;
+  }
+}
+
+static void by_default(int n, float factor) {
+  int changed = 0;
+  // Forward: yes, gets `n` and `factor` by value
+  LOOP(defaultmap(tofrom: scalar))
+  for (int i = 0; i < n; i++) {
+    x[i] *= factor;
+    if (i == 3) changed = 7;
+  }
+  x[0] = changed;
+}
+
+static void set_before_its_data_region(int count) {
+  int n;
+  n = count;
+#pragma omp target data map(to: n) map(x)
+  for (int turn = 0; turn < 2; turn++) {
+    // Forward: yes, `n`
+    LOOP(map(to: n))
+    for (int i = 0; i < n; i++) x[i] += n;
+  }
+}
+
+static void changed_on_the_host(void) {
+  int shift = 1;
+#pragma omp target data map(to: shift)
+  {
+    shift = 2;
+    LOOP(map(to: shift))
+    for (int i = 0; i < N; i++) x[i] += ON_DEVICE(shift, 1);
+  }
+}
+
+/* The assignment stands before the directive, but runs again after it. */
+static void changed_in_a_later_turn(void) {
+  int shift;
+  for (int turn = 0; turn < 2; turn++) {
+    shift = 5 + turn;
+#pragma omp target enter data map(to: shift) if(turn == 0)
+    LOOP(map(to: shift))
+    for (int i = 0; i < N; i++) x[i] += ON_DEVICE(shift, 5);
+  }
+#pragma omp target exit data map(delete: shift)
+}
+
+static void changed_on_the_device(void) {
+  int shift = 1;
+#pragma omp target data map(to: shift)
+  {
+#pragma omp target map(to: shift)
+    shift = 3;
+    LOOP(map(to: shift))
+    for (int i = 0; i < N; i++) x[i] += shift;
+  }
+}
+
+static void set_on_the_device(int *number) {
+#pragma omp target enter data map(to: number[:1])
+#pragma omp target
+  *number = 4;
+}
+
+static void mapped_through_a_pointer(void) {
+  int shift = 1, *same = &shift;
+  set_on_the_device(same);
+  LOOP(map(to: shift))
+  for (int i = 0; i < N; i++) x[i] += shift;
+#pragma omp target exit data map(delete: same[:1])
+}
+
+/* `sum` and `row` should be private. `last` reaches the iterations that do not set it. */
+static void forgotten_private(int n) {
+  static float y[N];
+  float sum, *row, last = 9;
+  // Relax: yes, its own `sum` and `row`,
+  // Lanes: yes
+  LOOP(map(y))
+  for (int i = 0; i < n; i++) {
+    row = x + i * n;
+    sum = 0;
+    for (int j = 0; j < n; j++) sum += row[j];
+    y[i] = sum;
+  }
+  LOOP(map(y))
+  for (int i = 0; i < n; i++) {
+    if (y[i] < 0) last = 1;
+    y[i] += last;
+  }
+  SHOW("y", y, n);
+}
+
+#define CASE(call)    \
+  FILL(x, N * N, 0);  \
+  call;               \
+  SHOW(#call, x, N * N)
+
+int main(void) {
+  CASE(steps(N));
+  CASE(by_default(N, 2));
+  CASE(set_before_its_data_region(N));
+  CASE(changed_on_the_host());
+  CASE(changed_in_a_later_turn());
+  CASE(changed_on_the_device());
+  CASE(mapped_through_a_pointer());
+  CASE(forgotten_private(N));
+}
