@@ -3,7 +3,7 @@
 //! The nest's outer loops, its *axes*, are those of the plan's shared loop. A [`Grid`] holds what one iteration of
 //! them does, and a [`Mapping`] that says which threads run it.
 
-use super::mappings::{Element, Mapping, Occurrences, Phases};
+use super::mappings::{Element, Guard, Mapping, Occurrences, Phases};
 use crate::analysis::accesses::Part;
 use crate::analysis::accumulations::Form;
 use crate::analysis::loops::CanonicalLoop;
@@ -162,8 +162,8 @@ pub struct LaneLoop {
     pub is_long: bool,
     /// Its bounds come from memory, and most runs of it are no longer than one batch of turns.
     pub is_sparse: bool,
-    /// The loads that are made for such a batch while the one before is added.
-    pub ahead: Vec<Occurrences>,
+    /// The loads that are made for such a batch while the one before is added, each under its conditions.
+    pub ahead: Vec<(Occurrences, Vec<Guard>)>,
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,

@@ -11,7 +11,7 @@ use crate::ir::code::count_type;
 use crate::ir::code::{Builtin, Helper, Name, Step, Value};
 use crate::ir::iterations::Iterations;
 use crate::ir::simplify;
-use crate::ir::{Grid, LaneLoop, Node, Pivot, Row};
+use crate::ir::{Grid, Guard, LaneLoop, Node, Pivot, Row};
 use crate::offload::construct::Loop;
 use crate::sema::types::Type;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId};
@@ -159,17 +159,21 @@ impl Lowering<'_, '_> {
             // With no branch between them, a lane's loads are on their way together, while it adds the batch before.
             if inner.is_long && inner.row_turns.is_none() {
                 let (mut loads, mut slots) = (Vec::new(), Vec::new());
-                for (base, places) in &inner.ahead {
+                for ((base, places), guards) in &inner.ahead {
                     let ty = array(self.program.ty(places[0]), &[inner.turns]);
                     let values = self.variable(Name::After(*base, "ahead"), &ty);
                     steps.push(Step::Declare(values, Some(Value::Zeros)));
-                    loads.push((Value::from(values).at(turn.into()), places[0]));
+                    loads.push((Value::from(values).at(turn.into()), places[0], guards));
                     slots.extend(places.iter().map(|&place| (place, Value::from(values).at(turn.into()))));
                 }
                 let is_whole = |first: Value| (first + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
                 let [early, next] = [Value::Int(0), Value::from(first) + batch.clone()].map(|first| {
                     let work = self.with_values(axis.counters(first.clone() + own.clone()), &[], |this| {
-                        loads.iter().map(|(slot, place)| slot.clone().set(this.place(*place))).collect()
+                        let load = |(slot, place, guards): &(Value, ExprId, &Vec<Guard>)| {
+                            let load = slot.clone().set(this.place(*place));
+                            this.all_hold(guards).map_or(load.clone(), |holds| Step::If(holds, vec![load]))
+                        };
+                        loads.iter().map(load).collect()
                     });
                     (!loads.is_empty()).then(|| Step::If(is_whole(first), unrolled(turn, inner.turns, work)))
                 });

@@ -93,7 +93,8 @@ fn recurrence(nest: &Nest, plan: &mut Plan, portable: &Portable, inner: &ir::Loo
     let before = own[0].place.shifted(Atom::Counter(header.stmt), if header.downward { 1 } else { -1 })?;
     let is_movable = [own[0], last[0]].into_iter().all(|access| {
         let mut parts = nest.accesses_in_expr(access.expr).filter(|it| it.expr != access.expr);
-        (nest.is_named_outside(access, inner.whole, Some(header.counter)) || portable.counters(access.expr).is_some())
+        (nest.is_named_outside(access.expr, inner.whole, Some(header.counter))
+            || portable.counters(access.expr).is_some())
             && parts.all(|it| !written.contains(&it.place.root))
     });
     (is_movable && last[0].place == before && summary.walks(&before, plan.axes().last()?.stmt)).then_some(())?;

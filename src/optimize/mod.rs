@@ -35,6 +35,7 @@ mod scan;
 mod settings;
 mod stream;
 pub mod streams;
+mod temporaries;
 mod tile;
 mod trace;
 mod transpose;

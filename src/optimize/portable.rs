@@ -1,11 +1,11 @@
 //! Expressions that any thread can evaluate for any iteration, given only that iteration's counters.
 
-use super::nest::Nest;
+use super::nest::{Nest, Path};
 use crate::analysis::accesses::Access;
 use crate::analysis::accesses::Part;
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::plan::Plan;
-use crate::ir::{self, Occurrences};
+use crate::ir::{self, Guard, Occurrences};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
@@ -189,6 +189,44 @@ pub fn steady_loads(
     counter: Option<SymbolId>,
     portable: Option<&Portable>,
 ) -> Vec<Occurrences> {
+    let all = movable_loads(nest, plan, inner, counter, portable);
+    // A load under a condition may repeat one that is under none, as in `if (a[j] > m) m = a[j]`.
+    let is_made = |it: &&Access| all.iter().any(|other| !other.is_conditional && other.place == it.place);
+    let loads: Vec<&Access> = all.iter().copied().filter(is_made).collect();
+    let suits = |ty: &Type| is_plain_value(nest.program, ty);
+    by_place(outermost(nest, &loads)).iter().filter_map(|same| occurrences_of(nest, same, suits)).collect()
+}
+
+/// The loads of an inner loop that vary with its counter, and are under conditions which do so too and load nothing, as
+/// in `if (i != j)`. Each comes with those conditions.
+pub fn guarded_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop) -> Vec<(Occurrences, Vec<Guard>)> {
+    let (program, counter) = (nest.program, Some(inner.header.counter));
+    let guards_of = |load| {
+        let mut guards = Path::to(nest, plan.axes(), load)?.guards;
+        guards.retain(|it| nest.tokens(inner.header.body).contains(program.at(it.0)));
+        Some(guards)
+    };
+    let can_move = |&(condition, _): &Guard| {
+        nest.is_named_outside(condition, inner.whole, counter) && nest.accesses_in_expr(condition).next().is_none()
+    };
+    let guarded = |same: &Vec<&Access>| {
+        let guards = guards_of(same[0].expr).filter(|all| !all.is_empty() && all.iter().all(can_move))?;
+        let is_alike =
+            |it: &&Access| it.is_conditional && guards_of(it.expr).is_some_and(|own| own.starts_with(&guards));
+        Some((occurrences(nest, same).filter(|_| same.iter().all(is_alike))?, guards))
+    };
+    let all = movable_loads(nest, plan, inner, counter, None);
+    by_place(outermost(nest, &all)).iter().filter_map(guarded).collect()
+}
+
+/// As `steady_loads`, whether or not each iteration makes them.
+fn movable_loads<'n>(
+    nest: &'n Nest,
+    plan: &Plan,
+    inner: &ir::Loop,
+    counter: Option<SymbolId>,
+    portable: Option<&Portable>,
+) -> Vec<&'n Access> {
     let (id, written) = (inner.header.stmt, nest.summary.written());
     let is_steady = |it: &&Access| {
         it.loops.last() == Some(&id)
@@ -196,15 +234,10 @@ pub fn steady_loads(
             && nest.summary.moves(&it.place, id) == counter.is_some()
             && nest.accesses_in_expr(it.expr).all(|part| !written.contains(&part.place.root))
             && (plan.is_separated || !nest.follows_store(it))
-            && (nest.is_named_outside(it, inner.whole, counter)
+            && (nest.is_named_outside(it.expr, inner.whole, counter)
                 || portable.is_some_and(|own| own.counters(it.expr).is_some()))
     };
-    let all: Vec<&Access> = nest.accesses_in(inner.header.body).filter(is_steady).collect();
-    // A load under a condition may repeat one that is under none, as in `if (a[j] > m) m = a[j]`.
-    let is_made = |it: &&Access| all.iter().any(|other| !other.is_conditional && other.place == it.place);
-    let loads: Vec<&Access> = all.iter().copied().filter(is_made).collect();
-    let suits = |ty: &Type| is_plain_value(nest.program, ty);
-    by_place(outermost(nest, &loads)).iter().filter_map(|same| occurrences_of(nest, same, suits)).collect()
+    nest.accesses_in(inner.header.body).filter(is_steady).collect()
 }
 
 /// A number, or a struct of numbers that a thread can load in one or two pieces.

@@ -7,15 +7,15 @@
 use super::independence::assume_independent;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::{Settings, loops, widen};
+use super::{Settings, loops, temporaries, widen};
 use crate::analysis::liveness;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
+use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule};
 use crate::offload::loops::{nest, rectangular_depth};
-use crate::offload::{Analysis, Capture, Passing};
 use crate::syntax::ast::BinaryOp;
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
@@ -30,7 +30,9 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     if Pass::Relax.require((effects.observes_threads || effects.observes_teams).then(Refusal::new)).is_err() {
         return;
     }
-    privatize_temporaries(analysis, plan);
+    if !effects.forks {
+        privatize_temporaries(analysis, plan);
+    }
     share_out_loop(analysis, plan, settings);
     let mut relaxed = plan.clone();
     let dropped = [
@@ -51,30 +53,13 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     }
 }
 
-/// A scalar that the program forgot to make private, and that each iteration sets before it reads it. No value reaches
-/// an iteration through it, and the host never sees the region's copy.
-fn privatize_temporaries(analysis: &Analysis, plan: &mut Plan) -> Option<()> {
-    let (program, body) = (analysis.program, plan.shared_loop().filter(|it| !it.nest.is_empty())?.body);
-    let is_temporary = |capture: &&Capture| {
-        let (symbol, used) = (capture.symbol, &capture.used);
-        let is_in_headers =
-            plan.axes().iter().flat_map(|axis| axis.expressions()).any(|it| program.mentions(Node::Expr(it), symbol));
-        matches!(capture.passing, Passing::Value | Passing::Lookup)
-            && program.symbol(symbol).ty.is_scalar()
-            && used.store.is_some()
-            && !(used.escapes || used.synchronized || is_in_headers)
-            && plan.spine.iter().all(|it| !program.mentions(Node::Directive(it.directive), symbol))
-            && Pass::Relax.require(liveness::reads_first(program, &[body], symbol).then(Refusal::new)).is_ok()
-    };
-    // A `goto` may pass the assignment.
-    let suits = !analysis.effects(Node::Stmt(body)).forks
-        && program.ast.stmt(body).tokens.ids().all(|token| !program.source[token].is("goto"));
-    let found: Vec<_> =
-        plan.region.captures.iter().filter(|_| suits).filter(is_temporary).map(|it| it.symbol).collect();
-    let names = loops::listed(found.first().map(|_| found.iter().map(|&symbol| program.name(symbol)))?);
-    plan.remarks.push(Pass::Relax.made(format!("each iteration has its own {names}, which it sets first")));
-    plan.spine.last_mut()?.privates.extend(found.into_iter().map(Private::plain));
-    Some(())
+fn privatize_temporaries(analysis: &Analysis, plan: &mut Plan) {
+    let found = temporaries::of(analysis, plan.region);
+    if let Some(last) = plan.spine.last_mut().filter(|last| !found.is_empty() && !last.kind.nest().is_empty()) {
+        last.privates.extend(found.iter().copied().map(Private::plain));
+        let names = loops::listed(found.iter().map(|&symbol| analysis.program.name(symbol)));
+        plan.remarks.push(Pass::Relax.made(format!("each iteration has its own {names}, which it sets first")));
+    }
 }
 
 /// `loop` promises that its iterations are independent, even where it binds to one thread. `simd` needs a proof.

@@ -273,6 +273,19 @@ static void work_rows(int n, int m, const float *a, float *y) {
   }
 }
 
+/* A step of Jacobi's method. No iteration may load `x[-1]`, and the store before the loop shows that `y[i]` exists. */
+static void off_diagonal(int n, int m, const float *a, const float *x, float *y) {
+  // Lanes: yes, 8 lanes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    y[i] = 0;
+    for (int j = 0; j < m; j++) {
+      if (j == 0) continue;
+      if (i != j) y[i] += 1e6f / (a[i * m + j] + 3) - 4e5f / (x[j - 1] + 1);
+    }
+  }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -284,6 +297,7 @@ static void work_rows(int n, int m, const float *a, float *y) {
 int main(void) {
   CASE(row_sums(37, 203, a, x, y));
   CASE(row_sums(37, 5, a, x, y));
+  CASE(off_diagonal(37, 203, a, x, y));
   CASE(sums_in_memory(37, 203, a, y));
   CASE(sums_in_memory(1, 203, y, y + 5));
   CASE(double_terms(37, 203, a, y));

@@ -92,6 +92,35 @@ static void short_loops(void) {
   }
 }
 
+/* Both loops set `sum` before they read it. Only one iteration does, so that the program has no race. */
+static void forgotten_private(int n) {
+  float sum;
+  // Unnest: yes
+#pragma omp target map(tofrom: u, v)
+  for (int t = 1; t < 3; t++) {
+#pragma omp parallel for
+    for (int i = 0; i < n; i++)
+      if (i == t) sum = u[i] + t, v[i] = sum * sum;
+#pragma omp parallel for
+    for (int i = 0; i < n; i++)
+      if (i == 2 * t) sum = v[t], u[i] = sum - t;
+  }
+}
+
+/* One iteration sets `found`, which the next loop reads. */
+static void found_by_one_thread(int n) {
+  float found = 0;
+  // Unnest: no, the threads may write `found`
+#pragma omp target map(tofrom: u, v)
+  {
+#pragma omp parallel for
+    for (int i = 0; i < n; i++)
+      if (i == 700) found = u[i] + 1;
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) v[i] = found;
+  }
+}
+
 /* Each loop of a `teams` is a kernel, and gets the passes of a combined directive. */
 static void several_distributes(int n, int mode) {
   int i, j;
@@ -191,6 +220,8 @@ int main(void) {
   CASE(loop_with_a_schedule(N));
   CASE(swapped_pointers(N, u, v));
   CASE(short_loops());
+  CASE(forgotten_private(N));
+  CASE(found_by_one_thread(N));
   CASE(several_distributes(N, 0));
   CASE(several_distributes(N, 3));
   CASE(clauses_of_teams(N, 3));

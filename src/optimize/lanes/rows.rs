@@ -108,7 +108,7 @@ fn rows(nest: &Nest, all: &[&mut LaneLoop], accesses: &[&Access]) -> Option<Vec<
     let row = |(at, (same, each)): (usize, (&Vec<&Access>, &&mut LaneLoop))| {
         let Some(access) = same.first() else { return Some(None) };
         let element = occurrences(nest, same)
-            .filter(|_| nest.is_named_outside(access, each.whole, Some(each.shared.nest[0].counter)))?;
+            .filter(|_| nest.is_named_outside(access.expr, each.whole, Some(each.shared.nest[0].counter)))?;
         Some(Some(Row { array, element, is_loaded: at == first && access.loads, is_stored: Some(at) == last_store }))
     };
     groups.iter().zip(all).enumerate().map(row).collect()

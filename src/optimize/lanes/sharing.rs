@@ -14,7 +14,7 @@ use crate::ir::{self, Accumulator, Element, LaneLoop, Occurrences, Pivot, Sweep,
 use crate::offload::construct::{self, Combiner};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::{by_place, occurrences, steady_loads};
+use crate::optimize::portable::{by_place, guarded_loads, occurrences, steady_loads};
 use crate::optimize::{axes, loops, restrict};
 use crate::sema::model::SymbolId;
 use crate::sema::types::TypeKind;
@@ -78,7 +78,9 @@ impl Sharing<'_> {
         if !shared.work_elements.is_empty() && (shared.pivot.is_some() || !shared.apart.is_empty()) {
             return Err("the lanes would not keep to their own elements of a private array".into());
         }
-        shared.ahead = steady_loads(nest, plan, self.inner, Some(header.counter), None);
+        let steady = steady_loads(nest, plan, self.inner, Some(header.counter), None);
+        shared.ahead =
+            steady.into_iter().map(|it| (it, Vec::new())).chain(guarded_loads(nest, plan, self.inner)).collect();
         shared.ahead.truncate(MOST_AHEAD);
         Ok(shared)
     }
@@ -155,9 +157,10 @@ impl Sharing<'_> {
             let place = &same[0].place;
             let is_alone = accesses.iter().all(|other| other.place.root != place.root || other.place == *place);
             // The first lane loads and stores the element around the loop, so it has to be sure to exist.
-            let is_sure = same.iter().any(|it| !it.is_conditional && it.loops.last() == Some(&header.stmt));
+            let is_sure = same.iter().any(|it| !it.is_conditional && it.loops.last() == Some(&header.stmt))
+                || nest.summary.stores().any(|it| it.place == *place && nest.is_sure(it));
             let is_fixed =
-                !nest.summary.moves(place, header.stmt) && nest.is_named_outside(same[0], self.inner.whole, None);
+                !nest.summary.moves(place, header.stmt) && nest.is_named_outside(same[0].expr, self.inner.whole, None);
             let Some((base, places)) = occurrences(nest, &same).filter(|_| is_alone && is_sure && is_fixed) else {
                 continue;
             };
@@ -192,7 +195,7 @@ impl Sharing<'_> {
         let (summary, written) = (&nest.summary, nest.summary.written());
         let is_plain = |access: &Access, counter| {
             occurrences(nest, &[access]).is_some()
-                && nest.is_named_outside(access, self.inner.whole, counter)
+                && nest.is_named_outside(access.expr, self.inner.whole, counter)
                 && access.place.subscripts().all(|index| !index.wraps)
                 && matches!(access.place.path.last(), Some(Part::Index(_)))
                 && nest
@@ -266,7 +269,7 @@ impl Sharing<'_> {
             && access.place.atoms().all(|atom| atom == counter || is_fixed(atom))
             && access.place.path.iter().all(|part| !matches!(part, Part::Unknown(_)))
             && access.place.subscripts().all(|index| !index.wraps && index.value.stride(counter).is_some())
-            && nest.is_named_outside(access, self.inner.whole, Some(moves_with.counter));
+            && nest.is_named_outside(access.expr, self.inner.whole, Some(moves_with.counter));
         is_plain.then(|| (access.expr, deeper.clone()))
     }
 

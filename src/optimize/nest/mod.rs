@@ -1,5 +1,6 @@
 //! A grid's loop nest as the passes see it: its tree, and what the analysis knows of it.
 
+mod path;
 mod proofs;
 mod subscripts;
 mod tree;
@@ -25,6 +26,7 @@ use crate::sema::model::SymbolId;
 use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk;
+pub use path::Path;
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
 
@@ -243,12 +245,12 @@ impl<'a> Nest<'a> {
         self.summary.stores().any(|store| self.may_precede(store, access))
     }
 
-    /// Whether the lvalue means the same just outside a loop, given a value for its counter.
-    pub fn is_named_outside(&self, access: &Access, whole: StmtId, counter: Option<SymbolId>) -> bool {
+    /// Whether the expression means the same just outside a loop, given a value for its counter.
+    pub fn is_named_outside(&self, expr: ExprId, whole: StmtId, counter: Option<SymbolId>) -> bool {
         let (program, changed) = (self.program, self.changed(whole));
         let is_inner = |symbol| Some(symbol) != counter && (self.declares(whole, symbol) || changed.contains(&symbol));
-        program.is_pure(access.expr)
-            && !program.any_expr(walk::Node::Expr(access.expr), |it| program.model.referent(it).is_some_and(is_inner))
+        program.is_pure(expr)
+            && !program.any_expr(walk::Node::Expr(expr), |it| program.model.referent(it).is_some_and(is_inner))
     }
 
     /// Why the analysis cannot tell all that the statement does.

@@ -16,7 +16,7 @@
 mod teams;
 
 use super::pass::{Pass, Refusal};
-use super::{loops, widen};
+use super::{loops, temporaries, widen};
 use crate::analysis::jumps;
 use crate::ir::host::{HostPlan, HostStep, Unnested, launched};
 use crate::ir::plan::Plan;
@@ -64,10 +64,12 @@ fn has_parts(analysis: &Analysis, teams: Option<&Construct>, stmt: StmtId) -> bo
 
 fn unnest(analysis: &Analysis, region: &Region, teams: Option<&Construct>) -> Result<Unnested, Refusal> {
     let program = analysis.program;
+    let temporaries = temporaries::of(analysis, region);
     let is_own = |&(symbol, ref used): &(SymbolId, Use)| {
         let is_outer = !program.ast.stmt(region.data.stmt).tokens.holds(program.symbol(symbol).token);
         let passing = region.passing(symbol);
         is_outer
+            && !temporaries.contains(&symbol)
             && match passing {
                 None => true,
                 Some(Passing::Value) => used.may_change(),
@@ -81,6 +83,7 @@ fn unnest(analysis: &Analysis, region: &Region, teams: Option<&Construct>) -> Re
         analysis,
         region,
         teams,
+        temporaries,
         counters: mere_counters(program, region.body),
         own: outer.iter().copied().collect(),
         on_device: IndexSet::new(),
@@ -146,6 +149,8 @@ struct Split<'a> {
     analysis: &'a Analysis<'a>,
     region: &'a Region,
     teams: Option<&'a Construct>,
+    /// Each loop that names one of these gets its own.
+    temporaries: Vec<SymbolId>,
     /// The variables that the region uses as loop counters and nothing else.
     counters: FxHashSet<SymbolId>,
     /// The team's variables: its copies that change, and those that its sequential code declares.
@@ -274,7 +279,11 @@ impl Split<'_> {
                 if shared.threads.is_some() => {}
             _ => return Err("a parallel part is not a plain `parallel for`".into()),
         }
-        spine.last_mut().into_iter().for_each(|last| last.nowait = true);
+        if let Some(last) = spine.last_mut() {
+            let named = self.temporaries.iter().filter(|&&it| self.analysis.program.mentions(Node::Stmt(stmt), it));
+            last.privates.extend(named.copied().map(Private::plain));
+            last.nowait = true;
+        }
         Ok(self.part(stmt, spine, body))
     }
 
