@@ -164,6 +164,8 @@ pub struct LaneLoop {
     pub is_sparse: bool,
     /// The loads that are made for such a batch while the one before is added, each under its conditions.
     pub ahead: Vec<(Occurrences, Vec<Guard>)>,
+    /// The body's variables that those name.
+    pub definitions: Vec<SymbolId>,
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,
@@ -212,6 +214,7 @@ impl LaneLoop {
             is_long: false,
             is_sparse: false,
             ahead: Vec::new(),
+            definitions: Vec::new(),
             rows,
             row_turns: None,
         }

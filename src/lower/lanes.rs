@@ -122,7 +122,7 @@ impl Lowering<'_, '_> {
             steps.extend(self.scanning_lanes(&axis, phases, lanes, inner.turns));
         } else if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
             steps.extend(in_row(self, turns, &own, &|this| body(this, turn.into())));
-        } else if folding.after_turns.is_empty() {
+        } else if folding.after_turns.is_empty() && inner.ahead.is_empty() {
             let each = |this: &mut Self, axis: &Axis, first: Value, stride| {
                 this.over(axis, "index", [first, Value::Int(stride)], |this| this.lane_body(inner, lanes))
             };
@@ -168,13 +168,14 @@ impl Lowering<'_, '_> {
                 }
                 let is_whole = |first: Value| (first + batch.clone()).binary(BinaryOp::LessEqual, axis.count.clone());
                 let [early, next] = [Value::Int(0), Value::from(first) + batch.clone()].map(|first| {
-                    let work = self.with_values(axis.counters(first.clone() + own.clone()), &[], |this| {
-                        let load = |(slot, place, guards): &(Value, ExprId, &Vec<Guard>)| {
-                            let load = slot.clone().set(this.place(*place));
-                            this.all_hold(guards).map_or(load.clone(), |holds| Step::If(holds, vec![load]))
-                        };
-                        loads.iter().map(load).collect()
-                    });
+                    let work =
+                        self.with_values(axis.counters(first.clone() + own.clone()), &inner.definitions, |this| {
+                            let load = |(slot, place, guards): &(Value, ExprId, &Vec<Guard>)| {
+                                let load = slot.clone().set(this.place(*place));
+                                this.all_hold(guards).map_or(load.clone(), |holds| Step::If(holds, vec![load]))
+                            };
+                            loads.iter().map(load).collect()
+                        });
                     (!loads.is_empty()).then(|| Step::If(is_whole(first), unrolled(turn, inner.turns, work)))
                 });
                 steps.extend(early);

@@ -73,6 +73,14 @@ impl<'n> Portable<'n> {
         Some(Self::new(nest, counters, &ir::statements(&grid.body)?))
     }
 
+    /// For other iterations of an inner loop, in the same iteration of all that is around it.
+    pub fn of_inner_loop(nest: &'n Nest<'n>, inner: &ir::Loop) -> Self {
+        let (header, changed) = (&inner.header, nest.changed(inner.whole));
+        let named = nest.analysis.uses(Node::Stmt(header.body)).into_keys();
+        let steady = named.filter(|&it| !nest.declares(inner.whole, it) && !changed.contains(&it));
+        Self::new(nest, steady.chain([header.counter]).map(|it| (it, it)), &nest.program.statements(header.body))
+    }
+
     /// The definitions that the expressions name, also through other definitions.
     pub fn needed_by(&self, exprs: impl Iterator<Item = ExprId>) -> Vec<SymbolId> {
         let (program, mut users, mut needed) = (self.nest.program, Vec::from_iter(exprs), Vec::new());

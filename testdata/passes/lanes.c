@@ -286,6 +286,35 @@ static void off_diagonal(int n, int m, const float *a, const float *x, float *y)
   }
 }
 
+/* The loads move ahead together with the locals of their subscripts. The longest row of the triangle chooses the kernel. */
+static void lower_triangle(int n, const float *a, const float *x, float *y) {
+  // Lanes: yes, 8 lanes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    const int start = i * (i + 1) / 2;
+    float sum = 0;
+    for (int j = 0; j <= i; j++) {
+      const int at = start + j;
+      sum += 1e6f / (a[at] + 3) - 4e5f / (x[j] + 1);
+    }
+    y[i] = sum;
+  }
+}
+
+/* Neither loop has an ordered sum, and both load ahead. */
+static void scaled_columns(int n, int m, const float *a, float *y) {
+  // Lanes: yes, 4 lanes
+  LOOP
+  for (int j = 0; j < m; j++) {
+    float most = 1;
+    for (int i = 0; i < n; i++) most = fmaxf(most, a[i * m + j] + i % 50);
+    for (int i = 0; i < n; i++) {
+      const float *row = a + i * m;
+      y[i * m + j] = most - row[j];
+    }
+  }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -297,6 +326,8 @@ static void off_diagonal(int n, int m, const float *a, const float *x, float *y)
 int main(void) {
   CASE(row_sums(37, 203, a, x, y));
   CASE(row_sums(37, 5, a, x, y));
+  CASE(lower_triangle(125, a, x, y));
+  CASE(scaled_columns(303, 13, a, y));
   CASE(off_diagonal(37, 203, a, x, y));
   CASE(sums_in_memory(37, 203, a, y));
   CASE(sums_in_memory(1, 203, y, y + 5));

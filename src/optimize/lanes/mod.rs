@@ -263,6 +263,8 @@ fn choose_sizes(
     let program = nest.program;
     let first = loops.first().map(|each| each.shared.nest[0].clone()).ok_or("the inner loops are short")?;
     let length = nest.host.estimate(&first).or_else(|| nest.host_value(&nest.summary.length(first.stmt)?));
+    // In a triangle, the longest row decides.
+    let length = length.or_else(|| axes::extents(nest, &[plan.axes(), std::slice::from_ref(&first)].concat())?.pop());
     // Such a loop mostly goes over a few neighbours of a point, up to an edge.
     let is_computed = |atom| matches!(atom, Atom::Term(term) if nest.summary.terms[term].sources.is_empty());
     if length.is_none()
@@ -297,6 +299,10 @@ fn choose_sizes(
             nest.accesses_in(each.shared.body).filter(|it| nest.summary.moves(&it.place, each.shared.nest[0].stmt));
         let goes_deeper = direction == Direction::Columns && count >= 2 * TERMS && by_place(loads).len() <= 2;
         (each.is_long, each.is_sparse) = (length.is_some() && count >= TERMS, length.is_none());
+        // A whole warp has loads enough on their way.
+        if !each.is_long || lanes == WARP || !each.apart.is_empty() || each.pivot.is_some() {
+            each.ahead.clear();
+        }
         each.turns = if each.is_sparse { SPARSE_TURNS } else { turns * (1 + i128::from(goes_deeper)) };
     }
     match (loops::constant_count(program, &first), length) {
