@@ -137,7 +137,7 @@ impl CarriedLoop {
     pub const TURNS: i128 = 8;
 }
 
-/// The element that each iteration stores, and its loads in the iteration after.
+/// The element that each iteration stores, and any loads of it in the iteration after.
 #[derive(Clone, Debug)]
 pub struct Recurrence {
     pub element: Element,

@@ -25,19 +25,23 @@ impl Lowering<'_, '_> {
             batch.push(Step::Declare(values, Some(Value::Zeros)));
             slots.extend(places.iter().map(|&place| (place, slot.clone())));
             loads.extend(recurrence.is_none_or(|it| it.element.is_read).then(|| (slot.clone(), places[0])));
-            if let Some(Recurrence { last: earlier, .. }) = recurrence {
+            let Some(Recurrence { last: earlier, .. }) = recurrence else { continue };
+            let last = earlier.first().map(|&load| {
                 let last = self.variable(Name::After(base, "last"), &ty);
                 steps.push(Step::Declare(last, Some(Value::Zeros)));
                 slots.extend(earlier.iter().map(|&place| (place, Value::from(last))));
-                starts.push((Value::from(last), earlier[0]));
-                stores.push((places[0], last, slot));
-            }
+                starts.push((Value::from(last), load));
+                Value::from(last)
+            });
+            stores.push((places[0], last, slot));
         }
         let load = |this: &mut Self, all: &[(Value, _)]| {
             all.iter().map(|(slot, place)| slot.clone().set(this.place(*place))).collect()
         };
-        let starts = self.with_values(axis.counters(Value::Int(0)), &inner.definitions, |this| load(this, &starts));
-        steps.push(Step::If(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)), starts));
+        if !starts.is_empty() {
+            let starts = self.with_values(axis.counters(Value::Int(0)), &inner.definitions, |this| load(this, &starts));
+            steps.push(Step::If(axis.count.clone().binary(BinaryOp::Greater, Value::Int(0)), starts));
+        }
         let (turns, number) = ((turn, CarriedLoop::TURNS), Value::from(first) + turn.into());
         if !loads.is_empty() {
             batch.extend(
@@ -47,8 +51,10 @@ impl Lowering<'_, '_> {
         batch.extend(self.while_in_range(&axis, turns, number, &[], |this| {
             let work = simplify::scoped(this.replacing(slots, |this| this.contents(shared.body)));
             let stores = this.with_values(Vec::new(), &inner.definitions, |this| {
-                let store =
-                    |(place, last, slot)| [Value::from(last).set(slot), this.place(place).set(Value::from(last))];
+                let store = |(place, last, slot): (_, Option<Value>, Value)| match last {
+                    Some(last) => vec![last.clone().set(slot), this.place(place).set(last)],
+                    None => vec![this.place(place).set(slot)],
+                };
                 stores.into_iter().flat_map(store).collect()
             });
             [work, stores].concat()

@@ -84,6 +84,33 @@ static void columns_left_alone(int levels, int n, float *c) {
   }
 }
 
+/* The state is a variable. The first loop stores to another array, the second in place, and the third nothing. */
+static void running_down_columns(int n, int m, const float *a, float *c) {
+  // Carry: yes, loads 8 elements of its column
+#pragma omp target teams distribute parallel for
+  for (int j = 0; j < m; j++) {
+    float sum = 0;
+    for (int i = 0; i < n; i++) c[i * m + j] = sum += a[i * m + j];
+  }
+  // Carry: yes, loads 8 elements of its column
+#pragma omp target teams distribute parallel for
+  for (int j = 0; j < m; j++) {
+    float before = 0;
+    for (int i = n - 1; i >= 0; i--) {
+      const float own = c[i * m + j];
+      c[i * m + j] = before;
+      before = own + 1;
+    }
+  }
+  // Carry: yes, loads 8 elements of its column
+#pragma omp target teams distribute parallel for
+  for (int j = 0; j < m; j++) {
+    int hash = 1;
+    for (int i = 0; i < n; i++) hash = (hash * 3 + (int)a[i * m + j]) % 1009;
+    c[n * m + j] = hash;
+  }
+}
+
 #define CASE(call)                           \
   FILL(a, SIZE, 0);                          \
   FILL(c, SIZE, 2);                          \
@@ -101,5 +128,7 @@ int main(void) {
   CASE(down_columns(29, 150, a, c));
   CASE(down_columns(1, 150, a, c));
   CASE(down_columns(29, 150, c, c));
+  CASE(running_down_columns(29, 150, a, c));
+  CASE(running_down_columns(0, 150, a, c));
   CASE(columns_left_alone(29, 150, c));
 }
