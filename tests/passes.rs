@@ -258,7 +258,7 @@ fn lanes() {
     assert!(keeps_order(&[]) && !keeps_order(&["--reorder-sums"]) && !keeps_order(&["-ffast-math"]));
     // Only the sums down columns stay in order when they need not.
     let reordered = succeed(omp2cuda(root()).arg("--reorder-sums").arg(&program.source)).stdout;
-    assert_eq!(reordered.matches("o2c_fold_in_order(").count(), 1);
+    assert_eq!(reordered.matches("o2c_fold_in_order(").count(), 3);
     let report = succeed(omp2cuda(root()).arg("--explain").arg(&program.source)).stdout;
     let mut differing = report.split("\n\n").filter(|region| region.contains("in rows_that_differ\n")).peekable();
     assert!(differing.peek().is_some() && differing.all(|region| !region.contains("in registers")));

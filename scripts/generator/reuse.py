@@ -20,7 +20,7 @@ def reuse(scope: Scope) -> str:
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
     scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
-    scenes += [private_row, elements, long_rows, planes]
+    scenes += [private_row, elements, long_rows, planes, thin_product]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;
@@ -275,6 +275,21 @@ int top = 0, best = -1, at = -1;
 c[100 + i] = (sum + top + best + at) % 1000;
 }}
 note_whole(total);"""
+
+
+def thin_product(scope: Scope) -> str:
+    """A few rows with long sums, of a product or down the columns of a batch."""
+    draw = scope.draw
+    term = draw.pick(["b[y * 300 + k] * a[x * 300 + k]", "b[y * 300 + k] * a[k * m + x]", "a[(y * 99 + k) * m + x]"])
+    local = draw.pick([f"sum += {term};", f"const int at = k;\nsum += {term.replace('k', 'at')};"])
+    body = f"""\
+element sum = 0;
+{header("k", draw.pick("001"), "terms", draw)} {{
+{draw.pick(["", "", "if (k == x) continue;"])}
+{local}
+}}
+c[y * m + x] = sum;"""
+    return f"const int terms = {draw.pick([128, 290, 127])};\nn = {draw.pick([1, 3])}, m = 25;\n{plane(draw, 0, body)}"
 
 
 def planes(scope: Scope) -> str:

@@ -198,14 +198,17 @@ fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: 
     } else if tile::joins_loops(&versions[0]) {
         // A convolution may have too few channels for a tile.
         versions.extend(window::run(&nest, &mut plan).map(|it| Plan { suffix: "_few", ..it }));
+    } else if let Some(sum) = versions[0].tiling().map(|tiling| tiling.sum.clone()) {
+        versions.extend(lanes::for_thin_products(&nest, &plan, &sum).into_iter().flatten());
     }
     // With no gain of its own, the last version would only repeat the general one.
-    let gains = is_deepened || !plan.rooms.is_empty();
+    let is_for_many = plan.is_separated && !plan.checks.is_empty() && versions.last().is_some_and(lanes::is_for_few);
+    let gains = is_deepened || !plan.rooms.is_empty() || is_for_many;
     let needs_plain = versions.last().is_none_or(|last| gains && !has_small && last.checks.len() > plan.checks.len());
     let [short, plain] = match (versions.is_empty(), &coalesced) {
         (true, None) => ["", ""],
         (true, Some(_)) => ["", "_long"],
-        (false, _) => ["_short", "_small"],
+        (false, _) => ["_short", if is_for_many { "_many" } else { "_small" }],
     };
     // Rows that are reread may be long enough for lanes too, but gain more in shared memory.
     versions.splice(0..0, coalesced.map(|it| Plan { suffix: short, ..it }));

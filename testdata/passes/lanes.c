@@ -315,6 +315,35 @@ static void scaled_columns(int n, int m, const float *a, float *y) {
   }
 }
 
+/* Products with too few rows for a tile, of a matrix and of its transpose. */
+static void thin_products(int rows, int n, int terms, const float *a, const float *x, float *y) {
+  // Tile: yes
+  // Lanes: yes, too few rows or columns for a tile
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < n; j++) {
+      float sum = 0;
+      for (int k = 0; k < terms; k++) sum += 1e6f / (x[i * terms + k] + 3) * a[j * terms + k];
+      y[i * n + j] = sum;
+    }
+  // Lanes: yes, too few rows or columns for a tile
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < terms; k++) y[(rows + i) * n + j] += 1e6f / (x[i * terms + k] + 3) * a[k * n + j];
+}
+
+static void columns_of_a_batch(int count, int n, int m, const float *a, float *y) {
+  // Lanes: yes, 4 lanes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int b = 0; b < count; b++)
+    for (int j = 0; j < m; j++) {
+      float sum = 0;
+      for (int i = 0; i < n; i++) sum += 1e6f / (a[(b * n + i) * m + j] + 3);
+      y[b * m + j] = sum;
+    }
+}
+
 #define CASE(call)                              \
   FILL(a, SIZE, 0);                             \
   FILL(x, SIZE, 1);                             \
@@ -326,6 +355,8 @@ static void scaled_columns(int n, int m, const float *a, float *y) {
 int main(void) {
   CASE(row_sums(37, 203, a, x, y));
   CASE(row_sums(37, 5, a, x, y));
+  CASE(thin_products(3, 37, 203, a, x, y));
+  CASE(columns_of_a_batch(3, 203, 13, a, y));
   CASE(lower_triangle(125, a, x, y));
   CASE(scaled_columns(303, 13, a, y));
   CASE(off_diagonal(37, 203, a, x, y));

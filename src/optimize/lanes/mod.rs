@@ -26,7 +26,8 @@ use super::portable::by_place;
 use super::{axes, loops, privatize, restrict};
 use crate::analysis::accesses::Atom;
 use crate::analysis::jumps;
-use crate::ir::code::Value;
+use crate::analysis::loops::CanonicalLoop;
+use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, LaneLoop, Mapping, Node, Occurrences};
@@ -91,9 +92,25 @@ pub fn versions<'a>(nest: &Nest, mut plan: Plan<'a>, pass: Pass) -> Vec<Plan<'a>
     split.into_iter().chain(by_length).collect()
 }
 
+/// For a product that has too few rows or columns for a tile, and long sums. A square one is then small in every way.
+pub fn for_thin_products<'a>(nest: &Nest, plan: &Plan<'a>, sum: &CanonicalLoop) -> Option<Vec<Plan<'a>>> {
+    nest.summary.length(sum.stmt).filter(|length| !axes::is_square(nest, length))?;
+    plan.shared_loop().filter(|shared| loops::fixed_count(nest.program, shared).is_none())?;
+    let mut version = run(nest, &mut Plan { remarks: Vec::new(), ..plan.clone() })?;
+    version.checks.push(Check::Holds(nest.host.estimate(sum)?.binary(BinaryOp::GreaterEqual, Value::Int(2 * TERMS))));
+    version.remarks = vec![Pass::Lanes.made("lanes share each sum, if there are too few rows or columns for a tile")];
+    Some(versions(nest, Plan { suffix: "_few", ..version }, Pass::Lanes))
+}
+
+/// Whether a version is only for grids that leave the device idle.
+pub fn is_for_few(version: &Plan) -> bool {
+    version.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)))
+}
+
 /// For loops that go down columns, the check that each multiprocessor gets a warp of lanes.
 pub fn enough_columns(nest: &Nest, plan: &Plan) -> Option<Check> {
-    direction(nest, plan).filter(|&it| it == Direction::Columns && nest.settings.is_cuda_like)?;
+    direction(nest, plan)
+        .filter(|&it| it == Direction::Columns && nest.settings.is_cuda_like && plan.axes().len() == 1)?;
     Some(Check::Occupies(nest.host.estimate(&plan.axes()[0])? / Value::Int(WARP / COLUMN_LANES)))
 }
 
@@ -110,6 +127,11 @@ pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut P
         (version.suffix, version.remarks) = ("_small", Vec::new());
     }
     Some(version)
+}
+
+/// The host's estimate of the grid's iterations.
+fn iterations(nest: &Nest, plan: &Plan) -> Option<Value> {
+    axes::extents(nest, plan.axes())?.into_iter().reduce(|outer, inner| Helper::Times.of([outer, inner]))
 }
 
 /// With too few threads, even a loop that only computes has to wait. Lanes that add their terms in order cost more, so
@@ -175,12 +197,18 @@ fn opened_body(nest: &Nest, plan: &Plan) -> Option<Vec<Node>> {
 /// None if lanes would gain nothing.
 fn direction(nest: &Nest, plan: &Plan) -> Option<Direction> {
     let body = opened_body(nest, plan)?;
-    let Tally { rows, columns, together } = Tally::of(nest, plan, chosen_loops(nest, plan, &body, Choice::Outermost));
+    let chosen = chosen_loops(nest, plan, &body, Choice::Outermost);
+    // Several axes that are each as long as an inner loop give threads enough.
+    let is_square =
+        |inner: &&ir::Loop| nest.summary.length(inner.header.stmt).is_none_or(|it| axes::is_square(nest, &it));
+    let has_threads =
+        plan.axes().len() > 1 && chosen.iter().any(|it| is_square(it) || !axes::is_uniform(nest, &it.header));
+    let Tally { rows, columns, together } = Tally::of(nest, plan, chosen);
     match () {
         _ if rows > columns => Some(Direction::Rows),
-        _ if plan.axes().len() > 1 => None,
+        _ if has_threads => None,
         _ if columns > 0 => Some(Direction::Columns),
-        _ => (together > 0).then_some(Direction::Together),
+        _ => (together > 0 && plan.axes().len() == 1).then_some(Direction::Together),
     }
 }
 
@@ -274,7 +302,7 @@ fn choose_sizes(
         return Err("the inner loops may be short".into());
     }
     let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
-    let threads = nest.host.estimate(&plan.axes()[0]).filter(|_| length.is_some());
+    let threads = iterations(nest, plan).filter(|_| length.is_some());
     let threads = || threads.ok_or("the bounds are not known at the launch");
     let (lanes, least) = match direction {
         Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),

@@ -29,8 +29,7 @@ const MOST_BYTES: i128 = 256;
 /// A version of a plan with lanes, for rows that are short enough.
 pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let (program, mut version) = (nest.program, plan.clone());
-    let is_for_columns = plan.checks.iter().any(|check| matches!(check, Check::LeavesIdle(_)));
-    let mut grid = version.grid.take().filter(|_| !is_for_columns)?;
+    let mut grid = version.grid.take().filter(|_| !super::is_for_few(plan))?;
     // A jump might leave a row in registers, and a row that a branch declares would end with it.
     let is_flat = grid.body.iter().all(|node| node.children().is_empty());
     (is_flat && jumps::crossing(program, nest.body).is_empty()).then_some(())?;
