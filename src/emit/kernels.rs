@@ -144,7 +144,7 @@ pub fn comments(common: Common, kernel: &Kernel) -> Vec<String> {
             )
         }
         Some(Mapping::Lanes(lanes)) => format!("{lanes} lanes of a warp take one value of {counters} at a time."),
-        Some(Mapping::Split(_)) => format!("Several blocks share the inner loop for each value of {counters}."),
+        Some(Mapping::Split) => format!("Several blocks share the inner loop for each value of {counters}."),
         Some(Mapping::Transposed(_)) => {
             format!(
                 "A block takes a square of {}, and turns it round in shared memory.",

@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn is_split(&self) -> bool {
-        self.grid.as_ref().is_some_and(|grid| matches!(grid.mapping, Mapping::Split(_)))
+        self.grid.as_ref().is_some_and(|grid| matches!(grid.mapping, Mapping::Split))
     }
 
     pub fn set_mapping(&mut self, mapping: Mapping) {

@@ -52,6 +52,10 @@ pub fn plan(program: Program, plan: &Plan) -> Verdict {
     let has_lanes = nodes.iter().any(|node| matches!(node, Node::Lanes(_) | Node::FirstLane(_) | Node::MeetLanes));
     match &grid.mapping {
         Mapping::Lanes(lanes) => require([2, 4, 8, 16, 32].contains(lanes), "lanes divide a warp"),
+        Mapping::Split => {
+            let loops = grid.body.iter().filter(|node| matches!(node, Node::Lanes(_))).count();
+            require(loops == 1 && nodes.len() == grid.body.len(), "blocks share one loop, which nothing encloses")
+        }
         Mapping::Windows(windows) if windows.strips.as_ref().is_some_and(|it| it.lanes > 1) => Ok(()),
         _ if has_lanes => Err("only a mapping to lanes has their nodes".into()),
         Mapping::Exact => require(

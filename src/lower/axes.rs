@@ -102,7 +102,7 @@ impl Lowering<'_, '_> {
     ) -> Option<Axis> {
         match mapping {
             Mapping::Flat => Some(self.wide_axis(shared, &shared.nest, inside, heading)),
-            Mapping::Lanes(_) | Mapping::Split(_) | Mapping::Runs(_) | Mapping::Scan(_) => {
+            Mapping::Lanes(_) | Mapping::Split | Mapping::Runs(_) | Mapping::Scan(_) => {
                 Some(self.axis(shared, &shared.nest, inside, heading))
             }
             Mapping::Strided | Mapping::Batched(_) => {

@@ -89,7 +89,7 @@ impl Lowering<'_, '_> {
             (Mapping::Runs(runs), Some(axis)) => self.loop_in_runs(shared, grid, &axis, runs),
             (Mapping::Batched(batching), Some(axis)) => self.batched_loop(shared, &axis, batching),
             (&Mapping::Lanes(lanes), Some(axis)) => self.loop_of_lanes(shared, grid, &axis, lanes),
-            (Mapping::Split(split), Some(axis)) => self.split_loop(&axis, split),
+            (Mapping::Split, Some(axis)) => self.split_loop(&axis, &grid.body),
             (Mapping::Strided, Some(axis)) => self.strided_loops(shared, grid, axis, inside),
             (_, Some(axis)) => self.flat_loop(shared, grid, &axis),
             (_, None) => self.one_iteration(shared, grid, inside),
@@ -102,10 +102,6 @@ impl Lowering<'_, '_> {
         let is_tiled = matches!(grid.mapping, Mapping::Tiles(_));
         if let Mapping::Tiles(tiling) = &grid.mapping {
             counters.extend(tiling.inner_loops().map(|each| each.counter));
-        }
-        if let Mapping::Split(split) = &grid.mapping {
-            rewritten.push((&split.inner.shared.nest[..], split.inner.shared.body));
-            kept.extend(split.before.iter().map(|it| &it.0).chain(&split.after).map(|&stmt| walk::Node::Stmt(stmt)));
         }
         for node in if is_tiled { grid.body.iter().collect() } else { ir::descendants(&grid.body) } {
             match node {

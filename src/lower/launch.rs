@@ -161,7 +161,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             }
             choice.shape = Shape::Grid;
         }
-        Some(Mapping::Split(_)) => {
+        Some(Mapping::Split) => {
             (launch.work, launch.num_threads) = (Work::Teams(plan.extents.first().cloned(), None), whole_block);
             choice.context = Context { league: League::Threads, ..Context::default() };
             choice.shape = Shape::Grid;

@@ -16,9 +16,9 @@ use super::lowering::Lowering;
 use crate::analysis::accumulations::Form;
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::device::Argument;
-use crate::ir::{LaneLoop, Mapping, Split};
+use crate::ir::{LaneLoop, Mapping, Node};
 use crate::sema::types::{Integer, Type};
-use crate::syntax::walk::Node;
+use crate::syntax::walk;
 
 /// So many loads of a thread are on their way at once.
 const TURNS: i128 = 8;
@@ -26,28 +26,32 @@ const TURNS: i128 = 8;
 const SLOT_BYTES: i128 = 32;
 
 impl Lowering<'_, '_> {
-    pub fn split_loop(&mut self, axis: &Axis, split: &Split) -> Vec<Step> {
+    pub fn split_loop(&mut self, axis: &Axis, body: &[Node]) -> Vec<Step> {
         let (unsigned, mut steps) = (Type::integer(Integer::Unsigned), Vec::new());
         let parts = self.keep(Name::Own("parts"), &unsigned, Helper::PartsOf.of([axis.count.clone()]), &mut steps);
         let part = self.keep(Name::Own("part"), &unsigned, Value::from(Builtin::Team) % parts.clone(), &mut steps);
         let share = [Builtin::Team, Builtin::Teams].map(|teams| Value::from(teams) / parts.clone());
         let iteration = |this: &mut Self| {
-            let mut steps = Vec::new();
-            for &(stmt, is_once) in &split.before {
-                if is_once {
-                    let [block, thread] = [part.clone(), Builtin::Thread.into()].map(|it| it.equals(Value::Int(0)));
-                    steps.extend(this.comments(stmt));
-                    steps.push(Step::If(block.and(thread), this.statement(stmt)));
-                } else {
-                    steps.extend(this.item(stmt));
+            let (mut steps, mut nodes) = (Vec::new(), body.iter());
+            while let Some(node) = nodes.next() {
+                match node {
+                    &Node::FirstLane(stmt) => {
+                        let [block, thread] = [part.clone(), Builtin::Thread.into()].map(|it| it.equals(Value::Int(0)));
+                        steps.extend(this.comments(stmt));
+                        steps.push(Step::If(block.and(thread), this.statement(stmt)));
+                    }
+                    Node::Lanes(inner) => {
+                        let is_last = this.variable(Name::Own("is_last"), &Type::int());
+                        steps.extend(this.comments(inner.whole).into_iter().chain([Step::Declare(is_last, None)]));
+                        steps.push(Step::Block(this.part_of_loop(inner, &part, &parts, is_last.into())));
+                        let after = nodes.by_ref().filter_map(Node::stmt).flat_map(|stmt| this.item(stmt));
+                        steps.push(Step::If(is_last.into(), after.collect()));
+                    }
+                    Node::MeetLanes => {}
+                    other => steps.extend(this.node(other)),
                 }
             }
-            let is_last = this.variable(Name::Own("is_last"), &Type::int());
-            steps.extend(this.comments(split.inner.whole).into_iter().chain([Step::Declare(is_last, None)]));
-            steps.push(Step::Block(this.part_of_loop(&split.inner, &part, &parts, is_last.into())));
-            let after: Vec<_> = split.after.iter().flat_map(|&stmt| this.item(stmt)).collect();
-            steps.push(Step::If(is_last.into(), after));
-            let stmts = split.before.iter().map(|it| it.0).collect::<Vec<_>>();
+            let stmts: Vec<_> = body.iter().filter_map(Node::stmt).collect();
             if this.redeclares(&stmts) { vec![Step::Block(steps)] } else { steps }
         };
         steps.extend([Step::KeepRolled, self.over(axis, "index", share, iteration)]);
@@ -56,7 +60,7 @@ impl Lowering<'_, '_> {
 
     fn part_of_loop(&mut self, inner: &LaneLoop, part: &Value, parts: &Value, is_last: Value) -> Vec<Step> {
         let (shared, mut steps, outer) = (&inner.shared, Vec::new(), self.env.evaluated.clone());
-        let inside = self.analysis.uses(Node::Stmt(shared.body));
+        let inside = self.analysis.uses(walk::Node::Stmt(shared.body));
         let mut axis = self.axis(shared, &shared.nest, &inside, &mut steps).widened();
         let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
         let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
@@ -67,8 +71,12 @@ impl Lowering<'_, '_> {
         let (named, memory) = (inner.accumulators[0].target.symbol(), Type::void().pointer_to());
         let slots = Value::Int(SLOT_BYTES * inner.accumulators.len() as i128);
         let mut arguments = vec![
-            self.parameter(Name::Own("arrivals"), &memory, Argument::Cleared(named, Value::Int(4 * Split::MOST)))
-                .into(),
+            self.parameter(
+                Name::Own("arrivals"),
+                &memory,
+                Argument::Cleared(named, Value::Int(4 * Mapping::MOST_SPLITS)),
+            )
+            .into(),
             self.parameter(Name::Own("part_results"), &memory, Argument::PerTeam(named, slots)).into(),
             parts.clone(),
         ];

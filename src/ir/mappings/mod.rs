@@ -2,9 +2,9 @@
 
 mod tiling;
 
+use super::Digit;
 use super::code::Value;
 use super::iterations::Role;
-use super::{Digit, LaneLoop};
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::updates::Operator;
@@ -24,7 +24,8 @@ pub enum Mapping {
     Batched(Batching),
     /// This many lanes of a warp, a power of two, run each iteration together.
     Lanes(i128),
-    Split(Box<Split>),
+    /// Several blocks run each iteration, and share the one lane loop of its body.
+    Split,
     Tiles(Box<Tiling>),
     Transposed(Transposition),
     Records(Records),
@@ -33,21 +34,6 @@ pub enum Mapping {
     Totals(Totals),
     Windows(Box<Windows>),
     Scan(Scan),
-}
-
-/// Several blocks run each iteration, and share its one inner loop.
-#[derive(Clone, Debug)]
-pub struct Split {
-    /// Each statement, and whether it has effects. One thread runs such a statement, and all repeat the others.
-    pub before: Vec<(StmtId, bool)>,
-    pub inner: LaneLoop,
-    /// For one thread of the block that finishes last.
-    pub after: Vec<StmtId>,
-}
-
-impl Split {
-    /// The runtime's `O2C_MOST_SPLITS`: with more iterations, each gets one block.
-    pub const MOST: i128 = 1024;
 }
 
 /// A block takes an iteration for each of its threads, and moves the records of those through shared memory.
@@ -280,6 +266,8 @@ impl Mapping {
     pub const THREADS: i128 = 256;
     /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
     pub const SHARED_BYTES: i128 = 31 << 10;
+    /// The runtime's `O2C_MOST_SPLITS`: with more iterations, `Split` gives each one block.
+    pub const MOST_SPLITS: i128 = 1024;
 
     /// For code that would take all the registers that it can get: the size of a block, and how many blocks a
     /// multiprocessor is to have room for.

@@ -16,7 +16,7 @@ use crate::analysis::jumps;
 use crate::ir::code::{Helper, Value};
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Grid, LaneLoop, Mapping, Node, Split, Target};
+use crate::ir::{LaneLoop, Mapping, Node, Target};
 use crate::optimize::axes;
 use crate::optimize::loops::{self, WARP};
 use crate::optimize::nest::Nest;
@@ -39,13 +39,9 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     });
     let (at, inner) = shared.next().filter(|it| shared.next().is_none() && !it.1.accumulators.is_empty())?;
     let [count, length] = sizes(nest, plan, inner)?;
-    let stmts = |nodes: &[Node]| nodes.iter().filter_map(Node::stmt).collect::<Vec<_>>();
-    let (before, after) = (stmts(&grid.body[..at]), stmts(&grid.body[at + 1..]));
-    let is_once = |stmt| grid.body.iter().any(|node| matches!(node, &Node::FirstLane(own) if own == stmt));
-    let split = Split { before: before.iter().map(|&it| (it, is_once(it))).collect(), inner: (**inner).clone(), after };
     let mut version = Plan { suffix: "_split", remarks: Vec::new(), ..plan.clone() };
     version.checks.retain(|check| !matches!(check, Check::Fills(_) | Check::LeavesIdle(_)));
-    let verdict = Pass::Split.require(obstacle(nest, plan, &split));
+    let verdict = Pass::Split.require(obstacle(nest, plan, &grid.body[..at], inner));
     if let Err(reason) =
         verdict.and_then(|()| loops::require_threads(nest.program, &mut version, Mapping::THREADS, Mapping::THREADS))
     {
@@ -58,7 +54,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     ]);
     version.checks.retain(|check| !matches!(check, Check::Holds(Value::Int(1))));
     version.extents = vec![Helper::Times.of([count, length / Value::Int(TERMS_OF_A_PART)])];
-    version.grid = Some(Grid { body: Vec::new(), mapping: Mapping::Split(Box::new(split)), ..grid.clone() });
+    version.set_mapping(Mapping::Split);
     plan.remarks.push(Pass::Split.made(format!(
         "several blocks share the inner loop, if it has {LEAST_TERMS} iterations and the grid's own are few"
     )));
@@ -73,13 +69,13 @@ fn sizes(nest: &Nest, plan: &Plan, inner: &LaneLoop) -> Option<[Value; 2]> {
     let keeps_order = !nest.settings.reorders_sums && inner.accumulators.iter().any(|it| it.keeps_order);
     let is_in_vain = is_square
         || keeps_order
-        || loops::fixed_count(program, outer).is_some_and(|count| count > Split::MOST)
+        || loops::fixed_count(program, outer).is_some_and(|count| count > Mapping::MOST_SPLITS)
         || loops::fixed_count(program, &inner.shared).is_some_and(|length| length < LEAST_TERMS);
     Some([nest.host.count(outer).filter(|_| !is_in_vain)?, nest.host.count(&inner.shared)?])
 }
 
 /// What would show that the blocks of an iteration do not wait for each other. Only the code after the loop waits for all.
-fn obstacle(nest: &Nest, plan: &Plan, Split { before, inner, .. }: &Split) -> Option<Refusal> {
+fn obstacle(nest: &Nest, plan: &Plan, before: &[Node], inner: &LaneLoop) -> Option<Refusal> {
     let program = nest.program;
     let elements = inner.accumulators.iter().filter_map(|it| match &it.target {
         Target::Element(element) => Some(&element.places),
@@ -87,7 +83,10 @@ fn obstacle(nest: &Nest, plan: &Plan, Split { before, inner, .. }: &Split) -> Op
     });
     let elements: Vec<_> = elements.flatten().collect();
     let in_loop = nest.accesses_in(inner.shared.body).filter(|access| !elements.contains(&&access.expr));
-    let made_before = |is_once| before.iter().filter(move |it| it.1 == is_once).flat_map(|it| nest.accesses_in(it.0));
+    let made_before = |is_once| {
+        let nodes = before.iter().filter(move |node| matches!(node, Node::FirstLane(_)) == is_once);
+        nodes.filter_map(Node::stmt).flat_map(|stmt| nest.accesses_in(stmt))
+    };
     let bounds = inner.shared.nest.iter().flat_map(|each| each.expressions()).flat_map(|it| nest.accesses_in_expr(it));
     let (in_loop, once) = (Vec::from_iter(in_loop), Vec::from_iter(made_before(true)));
     let by_all = Vec::from_iter(made_before(false).chain(bounds));
@@ -96,7 +95,7 @@ fn obstacle(nest: &Nest, plan: &Plan, Split { before, inner, .. }: &Split) -> Op
             |a: &Access, b: &Access| (a.stores || b.stores) && (!plan.is_separated || a.place.root == b.place.root);
         some.iter().any(|a| others.iter().any(|b| meets(a, b)))
     };
-    let early = before.iter().map(|it| it.0);
+    let early = before.iter().filter_map(Node::stmt);
     let reason = match () {
         _ if !inner.apart.is_empty() || inner.pivot.is_some() || !inner.work_elements.is_empty() => {
             "the loop's iterations need the lanes of one warp"
