@@ -252,11 +252,14 @@ def long_rows(scope: Scope) -> str:
     draw = scope.draw
     in_teams = draw.one_in(2)
     forms = [("+: sum", "sum += a[j + 7 * i] * b[j];"), ("max: top", "if (a[j + 7 * i] > top) top = a[j + 7 * i];")]
+    forms += [("^: best", "best ^= (int)c[200 + i] * (j + 7);")] * in_teams
     if not in_teams:
         forms += [("", "if (b[j + i] > best) best = b[j + i], at = j;"), ("", "c[i] += a[j + i] > 3;")]
     chosen = draw.shuffled(forms)[: draw.between(1, 2)]
     directive = f"#pragma omp parallel for {' '.join(f'reduction({clause})' for clause, _ in chosen)}"
     before = draw.pick(["", "", "c[i] = 1;", "top = c[i];", "total += i;", "if (i == 1) continue;"])
+    if "^" in directive and draw.one_in(2):
+        before = "c[200 + i] = 9;"
     after = draw.pick(["", "total += sum;", "top += c[i];"])
     steps = "\n".join(step for _, step in chosen)
     return f"""\
