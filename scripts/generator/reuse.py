@@ -402,17 +402,16 @@ def scan(scope: Scope) -> str:
     if is_inclusive and draw.one_in(4):
         phases = [f"own = a[i];\n{update.replace('@', 'own')}", "c[i] = sum % 1000 - own;"]
     first, second = phases if is_inclusive else reversed(phases)
+    body = f"{first}\n#pragma omp scan {'inclusive' if is_inclusive else 'exclusive'}(sum)\n{second}"
     if draw.one_in(3):
-        return row_scans(scope, operator, f"{first}\n#pragma omp scan {'in' if is_inclusive else 'ex'}clusive(sum)\n{second}")
+        return row_scans(scope, operator, body)
     words = draw.pick(["target map(sum)\n#pragma omp parallel for", "target parallel for map(sum)"])
     return f"""\
 {draw.pick(["int", "long", "unsigned"])} sum = 3, own;
 n = {draw.pick([9000, 3840, 100, 5])};
 #pragma omp {words} reduction(inscan, {operator}: sum) private(own)
 {header("i", draw.pick(["0", "m"]), "n", draw)} {{
-{first}
-#pragma omp scan {"inclusive" if is_inclusive else "exclusive"}(sum)
-{second}
+{body}
 }}
 note_whole(sum);"""
 
