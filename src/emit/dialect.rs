@@ -118,15 +118,16 @@ impl Dialect {
                 return format!("o2c_reduce_{name}(\n  {})", arguments.join(",\n  "));
             }
             Helper::Into(operator) => with(operator, "into"),
-            Helper::IntoDeclared => "into_declared",
+            Helper::IntoDeclared => "into_object",
             Helper::PartsOf => "parts_of",
             Helper::PartLength => "part_length",
             Helper::JoinParts => {
                 let (state, items) = arguments.split_at(3);
                 return format!("o2c_join_parts({},\n  {})", state.join(", "), items.join(",\n  "));
             }
-            Helper::PartOf(operator) => with(operator, "part_of"),
-            Helper::PartOfNumbers(operator) => with(operator, "part_of_numbers"),
+            Helper::IntoObject(operator) => with(operator, "into_object"),
+            Helper::IntoExtremum(operator) => with(operator, "into_extremum"),
+            Helper::IntoNumber(operator) => with(operator, "into_number"),
             Helper::TakeTile => "take_tile",
             Helper::Scan { operator, is_inclusive: true } => with(operator, "scan<O2C_INCLUSIVE>"),
             Helper::Scan { operator, is_inclusive: false } => with(operator, "scan<O2C_EXCLUSIVE>"),

@@ -111,3 +111,8 @@ pub fn unrolled_while(variable: VariableId, count: i128, condition: Value, body:
 pub fn agree(flag: VariableId) -> Step {
     Value::from(flag).set(Helper::TeamAny.of([Value::from(flag).unary(UnaryOp::Not)]).unary(UnaryOp::Not))
 }
+
+/// The product of some counts of iterations, for the host to evaluate. None if there are none.
+pub fn product_of_counts(counts: impl IntoIterator<Item = Value>) -> Option<Value> {
+    counts.into_iter().reduce(|outer, inner| Helper::Times.of([outer, inner]))
+}

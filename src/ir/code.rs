@@ -216,15 +216,16 @@ pub enum Helper {
     FoldInOrder(Operator),
     /// `(target, values, lanes, count)`: as that, for the first so many values, with each as the left operand.
     FoldReversed(Operator),
-    /// `(count)`: how many blocks share each of so many iterations.
+    /// `(count, most)`: how many blocks share each of so many iterations. With more than `most`, that is one.
     PartsOf,
     /// `(terms, parts)`: how many terms each of those blocks takes.
     PartLength,
     /// `(arrivals, partials, parts, items...)`: folds the values of those blocks, and tells the thread that has the result.
     JoinParts,
-    /// `(target, value)`, or with the places of `ReducePlaces`: such an item. And one that passes over NaN.
-    PartOf(Operator),
-    PartOfNumbers(Operator),
+    /// Such items, which are to `ReduceLanes`, `ReducePlaces` and `ReduceNumbers` what `Into` is to `ReduceGrid`.
+    IntoObject(Operator),
+    IntoExtremum(Operator),
+    IntoNumber(Operator),
     /// `(closure, arguments...)`
     Run,
     /// `(count)`, as an `unsigned`.

@@ -52,12 +52,24 @@ impl Lowering<'_, '_> {
                         steps.push(Step::Declare(*entry.insert(row), Some(Value::Zeros)));
                     }
                 }
-                steps.push(Step::Block(self.lane_loop(inner, &lanes)));
+                steps.push(self.in_lane_loop(inner, |this, axis| this.lane_loop(inner, axis, &lanes)));
                 self.lanes = Some(lanes);
                 steps
             }
             _ => vec![Step::Do(Helper::MeetLanes.of([Value::Int(lanes.count)]))],
         }
+    }
+
+    /// A block with the loop's count and its copies, around the steps that run it.
+    pub fn in_lane_loop(&mut self, inner: &LaneLoop, run: impl FnOnce(&mut Self, Axis) -> Vec<Step>) -> Step {
+        let (shared, mut steps, outer) = (&inner.shared, Vec::new(), self.env.evaluated.clone());
+        let inside = self.analysis.uses(walk::Node::Stmt(shared.body));
+        let axis = self.axis(shared, &shared.nest, &inside, &mut steps);
+        let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
+        let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
+        steps.extend(run(self, axis));
+        self.env.evaluated = outer;
+        Step::Block(self.close_copies(copies, steps))
     }
 
     /// ```c
@@ -68,13 +80,9 @@ impl Lowering<'_, '_> {
     /// ```
     ///
     /// Where no order has to be kept, each lane strides over the iterations, and the lanes' parts are folded at the end.
-    fn lane_loop(&mut self, inner: &LaneLoop, lanes: &Lanes) -> Vec<Step> {
+    fn lane_loop(&mut self, inner: &LaneLoop, axis: Axis, lanes: &Lanes) -> Vec<Step> {
         let (shared, mut steps) = (&inner.shared, Vec::new());
-        let inside = self.analysis.uses(walk::Node::Stmt(shared.body));
-        let axis = self.axis(shared, &shared.nest, &inside, &mut steps);
-        let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
-        let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
-        let (turn, outer) = (self.variable(Name::Own("turn"), &Type::int()), self.env.evaluated.clone());
+        let turn = self.variable(Name::Own("turn"), &Type::int());
         let first_type = if inner.row_turns.is_some() { Type::int() } else { axis.index_type.clone() };
         let (first, mut folding) = (self.variable(Name::Own("first"), &first_type), Folding::default());
         for accumulator in &inner.accumulators {
@@ -196,9 +204,7 @@ impl Lowering<'_, '_> {
             steps.push(batches);
         }
         steps.extend(moves(self, false));
-        steps.extend(folding.after_loop);
-        self.env.evaluated = outer;
-        self.close_copies(copies, steps)
+        [steps, folding.after_loop].concat()
     }
 
     fn lane_body(&mut self, inner: &LaneLoop, lanes: &Lanes) -> Vec<Step> {

@@ -1,6 +1,7 @@
 //! The grid that a kernel asks for. Kernels are right with any grid, so counts of work are hints.
 
 use super::host_values::Host;
+use crate::ir::build::product_of_counts;
 use crate::ir::code::{Helper, Value};
 use crate::ir::context::{Context, League, Mode};
 use crate::ir::iterations::fixed_count;
@@ -109,8 +110,11 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
         |private: &Private| private.reduction.is_some() && !program.symbol(private.symbol).ty.is_arithmetic();
     let whole_block = Some(Value::Int(Mapping::THREADS));
     let by_dimension = |extents: &[Value]| {
-        let product = |group: &[Value]| group.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
-        dimensions(extents).into_iter().rev().filter_map(|(group, _)| product(group)).collect::<Vec<_>>()
+        dimensions(extents)
+            .into_iter()
+            .rev()
+            .filter_map(|(group, _)| product_of_counts(group.to_vec()))
+            .collect::<Vec<_>>()
     };
     if choice.shape == Shape::Grid && plan.privates().any(reduces_array) || plan.caches.iter().any(|it| it.is_common) {
         launch.batch = Batch::Any;

@@ -2,11 +2,11 @@
 //! the block that finishes last runs the code after it.
 //!
 //! ```c
-//! const unsigned parts = o2c_parts_of(rows);
+//! const unsigned parts = o2c_parts_of(rows, 1024);
 //! for (index = blockIdx.x / parts; index < rows; index += gridDim.x / parts) {
 //!   float sum = 0, sum_part = 0;
 //!   for (j = first + threadIdx.x; j < end; j += 256) sum_part += a[i * n + j];
-//!   if (o2c_join_parts(arrivals, partials, parts, o2c_part_of(&sum, sum_part, o2c_sum()))) y[i] = sum;
+//!   if (o2c_join_parts(arrivals, partials, parts, o2c_into_object(&sum, sum_part, o2c_sum()))) y[i] = sum;
 //! }
 //! ```
 
@@ -18,7 +18,6 @@ use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::device::Argument;
 use crate::ir::{LaneLoop, Mapping, Node};
 use crate::sema::types::{Integer, Type};
-use crate::syntax::walk;
 
 /// So many loads of a thread are on their way at once.
 const TURNS: i128 = 8;
@@ -28,7 +27,8 @@ const SLOT_BYTES: i128 = 32;
 impl Lowering<'_, '_> {
     pub fn split_loop(&mut self, axis: &Axis, body: &[Node]) -> Vec<Step> {
         let (unsigned, mut steps) = (Type::integer(Integer::Unsigned), Vec::new());
-        let parts = self.keep(Name::Own("parts"), &unsigned, Helper::PartsOf.of([axis.count.clone()]), &mut steps);
+        let parts = Helper::PartsOf.of([axis.count.clone(), Value::Int(Mapping::MOST_SPLITS)]);
+        let parts = self.keep(Name::Own("parts"), &unsigned, parts, &mut steps);
         let part = self.keep(Name::Own("part"), &unsigned, Value::from(Builtin::Team) % parts.clone(), &mut steps);
         let share = [Builtin::Team, Builtin::Teams].map(|teams| Value::from(teams) / parts.clone());
         let iteration = |this: &mut Self| {
@@ -43,7 +43,9 @@ impl Lowering<'_, '_> {
                     Node::Lanes(inner) => {
                         let is_last = this.variable(Name::Own("is_last"), &Type::int());
                         steps.extend(this.comments(inner.whole).into_iter().chain([Step::Declare(is_last, None)]));
-                        steps.push(Step::Block(this.part_of_loop(inner, &part, &parts, is_last.into())));
+                        steps.push(this.in_lane_loop(inner, |this, axis| {
+                            this.part_of_loop(inner, axis.widened(), [&part, &parts], is_last.into())
+                        }));
                         let after = nodes.by_ref().filter_map(Node::stmt).flat_map(|stmt| this.item(stmt));
                         steps.push(Step::If(is_last.into(), after.collect()));
                     }
@@ -58,12 +60,14 @@ impl Lowering<'_, '_> {
         steps
     }
 
-    fn part_of_loop(&mut self, inner: &LaneLoop, part: &Value, parts: &Value, is_last: Value) -> Vec<Step> {
-        let (shared, mut steps, outer) = (&inner.shared, Vec::new(), self.env.evaluated.clone());
-        let inside = self.analysis.uses(walk::Node::Stmt(shared.body));
-        let mut axis = self.axis(shared, &shared.nest, &inside, &mut steps).widened();
-        let counters: Vec<_> = shared.nest.iter().map(|each| each.counter).collect();
-        let copies = self.open_plain_copies(&inner.privates, &inside, &counters);
+    fn part_of_loop(
+        &mut self,
+        inner: &LaneLoop,
+        mut axis: Axis,
+        [part, parts]: [&Value; 2],
+        is_last: Value,
+    ) -> Vec<Step> {
+        let (shared, mut steps) = (&inner.shared, Vec::new());
         let length = Helper::PartLength.of([axis.count.clone(), parts.clone()]);
         let length = self.keep(Name::Own("length"), &count_type(), length, &mut steps);
         let first = self.keep(Name::Own("first"), &count_type(), part.clone() * length.clone(), &mut steps);
@@ -81,7 +85,11 @@ impl Lowering<'_, '_> {
             parts.clone(),
         ];
         for each in &inner.accumulators {
-            let helper = if each.form == Form::Library { Helper::PartOfNumbers } else { Helper::PartOf };
+            let helper = match each.form {
+                _ if each.place.is_some() => Helper::IntoExtremum,
+                Form::Library => Helper::IntoNumber,
+                _ => Helper::IntoObject,
+            };
             let whole = self.accumulated(&each.target).address();
             let Part { value, places } = self.open_part(each, &mut steps);
             arguments.push(Value::Call(helper(each.operator), [vec![whole, value], places].concat()));
@@ -90,7 +98,6 @@ impl Lowering<'_, '_> {
         steps.extend((!self.program.repeats(shared.body)).then_some(Step::UnrollBy(TURNS)));
         steps.push(self.over(&axis, "index", share, |this| this.contents(shared.body)));
         steps.push(is_last.set(Value::Call(Helper::JoinParts, arguments)));
-        self.env.evaluated = outer;
-        self.close_copies(copies, steps)
+        steps
     }
 }

@@ -32,19 +32,20 @@ const MOST_BYTES: u64 = 32;
 pub fn run(nest: &Nest, plan: &mut Plan) -> Option<()> {
     let mut body =
         plan.grid.as_ref().filter(|_| nest.settings.is_cuda_like && nest.opacity(nest.body).is_none())?.body.clone();
-    let (stmts, mut names, mut has_changed) = (ir::statements(&body)?, IndexSet::new(), false);
+    let stmts = ir::statements(&body)?;
     for node in &mut body {
         let Node::Loop(inner) = node else { continue };
         let (earlier, later) = stmts.split_at(stmts.iter().position(|&stmt| stmt == inner.whole)?);
         let mut version = plan.clone();
         if let Some(carried) = carried_loop(nest, &mut version, inner, earlier, &later[1..]) {
-            let kept = carried.recurrences.iter().filter(|it| !it.last.is_empty());
-            names.extend(kept.map(|it| nest.program.name(it.element.base)));
-            has_changed = true;
             (*node, *plan) = (Node::Carried(Box::new(carried)), version);
         }
     }
-    let grid = plan.grid.as_mut().filter(|_| has_changed)?;
+    let carried =
+        Vec::from_iter(body.iter().filter_map(|it| if let Node::Carried(inner) = it { Some(inner) } else { None }));
+    let kept = carried.iter().flat_map(|inner| &inner.recurrences).filter(|it| !it.last.is_empty());
+    let names: IndexSet<_> = kept.map(|it| nest.program.name(it.element.base)).collect();
+    let grid = plan.grid.as_mut().filter(|_| !carried.is_empty())?;
     (grid.body, grid.is_rewritten) = (body, true);
     plan.remarks.push(Pass::Carry.made(match names.is_empty() {
         true => format!("a thread loads {} elements of its column before it uses any", CarriedLoop::TURNS),
@@ -75,9 +76,9 @@ fn carried_loop(
         && nest.is_local(header.counter)
         && !reads_first(program, later, header.counter)
         && inner.whole == header.stmt;
+    is_regular.then_some(())?;
     let counters = plan.axes().iter().chain([header]).map(|each| (each.counter, each.counter));
     let portable = Portable::new(nest, counters, &[earlier, &program.statements(header.body)].concat());
-    is_regular.then_some(())?;
     let roots: IndexSet<Root> = nest.accesses_in(header.body).filter(|it| it.stores).map(|it| it.place.root).collect();
     let has_stores = !roots.is_empty();
     let recurrences: Vec<Recurrence> =

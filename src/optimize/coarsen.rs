@@ -18,7 +18,8 @@ use super::{axes, loops};
 use crate::analysis::accesses::{Access, Atom};
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::updates;
-use crate::ir::code::{Helper, Value};
+use crate::ir::build::product_of_counts;
+use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{Columns, Mapping, Node};
@@ -142,7 +143,7 @@ fn coarsen<'a>(
     if columns.is_empty() && (!is_light || nest.reduced().next().is_some()) {
         return Err("the loads are under a condition, or follow a store".into());
     }
-    let iterations = extents.iter().cloned().reduce(|outer, inner| Helper::Times.of([outer, inner]));
+    let iterations = product_of_counts(extents.clone());
     plan.checks.extend(iterations.map(|all| Check::Fills(all / Value::Int(WARP))));
     extents[position] = extents[position].clone().wide().divided_up(Value::Int(Columns::HEIGHT));
     let name = program.name(plan.axes()[position].counter);

@@ -150,14 +150,14 @@ fn lane_loop(
 /// What would show that each lane has its own copy of the team's variables.
 fn obstacle(nest: &Nest, whole: StmtId, shared: &Loop, reduced: &[Private], scan: Option<&Phases>) -> Option<Refusal> {
     let combiner = |symbol| Some(reduced.iter().find(|each| each.symbol == symbol)?.reduction.as_ref()?.combiner);
-    let scanned = || scan.iter().flat_map(|it| &it.items).map(|item| item.0);
+    let scanned = scan.iter().flat_map(|it| &it.items).map(|item| item.0);
     let is_right = |&symbol: &_| match nest.reduction(symbol) {
         _ if nest.declares(whole, symbol) => true,
         Some(outer) => combiner(symbol) == Some(outer),
-        None => (combiner(symbol).is_some() || scanned().any(|it| it == symbol)) && nest.is_local(symbol),
+        None => (combiner(symbol).is_some() || scan.is_some_and(|it| it.scans(symbol))) && nest.is_local(symbol),
     };
     let is_shared = |&symbol: &_| !nest.declares(nest.body, symbol) && nest.storage(symbol) == Storage::Shared;
-    let mut reduced = reduced.iter().map(|each| each.symbol).chain(scanned());
+    let mut reduced = reduced.iter().map(|each| each.symbol).chain(scanned);
     let effects = nest.analysis.effects(walk::Node::Stmt(shared.body));
     match nest.changed(whole).into_iter().find(|symbol| !is_right(symbol)).or_else(|| reduced.find(is_shared)) {
         Some(symbol) => Some(format!("the lanes cannot each keep a copy of `{}`", nest.program.name(symbol))),

@@ -34,13 +34,18 @@ const SHORT_LOOP: i128 = 1 << 20;
 /// Returns whether it chose the plan's mapping.
 pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     let Some(stmts) = plain_body(nest, plan).filter(|_| plan.axes().len() == 1) else { return false };
-    let verdict = match runs(nest, plan, &stmts) {
+    let batching = match runs(nest, plan, &stmts) {
         _ if !nest.settings.is_cuda_like => Err("the device may be a CPU, which is fastest with the plain loop".into()),
-        Some(runs) => Ok(Mapping::Runs(runs)),
-        None => batching(nest, plan).map(Mapping::Batched),
+        Some(runs) => return take_runs(plan, runs),
+        None => batching(nest, plan),
     };
-    let verdict = verdict.inspect_err(|reason| plan.remarks.push(Pass::Stream.refused(reason)));
-    verdict.map(|mapping| choose(plan, mapping)).is_ok()
+    let Ok(batching) = batching.inspect_err(|reason| plan.remarks.push(Pass::Stream.refused(reason))) else {
+        return false;
+    };
+    plan.remarks
+        .push(Pass::Stream.made(format!("in a long loop, each thread loads for {} iterations at once", batching.size)));
+    plan.set_mapping(Mapping::Batched(batching));
+    true
 }
 
 /// The same for a nest of several loops.
@@ -48,7 +53,7 @@ pub fn flatten(nest: &Nest, plan: &mut Plan) -> bool {
     let grid = plan.grid.as_ref().filter(|it| it.aliases.is_empty() && it.peeled.is_empty() && it.bins.is_empty());
     let suits = grid.is_some() && plan.axes().len() > 1 && axes::are_steady(nest, plan.axes());
     let runs = plain_body(nest, plan).filter(|_| suits).and_then(|stmts| runs(nest, plan, &stmts));
-    runs.map(|runs| choose(plan, Mapping::Runs(runs))).is_some()
+    runs.is_some_and(|runs| take_runs(plan, runs))
 }
 
 /// None if they hold a loop, or if the grid's loop is too short to gain.
@@ -58,14 +63,13 @@ fn plain_body(nest: &Nest, plan: &Plan) -> Option<Vec<StmtId>> {
     ir::statements(&plan.grid.as_ref()?.body).filter(|all| !is_short && !all.iter().any(|&it| nest.program.repeats(it)))
 }
 
-fn choose(plan: &mut Plan, mapping: Mapping) {
-    let what = match &mapping {
-        Mapping::Runs(runs) => format!("takes {} iterations at once, with wide accesses", runs.length * runs.depth),
-        Mapping::Batched(batching) => format!("loads for {} iterations at once", batching.size),
-        _ => return,
-    };
-    plan.remarks.push(Pass::Stream.made(format!("in a long loop, each thread {what}")));
-    plan.set_mapping(mapping);
+fn take_runs(plan: &mut Plan, runs: Runs) -> bool {
+    let count = runs.length * runs.depth;
+    plan.remarks.push(
+        Pass::Stream.made(format!("in a long loop, each thread takes {count} iterations at once, with wide accesses")),
+    );
+    plan.set_mapping(Mapping::Runs(runs));
+    true
 }
 
 /// None unless all that walks memory can move in runs. Any other such access would no longer be coalesced.

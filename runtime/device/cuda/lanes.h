@@ -1,7 +1,6 @@
 /* What a team of a few lanes does together. Its size is a power of two that divides the warp's and the
    block's, and all its lanes make each call. Other teams of the warp may be anywhere. */
 #pragma once
-#include "device/cuda/scan.h"
 #include "device/cuda/team.h"
 
 #ifdef O2C_HIP
@@ -13,40 +12,13 @@ O2C_ON_DEVICE void o2c_meet_lanes(int) {
 #define O2C_SHUFFLE_IN_TEAM(o2c_how, o2c_word, o2c_lane, o2c_lanes) o2c_how(o2c_word, o2c_lane, o2c_lanes)
 #else
 O2C_ON_DEVICE decltype(__activemask()) o2c_team_mask(int o2c_lanes) {
-  return (decltype(__activemask()))(~0u >> (32 - o2c_lanes)) << (threadIdx.x % O2C_WARP & -o2c_lanes);
+  typedef decltype(__activemask()) o2c_mask;
+  return ~(o2c_mask)0 >> (8 * sizeof(o2c_mask) - o2c_lanes) << (threadIdx.x % O2C_WARP & -o2c_lanes);
 }
 O2C_ON_DEVICE void o2c_meet_lanes(int o2c_lanes) { __syncwarp(o2c_team_mask(o2c_lanes)); }
 #define O2C_SHUFFLE_IN_TEAM(o2c_how, o2c_word, o2c_lane, o2c_lanes) \
   o2c_how##_sync(o2c_team_mask(o2c_lanes), o2c_word, o2c_lane, o2c_lanes)
 #endif
-
-/* The value of the team's lane with this number. */
-template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_of_lane(o2c_t o2c_value, int o2c_lane, int o2c_lanes) {
-  typedef o2c_pieces<o2c_t, unsigned> o2c_bits;
-  o2c_bits o2c_parts = o2c_bits::o2c_of(o2c_value);
-  for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++)
-    o2c_parts.o2c_at[o2c_i] = O2C_SHUFFLE_IN_TEAM(__shfl, o2c_parts.o2c_at[o2c_i], o2c_lane, o2c_lanes);
-  return o2c_parts.o2c_get();
-}
-
-/* Turns the values into running totals from each lane's `*target`, which ends as the total of all. The first of every lane
-   comes first, then the second, and so on. */
-template <int o2c_kind, class o2c_t, int o2c_turns, class o2c_op>
-O2C_ON_DEVICE void o2c_scan_lanes(o2c_t *o2c_target, o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
-  const int o2c_lane = threadIdx.x % o2c_lanes;
-  O2C_UNROLL
-  for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) {
-    o2c_t o2c_value = o2c_values[o2c_turn];
-    for (int o2c_distance = 1; o2c_distance < o2c_lanes; o2c_distance *= 2) {
-      const o2c_t o2c_lower = o2c_of_lane(o2c_value, (o2c_lane - o2c_distance) & (o2c_lanes - 1), o2c_lanes);
-      if (o2c_lane >= o2c_distance) o2c_value = o2c_combine(o2c_lower, o2c_value);
-    }
-    const o2c_t o2c_all = o2c_of_lane(o2c_value, o2c_lanes - 1, o2c_lanes);
-    if (o2c_kind == O2C_EXCLUSIVE) o2c_value = o2c_of_lane(o2c_value, (o2c_lane - 1) & (o2c_lanes - 1), o2c_lanes);
-    o2c_values[o2c_turn] = o2c_kind == O2C_EXCLUSIVE && o2c_lane == 0 ? *o2c_target : o2c_combine(*o2c_target, o2c_value);
-    *o2c_target = o2c_combine(*o2c_target, o2c_all);
-  }
-}
 
 /* Combines the lanes' values with each lane's `*target`. Both lanes of a pair put the lower one's
    value first, so all get the same bits. */
@@ -152,4 +124,3 @@ O2C_ON_DEVICE bool o2c_are_apart(o2c_interval) { return true; }
 template <class... o2c_intervals> O2C_ON_DEVICE bool o2c_are_apart(o2c_interval o2c_own, o2c_interval o2c_other, o2c_intervals... o2c_rest) {
   return (o2c_own.o2c_high <= o2c_other.o2c_low || o2c_other.o2c_high <= o2c_own.o2c_low) && o2c_are_apart(o2c_own, o2c_rest...);
 }
-#undef O2C_SHUFFLE_IN_TEAM

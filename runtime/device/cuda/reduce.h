@@ -30,7 +30,7 @@ template <class o2c_t, int o2c_length, class o2c_op> struct o2c_numbers {
   }
 };
 
-/* An object under the combiner of a `declare reduction`. */
+/* An object whose update is not atomic, as under the combiner of a `declare reduction`. */
 template <class o2c_t, class o2c_op> struct o2c_object {
   typedef o2c_t o2c_value;
   o2c_t *o2c_target;
@@ -72,7 +72,7 @@ O2C_ON_DEVICE o2c_numbers<o2c_t, o2c_length, o2c_op> o2c_into(o2c_t *o2c_target,
   return o2c_item;
 }
 template <class o2c_t, class o2c_op>
-O2C_ON_DEVICE o2c_object<o2c_t, o2c_op> o2c_into_declared(o2c_t *o2c_target, const o2c_plain<o2c_t> &o2c_own, o2c_op o2c_combine) {
+O2C_ON_DEVICE o2c_object<o2c_t, o2c_op> o2c_into_object(o2c_t *o2c_target, const o2c_plain<o2c_t> &o2c_own, o2c_op o2c_combine) {
   return {o2c_target, o2c_own, o2c_combine};
 }
 

@@ -4,7 +4,7 @@
 
    `state` is from O2C_CLEARED: a counter, and then two posts for each tile. */
 #pragma once
-#include "device/cuda/team.h"
+#include "device/cuda/lanes.h"
 
 enum { O2C_EXCLUSIVE, O2C_INCLUSIVE };
 
@@ -60,18 +60,38 @@ O2C_ON_DEVICE o2c_t o2c_look_back(o2c_t *o2c_target, o2c_t o2c_total, o2c_op o2c
   return *o2c_result;
 }
 
-/* The value of the lane that is so many places lower, in a whole warp. */
-template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_up(o2c_t o2c_value, unsigned o2c_distance) {
+/* The value of the lane with this number, in a team of so many. The numbers wrap round. */
+template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_of_lane(o2c_t o2c_value, int o2c_lane, int o2c_lanes) {
   typedef o2c_pieces<o2c_t, unsigned> o2c_bits;
   o2c_bits o2c_parts = o2c_bits::o2c_of(o2c_value);
-  for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++) {
-#ifdef O2C_HIP
-    o2c_parts.o2c_at[o2c_i] = __shfl_up(o2c_parts.o2c_at[o2c_i], o2c_distance);
-#else
-    o2c_parts.o2c_at[o2c_i] = __shfl_up_sync(~(decltype(__activemask()))0, o2c_parts.o2c_at[o2c_i], o2c_distance);
-#endif
-  }
+  for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++)
+    o2c_parts.o2c_at[o2c_i] = O2C_SHUFFLE_IN_TEAM(__shfl, o2c_parts.o2c_at[o2c_i], o2c_lane & (o2c_lanes - 1), o2c_lanes);
   return o2c_parts.o2c_get();
+}
+
+/* Combines the values of the team's lower lanes with the caller's own. */
+template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_total_up_to_lane(o2c_t o2c_value, o2c_op o2c_combine, int o2c_lanes) {
+  const int o2c_lane = threadIdx.x % o2c_lanes;
+  for (int o2c_distance = 1; o2c_distance < o2c_lanes; o2c_distance *= 2) {
+    const o2c_t o2c_lower = o2c_of_lane(o2c_value, o2c_lane - o2c_distance, o2c_lanes);
+    if (o2c_lane >= o2c_distance) o2c_value = o2c_combine(o2c_lower, o2c_value);
+  }
+  return o2c_value;
+}
+
+/* A scan within such a team. It turns the values into running totals from each lane's `*target`, which ends as the total
+   of all. The first of every lane comes first, then the second, and so on. */
+template <int o2c_kind, class o2c_t, int o2c_turns, class o2c_op>
+O2C_ON_DEVICE void o2c_scan_lanes(o2c_t *o2c_target, o2c_t (&o2c_values)[o2c_turns], o2c_op o2c_combine, int o2c_lanes) {
+  const int o2c_lane = threadIdx.x % o2c_lanes;
+  O2C_UNROLL
+  for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) {
+    o2c_t o2c_value = o2c_total_up_to_lane(o2c_values[o2c_turn], o2c_combine, o2c_lanes);
+    const o2c_t o2c_all = o2c_of_lane(o2c_value, o2c_lanes - 1, o2c_lanes);
+    if (o2c_kind == O2C_EXCLUSIVE) o2c_value = o2c_of_lane(o2c_value, o2c_lane - 1, o2c_lanes);
+    o2c_values[o2c_turn] = o2c_kind == O2C_EXCLUSIVE && o2c_lane == 0 ? *o2c_target : o2c_combine(*o2c_target, o2c_value);
+    *o2c_target = o2c_combine(*o2c_target, o2c_all);
+  }
 }
 
 /* Turns each iteration's value into the running total, with that value or without. A thread has every 256th of the
@@ -90,13 +110,9 @@ O2C_ON_DEVICE void o2c_scan(o2c_t *o2c_target, o2c_t (&o2c_values)[o2c_turns], o
   __syncthreads();
   o2c_t o2c_total = o2c_run[0];
   for (int o2c_i = 1; o2c_i < o2c_turns; o2c_i++) o2c_total = o2c_combine(o2c_total, o2c_run[o2c_i]);
-  /* The threads' totals become running totals within each warp. */
-  for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
-    const o2c_t o2c_other = o2c_shuffle_up(o2c_total, o2c_distance);
-    if (o2c_lane >= o2c_distance) o2c_total = o2c_combine(o2c_other, o2c_total);
-  }
+  o2c_total = o2c_total_up_to_lane(o2c_total, o2c_combine, o2c_width);
   if (o2c_lane == o2c_width - 1) o2c_of_warps[o2c_warp] = o2c_total;
-  const o2c_t o2c_of_lanes = o2c_shuffle_up(o2c_total, 1);
+  const o2c_t o2c_of_lanes = o2c_of_lane(o2c_total, (int)o2c_lane - 1, o2c_width);
   __syncthreads();
   if (threadIdx.x == 0) {
     for (unsigned o2c_i = 1; o2c_i < o2c_threads / o2c_width; o2c_i++) o2c_of_warps[o2c_i] = o2c_combine(o2c_of_warps[o2c_i - 1], o2c_of_warps[o2c_i]);

@@ -4,12 +4,9 @@
 #include "device/cuda/lanes.h"
 #include "device/cuda/reduce.h"
 
-/* The launch provides a counter for each of so many reductions. */
-enum { O2C_MOST_SPLITS = 1024 };
-
-/* How many blocks share each of so many reductions. */
-O2C_ON_DEVICE unsigned o2c_parts_of(long long o2c_reductions) {
-  const bool o2c_are_few = o2c_reductions > 0 && o2c_reductions <= O2C_MOST_SPLITS && o2c_reductions < gridDim.x;
+/* How many blocks share each of so many reductions. Each of those that are shared needs one of the launch's counters. */
+O2C_ON_DEVICE unsigned o2c_parts_of(long long o2c_reductions, int o2c_counters) {
+  const bool o2c_are_few = o2c_reductions > 0 && o2c_reductions <= o2c_counters && o2c_reductions < gridDim.x;
   return o2c_are_few ? gridDim.x / (unsigned)o2c_reductions : 1;
 }
 
@@ -33,18 +30,14 @@ template <class o2c_t, class o2c_op, class o2c_index> struct o2c_extremum : o2c_
   }
 };
 
-/* Items, as in reduce.h, whose originals no other thread updates. */
+/* Further items like that of o2c_into_object. */
 template <class o2c_t, class o2c_op>
-O2C_ON_DEVICE o2c_object<o2c_t, o2c_op> o2c_part_of(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_own, o2c_op o2c_combine) {
-  return {o2c_target, o2c_own, o2c_combine};
-}
-template <class o2c_t, class o2c_op>
-O2C_ON_DEVICE o2c_object<o2c_t, o2c_of_numbers<o2c_op>> o2c_part_of_numbers(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_own, o2c_op) {
+O2C_ON_DEVICE o2c_object<o2c_t, o2c_of_numbers<o2c_op>> o2c_into_number(o2c_t *o2c_target, o2c_plain<o2c_t> o2c_own, o2c_op) {
   return {o2c_target, o2c_own, {}};
 }
 template <class o2c_t, class o2c_op, class o2c_index>
-O2C_ON_DEVICE o2c_extremum<o2c_t, o2c_op, o2c_index> o2c_part_of(o2c_t *o2c_target, o2c_t o2c_own, o2c_op, o2c_index *o2c_place,
-                                                                 o2c_index o2c_own_place) {
+O2C_ON_DEVICE o2c_extremum<o2c_t, o2c_op, o2c_index> o2c_into_extremum(o2c_t *o2c_target, o2c_t o2c_own, o2c_op, o2c_index *o2c_place,
+                                                                       o2c_index o2c_own_place) {
   o2c_extremum<o2c_t, o2c_op, o2c_index> o2c_item;
   o2c_item.o2c_target = o2c_target;
   o2c_item.o2c_place = o2c_place;

@@ -524,7 +524,7 @@ static __global__ void declared_kernel(Best *best_result, void *partials) {
   }
   o2c_reduce_all(
     partials,
-    o2c_into_declared(best_result, best, [&](Best omp_out, Best omp_in) { omp_out = omp_in.value < omp_out.value ? omp_in : omp_out; return omp_out; }));
+    o2c_into_object(best_result, best, [&](Best omp_out, Best omp_in) { omp_out = omp_in.value < omp_out.value ? omp_in : omp_out; return omp_out; }));
 }
 static O2C_HANDLE(declared_kernel_handle, declared_kernel)
 

@@ -129,8 +129,9 @@ impl Printer<'_> {
             | Helper::PartsOf
             | Helper::PartLength
             | Helper::JoinParts
-            | Helper::PartOf(_)
-            | Helper::PartOfNumbers(_)
+            | Helper::IntoObject(_)
+            | Helper::IntoExtremum(_)
+            | Helper::IntoNumber(_)
             | Helper::TakeTile
             | Helper::Scan { .. }
             | Helper::ScanLanes { .. }

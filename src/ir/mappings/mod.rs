@@ -266,7 +266,7 @@ impl Mapping {
     pub const THREADS: i128 = 256;
     /// Every device has 32 KiB of shared memory for a team; the helpers need a little of it.
     pub const SHARED_BYTES: i128 = 31 << 10;
-    /// The runtime's `O2C_MOST_SPLITS`: with more iterations, `Split` gives each one block.
+    /// With more iterations, `Split` gives each one block.
     pub const MOST_SPLITS: i128 = 1024;
 
     /// For code that would take all the registers that it can get: the size of a block, and how many blocks a

@@ -27,7 +27,8 @@ use super::{axes, loops, privatize, restrict};
 use crate::analysis::accesses::Atom;
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::code::{Helper, Value};
+use crate::ir::build::product_of_counts;
+use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{self, LaneLoop, Mapping, Node, Occurrences};
@@ -127,11 +128,6 @@ pub fn for_few_iterations<'a>(nest: &Nest, plan: &Plan<'a>, usual: Option<&mut P
         (version.suffix, version.remarks) = ("_small", Vec::new());
     }
     Some(version)
-}
-
-/// The host's estimate of the grid's iterations.
-fn iterations(nest: &Nest, plan: &Plan) -> Option<Value> {
-    axes::extents(nest, plan.axes())?.into_iter().reduce(|outer, inner| Helper::Times.of([outer, inner]))
 }
 
 /// With too few threads, even a loop that only computes has to wait. Lanes that add their terms in order cost more, so
@@ -302,7 +298,7 @@ fn choose_sizes(
         return Err("the inner loops may be short".into());
     }
     let keeps_order = loops.iter().flat_map(|each| &each.accumulators).any(|each| each.keeps_order);
-    let threads = iterations(nest, plan).filter(|_| length.is_some());
+    let threads = axes::extents(nest, plan.axes()).and_then(product_of_counts).filter(|_| length.is_some());
     let threads = || threads.ok_or("the bounds are not known at the launch");
     let (lanes, least) = match direction {
         Direction::Rows if keeps_order => (ORDERED_LANES, 2 * LEAST_ROW),

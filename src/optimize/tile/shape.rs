@@ -8,7 +8,8 @@
 //! ```
 
 use super::cell::Cell;
-use crate::ir::code::{Helper, Value};
+use crate::ir::build::product_of_counts;
+use crate::ir::code::Value;
 use crate::ir::iterations::Role;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Guard, Node, Rounds, Tiling, Triangle};
@@ -196,7 +197,7 @@ pub fn slopes(cell: &Cell, tiling: &Tiling) -> Option<[Option<usize>; 2]> {
 pub fn terms(nest: &Nest, axes: &[CanonicalLoop], tiling: &Tiling) -> Option<Value> {
     match &tiling.rounds {
         None if !tiling.outer_sums.is_empty() => {
-            tiling.inner_loops().map(|each| loops::count(nest.program, each)).reduce(|a, b| Helper::Times.of([a, b]))
+            product_of_counts(tiling.inner_loops().map(|each| loops::count(nest.program, each)))
         }
         _ if is_steady(nest, &tiling.sum) => nest.host.estimate(&tiling.sum),
         None => axes::extents(nest, &[axes, std::slice::from_ref(&tiling.sum)].concat())?.pop(),

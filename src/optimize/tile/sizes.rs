@@ -2,7 +2,8 @@
 
 use super::cell::WIDE_LOAD;
 use super::shape;
-use crate::ir::code::{Helper, Value};
+use crate::ir::build::product_of_counts;
+use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{Mapping, Operand, Tiling};
@@ -112,14 +113,12 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
         }
         checked.push(each);
     }
-    let product = |counts: Vec<Value>| counts.into_iter().reduce(|a, b| Helper::Times.of([a, b]));
     let work = match has_smaller {
         // Of the larger tiles, a part counts as a part.
-        true => product(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
+        true => product_of_counts(plan.extents.clone()).map(|cells| cells / Value::Int(side * side)),
         // A multiprocessor with one of the smaller tiles does the work of several that have none.
-        false => {
-            product(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned())).map(|it| Value::Int(4) * it)
-        }
+        false => product_of_counts(tile_counts(tiling, &Value::Int(side), plan.extents.iter().cloned()))
+            .map(|it| Value::Int(4) * it),
     };
     checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));
     Ok(checks)

@@ -19,7 +19,8 @@ pub mod strips;
 
 use crate::analysis::accesses::{Access, Atom, Place, Polynomial};
 use crate::analysis::loops::CanonicalLoop;
-use crate::ir::code::{Helper, Value};
+use crate::ir::build::product_of_counts;
+use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{Mapping, Window, Windows};
@@ -190,12 +191,12 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
     let counts = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
     let along = |(at, count): (usize, &Value)| count.clone().wide().divided_up(Value::Int(mapping.extent(at)));
     let boxes = counts.iter().enumerate().map(along).filter(|count| !count.is(1));
-    let boxes = boxes.reduce(|outer, inner| Helper::Times.of([outer, inner])).unwrap_or(Value::Int(1));
+    let boxes = product_of_counts(boxes).unwrap_or(Value::Int(1));
     // Rows are slow without their windows, however few they are.
     plan.checks.push(match mapping.strips {
         // A part of a box counts as a part, and a box at a guarded edge is no faster than the plain loop.
         None => {
-            let cells = counts.iter().cloned().reduce(|a, b| Helper::Times.of([a, b]));
+            let cells = product_of_counts(counts.clone());
             let size: i128 = (0..axes.len()).map(|at| mapping.extent(at)).product();
             let least = if mapping.conditions.is_empty() { size } else { 2 * size };
             Check::Occupies(cells.unwrap_or(Value::Int(0)) / Value::Int(least))
