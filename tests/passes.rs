@@ -268,6 +268,17 @@ fn lanes() {
 }
 
 #[test]
+fn lanes_with_wide_accesses() {
+    let program = Program::check("wide_rows");
+    let ran = program.is_right(&program.emulated, &[]);
+    let launches = |name| ran.traced(&format!("launch {name}"));
+    let kernels = ["product_kernel", "product_kernel_warps", "team_product_kernel", "team_product_kernel_warps"];
+    assert_eq!(kernels.map(launches), [4, 2, 2, 1], "{ran}");
+    program.is_right_on_any_grid();
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn fold_and_privatize() {
     let program = Program::check("fold");
     program.is_right_on_any_grid();

@@ -72,6 +72,7 @@ class Row:
     def header(self, counter: str, extent: str) -> str:
         start, extent = f"{self.counter} {counter}" if self.declares_counters else counter, self.holder + extent
         forms = [f"{start} = 1; {counter} <= {extent}; {counter}++"] * 8 + [
+            *[f"{start} = 4; {counter} <= {extent}; {counter}++"] * 3,
             f"{start} = {extent}; {counter} > 0; {counter}--",
             f"{start} = 1; {counter} <= {extent}; {counter} += 2",
             f"{start} = i + 1; {counter} <= {extent}; {counter}++",
@@ -141,7 +142,7 @@ def term(row: Row) -> str:
     forms: list[Callable[[], str]] = [
         lambda: row.element("a", "i", "j"),
         lambda: row.element("a", "j", "i"),
-        lambda: f"{row.element('a', 'i', 'j - 1')} * {row.holder}b[j]",
+        lambda: f"{row.element('a', 'i', draw.pick(['j', 'j - 1']))} * {row.holder}b[j]",
         lambda: row.own("twin", draw.pick(["j", "j - 1", "j + 1"])),
     ]
     return draw.pick(forms)()

@@ -3,7 +3,7 @@
 //! The nest's outer loops, its *axes*, are those of the plan's shared loop. A [`Grid`] holds what one iteration of
 //! them does, and a [`Mapping`] that says which threads run it.
 
-use super::mappings::{Element, Guard, Mapping, Occurrences, Phases};
+use super::mappings::{Element, Guard, Mapping, Occurrences, Phases, Runs};
 use crate::analysis::accesses::Part;
 use crate::analysis::accumulations::Form;
 use crate::analysis::loops::CanonicalLoop;
@@ -169,6 +169,8 @@ pub struct LaneLoop {
     /// The rows that stay in registers, and the most iterations that a lane then has.
     pub rows: Vec<Row>,
     pub row_turns: Option<i128>,
+    /// Each lane takes runs of neighbouring iterations, where those are aligned.
+    pub runs: Option<Runs>,
 }
 
 /// An element of the row that a lane loop stores, which all its iterations load. The one that may store it runs alone,
@@ -217,7 +219,13 @@ impl LaneLoop {
             definitions: Vec::new(),
             rows,
             row_turns: None,
+            runs: None,
         }
+    }
+
+    /// Whether it does not matter which thread runs which iteration, or when.
+    pub fn is_plain(&self) -> bool {
+        self.apart.is_empty() && self.pivot.is_none() && self.scan.is_none() && self.work_elements.is_empty()
     }
 }
 

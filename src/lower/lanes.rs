@@ -128,6 +128,8 @@ impl Lowering<'_, '_> {
         let body = |this: &mut Self, at: Value| this.replacing(slots(at), |this| this.lane_body(inner, lanes));
         if let Some(phases) = &inner.scan {
             steps.extend(self.scanning_lanes(&axis, phases, lanes, inner.turns));
+        } else if let Some(runs) = &inner.runs {
+            steps.extend(self.lanes_in_runs(shared, &axis, runs, lanes));
         } else if let Some(turns) = inner.row_turns.filter(|_| folding.after_turns.is_empty()) {
             steps.extend(in_row(self, turns, &own, &|this| body(this, turn.into())));
         } else if folding.after_turns.is_empty() && inner.ahead.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::axes::{Axis, extent, position};
 use super::bindings::{Binding, Home};
-use super::lowering::Lowering;
+use super::lowering::{Lanes, Lowering};
 use crate::ir::build::{array, counted, unrolled, unrolled_while};
 use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::ir::iterations::fixed_count;
@@ -13,11 +13,11 @@ use crate::sema::types::{Integer, Type};
 use crate::syntax::ast::{BinaryOp, ExprId};
 
 /// The loop whose iterations the runs are.
-struct Line<'l> {
-    shared: &'l Loop,
-    grid: &'l Grid,
+struct Line<'l, L> {
     axis: &'l Axis,
     runs: &'l Runs,
+    /// Lowers one iteration.
+    body: &'l dyn Fn(&mut L) -> Vec<Step>,
     /// For a nest, a pointer to each stream's first element, which then stands in for the counters.
     starts: Vec<Value>,
 }
@@ -30,7 +30,7 @@ impl Lowering<'_, '_> {
     /// for (index = 4 * runs + thread; index < n; index += threads) y[i] = 2 * x[i];
     /// ```
     pub fn loop_in_runs(&mut self, shared: &Loop, grid: &Grid, axis: &Axis, wide: &Runs) -> Vec<Step> {
-        let (length, mut steps) = (Value::Int(wide.length), Vec::new());
+        let mut steps = Vec::new();
         let threads = self.keep(Name::Own("threads"), &Type::integer(Integer::Unsigned), extent(0), &mut steps);
         let (mut firsts, mut starts) = (self.first_addresses(shared, axis, wide), Vec::new());
         if shared.nest.len() > 1 {
@@ -40,39 +40,60 @@ impl Lowering<'_, '_> {
             }
             starts.clone_from(&firsts);
         }
-        let line = Line { shared, grid, axis, runs: wide, starts };
-        let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
-        let runs = threads
-            .clone()
-            .less(axis.count.clone())
-            .and(are_aligned)
-            .choose(axis.count.clone() / length.clone(), Value::Int(0));
-        let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
-        let (run, turn) =
-            (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
-        let body = if wide.depth > 1 {
-            self.several_runs(&line, turn, [run.into(), threads.clone(), runs.clone()])
-        } else {
-            let first = length.clone() * run.into();
-            self.at_iteration(&line, first.clone(), &wide.definitions, |this| {
-                this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
-                    this.with_values(axis.counters(first + turn.into()), &[], |this| this.grid_body(shared, grid))
-                })
-            })
-        };
-        let (own, rest) = (position(Value::Int(0), 0), position(length * runs.clone(), 0));
-        let index = self.variable(Name::Own("index"), &axis.index_type);
-        let single = self.at_iteration(&line, index.into(), &[], |this| this.grid_body(shared, grid));
-        steps.extend([
-            Step::KeepRolled,
-            counted(run, own, runs, Value::Int(wide.depth) * threads.clone(), body),
-            Step::KeepRolled,
-            counted(index, rest, axis.count.clone(), threads, single),
-        ]);
+        let line = Line { axis, runs: wide, body: &|this: &mut Self| this.grid_body(shared, grid), starts };
+        let is_long = threads.clone().less(axis.count.clone());
+        steps.extend(self.runs_and_rest(&line, is_long, firsts, threads, |start| position(start, 0)));
         // An address may need a load, which an empty nest would not make.
         let has_iterations = fixed_count(self.program, shared).is_some_and(|count| count > 0);
         let is_reached = axis.count.clone().binary(BinaryOp::Greater, Value::Int(0));
         if line.starts.is_empty() || has_iterations { steps } else { vec![Step::If(is_reached, steps)] }
+    }
+
+    /// The same for a loop that a few lanes share, if it has runs for half of them.
+    pub fn lanes_in_runs(&mut self, shared: &Loop, axis: &Axis, wide: &Runs, lanes: &Lanes) -> Vec<Step> {
+        let line = Line { axis, runs: wide, body: &|this: &mut Self| this.contents(shared.body), starts: Vec::new() };
+        let is_long = axis.count.clone().binary(BinaryOp::GreaterEqual, Value::Int(lanes.count * wide.length / 2));
+        let firsts = self.first_addresses(shared, axis, wide);
+        self.runs_and_rest(&line, is_long, firsts, Value::Int(lanes.count), |start| start + lanes.own.clone())
+    }
+
+    /// `own` adds the thread's number among the `threads` to a value.
+    fn runs_and_rest(
+        &mut self,
+        line: &Line<Self>,
+        is_long: Value,
+        firsts: Vec<Value>,
+        threads: Value,
+        own: impl Fn(Value) -> Value,
+    ) -> Vec<Step> {
+        let (&Line { axis, runs: wide, body, .. }, mut steps) = (line, Vec::new());
+        let length = Value::Int(wide.length);
+        let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
+        let runs = is_long.and(are_aligned).choose(axis.count.clone() / length.clone(), Value::Int(0));
+        let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
+        let (run, turn) =
+            (self.variable(Name::Own("run"), &axis.index_type), self.variable(Name::Own("turn"), &Type::int()));
+        let work = if wide.depth > 1 {
+            self.several_runs(line, turn, [run.into(), threads.clone(), runs.clone()])
+        } else {
+            let first = length.clone() * run.into();
+            self.at_iteration(line, first.clone(), &wide.definitions, |this| {
+                this.with_runs(&wide.streams, (turn, wide.length), None, |this| {
+                    this.with_values(axis.counters(first + turn.into()), &[], body)
+                })
+            })
+        };
+        // A grid's threads take few iterations each. Lanes take a whole row here, if that is not aligned.
+        let (unrolling, index_type) = match threads {
+            Value::Int(_) => (Step::UnrollBy(4), axis.widened().index_type),
+            _ => (Step::KeepRolled, axis.index_type.clone()),
+        };
+        let index = self.variable(Name::Own("index"), &index_type);
+        let single = self.at_iteration(line, index.into(), &[], body);
+        let stride = Value::Int(wide.depth) * threads.clone();
+        steps.extend([Step::KeepRolled, counted(run, own(Value::Int(0)), runs.clone(), stride, work)]);
+        steps.extend([unrolling, counted(index, own(length * runs), axis.count.clone(), threads, single)]);
+        steps
     }
 
     fn first_addresses(&mut self, shared: &Loop, axis: &Axis, wide: &Runs) -> Vec<Value> {
@@ -93,7 +114,7 @@ impl Lowering<'_, '_> {
     /// Lowers code for the iteration with this number.
     fn at_iteration(
         &mut self,
-        line: &Line,
+        line: &Line<Self>,
         number: Value,
         definitions: &[SymbolId],
         lower: impl FnOnce(&mut Self) -> Vec<Step>,
@@ -106,8 +127,8 @@ impl Lowering<'_, '_> {
     }
 
     /// Loads runs that lie `threads` apart, and then computes and stores each.
-    fn several_runs(&mut self, line: &Line, turn: VariableId, [run, threads, runs]: [Value; 3]) -> Vec<Step> {
-        let &Line { shared, grid, axis, runs: wide, .. } = line;
+    fn several_runs(&mut self, line: &Line<Self>, turn: VariableId, [run, threads, runs]: [Value; 3]) -> Vec<Step> {
+        let &Line { axis, runs: wide, body, .. } = line;
         let (ahead, mut steps, mut arrays) = (self.variable(Name::Own("ahead"), &Type::int()), Vec::new(), Vec::new());
         for Stream { element, .. } in &wide.streams {
             let ty = array(self.program.ty(element.places[0]), &[wide.depth, wide.length]);
@@ -124,9 +145,8 @@ impl Lowering<'_, '_> {
             })
         };
         let slots = wide.streams.iter().zip(&arrays).flat_map(|(stream, values)| slots(stream, values, turn));
-        let work = self.replacing(slots.collect(), |this| {
-            this.with_values(axis.counters(first.clone() + turn.into()), &[], |this| this.grid_body(shared, grid))
-        });
+        let work = self
+            .replacing(slots.collect(), |this| this.with_values(axis.counters(first.clone() + turn.into()), &[], body));
         for body in [moves(self, true), [unrolled(turn, wide.length, work), moves(self, false)].concat()] {
             steps.extend(unrolled_while(ahead, wide.depth, own.clone().less(runs.clone()), body));
         }

@@ -90,7 +90,7 @@ fn carried_loop(
     }
     let size = |place| program.size_of(program.ty(place)).unwrap_or(MOST_BYTES);
     let mut room = MOST_BYTES.checked_sub(recurrences.iter().map(|it| size(it.element.places[0])).sum())?;
-    let mut ahead = steady_loads(nest, plan, inner, Some(header.counter), Some(&portable));
+    let mut ahead = steady_loads(nest, plan, (inner.whole, header), Some(header.counter), Some(&portable));
     ahead.retain(|(_, places)| room.checked_sub(size(places[0])).map(|rest| room = rest).is_some());
     (!recurrences.is_empty() || !ahead.is_empty()).then_some(())?;
     let definitions = portable.definitions.into_iter().filter(|&it| nest.declares(header.body, it)).collect();

@@ -31,6 +31,7 @@ mod preload;
 mod privatize;
 mod relax;
 mod restrict;
+mod runs;
 mod scan;
 mod settings;
 mod stream;

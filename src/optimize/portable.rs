@@ -4,6 +4,7 @@ use super::nest::{Nest, Path};
 use crate::analysis::accesses::Access;
 use crate::analysis::accesses::Part;
 use crate::analysis::evaluation::{Storage, Surroundings};
+use crate::analysis::loops::CanonicalLoop;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Guard, Occurrences};
 use crate::program::Program;
@@ -74,10 +75,10 @@ impl<'n> Portable<'n> {
     }
 
     /// For other iterations of an inner loop, in the same iteration of all that is around it.
-    pub fn of_inner_loop(nest: &'n Nest<'n>, inner: &ir::Loop) -> Self {
-        let (header, changed) = (&inner.header, nest.changed(inner.whole));
+    pub fn of_inner_loop(nest: &'n Nest<'n>, whole: StmtId, header: &CanonicalLoop) -> Self {
+        let changed = nest.changed(whole);
         let named = nest.analysis.uses(Node::Stmt(header.body)).into_keys();
-        let steady = named.filter(|&it| !nest.declares(inner.whole, it) && !changed.contains(&it));
+        let steady = named.filter(|&it| !nest.declares(whole, it) && !changed.contains(&it));
         Self::new(nest, steady.chain([header.counter]).map(|it| (it, it)), &nest.program.statements(header.body))
     }
 
@@ -188,12 +189,15 @@ pub fn occurrences_of(nest: &Nest, same: &[&Access], suits: impl Fn(&Type) -> bo
     same.iter().all(is_plain).then(|| Some((nest.base(same[0])?, same.iter().map(|access| access.expr).collect())))?
 }
 
+/// A loop's statement, with any directive, and its header.
+type InnerLoop<'l> = (StmtId, &'l CanonicalLoop);
+
 /// The loads that each iteration of an inner loop makes and that can be made before it: with its counter, those
 /// that vary with that, and otherwise those that do not. With `portable`, the loop's own definitions move too.
 pub fn steady_loads(
     nest: &Nest,
     plan: &Plan,
-    inner: &ir::Loop,
+    inner: InnerLoop,
     counter: Option<SymbolId>,
     portable: Option<&Portable>,
 ) -> Vec<Occurrences> {
@@ -207,15 +211,15 @@ pub fn steady_loads(
 
 /// The loads of an inner loop that vary with its counter, and are under conditions which do so too and load nothing, as
 /// in `if (i != j)`. Each comes with those conditions.
-pub fn guarded_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop) -> Vec<(Occurrences, Vec<Guard>)> {
-    let (program, counter) = (nest.program, Some(inner.header.counter));
+pub fn guarded_loads(nest: &Nest, plan: &Plan, inner @ (whole, header): InnerLoop) -> Vec<(Occurrences, Vec<Guard>)> {
+    let (program, counter) = (nest.program, Some(header.counter));
     let guards_of = |load| {
         let mut guards = Path::to(nest, plan.axes(), load)?.guards;
-        guards.retain(|it| nest.tokens(inner.header.body).contains(program.at(it.0)));
+        guards.retain(|it| nest.tokens(header.body).contains(program.at(it.0)));
         Some(guards)
     };
     let can_move = |&(condition, _): &Guard| {
-        nest.is_named_outside(condition, inner.whole, counter) && nest.accesses_in_expr(condition).next().is_none()
+        nest.is_named_outside(condition, whole, counter) && nest.accesses_in_expr(condition).next().is_none()
     };
     let guarded = |same: &Vec<&Access>| {
         let guards = guards_of(same[0].expr).filter(|all| !all.is_empty() && all.iter().all(can_move))?;
@@ -231,21 +235,21 @@ pub fn guarded_loads(nest: &Nest, plan: &Plan, inner: &ir::Loop) -> Vec<(Occurre
 fn movable_loads<'n>(
     nest: &'n Nest,
     plan: &Plan,
-    inner: &ir::Loop,
+    (whole, header): InnerLoop,
     counter: Option<SymbolId>,
     portable: Option<&Portable>,
 ) -> Vec<&'n Access> {
-    let (id, written) = (inner.header.stmt, nest.summary.written());
+    let (id, written) = (header.stmt, nest.summary.written());
     let is_steady = |it: &&Access| {
         it.loops.last() == Some(&id)
             && !it.place.path.is_empty()
             && nest.summary.moves(&it.place, id) == counter.is_some()
             && nest.accesses_in_expr(it.expr).all(|part| !written.contains(&part.place.root))
             && (plan.is_separated || !nest.follows_store(it))
-            && (nest.is_named_outside(it.expr, inner.whole, counter)
+            && (nest.is_named_outside(it.expr, whole, counter)
                 || portable.is_some_and(|own| own.counters(it.expr).is_some()))
     };
-    nest.accesses_in(inner.header.body).filter(is_steady).collect()
+    nest.accesses_in(header.body).filter(is_steady).collect()
 }
 
 /// A number, or a struct of numbers that a thread can load in one or two pieces.

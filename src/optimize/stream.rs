@@ -8,12 +8,13 @@
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
+use super::runs::{self, Line, WIDE_ACCESS};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, Atom, Part, Polynomial};
+use crate::analysis::accesses::{Access, Atom};
 use crate::analysis::loops::CanonicalLoop;
 use crate::analysis::{jumps, updates};
 use crate::ir::plan::Plan;
-use crate::ir::{self, Batching, Element, Mapping, Runs, Stream};
+use crate::ir::{self, Batching, Mapping, Runs};
 use crate::offload::construct::Kind;
 use crate::syntax::ast::StmtId;
 use crate::syntax::walk::Node;
@@ -27,7 +28,6 @@ const BYTES_OF_A_THREAD: u64 = 256;
 const NEIGHBOURS: i128 = 4;
 const MOST_LOADS: usize = 8;
 const MOST_TURNS: u64 = 8;
-const WIDE_ACCESS: u64 = 16;
 /// Up to this many iterations, a large card has a thread for each.
 const SHORT_LOOP: i128 = 1 << 20;
 
@@ -72,72 +72,18 @@ fn take_runs(plan: &mut Plan, runs: Runs) -> bool {
     true
 }
 
-/// None unless all that walks memory can move in runs. Any other such access would no longer be coalesced.
+/// None unless the whole loop can move in runs, and gains by that.
 fn runs(nest: &Nest, plan: &mut Plan, stmts: &[StmtId]) -> Option<Runs> {
-    let (program, summary, axes) = (nest.program, &nest.summary, plan.axes().to_vec());
-    let is_plain = nest.settings.is_cuda_like
-        && nest.opacity(nest.body).is_none()
-        && stmts.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())
-        && axes.iter().all(|axis| loops::counts_up(program, axis));
-    let portable = Portable::of_axes(nest, plan).filter(|_| is_plain)?;
-    let has_counter =
-        |access: &&Access| access.place.atoms().any(|atom| axes.iter().any(|axis| atom == Atom::Counter(axis.stmt)));
-    let groups = by_place(summary.accesses.iter().filter(has_counter));
-    let sizes: Vec<u64> = groups.iter().map(|same| program.size_of(program.ty(same[0].expr))).collect::<Option<_>>()?;
-    let loaded: u64 = groups.iter().zip(&sizes).filter(|it| it.0[0].loads).map(|it| it.1).sum();
-    let widest = *sizes.iter().max().filter(|widest| (1..=8).contains(*widest))?;
-    let depth = turns_of_few_threads(nest, plan, loaded * (WIDE_ACCESS / widest));
-    (widest <= 4 || (1..=FEW_BYTES).contains(&loaded) || depth > 1).then_some(())?;
-    let (length, mut streams) = (i128::from(WIDE_ACCESS / widest), Vec::new());
-    for same in &groups {
-        let (place, (base, places)) = (&same[0].place, occurrences(nest, same)?);
-        let first = first_subscript(nest, &axes, same[0])?;
-        let is_aligned = first.terms().all(|(atoms, offset)| !atoms.is_empty() || offset % length == 0);
-        let stores: Vec<&Access> = same.iter().copied().filter(|it| it.stores).collect();
-        let is_sure = same.iter().any(|it| !it.is_conditional && it.stores != stores.is_empty())
-            || nest.is_made_on_each_path(stmts, if stores.is_empty() { same } else { &stores });
-        let is_alone = !summary.written().contains(&place.root)
-            || summary.accesses.iter().all(|it| it.place.root != place.root || it.place == *place);
-        // The addresses are worked out before the run, and so must not depend on what it loads.
-        let mut parts = summary
-            .accesses
-            .iter()
-            .filter(|it| it.expr != places[0] && program.at(places[0]).contains(program.at(it.expr)));
-        let is_fixed = parts.all(|part| {
-            !summary.written().contains(&part.place.root) && (plan.is_separated || !nest.follows_store(part))
-        });
-        portable.counters(places[0]).filter(|_| is_aligned)?;
-        Pass::Stream.require((!is_sure || !is_alone || !is_fixed).then(Refusal::new)).ok()?;
-        let is_read = same[0].loads || same[0].is_conditional && same.iter().any(|it| it.loads);
-        streams.push(Stream { element: Element { base, places, is_read }, is_written: !stores.is_empty() });
-    }
-    let definitions = portable.needed_by(streams.iter().flat_map(|it| &it.element.places).copied());
-    let runs = Runs { length, depth, streams, definitions };
+    let (program, axes, portable) = (nest.program, plan.axes().to_vec(), Portable::of_axes(nest, plan)?);
+    let line = Line { loops: &axes, stmts, accesses: nest.summary.accesses.iter().collect(), portable };
+    let (runs, groups) = runs::find(nest, plan, &line).filter(|_| nest.opacity(nest.body).is_none())?;
+    let loads = groups.iter().filter(|same| same[0].loads);
+    let loaded: u64 = loads.filter_map(|same| program.size_of(program.ty(same[0].expr))).sum();
+    let runs = Runs { depth: turns_of_few_threads(nest, plan, loaded * runs.length as u64), ..runs };
+    (runs.length > 2 || (1..=FEW_BYTES).contains(&loaded) || runs.depth > 1).then_some(())?;
     (axes.len() == 1 || !needs_counters(nest, &axes, stmts, &runs)).then_some(())?;
     groups.iter().try_for_each(|same| restrict::allow_moves(nest, plan, same)).ok()?;
     Some(runs)
-}
-
-/// That of the first iteration. None unless each iteration touches the element after that of the one before.
-fn first_subscript(nest: &Nest, axes: &[CanonicalLoop], access: &Access) -> Option<Polynomial> {
-    let (summary, place) = (&nest.summary, &access.place);
-    let Some(Part::Index(last)) = place.path.last() else { return None };
-    let is_plain = |axis: &CanonicalLoop| {
-        place.atoms().all(|atom| !matches!(atom, Atom::Term(_)) || !summary.varies(atom, axis.stmt))
-    };
-    let is_dense = !last.wraps && place.step(axes.last()?.stmt) == Some(1) && axes.iter().all(is_plain);
-    let is_exact = place.subscripts().all(|index| !index.wraps);
-    let mut index = if axes.len() == 1 { last.value.clone() } else { nest.flat_index(access).filter(|_| is_exact)? };
-    let mut stride = Polynomial::number(1);
-    for (at, axis) in axes.iter().enumerate().rev() {
-        let (counter, start) = (Atom::Counter(axis.stmt), &summary.range(axis.stmt).filter(|_| is_dense)?.low);
-        Pass::Stream.require((index.stride(counter)? != stride).then(Refusal::new)).ok()?;
-        index = index.substituted(|atom| if atom == counter { start.clone() } else { Polynomial::atom(atom) })?;
-        if at > 0 {
-            stride = stride.times(&summary.length(axis.stmt)?)?;
-        }
-    }
-    Some(index)
 }
 
 /// Whether any code but the streams' subscripts needs a counter, which would cost each iteration a division.

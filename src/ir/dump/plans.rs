@@ -132,6 +132,7 @@ impl Dump<'_> {
                     });
                     self.under(head, |this| {
                         this.list("accumulate", this.names(sums));
+                        this.list("runs of", inner.runs.as_ref().map(|runs| runs.length.to_string()));
                         this.line(this.statement(inner.shared.body));
                     });
                 }

@@ -17,12 +17,13 @@ mod narrow;
 mod rows;
 mod sharing;
 mod split;
+mod wide;
 mod work_rows;
 
 use super::loops::WARP;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
-use super::portable::by_place;
+use super::portable::{Portable, by_place, guarded_loads, steady_loads};
 use super::{axes, loops, privatize, restrict};
 use crate::analysis::accesses::Atom;
 use crate::analysis::jumps;
@@ -46,6 +47,8 @@ const COLUMN_LANES: i128 = 4;
 /// lanes share one, and each loads several entries at once.
 pub const SPARSE_LANES: i128 = 8;
 pub const SPARSE_TURNS: i128 = 4;
+/// So many arrays' terms fit in registers.
+const MOST_AHEAD: usize = 3;
 /// A shorter inner loop would leave most lanes idle.
 const LEAST_ROW: i128 = 16;
 const LEAST_COLUMN: i128 = 64;
@@ -85,12 +88,14 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
 /// no checks of its own.
 pub fn versions<'a>(nest: &Nest, mut plan: Plan<'a>, pass: Pass) -> Vec<Plan<'a>> {
     let split = split::run(nest, &mut plan);
-    let by_length = match rows::run(nest, &plan, pass).or_else(|| narrow::run(nest, &plan, pass)) {
-        Some(short) if short.checks.len() == plan.checks.len() => vec![short],
-        Some(short) => vec![short, Plan { suffix: "_long", remarks: Vec::new(), ..plan }],
+    let in_registers = rows::run(nest, &plan, pass).map(|short| (short, "_long"));
+    let mut versions = match in_registers.or_else(|| narrow::run(nest, &plan, pass)) {
+        Some((first, _)) if first.checks.len() == plan.checks.len() => vec![first],
+        Some((first, suffix)) => vec![first, Plan { suffix, remarks: Vec::new(), ..plan }],
         None => vec![plan],
     };
-    split.into_iter().chain(by_length).collect()
+    versions.iter_mut().for_each(|version| wide::run(nest, version));
+    split.into_iter().chain(versions).collect()
 }
 
 /// For a product that has too few rows or columns for a tile, and long sums. A square one is then small in every way.
@@ -324,8 +329,8 @@ fn choose_sizes(
         let goes_deeper = direction == Direction::Columns && count >= 2 * TERMS && by_place(loads).len() <= 2;
         (each.is_long, each.is_sparse) = (length.is_some() && count >= TERMS, length.is_none());
         // A whole warp has loads enough on their way.
-        if !each.is_long || lanes == WARP || !each.apart.is_empty() || each.pivot.is_some() {
-            each.ahead.clear();
+        if each.is_long && lanes < WARP && each.apart.is_empty() && each.pivot.is_none() {
+            load_ahead(nest, plan, each);
         }
         each.turns = if each.is_sparse { SPARSE_TURNS } else { turns * (1 + i128::from(goes_deeper)) };
     }
@@ -337,4 +342,13 @@ fn choose_sizes(
         _ => {}
     }
     Ok(lanes)
+}
+
+fn load_ahead(nest: &Nest, plan: &Plan, inner: &mut LaneLoop) {
+    let (whole, header) = (inner.whole, &inner.shared.nest[0]);
+    let portable = Portable::of_inner_loop(nest, whole, header);
+    let steady = steady_loads(nest, plan, (whole, header), Some(header.counter), Some(&portable));
+    let guarded = guarded_loads(nest, plan, (whole, header));
+    inner.ahead = steady.into_iter().map(|it| (it, Vec::new())).chain(guarded).take(MOST_AHEAD).collect();
+    inner.definitions = portable.needed_by(inner.ahead.iter().map(|((_, places), _)| places[0]));
 }

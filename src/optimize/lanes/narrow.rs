@@ -1,30 +1,56 @@
-//! The part of Lanes and Pack that gives short rows fewer lanes, since a whole warp's fold would cost more than the terms.
+//! The part of Lanes and Pack that gives a row fewer lanes than a warp. For a short row, a whole warp's fold would cost
+//! more than the terms. In a matrix-vector product, the rows of a warp then load the vector together.
 
+use super::wide;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{self, Mapping};
+use crate::ir::{self, LaneLoop, Mapping};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::Pass;
 use crate::optimize::{axes, loops};
 use crate::syntax::ast::BinaryOp;
 
-/// Eight still cover a sector of memory.
+/// Eight still cover a sector of memory, or with wide accesses a line of the cache.
 const LANES: i128 = 8;
 /// Longer rows take more simulated cycles with so few lanes than with a warp.
 const ROW_BYTES: u64 = 256;
 
-/// A version of a plan with more lanes.
-pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
-    plan.grid.as_ref().filter(|grid| matches!(grid.mapping, Mapping::Lanes(lanes) if lanes > LANES))?;
-    let mut version = plan.clone();
-    let mut grid = version.grid.take()?;
-    let (all, mut checked) = (ir::lane_loops(&mut grid.body), Vec::new());
+/// A version of a plan with more lanes, and the suffix that that plan then gets.
+pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<(Plan<'a>, &'static str)> {
+    let has_more = |grid: &&ir::Grid| matches!(grid.mapping, Mapping::Lanes(lanes) if lanes > LANES);
+    let (mut grid, mut version) = (plan.grid.as_ref().filter(has_more)?.clone(), plan.clone());
+    let all = ir::lane_loops(&mut grid.body);
     all.iter().find(|each| !each.accumulators.is_empty())?;
     let accesses = all.iter().flat_map(|each| nest.accesses_in(each.shared.body));
     let size = accesses.filter_map(|it| nest.program.size_of(nest.program.ty(it.expr))).fold(4, u64::max);
     let longest = i128::from(ROW_BYTES / size);
-    for each in &all {
+    let short = are_short(nest, &all, longest, pass);
+    let aligned = all.iter().map(|each| wide::rows_share_a_vector(nest, plan, each, LANES)).collect::<Option<Vec<_>>>();
+    let rows = plan.shared_loop().and_then(|shared| nest.host.count(shared));
+    let aligned = aligned.filter(|_| rows.is_some() && short.as_ref().is_none_or(|it| !it.is_empty()));
+    let remarks = [
+        short.is_some().then(|| format!("{LANES} lanes are enough for a row of at most {longest} elements")),
+        aligned
+            .is_some()
+            .then(|| format!("aligned rows get {LANES} lanes, so that a warp loads the vector once for four")),
+    ];
+    version.remarks.extend(remarks.into_iter().flatten().map(|it| pass.made(it)));
+    // Pack has that check anyway.
+    version.checks.extend(rows.filter(|_| aligned.is_some() && pass == Pass::Lanes).map(Check::Fills));
+    let suffix = if aligned.is_some() { "_warps" } else { "_long" };
+    let reasons = Vec::from_iter(short.into_iter().chain(aligned.map(|it| it.concat())));
+    (!reasons.is_empty()).then_some(())?;
+    let tests: Option<Vec<_>> = reasons.into_iter().map(|all| all.into_iter().reduce(Value::and)).collect();
+    version.checks.extend(tests.into_iter().flatten().reduce(|a, b| a.binary(BinaryOp::Or, b)).map(Check::Holds));
+    version.set_mapping(Mapping::Lanes(LANES));
+    Some((version, suffix))
+}
+
+/// What the host has to find for all the loops to be short. None if one is not, or is not worth a kernel for that case.
+fn are_short(nest: &Nest, all: &[&mut LaneLoop], longest: i128, pass: Pass) -> Option<Vec<Value>> {
+    let (mut conditions, mut checked) = (Vec::new(), Vec::new());
+    for each in all {
         let [header] = &each.shared.nest[..] else { return None };
         match loops::constant_count(nest.program, header) {
             Some(count) => (count <= longest).then_some(())?,
@@ -34,12 +60,10 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
             None => {
                 let is_square = nest.summary.length(header.stmt).is_some_and(|it| axes::is_square(nest, &it));
                 let count = nest.host.estimate(header).filter(|_| !is_square)?;
-                version.checks.push(Check::Holds(count.binary(BinaryOp::LessEqual, Value::Int(longest))));
+                conditions.push(count.binary(BinaryOp::LessEqual, Value::Int(longest)));
                 checked.push(header);
             }
         }
     }
-    version.remarks.push(pass.made(format!("{LANES} lanes are enough for a row of at most {longest} elements")));
-    grid.mapping = Mapping::Lanes(LANES);
-    Some(Plan { grid: Some(grid), ..version })
+    Some(conditions)
 }

@@ -14,7 +14,7 @@ use crate::ir::{self, Accumulator, Element, LaneLoop, Occurrences, Pivot, Sweep,
 use crate::offload::construct::{self, Combiner};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
-use crate::optimize::portable::{Portable, by_place, guarded_loads, occurrences, steady_loads};
+use crate::optimize::portable::{by_place, occurrences};
 use crate::optimize::{axes, loops, restrict};
 use crate::sema::model::SymbolId;
 use crate::sema::types::TypeKind;
@@ -22,8 +22,6 @@ use crate::syntax::ast::BinaryOp;
 use crate::syntax::ast::{ExprId, StmtId, StmtKind};
 use crate::syntax::walk;
 
-/// So many arrays' terms fit in registers.
-const MOST_AHEAD: usize = 3;
 /// The most ranges of memory that a kernel compares for one loop.
 const MOST_SPANS: usize = 16;
 
@@ -78,12 +76,6 @@ impl Sharing<'_> {
         if !shared.work_elements.is_empty() && (shared.pivot.is_some() || !shared.apart.is_empty()) {
             return Err("the lanes would not keep to their own elements of a private array".into());
         }
-        let portable = Portable::of_inner_loop(nest, self.inner);
-        let steady = steady_loads(nest, plan, self.inner, Some(header.counter), Some(&portable));
-        let guarded = guarded_loads(nest, plan, self.inner);
-        shared.ahead = steady.into_iter().map(|it| (it, Vec::new())).chain(guarded).collect();
-        shared.ahead.truncate(MOST_AHEAD);
-        shared.definitions = portable.needed_by(shared.ahead.iter().map(|((_, places), _)| places[0]));
         Ok(shared)
     }
 

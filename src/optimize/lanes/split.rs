@@ -97,9 +97,7 @@ fn obstacle(nest: &Nest, plan: &Plan, before: &[Node], inner: &LaneLoop) -> Opti
     };
     let early = before.iter().filter_map(Node::stmt);
     let reason = match () {
-        _ if !inner.apart.is_empty() || inner.pivot.is_some() || !inner.work_elements.is_empty() => {
-            "the loop's iterations need the lanes of one warp"
-        }
+        _ if !inner.is_plain() => "the loop's iterations need the lanes of one warp",
         _ if early.clone().any(|stmt| !jumps::crossing(program, stmt).is_empty()) => "a jump may skip the loop",
         _ if early.chain([inner.shared.body]).any(|stmt| nest.opacity(stmt).is_some())
             || may_meet(&once, &by_all)

@@ -30,7 +30,7 @@ impl Nest<'_> {
         let is_narrow = self.program.size_of(&self.program.symbol(counter).ty) <= Some(4);
         let step = canonical(self.program, subject).map_or(1, |each| each.stride(self.program));
         let question =
-            Question { summary, outer, subject, step, is_narrow, can_check: &|atom| self.on_host(atom).is_some() };
+            Question { summary, outer, subject, step, is_narrow, can_check: &|atom| self.is_known_to_host(atom) };
         question.prove(accesses).map_err(|obstacle| match obstacle {
             Obstacle::Conflict(store, _) => format!(
                 "two iterations of the loop over `{}` may meet in `{}`",
@@ -49,6 +49,10 @@ impl Nest<'_> {
     /// None if the host does not know the value.
     pub fn check_positive(&self, value: &Polynomial) -> Option<Check> {
         Some(Check::Holds(self.host_value(value)?.binary(BinaryOp::Greater, Value::Int(0))))
+    }
+
+    pub fn is_known_to_host(&self, atom: Atom) -> bool {
+        self.on_host(atom).is_some()
     }
 
     fn on_host(&self, atom: Atom) -> Option<Value> {

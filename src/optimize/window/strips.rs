@@ -60,7 +60,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         .filter(|inner| {
             inner.header.stmt == windows[0].loops[0].stmt && loops::has_known_bounds(nest.host, &inner.header)
         })
-        .flat_map(|inner| steady_loads(nest, plan, inner, None, None))
+        .flat_map(|inner| steady_loads(nest, plan, (inner.whole, &inner.header), None, None))
         .collect();
     let version = initializers(nest, &ir::statements(body)?, &windows).and_then(|initializers| {
         let mut mapping = Windows {
@@ -106,10 +106,7 @@ pub fn with_lanes(nest: &Nest, usual: &Plan, version: &mut Plan) -> Option<()> {
     let is_plain = windows.windows.iter().flat_map(|it| &it.sides).all(|side| side.axis.is_none())
         && grid.body.iter().all(|node| match node {
             Node::Lanes(inner) => {
-                inner.apart.is_empty()
-                    && inner.pivot.is_none()
-                    && inner.work_elements.is_empty()
-                    && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
+                inner.is_plain() && inner.accumulators.iter().all(|it| matches!(it.target, Target::Variable(_)))
             }
             _ => node.children().is_empty(),
         });
