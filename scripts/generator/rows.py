@@ -181,9 +181,10 @@ def total(row: Row) -> str:
         f"{{\n@ += #;\n{row.own('out', 'j')} = {draw.pick(['@', 'j'])};\n}}",
     ]
     form = draw.pick(forms)
-    may_reorder = form == forms[0] and target == name and not row.is_float
+    may_reorder = form == forms[0] and "->" not in target and not row.is_float
+    item = name if target == name else draw.pick(["y[i]", "y[i:1]"])
     directive = (
-        pragma(draw, draw.pick(["simd", "loop"]), f"reduction(+: {name})") if may_reorder and draw.one_in(2) else ""
+        pragma(draw, draw.pick(["simd", "loop"]), f"reduction(+: {item})") if may_reorder and draw.one_in(2) else ""
     )
     loop = f"{directive}\n{row.header('j', 'm')} {form.replace('@', target).replace('#', value)}"
     if target != name:

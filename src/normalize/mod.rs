@@ -9,6 +9,7 @@ mod collapse;
 mod copies;
 mod counting;
 mod definitions;
+mod elements;
 mod induction;
 mod inline;
 mod locals;
@@ -140,7 +141,10 @@ impl Search<'_, '_> {
                 return self.found.push(splice);
             }
         }
-        if let Some(splice) = worksharing::combine(self.site, stmt, earlier.is_some()) {
+        let combined = worksharing::combine(self.site, stmt, earlier.is_some());
+        if let Some(splice) =
+            combined.or_else(|| elements::as_variable(self.site, &mut self.names, stmt, earlier.is_some()))
+        {
             return self.found.push(splice);
         }
         match program.ast.stmt(stmt).kind {

@@ -104,6 +104,30 @@ static void left_alone(int rows, const float *a, float *y) {
   }
 }
 
+static void reduced_elements(int rows, int n, const float *a, float *y) {
+  // Normalize: yes, `y[row]` is reduced in a variable
+  // Pack: yes
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++)
+#pragma omp parallel for reduction(+: y[row:1])
+    for (int k = 0; k < n; k++) y[row] += a[row * n + k];
+  // Normalize: yes, `y[2 * row + 1]` is reduced in a variable
+  // Lanes: yes
+#pragma omp target teams distribute parallel for
+  for (int row = 0; row < rows; row++) {
+    y[2 * row + 1] = 3;
+#pragma omp simd reduction(max: y[2 * row + 1])
+    for (int k = 0; k < n; k++) y[2 * row + 1] = fmaxf(y[2 * row + 1], a[row * n + k] - row % 7);
+  }
+  // Two teams reduce into each element, so it keeps its atomic update.
+  // Pack: no, not of a plain number
+#pragma omp target teams distribute
+  for (int row = 0; row < rows; row++) {
+#pragma omp parallel for reduction(+: y[row / 2])
+    for (int k = 0; k < n; k++) y[row / 2] += a[row * n + k];
+  }
+}
+
 #define CASE(call)                          \
   FILL(u, SIZE, 0);                         \
   FILL(v, SIZE, 3);                         \
@@ -120,5 +144,6 @@ int main(void) {
   CASE(few_columns(11, u, v));
   CASE(short_rows(70, 110, u, v));
   CASE(short_rows(3, 1500, u, v));
+  CASE(reduced_elements(70, 45, u, v));
   CASE(left_alone(70, u, v));
 }
