@@ -493,3 +493,14 @@ fn no_workload_spills_registers() {
         assert!(frames.all(|line| line.trim() == nothing), "{}\n{ran}", source.display());
     }
 }
+
+/// Counters of C89 lose all their uses on the host, and a row pointer loses its own when the row is in registers.
+#[test]
+fn the_passes_leave_no_variable_unused() {
+    let (Some(nvcc), folder) = (common::nvcc(), scratch()) else { return };
+    for source in ["ordinary/matmul_spellings", "ordinary/softmax_layernorm_rows"].map(workload) {
+        succeed(omp2cuda(&folder).arg(&source).args(["-o", "program.cu"]));
+        let options = ["-Werror", "all-warnings", "-Xcompiler", "-fopenmp", "-cuda", "program.cu"];
+        succeed(nvcc.command().arg("-I").arg(source.parent().unwrap()).args(options).current_dir(&folder));
+    }
+}

@@ -17,8 +17,8 @@ pub struct Environment {
     pub bindings: Vec<(SymbolId, Binding)>,
     /// Expressions that have been evaluated ahead, and where their values are.
     pub evaluated: FxHashMap<ExprId, Value>,
-    /// Declarations whose variables only those expressions name.
-    pub dropped: Vec<StmtId>,
+    /// The variables that only those expressions name.
+    pub dropped: Vec<SymbolId>,
     /// Steps that go before a statement of the user's.
     pub prologues: FxHashMap<StmtId, Vec<Step>>,
     /// The counters that get their values from the grid. Where the loop's body declares one, that part of it goes.

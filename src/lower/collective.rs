@@ -293,7 +293,7 @@ impl Lowering<'_, '_> {
             let lengths =
                 program.variable_lengths(&ty).filter(|&length| declarator.tokens.contains(program.at(length)));
             lengths.for_each(|length| self.hold_length(symbol, length, &mut steps));
-            if !program.is_variable(symbol) || self.env.axis_counters.contains(&symbol) {
+            if !program.is_variable(symbol) || self.is_left_out(symbol) {
                 continue;
             }
             let mut freeing = Vec::new();

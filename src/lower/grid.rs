@@ -245,7 +245,7 @@ impl Lowering<'_, '_> {
         result
     }
 
-    /// Lowers code without the declarations that only these expressions need.
+    /// Lowers code without the variables that only these expressions need.
     pub fn dropping<T>(&mut self, exprs: &[ExprId], lower: impl FnOnce(&mut Self) -> T) -> T {
         let mut gone: Vec<TokenRange> = exprs.iter().map(|&it| self.program.at(it)).collect();
         let (outer, mut declarations) = (self.env.dropped.len(), Vec::new());
@@ -259,9 +259,11 @@ impl Lowering<'_, '_> {
         }
         declarations.sort_by_key(|&(stmt, _)| std::cmp::Reverse(self.program.ast.stmt(stmt).tokens.start));
         for (stmt, scope) in declarations {
-            if self.is_needed_only_in(stmt, scope, &gone) {
-                gone.push(self.program.ast.stmt(stmt).tokens);
-                self.env.dropped.push(stmt);
+            for (symbol, tokens) in self.plain_declarators(stmt).into_iter().rev() {
+                if self.is_needed_only_in(symbol, TokenRange::new(tokens.end, scope.end), &gone) {
+                    gone.push(tokens);
+                    self.env.dropped.push(symbol);
+                }
             }
         }
         let result = lower(self);
@@ -269,21 +271,26 @@ impl Lowering<'_, '_> {
         result
     }
 
-    /// Whether a statement only declares scalars, with no effects, which no code but that in `ranges` names.
-    fn is_needed_only_in(&self, stmt: StmtId, scope: TokenRange, ranges: &[TokenRange]) -> bool {
-        let (program, own) = (self.program, self.program.ast.stmt(stmt).tokens);
-        let StmtKind::Declaration(declaration) = program.ast.stmt(stmt).kind else { return false };
-        let is_unused = |symbol: SymbolId| {
-            let uses = || (own.end..scope.end).filter(|token| program.model.symbol_at.get(token) == Some(&symbol));
-            program.is_variable(symbol)
-                && program.symbol(symbol).ty.is_scalar()
-                && program.initializer(symbol).is_some_and(|value| program.is_pure(value))
-                && uses().next().is_some()
-                && uses().all(|token| ranges.iter().any(|range| range.holds(token)))
-        };
-        own.ids().all(|token| !program.source[token].is("{"))
-            && program.declared_by(declaration).next().is_some()
-            && program.declared_by(declaration).all(|(symbol, _)| is_unused(symbol))
+    /// The variables that a statement declares, each with its tokens, if it declares nothing but scalars.
+    fn plain_declarators(&self, stmt: StmtId) -> Vec<(SymbolId, TokenRange)> {
+        let (program, own) = (self.program, self.program.ast.stmt(stmt));
+        let StmtKind::Declaration(declaration) = own.kind else { return Vec::new() };
+        let is_plain = |it| program.is_variable(it) && !program.is_static(it) && program.symbol(it).ty.is_scalar();
+        let all = program.declared_by(declaration).map(|(symbol, declarator)| {
+            let end = declarator.initializer.map_or(declarator.tokens.end, |value| program.at(value).end);
+            is_plain(symbol).then_some((symbol, TokenRange::new(declarator.tokens.start, end)))
+        });
+        let defines_type = own.tokens.ids().any(|token| program.source[token].is("{"));
+        all.collect::<Option<_>>().filter(|_| !defines_type).unwrap_or_default()
+    }
+
+    /// Whether the variable's initializer has no effects, and no code in its scope but that in `ranges` names it.
+    fn is_needed_only_in(&self, symbol: SymbolId, scope: TokenRange, ranges: &[TokenRange]) -> bool {
+        let program = self.program;
+        let uses = || scope.ids().filter(|token| program.model.symbol_at.get(token) == Some(&symbol));
+        program.initializer(symbol).is_some_and(|value| program.is_pure(value))
+            && uses().next().is_some()
+            && uses().all(|token| ranges.iter().any(|range| range.holds(token)))
     }
 
     /// Lowers expressions with these values in the place of the counters.

@@ -2,6 +2,7 @@
 
 use super::lowering::Lowering;
 use crate::ir::code::{Change, Fragment, Helper, Step, Value};
+use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprId, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
@@ -71,6 +72,11 @@ impl Lowering<'_, '_> {
         })
     }
 
+    /// Whether the declaration of the variable is to go.
+    pub fn is_left_out(&self, symbol: SymbolId) -> bool {
+        self.env.axis_counters.contains(&symbol) || self.env.dropped.contains(&symbol)
+    }
+
     pub fn statement(&mut self, stmt: StmtId) -> Vec<Step> {
         if self.context.has_followers() {
             return self.followed(stmt);
@@ -131,7 +137,6 @@ impl Lowering<'_, '_> {
     fn replacement(&mut self, stmt: StmtId) -> Option<Vec<Step>> {
         let steps = match self.program.ast.stmt(stmt).kind {
             _ if let Some(first) = self.env.prologues.remove(&stmt) => Some([first, self.statement(stmt)].concat()),
-            _ if self.env.dropped.contains(&stmt) => Some(Vec::new()),
             StmtKind::If { condition, then, otherwise }
                 if let Some(&Value::Int(known)) = self.env.evaluated.get(&condition) =>
             {
@@ -147,7 +152,7 @@ impl Lowering<'_, '_> {
             StmtKind::Declaration(declaration)
                 if self.leaves_the_stack(stmt)
                     || self.evaluates_length(declaration)
-                    || self.program.declared_by(declaration).any(|(it, _)| self.env.axis_counters.contains(&it)) =>
+                    || self.program.declared_by(declaration).any(|(it, _)| self.is_left_out(it)) =>
             {
                 Some(self.declare_anew(declaration))
             }

@@ -344,6 +344,7 @@ static void copies(void) {
         sum += scratch;
       }
     }
+    (void)sizeof scratch;
   }
   EXPECT(sum == 199 && scratch == 5);
   {

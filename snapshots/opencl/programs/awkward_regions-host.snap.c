@@ -123,6 +123,7 @@ static void odd_counters(void) {
 #pragma omp parallel for
       for (colour = RED; colour <= BLUE; colour++) cells[colour] += 10;
     }
+    (void)sizeof colour;
   }
   {
     o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM | O2C_IMPLICIT | O2C_RESULT, sum)};

@@ -38,6 +38,7 @@ static void loops(void) {
       for (i = 0; i < N; i++)
         for (j = 0; j != N; j++) grid[i][j] = 1;
     }
+    (void)sizeof i, (void)sizeof j;
   }
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, grid)};
@@ -73,6 +74,7 @@ static void loops(void) {
       for (i = 0; i < N; i++)
         for (j = 0; j <= i; j++) cells += grid[i][j];
     }
+    (void)sizeof i, (void)sizeof j;
   }
   o2c_return_data();
   EXPECT(cells == 3 * N * (N + 1) / 2);

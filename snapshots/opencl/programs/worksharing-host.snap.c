@@ -166,6 +166,7 @@ static void copies(void) {
         sum += scratch;
       }
     }
+    (void)sizeof scratch;
   }
   EXPECT(sum == 199 && scratch == 5);
   {

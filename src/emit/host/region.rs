@@ -33,6 +33,9 @@ struct RegionText<'t> {
     is_queued: bool,
     /// On the host the region starts a team of its own.
     own_team: bool,
+    /// The originals of private variables, such as the counters of C89. A compiler warns if no code names one, and
+    /// `sizeof` does so without a reference that a `default(none)` around the region would reject.
+    unused: Vec<String>,
     releases: Vec<String>,
 }
 
@@ -90,6 +93,10 @@ impl Glue<'_> {
             begin_task,
             is_queued: host.is_queued,
             own_team: fallback.own_team,
+            unused: (fallback.copies.iter())
+                .filter(|&&(symbol, first)| !first && self.program.symbol(symbol).ty.is_arithmetic())
+                .map(|&(symbol, _)| self.name(symbol))
+                .collect(),
             releases: maps.release().into_iter().collect(),
         });
         lines.follow(&mut frame);

@@ -101,7 +101,8 @@ impl Lowering<'_, '_> {
             .concat();
         }
         let first = Value::from(self.implicit(Implicit::Origin { dimension: 0, is_wide: true }));
-        steps.push(Step::Declare(number, Some(first / Value::Int(mapping.block) + Builtin::Team.into())));
+        let own = first / Value::Int(mapping.block) + Builtin::Team.into();
+        steps.extend((!boxes.is(1)).then_some(Step::Declare(number, Some(own))));
         [steps, body].concat()
     }
 
