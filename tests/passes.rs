@@ -193,6 +193,16 @@ fn recurrences_along_rows_and_down_columns() {
 }
 
 #[test]
+fn columns_held_between_two_sweeps() {
+    let program = Program::check("sweeps");
+    let ran = program.is_right(&program.emulated, &[]);
+    let launches =
+        ["tridiagonal_kernel", "tridiagonal_kernel_rolled"].map(|name| ran.traced(&format!("launch {name}")));
+    assert_eq!(launches, [4, 2], "{ran}");
+    program.compiles_with_hipcc();
+}
+
+#[test]
 fn atomic_sums_in_bins() {
     Program::check("bins").is_right_on_any_grid();
 }

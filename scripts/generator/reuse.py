@@ -10,6 +10,7 @@ from .elements import elements
 from .headers import ALL, SPREAD, few_teams, header, plane
 from .products import batch, channels, moving_terms, private_row, product, skipping, sum_in_parts, triangle
 from .scope import Scope
+from .solvers import solver
 
 ELEMENTS = ["float", "double", "int", "long", "short"]
 COUNTERS = ["int"] * 5 + ["long", "unsigned", "size_t"]
@@ -20,7 +21,7 @@ def reuse(scope: Scope) -> str:
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
     scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
-    scenes += [private_row, elements, long_rows, planes, thin_product]
+    scenes += [private_row, elements, long_rows, planes, thin_product, solver]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;

@@ -131,6 +131,8 @@ pub struct Summary {
     pub accesses: Vec<Access>,
     /// The loads from constant arrays and structs, which meet no store.
     pub constants: Vec<Access>,
+    /// The accesses to arrays that only this code sees.
+    pub private_accesses: Vec<Access>,
     pub opaque: Vec<Opaque>,
     /// Each counted loop, outer ones first, with its counter and, if that is known, its range.
     pub loops: IndexMap<LoopId, (SymbolId, Option<Range>)>,

@@ -131,6 +131,29 @@ pub struct CarriedLoop {
     pub ahead: Vec<Occurrences>,
     /// The body's variables whose initializers depend only on counters.
     pub definitions: Vec<SymbolId>,
+    pub holding: Option<Holding>,
+}
+
+/// What stays in registers from the last iterations of one loop to the first of the next, which goes the other way.
+#[derive(Clone, Debug)]
+pub struct Holding {
+    /// How many iterations of each loop that concerns.
+    pub length: i128,
+    pub arrays: Vec<HeldArray>,
+    /// This is the first of the two loops.
+    pub fills: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct HeldArray {
+    pub base: SymbolId,
+    /// The iteration's own element, in the first loop and in the second.
+    pub stores: Vec<ExprId>,
+    pub loads: Vec<ExprId>,
+    /// The second loop skips so many of the elements that the first stored last.
+    pub shift: i128,
+    /// The first loop has to store the other elements too.
+    pub is_stored: bool,
 }
 
 impl CarriedLoop {

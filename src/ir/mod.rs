@@ -25,7 +25,7 @@ pub mod validate;
 pub use cache::Cache;
 pub use digit::Digit;
 pub use grid::{
-    Accumulator, Bins, Bundle, CarriedLoop, Grid, LaneLoop, Loop, Node, Pivot, Preload, Recurrence, Row, Sweep, Target,
-    descendants, lane_loops, statements,
+    Accumulator, Bins, Bundle, CarriedLoop, Grid, HeldArray, Holding, LaneLoop, Loop, Node, Pivot, Preload, Recurrence,
+    Row, Sweep, Target, descendants, lane_loops, statements,
 };
 pub use mappings::*;

@@ -31,6 +31,8 @@ pub struct Environment {
     pub bins: Vec<(Bins, VariableId)>,
     /// The team's copies of arrays, each with its variable.
     pub caches: Vec<(Cache, VariableId)>,
+    /// Between two sweeps: how many elements of each array are in registers, and those registers.
+    pub held: Option<(Value, Vec<VariableId>)>,
     /// The new variables that some code reads. Others need no declaration.
     pub used: FxHashSet<VariableId>,
 }

@@ -30,6 +30,7 @@ mod portable;
 mod preload;
 mod privatize;
 mod relax;
+mod reshape;
 mod restrict;
 mod runs;
 mod scan;
@@ -116,7 +117,7 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
     let nest = untiled.or_else(|| Nest::of(analysis, &mut plan, settings).map(|nest| (nest, plan.clone())));
     let mut of_teams = if nest.is_none() { join::team_nest(analysis, &plan, settings) } else { None };
     let mut versions = match nest.or_else(|| of_teams.take_if(|(nest, plan)| join::is_one_nest(nest, plan))) {
-        Some((nest, plan)) => reshape(nest, plan, is_untiled, trace),
+        Some((nest, plan)) => reshape::run(nest, plan, is_untiled, trace),
         None => {
             let by_threads = of_teams.map_or_else(Vec::new, |(nest, plan)| by_threads(nest, plan, trace));
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
@@ -150,7 +151,7 @@ fn by_threads<'a>(nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan
         return Vec::new();
     }
     let is_for_columns = lanes::enough_columns(&nest, &plan).map(|check| plan.checks.push(check)).is_some();
-    let mut versions = reshape(nest, plan, false, trace);
+    let mut versions = reshape::run(nest, plan, false, trace);
     versions.retain(|it| is_for_columns || it.tiling().is_some());
     versions
 }
@@ -158,71 +159,6 @@ fn by_threads<'a>(nest: Nest<'a>, mut plan: Plan<'a>, trace: &Trace) -> Vec<Plan
 fn spread(analysis: &Analysis, plan: &mut Plan) {
     widen::run(analysis, plan);
     join::run(analysis, plan);
-}
-
-/// The passes on a nest whose iterations are each one thread's.
-fn reshape<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
-    let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan)) || is_untiled;
-    axes::order(&nest, &mut plan);
-    trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));
-    // The other passes would load what a guard keeps a thread from, and know nothing of contracted arrays.
-    if plan.grid.as_ref().is_some_and(|grid| grid.is_guarded || !grid.contracted.is_empty()) {
-        let tiled = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
-        axes::run(&nest, &mut plan);
-        let suffix = if tiled.is_empty() { "" } else { "_small" };
-        return [tiled, vec![Plan { suffix, ..plan }]].concat();
-    }
-    let privatize = |plan: &mut Plan| bins::run(&nest, plan).is_none() && privatize::run(&nest, plan);
-    if trace.run(Pass::Privatize, &mut plan, privatize) {
-        return vec![plan];
-    }
-    trace.run(Pass::Preload, &mut plan, |plan| preload::run(&nest, plan));
-    if trace.run(Pass::Stream, &mut plan, |plan| stream::flatten(&nest, plan)) {
-        return vec![plan];
-    }
-    let mut versions = trace.run(Pass::Tile, &mut plan, |plan| tile::run(&nest, plan));
-    let (mut coalesced, mut has_small) = (None, false);
-    if versions.is_empty() {
-        coalesced = trace.run(Pass::Coalesce, &mut plan, |plan| coalesce::run(&nest, plan));
-        let mut version = (coalesced.take_if(|it| !coalesce::is_for_short_rows(it)))
-            .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::run(&nest, plan)))
-            .or_else(|| trace.run(Pass::Lanes, &mut plan, |plan| lanes::run(&nest, plan)))
-            .or_else(|| trace.run(Pass::Transpose, &mut plan, |plan| transpose::run(&nest, plan)))
-            .or_else(|| trace.run(Pass::Coarsen, &mut plan, |plan| coarsen::run(&nest, plan)))
-            .or_else(|| trace.run(Pass::Window, &mut plan, |plan| window::strips::run(&nest, plan)));
-        let mut small = lanes::for_few_iterations(&nest, &plan, version.as_mut());
-        version.iter().zip(&mut small).for_each(|(usual, small)| _ = window::strips::with_lanes(&nest, usual, small));
-        trace.kernels(Stage::After(Pass::Lanes), small.as_slice());
-        versions.extend(version.into_iter().flat_map(|it| lanes::versions(&nest, it, Pass::Lanes)));
-        has_small = small.is_some() && !versions.is_empty();
-        versions.extend(small);
-    } else if tile::joins_loops(&versions[0]) {
-        // A convolution may have too few channels for a tile.
-        versions.extend(window::run(&nest, &mut plan).map(|it| Plan { suffix: "_few", ..it }));
-    } else if let Some(sum) = versions[0].tiling().map(|tiling| tiling.sum.clone()) {
-        versions.extend(lanes::for_thin_products(&nest, &plan, &sum).into_iter().flatten());
-    }
-    // With no gain of its own, the last version would only repeat the general one.
-    let is_for_many = plan.is_separated && !plan.checks.is_empty() && versions.last().is_some_and(lanes::is_for_few);
-    let gains = is_deepened || !plan.rooms.is_empty() || is_for_many;
-    let needs_plain = versions.last().is_none_or(|last| gains && !has_small && last.checks.len() > plan.checks.len());
-    let [short, plain] = match (versions.is_empty(), &coalesced) {
-        (true, None) => ["", ""],
-        (true, Some(_)) => ["", "_long"],
-        (false, _) => ["_short", if is_for_many { "_many" } else { "_small" }],
-    };
-    // Rows that are reread may be long enough for lanes too, but gain more in shared memory.
-    versions.splice(0..0, coalesced.map(|it| Plan { suffix: short, ..it }));
-    if needs_plain {
-        if trace.run(Pass::Carry, &mut plan, |plan| carry::run(&nest, plan)).is_some()
-            || trace.run(Pass::Bundle, &mut plan, |plan| bundle::run(&nest, plan))
-            || !trace.run(Pass::Stream, &mut plan, |plan| stream::run(&nest, plan))
-        {
-            axes::run(&nest, &mut plan);
-        }
-        versions.push(Plan { suffix: plain, ..plan });
-    }
-    versions
 }
 
 /// What the passes know of the plan's accesses.

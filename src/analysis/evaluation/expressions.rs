@@ -237,6 +237,7 @@ impl Evaluator<'_> {
         let all = match place.root {
             _ if !self.is_local(place) => &mut self.summary.accesses,
             Root::Variable(root) if self.storage(root) == Storage::Invariant => &mut self.summary.constants,
+            Root::Variable(root) if program.symbol(root).ty.is_array() => &mut self.summary.private_accesses,
             _ => return,
         };
         all.push(Access {

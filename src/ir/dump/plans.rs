@@ -120,6 +120,8 @@ impl Dump<'_> {
                 Node::Carried(inner) => {
                     let names = joined(self.names(inner.recurrences.iter().map(|it| &it.element.base)));
                     self.under(format!("carry {names} through {}", self.header(&inner.header)), |this| {
+                        let held = inner.holding.iter().flat_map(|it| &it.arrays);
+                        this.list("hold", this.names(held.map(|it| &it.base)));
                         this.line(this.statement(inner.header.body))
                     });
                 }

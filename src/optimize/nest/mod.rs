@@ -191,6 +191,13 @@ impl<'a> Nest<'a> {
         self.summary.accesses.iter().filter(move |access| tokens.contains(self.program.at(access.expr)))
     }
 
+    /// The same, and then those to private arrays.
+    pub fn accesses_with_private(&self, stmt: StmtId) -> impl Iterator<Item = &Access> {
+        let tokens = self.tokens(stmt);
+        let private = self.summary.private_accesses.iter().filter(move |it| tokens.contains(self.program.at(it.expr)));
+        self.accesses_in(stmt).chain(private)
+    }
+
     pub fn accesses_in_expr(&self, expr: ExprId) -> impl Iterator<Item = &Access> {
         let tokens = self.program.at(expr);
         self.summary.accesses.iter().filter(move |access| tokens.contains(self.program.at(access.expr)))

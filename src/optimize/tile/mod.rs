@@ -39,11 +39,6 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Vec<Plan<'a>> {
     versions(nest, plan).inspect_err(|reason| plan.remarks.push(Pass::Tile.refused(reason))).unwrap_or_default()
 }
 
-/// Whether a version of this pass is for a sum of several loops, as in a convolution.
-pub fn joins_loops(version: &Plan) -> bool {
-    version.tiling().is_some_and(|tiling| !tiling.outer_sums.is_empty())
-}
-
 fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Refusal> {
     let (program, mut plan) = (nest.program, untiled.clone());
     let tiling = tiling(nest, &mut plan)?;
