@@ -1,6 +1,6 @@
 """Two sweeps over each column in opposite directions, as in a tridiagonal solver. They aim at Carry.
 
-An iteration keeps to its own column of `c` and of `b`. Its levels run from 0 to `top`, with a margin of two on each side.
+An iteration keeps to its own column of `c` and of `b`. The levels run from 0 to `top`, with a margin on each side.
 """
 
 from .draw import Draw
