@@ -60,12 +60,14 @@ O2C_ON_DEVICE o2c_t o2c_look_back(o2c_t *o2c_target, o2c_t o2c_total, o2c_op o2c
   return *o2c_result;
 }
 
-/* The value of the lane with this number, in a team of so many. The numbers wrap round. */
-template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_of_lane(o2c_t o2c_value, int o2c_lane, int o2c_lanes) {
+/* In a team of so many lanes, the value of the lane with this number, or of the one that is so many places lower. */
+enum { O2C_AT_LANE, O2C_LOWER_BY };
+template <int o2c_way, class o2c_t> O2C_ON_DEVICE o2c_t o2c_of_lane(o2c_t o2c_value, int o2c_number, int o2c_lanes) {
   typedef o2c_pieces<o2c_t, unsigned> o2c_bits;
   o2c_bits o2c_parts = o2c_bits::o2c_of(o2c_value);
-  for (int o2c_i = 0; o2c_i < o2c_bits::o2c_length; o2c_i++)
-    o2c_parts.o2c_at[o2c_i] = O2C_SHUFFLE_IN_TEAM(__shfl, o2c_parts.o2c_at[o2c_i], o2c_lane & (o2c_lanes - 1), o2c_lanes);
+  for (unsigned &o2c_word : o2c_parts.o2c_at)
+    o2c_word = o2c_way == O2C_AT_LANE ? O2C_SHUFFLE_IN_TEAM(__shfl, o2c_word, o2c_number, o2c_lanes)
+                                      : O2C_SHUFFLE_IN_TEAM(__shfl_up, o2c_word, o2c_number, o2c_lanes);
   return o2c_parts.o2c_get();
 }
 
@@ -73,7 +75,7 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_of_lane(o2c_t o2c_value, int o2c_
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_total_up_to_lane(o2c_t o2c_value, o2c_op o2c_combine, int o2c_lanes) {
   const int o2c_lane = threadIdx.x % o2c_lanes;
   for (int o2c_distance = 1; o2c_distance < o2c_lanes; o2c_distance *= 2) {
-    const o2c_t o2c_lower = o2c_of_lane(o2c_value, o2c_lane - o2c_distance, o2c_lanes);
+    const o2c_t o2c_lower = o2c_of_lane<O2C_LOWER_BY>(o2c_value, o2c_distance, o2c_lanes);
     if (o2c_lane >= o2c_distance) o2c_value = o2c_combine(o2c_lower, o2c_value);
   }
   return o2c_value;
@@ -87,8 +89,8 @@ O2C_ON_DEVICE void o2c_scan_lanes(o2c_t *o2c_target, o2c_t (&o2c_values)[o2c_tur
   O2C_UNROLL
   for (int o2c_turn = 0; o2c_turn < o2c_turns; o2c_turn++) {
     o2c_t o2c_value = o2c_total_up_to_lane(o2c_values[o2c_turn], o2c_combine, o2c_lanes);
-    const o2c_t o2c_all = o2c_of_lane(o2c_value, o2c_lanes - 1, o2c_lanes);
-    if (o2c_kind == O2C_EXCLUSIVE) o2c_value = o2c_of_lane(o2c_value, o2c_lane - 1, o2c_lanes);
+    const o2c_t o2c_all = o2c_of_lane<O2C_AT_LANE>(o2c_value, o2c_lanes - 1, o2c_lanes);
+    if (o2c_kind == O2C_EXCLUSIVE) o2c_value = o2c_of_lane<O2C_LOWER_BY>(o2c_value, 1, o2c_lanes);
     o2c_values[o2c_turn] = o2c_kind == O2C_EXCLUSIVE && o2c_lane == 0 ? *o2c_target : o2c_combine(*o2c_target, o2c_value);
     *o2c_target = o2c_combine(*o2c_target, o2c_all);
   }
@@ -112,7 +114,7 @@ O2C_ON_DEVICE void o2c_scan(o2c_t *o2c_target, o2c_t (&o2c_values)[o2c_turns], o
   for (int o2c_i = 1; o2c_i < o2c_turns; o2c_i++) o2c_total = o2c_combine(o2c_total, o2c_run[o2c_i]);
   o2c_total = o2c_total_up_to_lane(o2c_total, o2c_combine, o2c_width);
   if (o2c_lane == o2c_width - 1) o2c_of_warps[o2c_warp] = o2c_total;
-  const o2c_t o2c_of_lanes = o2c_of_lane(o2c_total, (int)o2c_lane - 1, o2c_width);
+  const o2c_t o2c_of_lanes = o2c_of_lane<O2C_LOWER_BY>(o2c_total, 1, o2c_width);
   __syncthreads();
   if (threadIdx.x == 0) {
     for (unsigned o2c_i = 1; o2c_i < o2c_threads / o2c_width; o2c_i++) o2c_of_warps[o2c_i] = o2c_combine(o2c_of_warps[o2c_i - 1], o2c_of_warps[o2c_i]);

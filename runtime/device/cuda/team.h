@@ -106,17 +106,18 @@ template <class o2c_t> O2C_ON_DEVICE o2c_t o2c_shuffle_down(o2c_t o2c_value, uns
 /* Folds the values of the warp's first `count` lanes into lane 0's. A lower lane's is always the left operand. */
 template <class o2c_t, class o2c_op> O2C_ON_DEVICE o2c_t o2c_fold_warp(o2c_t o2c_value, unsigned o2c_count, o2c_op o2c_combine) {
   const unsigned o2c_width = O2C_WARP, o2c_lane = o2c_thread_in_team() % o2c_width;
-  if (o2c_count == o2c_width) {
-    for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
-      const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance, o2c_width);
-      if (o2c_lane + o2c_distance < o2c_width) o2c_value = o2c_combine(o2c_value, o2c_other);
-    }
-    return o2c_value;
-  }
-  for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2) {
-    if (o2c_distance >= o2c_count) continue;
-    const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance, o2c_lanes_below(o2c_team_size()));
+  const unsigned o2c_in_warp = o2c_lanes_below(o2c_team_size());
+  const auto o2c_step = [&](unsigned o2c_distance, unsigned o2c_lanes) O2C_AT_EACH_CALL {
+    const o2c_t o2c_other = o2c_shuffle_down(o2c_value, o2c_distance, o2c_lanes);
     if (o2c_lane + o2c_distance < o2c_count) o2c_value = o2c_combine(o2c_value, o2c_other);
+  };
+  /* A shuffle is much cheaper if its mask is a constant. Few blocks end in a part of a warp. */
+  if (o2c_in_warp == o2c_width) {
+    for (unsigned o2c_distance = 1; o2c_distance < o2c_width; o2c_distance *= 2)
+      if (o2c_distance < o2c_count) o2c_step(o2c_distance, o2c_width);
+  } else {
+    O2C_KEEP_ROLLED
+    for (unsigned o2c_distance = 1; o2c_distance < o2c_count; o2c_distance *= 2) o2c_step(o2c_distance, o2c_in_warp);
   }
   return o2c_value;
 }
