@@ -155,10 +155,6 @@ impl<'a> Plan<'a> {
         if let Mapping::Tiles(tiling) = &self.grid.as_ref()?.mapping { Some(tiling) } else { None }
     }
 
-    pub fn is_split(&self) -> bool {
-        self.grid.as_ref().is_some_and(|grid| matches!(grid.mapping, Mapping::Split))
-    }
-
     pub fn set_mapping(&mut self, mapping: Mapping) {
         if let Some(grid) = &mut self.grid {
             grid.mapping = mapping;

@@ -124,13 +124,12 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
             trace.run(Pass::Cache, &mut plan, |plan| cache::run(analysis, plan, settings));
             let mut by_teams = pack::versions(analysis, plan, settings);
-            for (version, suffix) in by_teams
-                .iter_mut()
-                .filter(|it| !it.is_split())
-                .zip(["_teams", "_teams_long"])
-                .filter(|_| !by_threads.is_empty())
-            {
-                version.suffix = suffix;
+            for version in by_teams.iter_mut().filter(|_| !by_threads.is_empty()) {
+                version.suffix = match version.suffix {
+                    "" => "_teams",
+                    "_split" => "_teams_split",
+                    _ => "_teams_long",
+                };
             }
             [by_threads, by_teams].concat()
         }

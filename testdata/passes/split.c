@@ -108,6 +108,18 @@ static void ordered(int rows, int n) {
   }
 }
 
+/* A few lanes or a whole team may take each column, and both have a version that is split. */
+static void columns_by_teams(int n, int columns) {
+  // Split: yes
+#pragma omp target teams distribute
+  for (int c = 0; c < columns; c++) {
+    int sum = 0;
+#pragma omp parallel for reduction(+: sum)
+    for (int i = 0; i < n; i++) sum += key[i * columns + c];
+    found[c] = sum;
+  }
+}
+
 #define CASE(call)        \
   FILL(x, SIZE, 0);       \
   FILL(y, SIZE, 1);       \
@@ -128,5 +140,6 @@ int main(void) {
   CASE(scaled(3, LONG));
   CASE(loads_what_it_stores(2, LONG));
   CASE(stores_first(2, LONG));
+  CASE(columns_by_teams(LONG, 5));
   CASE(ordered(2, LONG));
 }
