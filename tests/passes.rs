@@ -166,6 +166,11 @@ fn restrict_and_deepen() {
 }
 
 #[test]
+fn jumps_in_loops_that_join_the_grid() {
+    Program::check("skipping").is_right_on_any_grid();
+}
+
+#[test]
 fn untile() {
     Program::check("untile").is_right_on_any_grid();
 }

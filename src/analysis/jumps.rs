@@ -1,5 +1,6 @@
 //! Jumps that leave a statement.
 
+use super::loops::CanonicalLoop;
 use crate::program::Program;
 use crate::source::TokenRange;
 use crate::syntax::ast::{StmtId, StmtKind};
@@ -28,4 +29,9 @@ pub fn crossing(program: Program, root: StmtId) -> Vec<StmtId> {
     });
     jumps.retain(|&jump| !matches!(program.ast.stmt(jump).kind, StmtKind::Goto(label) if labels.contains(&&program.source[label].text)));
     jumps
+}
+
+/// Whether a jump may end an iteration of the nest early. Its loops need not have been written right inside each other.
+pub fn end_an_iteration(program: Program, nest: &[CanonicalLoop]) -> bool {
+    nest.iter().any(|each| !crossing(program, each.body).is_empty())
 }

@@ -263,7 +263,7 @@ impl Lowering<'_, '_> {
         };
         steps.extend(leave(past_numbers));
         let hides_copy = counters.iter().any(|&(counter, _)| self.bound(counter).is_some());
-        let continues = shared.nest.iter().flat_map(|each| jumps::crossing(program, each.body)).next().is_some();
+        let continues = jumps::end_an_iteration(program, &shared.nest);
         let iteration = self.with_values(counters, &[], |this| {
             let tests = bounds
                 .into_iter()

@@ -51,6 +51,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
     for (element, members) in &elements {
         let Some((bundle, is_sure)) = bundle(nest, &portable, element, members) else { continue };
         let accesses = &members.iter().map(|member| member.access).collect::<Vec<_>>();
+        let is_sure = is_sure && !jumps::end_an_iteration(nest.program, plan.axes());
         match Pass::Bundle
             .require(obstacle(nest, &bundle, is_sure, element, accesses))
             .and_then(|()| restrict::allow_moves(nest, plan, accesses))
@@ -146,7 +147,7 @@ fn bundle(nest: &Nest, portable: &Portable, element: &Place, members: &[Member])
 fn obstacle(nest: &Nest, bundle: &Bundle, is_sure: bool, element: &Place, accesses: &[&Access]) -> Option<Refusal> {
     let name = nest.program.name(bundle.base);
     let in_array = nest.summary.accesses.iter().filter(|it| it.place.root == element.root);
-    if !is_sure || !jumps::crossing(nest.program, nest.body).is_empty() {
+    if !is_sure {
         Some(format!("members of `{name}` are under a condition"))
     } else {
         let is_mixed = in_array.count() > accesses.len() && nest.summary.written().contains(&element.root);

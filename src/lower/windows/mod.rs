@@ -196,7 +196,7 @@ impl Lowering<'_, '_> {
         };
         steps.extend(self.replacing(slots, |this| this.with_values(counters, &[], body)));
         // In a loop, `continue` ends the iteration.
-        match mapping.turns > 1 || !jumps::crossing(self.program, shared.body).is_empty() {
+        match mapping.turns > 1 || jumps::end_an_iteration(self.program, &shared.nest) {
             // Unrolled turns would share their loads, and so spill from the registers that the bounds allow.
             true if mapping.resident.is_some() => {
                 vec![Step::KeepRolled, turns_while(turn, mapping.turns, is_real, steps)]

@@ -32,7 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         && axes::are_steady(nest, plan.axes())
         && !plan.needs_a_line()
         && nest.opacity(nest.body).is_none()
-        && jumps::crossing(program, nest.body).is_empty();
+        && !jumps::end_an_iteration(program, plan.axes());
     let stmts =
         ir::statements(&plan.grid.as_ref().filter(|it| suits && it.aliases.is_empty() && it.peeled.is_empty())?.body)?;
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);

@@ -32,7 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let mut grid = version.grid.take().filter(|_| !super::is_for_few(plan))?;
     // A jump might leave a row in registers, and a row that a branch declares would end with it.
     let is_flat = grid.body.iter().all(|node| node.children().is_empty());
-    (is_flat && jumps::crossing(program, nest.body).is_empty()).then_some(())?;
+    (is_flat && !jumps::end_an_iteration(program, plan.axes())).then_some(())?;
     let mut all = ir::lane_loops(&mut grid.body);
     let header = all.first().filter(|_| all.len() > 1)?.shared.nest[0].clone();
     let is_alike = |each: &&mut LaneLoop| {
