@@ -162,7 +162,7 @@ pub fn canonical(program: Program, stmt: StmtId) -> Result<CanonicalLoop, Diagno
     if program.ty(bound).is_float() {
         return Err(fault(program.at(bound), "the bound must be an integer or a pointer"));
     }
-    if let Some(expr) = result.expressions().skip(1).find(|&expr| program.mentions(Node::Expr(expr), counter)) {
+    if let Some(expr) = result.expressions().find(|&expr| program.mentions(Node::Expr(expr), counter)) {
         return Err(fault(program.at(expr), &format!("this depends on `{name}`")));
     }
     let known = amount.map_or(Some(1), |amount| program.model.constant(amount).filter(|_| is_signed(program, amount)));

@@ -1,4 +1,5 @@
-/* A `continue` in a loop that Deepen has made an axis of the grid. The later passes have to see that it ends an iteration. */
+/* Inner loops that leave out some of their work: by a `continue` in a loop that Deepen has made an axis of the grid, or by
+   starting from where their counter stands. */
 #include "passes.h"
 
 #define SIZE 40000
@@ -59,6 +60,28 @@ static void filters(int n, int m) {
     }
 }
 
+/* Such a start has its value only before the loop, so no pass may work out the counter from it. */
+static void resumed(int n, int m) {
+  // Deepen: no
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j = i % 3;
+    for (j = j + 1; j < m; j++) c[i * m + j] += a[i * m + j];
+  }
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int j, sum = 0;
+    for (j = 0; a[i * m + j] < 6; j++) {}
+    for (j = j + 1; j < m; j++) sum += (int)a[i * m + j];
+    c[n * m + i] = sum;
+  }
+  LOOP
+  for (int j = 0; j < m; j++) {
+    int k = n;
+    for (k = k - 2; k >= 0; k--) c[k * m + j] += c[(k + 1) * m + j] / 2;
+  }
+}
+
 #define CASE(call)  \
   FILL(a, SIZE, 0); \
   FILL(c, SIZE, 2); \
@@ -70,4 +93,5 @@ int main(void) {
   CASE(long_rows(3, 100));
   CASE(structs(3, 300));
   CASE(filters(40, 300));
+  CASE(resumed(40, 300));
 }
