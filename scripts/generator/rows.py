@@ -161,6 +161,9 @@ def along(row: Row) -> str:
         [store] * 4
         + [f"{{\nif (j % 3 == 1) continue;\n{store}\n}}", f"{{\n{store}\nif (most < (element)j) most = j;\n}}"]
     )
+    if draw.one_in(12):
+        resumed = f"for (j = j + 1; j <= {row.holder}m; j++)"
+        return f"{{\n{row.counter} j = i % 3;\n{resumed} {store}\n}}"
     directive = draw.pick(["", "", "", "loop", "simd"]) * (is_independent and "most" not in store)
     return f"{pragma(draw, directive) if directive else ''}\n{row.header('j', 'm')} {store}"
 
@@ -203,7 +206,8 @@ def product(row: Row) -> str:
     cell, columns, terms = row.own("out", "j"), row.header("j", "m"), row.header("k", "p")
     if row.draw.one_in(2):
         return f"{columns} {{\n{row.draw.maybe(2, f'{cell} = 0;')}\n{terms} {cell} += {factors(row)};\n}}"
-    return f"{columns} {{\nelement sum = 0;\n{terms} sum += {factors(row)};\n{cell} += sum;\n}}"
+    skip = row.draw.maybe(4, "if (j % 5 == 2) continue;")
+    return f"{columns} {{\nelement sum = 0;\n{terms} sum += {factors(row)};\n{skip}\n{cell} += sum;\n}}"
 
 
 def interchanged(row: Row) -> str:
