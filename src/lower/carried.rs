@@ -187,8 +187,7 @@ impl Lowering<'_, '_> {
         steps
     }
 
-    /// An unrolled loop over those of the batch's iterations that exist. It ends at the first that does not, which lets
-    /// the device compiler reuse what earlier turns have computed.
+    /// An unrolled loop over those of the batch's iterations that exist.
     fn in_turn(
         &mut self,
         &Sweep { ref axis, turn, .. }: &Sweep,
@@ -205,8 +204,8 @@ impl Lowering<'_, '_> {
                 return unrolled(turn, TURNS, vec![Step::If(back.clone().less(held.clone()), body)]);
             }
         };
-        let number = first.clone() + turn.into();
-        let body = self.with_values(axis.counters(number.clone()), definitions, body);
-        unrolled_while(turn, TURNS, number.less(end.clone()), body)
+        let mut stretch = axis.clone();
+        stretch.count = end.clone();
+        self.while_in_range(&stretch, (turn, TURNS), first.clone() + turn.into(), definitions, body)
     }
 }

@@ -31,7 +31,7 @@ const MOST_BYTES: i128 = 512;
 
 /// A version of the plan, and whether it is only for columns of about the length that it holds.
 pub fn run<'a>(nest: &Nest, plan: &Plan<'a>) -> Option<(Plan<'a>, bool)> {
-    let (program, mut version) = (nest.program, plan.clone());
+    let program = nest.program;
     let mut body = super::plain_body(nest, plan)?;
     let stmts = ir::statements(&body)?;
     let at: Vec<usize> = (0..body.len()).filter(|&at| body[at].stmt().is_some_and(|it| program.repeats(it))).collect();
@@ -45,6 +45,7 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>) -> Option<(Plan<'a>, bool)> {
     let between: Vec<StmtId> = body[first_at + 1..second_at].iter().filter_map(Node::stmt).collect();
     let is_square = nest.summary.length(first.header.stmt).is_none_or(|length| axes::is_square(nest, &length));
     (!is_square && between.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())).then_some(())?;
+    let mut version = plan.clone();
     let (stored, updated) = (first.columns(&mut version, true), second.columns(&mut version, true));
     let turn = Turn { nest, first: first.header, second: &second, between, updated: &updated };
     let mut arrays: Vec<_> = stored.iter().filter_map(|column| Some((column, turn.held(column)?))).collect();

@@ -21,8 +21,8 @@ const RUNS_AT_ONCE: i128 = 4;
 const MOST_TOKENS: usize = 1000;
 
 pub fn run(nest: &Nest, plan: &mut Plan) {
-    let Some(mut grid) = plan.grid.clone() else { return };
-    let Mapping::Lanes(lanes) = grid.mapping else { return };
+    let Some(grid @ &ir::Grid { mapping: Mapping::Lanes(lanes), .. }) = plan.grid.as_ref() else { return };
+    let mut grid = grid.clone();
     let mut all = ir::lane_loops(&mut grid.body);
     for each in &mut all {
         // A warp that loads doubles has as many bytes on their way as memory can use.
