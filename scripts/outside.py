@@ -4,10 +4,8 @@
 import argparse
 import hashlib
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -17,7 +15,8 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-SECONDS = 300
+from common import refusal, start, tokens
+
 # One reference build runs under the sanitizers, so a program with undefined behaviour is skipped.
 # So is one whose result depends on the optimizer, on an address, or on what it has not initialized.
 REFERENCES = (
@@ -26,10 +25,6 @@ REFERENCES = (
 )
 # Some programs recurse deeply.
 STACK_BYTES = str(256 << 10)
-# A comment, a literal, a preprocessor line, a word, or any other character.
-TOKEN = re.compile(
-    r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|^[ \t]*\#(?:\\\n|[^\n])*|\w+|\S""", re.S | re.M
-)
 
 
 class Outcome(Enum):
@@ -52,10 +47,6 @@ class Main:
     start: int
     opening: int
     closing: int
-
-
-def tokens(text: str) -> list[re.Match[str]]:
-    return [each for each in TOKEN.finditer(text) if not each[0].lstrip().startswith(("/*", "//", "#"))]
 
 
 def find_main(text: str) -> Main | None:
@@ -104,22 +95,6 @@ def in_region(text: str, main: Main) -> str:
     return begin + before + end_declare + head + region + begin + after + end_declare
 
 
-def start(command: Sequence[str], folder: str, **variables: str) -> subprocess.CompletedProcess[str]:
-    try:
-        return subprocess.run(
-            command,
-            cwd=folder,
-            env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="latin-1",
-            timeout=SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 124, "", f"no end after {SECONDS} seconds")
-
-
 @dataclass(frozen=True)
 class Runner:
     # The command that builds a program, without its files.
@@ -164,9 +139,8 @@ class Runner:
         done = start([*self.build, "-w", f"-I{path.parent}", str(source), "-lm", "-o", "program"], folder)
         if done.returncode == 0:
             return None
-        refusal = re.search(r"^error: (.*)\n.*:\d+:\d+$", done.stderr, re.M)
-        if refusal and done.returncode == 1:
-            return Verdict(Outcome.REFUSED, refusal[1])
+        if reason := refusal(done):
+            return Verdict(Outcome.REFUSED, reason)
         error = re.search(r"^.*(error|undefined|panicked).*", done.stderr, re.M)
         return Verdict(Outcome.UNBUILT, error[0] if error else done.stderr[:200])
 

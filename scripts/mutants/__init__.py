@@ -1,0 +1,1 @@
+"""Mutants of existing programs, as tests of the passes."""
