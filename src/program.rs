@@ -133,6 +133,23 @@ impl<'a> Program<'a> {
         self.any_expr(root, |expr| self.model.referent(expr) == Some(variable))
     }
 
+    /// The expressions that pass the test, each of which names the variable once. None if anything else names it.
+    pub fn only_uses(self, root: Node, variable: SymbolId, is_use: impl Fn(ExprId) -> bool) -> Option<Vec<ExprId>> {
+        let (mut uses, mut mentions) = (Vec::new(), 0);
+        self.any_expr(root, |expr| {
+            mentions += usize::from(self.model.referent(expr) == Some(variable));
+            uses.extend(is_use(expr).then_some(expr));
+            false
+        });
+        (mentions == uses.len()).then_some(uses)
+    }
+
+    /// The subscript, if the expression is `array[subscript]`.
+    pub fn subscript_of(self, expr: ExprId, array: SymbolId) -> Option<ExprId> {
+        let ExprKind::Index { base, index } = *self.kind(expr) else { return None };
+        (self.variable(base) == Some(array)).then_some(index)
+    }
+
     /// Whether the statement is a loop, or holds one.
     pub fn repeats(self, stmt: StmtId) -> bool {
         use StmtKind::{DoWhile, For, Goto, While};

@@ -22,6 +22,30 @@ struct Line<'l, L> {
     starts: Vec<Value>,
 }
 
+/// The threads that share such a loop.
+enum Sharers<'s> {
+    /// So many of a grid.
+    Grid(Value),
+    Lanes(&'s Lanes),
+}
+
+impl Sharers<'_> {
+    fn count(&self) -> Value {
+        match self {
+            Self::Grid(threads) => threads.clone(),
+            Self::Lanes(lanes) => Value::Int(lanes.count),
+        }
+    }
+
+    /// The thread's own first iteration, where all of them start at this one.
+    fn first(&self, start: Value) -> Value {
+        match self {
+            Self::Grid(_) => position(start, 0),
+            Self::Lanes(lanes) => start + lanes.own.clone(),
+        }
+    }
+}
+
 impl Lowering<'_, '_> {
     /// ```c
     /// for (run = thread; run < runs; run += threads) {
@@ -42,7 +66,7 @@ impl Lowering<'_, '_> {
         }
         let line = Line { axis, runs: wide, body: &|this: &mut Self| this.grid_body(shared, grid), starts };
         let is_long = threads.clone().less(axis.count.clone());
-        steps.extend(self.runs_and_rest(&line, is_long, firsts, threads, |start| position(start, 0)));
+        steps.extend(self.runs_and_rest(&line, is_long, firsts, &Sharers::Grid(threads)));
         // An address may need a load, which an empty nest would not make.
         let has_iterations = fixed_count(self.program, shared).is_some_and(|count| count > 0);
         let is_reached = axis.count.clone().binary(BinaryOp::Greater, Value::Int(0));
@@ -54,20 +78,12 @@ impl Lowering<'_, '_> {
         let line = Line { axis, runs: wide, body: &|this: &mut Self| this.contents(shared.body), starts: Vec::new() };
         let is_long = axis.count.clone().binary(BinaryOp::GreaterEqual, Value::Int(lanes.count * wide.length / 2));
         let firsts = self.first_addresses(shared, axis, wide);
-        self.runs_and_rest(&line, is_long, firsts, Value::Int(lanes.count), |start| start + lanes.own.clone())
+        self.runs_and_rest(&line, is_long, firsts, &Sharers::Lanes(lanes))
     }
 
-    /// `own` adds the thread's number among the `threads` to a value.
-    fn runs_and_rest(
-        &mut self,
-        line: &Line<Self>,
-        is_long: Value,
-        firsts: Vec<Value>,
-        threads: Value,
-        own: impl Fn(Value) -> Value,
-    ) -> Vec<Step> {
+    fn runs_and_rest(&mut self, line: &Line<Self>, is_long: Value, firsts: Vec<Value>, sharers: &Sharers) -> Vec<Step> {
         let (&Line { axis, runs: wide, body, .. }, mut steps) = (line, Vec::new());
-        let length = Value::Int(wide.length);
+        let (length, threads) = (Value::Int(wide.length), sharers.count());
         let are_aligned = Value::Call(Helper::AreAligned, [vec![length.clone()], firsts].concat());
         let runs = is_long.and(are_aligned).choose(axis.count.clone() / length.clone(), Value::Int(0));
         let runs = self.keep(Name::Own("runs"), &axis.index_type, runs, &mut steps);
@@ -84,15 +100,15 @@ impl Lowering<'_, '_> {
             })
         };
         // A grid's threads take few iterations each. Lanes take a whole row here, if that is not aligned.
-        let (unrolling, index_type) = match threads {
-            Value::Int(_) => (Step::UnrollBy(4), axis.widened().index_type),
-            _ => (Step::KeepRolled, axis.index_type.clone()),
+        let (unrolling, index_type) = match sharers {
+            Sharers::Lanes(_) => (Step::UnrollBy(4), axis.widened().index_type),
+            Sharers::Grid(_) => (Step::KeepRolled, axis.index_type.clone()),
         };
         let index = self.variable(Name::Own("index"), &index_type);
         let single = self.at_iteration(line, index.into(), &[], body);
         let stride = Value::Int(wide.depth) * threads.clone();
-        steps.extend([Step::KeepRolled, counted(run, own(Value::Int(0)), runs.clone(), stride, work)]);
-        steps.extend([unrolling, counted(index, own(length * runs), axis.count.clone(), threads, single)]);
+        steps.extend([Step::KeepRolled, counted(run, sharers.first(Value::Int(0)), runs.clone(), stride, work)]);
+        steps.extend([unrolling, counted(index, sharers.first(length * runs), axis.count.clone(), threads, single)]);
         steps
     }
 

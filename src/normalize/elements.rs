@@ -50,22 +50,16 @@ pub fn as_variable(site: Site, names: &mut Names, stmt: StmtId, is_in_block: boo
 fn reduced_element(program: Program, private: &Private, body: StmtId) -> Option<(ExprId, Vec<ExprId>)> {
     let reduction = private.reduction.as_ref().filter(|it| matches!(it.combiner, Combiner::Builtin(_)))?;
     let ReducedSection { lower, length, single } = reduction.section?;
-    let (mut uses, mut mentions) = (Vec::new(), 0);
-    program.any_expr(Node::Stmt(body), |expr| {
-        mentions += usize::from(program.model.referent(expr) == Some(private.symbol));
-        if let ExprKind::Index { base, index } = *program.kind(expr)
-            && program.variable(base) == Some(private.symbol)
-            && lower.map_or(program.folded(index) == Some(0), |lower| program.alike(index, lower))
-            && program.is_steady(index, Node::Stmt(body))
-            && program.is_pure(expr)
-        {
-            uses.push(expr);
-        }
-        false
-    });
+    let is_the_element = |expr| {
+        program.subscript_of(expr, private.symbol).is_some_and(|index| {
+            lower.map_or(program.folded(index) == Some(0), |lower| program.alike(index, lower))
+                && program.is_steady(index, Node::Stmt(body))
+                && program.is_pure(expr)
+        })
+    };
+    let uses = program.only_uses(Node::Stmt(body), private.symbol, is_the_element)?;
     let is_one = single || length.and_then(|length| program.folded(length)) == Some(1);
-    (is_one && mentions == uses.len() && !may_change(program, Node::Stmt(body), private.symbol))
-        .then_some((reduction.item, uses))
+    (is_one && !may_change(program, Node::Stmt(body), private.symbol)).then_some((reduction.item, uses))
 }
 
 /// Programs let several teams reduce into one element, and other compilers update it atomically. No other iteration can

@@ -86,15 +86,14 @@ fn in_registers(
     let extents = axes::steady_extents(nest, plan).filter(|all| all.len() <= 3 && nest.opacity(nest.body).is_none())?;
     let (mut elements, mut moving) = (Vec::new(), None);
     for (&base, &(operator, _)) in arrays {
-        let (mut places, mut mentions) = (Vec::new(), 0);
-        program.any_expr(Node::Stmt(nest.body), |expr| {
-            mentions += usize::from(program.model.referent(expr) == Some(base));
-            let is_element = matches!(program.kind(expr), ExprKind::Index { .. }) && !program.ty(expr).is_array();
-            places.extend((is_element && indexed(program, expr) == Some(base)).then_some(expr));
-            false
-        });
+        let is_element = |expr| {
+            matches!(program.kind(expr), ExprKind::Index { .. })
+                && !program.ty(expr).is_array()
+                && indexed(program, expr) == Some(base)
+        };
+        let places = program.only_uses(Node::Stmt(nest.body), base, is_element)?;
         let found = accumulations::find(program, nest.body, &|expr| places.contains(&expr))?;
-        let is_one = mentions == places.len() && places.iter().all(|&place| program.alike(place, places[0]));
+        let is_one = places.iter().all(|&place| program.alike(place, places[0]));
         Pass::Privatize.require((!is_one || found.operator != operator).then(Refusal::new)).ok()?;
         for &place in &places {
             let (mut own, mut part) = (IndexSet::new(), place);

@@ -63,6 +63,15 @@ fn plain_body(nest: &Nest, plan: &Plan) -> Option<Vec<Node>> {
     Some(plan.grid.as_ref().filter(|_| suits)?.body.clone())
 }
 
+/// Whether it is an array of one iteration, which is named only to reach the elements that the analysis lists.
+fn is_private(nest: &Nest, root: Root) -> bool {
+    let (program, Root::Variable(array)) = (nest.program, root) else { return false };
+    let listed = Vec::from_iter(nest.summary.private_accesses.iter().filter(|it| it.place.root == root));
+    let is_listed = |expr| program.subscript_of(expr, array).is_some() && listed.iter().any(|it| it.expr == expr);
+    nest.is_local(array)
+        && program.only_uses(walk::Node::Stmt(nest.body), array, is_listed).is_some_and(|all| all.len() == listed.len())
+}
+
 /// A loop of the grid's body that runs each of its iterations, one step at a time, and holds no other.
 struct InnerLoop<'l> {
     nest: &'l Nest<'l>,
@@ -74,6 +83,8 @@ struct InnerLoop<'l> {
 struct Column {
     place: Place,
     recurrence: Recurrence,
+    /// The array is one iteration's own, and not in device memory.
+    is_private: bool,
 }
 
 impl<'l> InnerLoop<'l> {
@@ -107,7 +118,7 @@ impl<'l> InnerLoop<'l> {
         let stores = nest.accesses_with_private(self.header.body).filter(|it| it.stores);
         let roots: IndexSet<Root> = stores.map(|it| it.place.root).collect();
         let column = |root| {
-            let is_private = is_sweep && sweeps::is_private(nest, root);
+            let is_private = is_sweep && is_private(nest, root);
             (is_private || nest.summary.written().contains(&root))
                 .then(|| self.column(plan, root, is_private, is_sweep))?
         };
@@ -137,7 +148,7 @@ impl<'l> InnerLoop<'l> {
             nest.assume(plan, nest.independence(summary, &nest.axes, header.stmt, own.iter().copied()).ok()?);
         }
         let element = Element { base, places, is_read: own[0].loads || own[0].is_conditional };
-        Some(Column { place: own[0].place.clone(), recurrence: Recurrence { element, last } })
+        Some(Column { place: own[0].place.clone(), recurrence: Recurrence { element, last }, is_private })
     }
 
     /// Whether the element can be named for any iteration, outside the body.

@@ -9,7 +9,7 @@
 //! register whatever the column's length. The rest of a longer column goes through memory.
 
 use super::{Column, InnerLoop};
-use crate::analysis::accesses::{Access, Atom, Place, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Place, Polynomial};
 use crate::analysis::jumps;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
@@ -22,8 +22,7 @@ use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::occurrences;
 use crate::sema::types::{Length, TypeKind};
-use crate::syntax::ast::{BinaryOp, ExprKind, StmtId};
-use crate::syntax::walk;
+use crate::syntax::ast::{BinaryOp, StmtId};
 
 /// Of one array, and of all together. That leaves a thread half of its registers for other values.
 const MOST_ELEMENTS: i128 = 64;
@@ -50,9 +49,9 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>) -> Option<(Plan<'a>, bool)> {
     let turn = Turn { nest, first: first.header, second: &second, between, updated: &updated };
     let mut arrays: Vec<_> = stored.iter().filter_map(|column| Some((column, turn.held(column)?))).collect();
     // Device memory costs more than a private array, and a store that stays halves the gain.
-    arrays.sort_by_key(|(column, held)| (held.is_stored, is_private(nest, column.place.root)));
+    arrays.sort_by_key(|(column, held)| (held.is_stored, column.is_private));
     let fixed = loops::constant_count(program, first.header);
-    let bounds = arrays.iter().filter_map(|it| private_length(nest, it.0.place.root)).chain(fixed);
+    let bounds = arrays.iter().filter_map(|it| private_length(nest, it.0)).chain(fixed);
     let batches = (bounds.fold(MOST_ELEMENTS, i128::min) + CarriedLoop::TURNS - 1) / CarriedLoop::TURNS;
     let (length, mut room) = (batches * CarriedLoop::TURNS, MOST_BYTES);
     let (mut arrays, longest) = (Vec::from_iter(arrays.into_iter().map(|it| it.1)), length * 3 / 2);
@@ -97,11 +96,11 @@ impl Turn<'_> {
     /// None unless the second loop goes back over what the first has stored, from its last element or the one before.
     fn held(&self, column: &Column) -> Option<HeldArray> {
         let (nest, second, root) = (self.nest, self.second.header, column.place.root);
-        let is_private = is_private(nest, root);
+        let is_private = column.is_private;
         let own = |stmt| nest.accesses_with_private(stmt).filter(move |it| it.place.root == root);
         let updated = self.updated.iter().find(|it| it.place.root == root);
         let (place, loads) = match updated {
-            Some(Column { place, recurrence }) => {
+            Some(Column { place, recurrence, .. }) => {
                 own(second.body).find(|it| it.place == *place).filter(|it| it.loads && !it.is_conditional)?;
                 (place, recurrence.element.places.clone())
             }
@@ -143,21 +142,8 @@ impl Turn<'_> {
     }
 }
 
-/// Whether it is an array of one iteration, which is named only to reach the elements that the analysis lists.
-pub fn is_private(nest: &Nest, root: Root) -> bool {
-    let (program, Root::Variable(array)) = (nest.program, root) else { return false };
-    let listed = nest.summary.private_accesses.iter().filter(|it| it.place.root == root);
-    let is_element = |access: &&Access| matches!(*program.kind(access.expr), ExprKind::Index { base, .. } if program.variable(base) == Some(array));
-    let mut mentions = 0;
-    program.any_expr(walk::Node::Stmt(nest.body), |expr| {
-        mentions += usize::from(program.model.referent(expr) == Some(array));
-        false
-    });
-    nest.is_local(array) && listed.clone().all(|it| is_element(&it)) && listed.count() == mentions
-}
-
-fn private_length(nest: &Nest, root: Root) -> Option<i128> {
-    match nest.program.symbol(root.variable().filter(|_| is_private(nest, root))?).ty.kind {
+fn private_length(nest: &Nest, column: &Column) -> Option<i128> {
+    match nest.program.symbol(column.place.root.variable().filter(|_| column.is_private)?).ty.kind {
         TypeKind::Array(_, Length::Fixed(length, _)) => Some(length.into()),
         _ => None,
     }

@@ -25,26 +25,35 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<(Plan<'a>, &'
     let accesses = all.iter().flat_map(|each| nest.accesses_in(each.shared.body));
     let size = accesses.filter_map(|it| nest.program.size_of(nest.program.ty(it.expr))).fold(4, u64::max);
     let longest = i128::from(ROW_BYTES / size);
-    let short = are_short(nest, &all, longest, pass);
-    let aligned = all.iter().map(|each| wide::rows_share_a_vector(nest, plan, each, LANES)).collect::<Option<Vec<_>>>();
-    let rows = plan.shared_loop().and_then(|shared| nest.host.count(shared));
-    let aligned = aligned.filter(|_| rows.is_some() && short.as_ref().is_none_or(|it| !it.is_empty()));
-    let remarks = [
-        short.is_some().then(|| format!("{LANES} lanes are enough for a row of at most {longest} elements")),
-        aligned
-            .is_some()
-            .then(|| format!("aligned rows get {LANES} lanes, so that a warp loads the vector once for four")),
-    ];
-    version.remarks.extend(remarks.into_iter().flatten().map(|it| pass.made(it)));
-    // Pack has that check anyway.
-    version.checks.extend(rows.filter(|_| aligned.is_some() && pass == Pass::Lanes).map(Check::Fills));
-    let suffix = if aligned.is_some() { "_warps" } else { "_long" };
-    let reasons = Vec::from_iter(short.into_iter().chain(aligned.map(|it| it.concat())));
-    (!reasons.is_empty()).then_some(())?;
-    let tests: Option<Vec<_>> = reasons.into_iter().map(|all| all.into_iter().reduce(Value::and)).collect();
-    version.checks.extend(tests.into_iter().flatten().reduce(|a, b| a.binary(BinaryOp::Or, b)).map(Check::Holds));
+    // Each case in which few lanes serve has its conditions, and any one case is enough.
+    let (mut cases, mut suffix) = (Vec::new(), "_long");
+    if let Some(conditions) = are_short(nest, &all, longest, pass) {
+        version.remarks.push(pass.made(format!("{LANES} lanes are enough for a row of at most {longest} elements")));
+        cases.push(conditions);
+    }
+    if !cases.iter().any(Vec::is_empty)
+        && let Some(rows) = plan.shared_loop().and_then(|shared| nest.host.count(shared))
+        && let Some(conditions) = are_aligned(nest, plan, &all)
+    {
+        let remark = format!("aligned rows get {LANES} lanes, so that a warp loads the vector once for four");
+        version.remarks.push(pass.made(remark));
+        // Pack has that check anyway.
+        version.checks.extend((pass == Pass::Lanes).then_some(Check::Fills(rows)));
+        cases.push(conditions);
+        suffix = "_warps";
+    }
+    if !cases.iter().any(Vec::is_empty) {
+        let tests = cases.into_iter().filter_map(|conditions| conditions.into_iter().reduce(Value::and));
+        version.checks.push(Check::Holds(tests.reduce(|a, b| a.binary(BinaryOp::Or, b))?));
+    }
     version.set_mapping(Mapping::Lanes(LANES));
     Some((version, suffix))
+}
+
+/// What the host has to find for all rows to be aligned. None unless each loop's rows share a vector.
+fn are_aligned(nest: &Nest, plan: &Plan, all: &[&mut LaneLoop]) -> Option<Vec<Value>> {
+    let each = all.iter().map(|each| wide::rows_share_a_vector(nest, plan, each, LANES));
+    Some(each.collect::<Option<Vec<_>>>()?.concat())
 }
 
 /// What the host has to find for all the loops to be short. None if one is not, or is not worth a kernel for that case.

@@ -6,7 +6,7 @@ use crate::analysis::polynomial;
 use crate::ir::{self, Digit};
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Length, TypeKind};
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::ast::{BinaryOp, ExprId};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashMap;
 
@@ -45,21 +45,15 @@ impl Nest<'_> {
         array: SymbolId,
         loops: &[&'l ir::Loop],
     ) -> Option<Vec<(ExprId, &'l ir::Loop)>> {
-        let (program, mut elements, mut names) = (self.program, Vec::new(), 0);
-        program.any_expr(Node::Stmt(self.body), |expr| {
-            names += usize::from(program.model.referent(expr) == Some(array));
-            if let ExprKind::Index { base, index } = *program.kind(expr)
-                && program.variable(base) == Some(array)
-            {
-                let is_its = |each: &&&ir::Loop| {
-                    program.variable(index) == Some(each.header.counter)
-                        && self.tokens(each.header.body).contains(program.at(expr))
-                };
-                elements.extend(loops.iter().find(is_its).map(|&each| (expr, each)));
-            }
-            false
-        });
-        (names == elements.len() && self.uses.get(&array).is_none_or(|used| !used.escapes)).then_some(elements)
+        let program = self.program;
+        let loop_of = |expr| {
+            let counter = program.variable(program.subscript_of(expr, array)?)?;
+            let holds_it = |each: &ir::Loop| self.tokens(each.header.body).contains(program.at(expr));
+            loops.iter().copied().find(|each| each.header.counter == counter && holds_it(each))
+        };
+        self.uses.get(&array).is_none_or(|used| !used.escapes).then_some(())?;
+        let elements = program.only_uses(Node::Stmt(self.body), array, |expr| loop_of(expr).is_some())?;
+        elements.into_iter().map(|expr| Some((expr, loop_of(expr)?))).collect()
     }
 
     pub fn digit(&self, atom: Atom) -> Option<Digit> {
