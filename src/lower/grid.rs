@@ -210,11 +210,26 @@ impl Lowering<'_, '_> {
         let bodies: FxHashMap<_, _> = bodies.into_iter().map(|(old, new)| (walk::Node::Stmt(old), new)).collect();
         for child in self.program.ast.children(root) {
             match bodies.get(&child) {
-                Some(new) => drop(changes.insert(child, Change::Steps(vec![Step::Block(self.nodes(new))]))),
+                Some(new) => {
+                    let steps = self.nodes(new);
+                    let steps = if self.hides_counter(stmt, new) { vec![Step::Block(steps)] } else { steps };
+                    changes.insert(child, Change::Steps(vec![Step::Block(steps)]));
+                }
                 None => self.visit(child, &mut changes),
             }
         }
         Step::Source(Rc::new(Fragment { root, changes, is_place: false }))
+    }
+
+    /// Whether the body declares the name of the loop's counter, which C++ allows only in further braces.
+    fn hides_counter(&self, stmt: StmtId, body: &[Node]) -> bool {
+        let program = self.program;
+        let declared = body.iter().filter_map(|node| match program.ast.stmt(node.stmt()?).kind {
+            StmtKind::Declaration(declaration) => Some(program.declared_by(declaration)),
+            _ => None,
+        });
+        let mut names = declared.flatten().map(|(symbol, _)| program.name(symbol));
+        canonical(program, stmt).is_ok_and(|each| names.any(|name| name == program.name(each.counter)))
     }
 
     pub fn holds(&mut self, (condition, truth): Guard) -> Value {
