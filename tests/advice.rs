@@ -76,7 +76,7 @@ fn advice_points_at_the_cause_and_goes_when_it_is_followed() {
         (" schedule(static)", ""),
     );
     advises(
-        &format!("@target teams distribute num_teams(m)\n{each}"),
+        &format!("@target teams distribute num_teams(m) lastprivate(m)\n{each}"),
         "uses one thread",
         2,
         ("distribute", "distribute parallel for"),

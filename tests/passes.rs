@@ -176,6 +176,33 @@ fn untile() {
 }
 
 #[test]
+fn guards_and_offsets_within_tiles() {
+    let program = Program::check("ported");
+    program.is_right_on_any_grid();
+    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+}
+
+#[test]
+fn clauses_of_two_levels_only_bound_the_grid() {
+    let program = Program::check("levels");
+    program.is_right_on_pocl();
+    let ran = program.is_right(&program.emulated, &[]);
+    let sizes = |function: &str| {
+        let launch = format!("omp2cuda: launch {function}_kernel");
+        let own = ran.stderr.lines().filter(|line| line.starts_with(&launch));
+        let count = |line: &str, name| {
+            let sides = line.split(name).nth(1).unwrap().split(' ').next().unwrap();
+            sides.split(',').map(|side| side.parse::<u32>().unwrap()).product::<u32>()
+        };
+        Vec::from_iter(own.map(|line| ["grid=", "block="].map(|name| count(line, name))))
+    };
+    for (function, most) in [("sixty_four_threads", 64), ("some_threads", 128)] {
+        assert!(!sizes(function).is_empty() && sizes(function).iter().all(|&[_, threads]| threads <= most), "{ran}");
+    }
+    assert_eq!(Vec::from_iter(sizes("seven_teams").iter().map(|size| size[0])), [7; 4], "{ran}");
+}
+
+#[test]
 fn coalesce() {
     let program = Program::check("coalesce");
     let ran = program.is_right(&program.emulated, &[]);

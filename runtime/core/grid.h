@@ -181,6 +181,9 @@ static o2c_shape o2c_choose_shape(const o2c_lane *lane, const o2c_kernel *kernel
   if (grid->o2c_shape == O2C_LANES && !teams)
     shape.threads = o2c_spread_threads(device, o2c_work(grid->o2c_threads_work),
                                        o2c_least(shape.threads, loaded->usual_threads), device->warp);
+  /* Lanes fill a team before they start the next, so smaller teams leave fewer of a fixed number idle. */
+  if (grid->o2c_shape == O2C_LANES && teams && grid->o2c_threads_work != O2C_UNKNOWN)
+    shape.threads = o2c_least(shape.threads, o2c_round_up(o2c_divide_up(o2c_work(grid->o2c_threads_work), teams), device->warp));
   if (!threads && appetite->thread_bytes)
     shape.threads = o2c_least(shape.threads, o2c_most(budget / appetite->thread_bytes / o2c_most(teams, 1), 1));
   if (!threads && appetite->most_threads)

@@ -1,5 +1,6 @@
 """Loop headers and the directives around them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -94,6 +95,20 @@ def tuning(scene: Scene, words: Sequence[str]) -> list[str]:
         "target": "" if scene.resident else draw.maybe(16, "if(target: n > 5)"),
     }
     return [options.get(word, "").strip() for word in words]
+
+
+def with_two_level_clauses(draw: Draw, text: str) -> str:
+    """Adds clauses to each `distribute` and inner `parallel for` that says nothing of teams, threads or schedules."""
+    of_teams = ["num_teams(5)", "num_teams(n + 1) thread_limit(64)", "thread_limit(128)", "num_teams(m % 2 + 1)"]
+    of_threads = ["schedule(static)", "schedule(static, 1)", "schedule(static, 3)", "num_threads(64)", "if(m > 20)"]
+    of_threads += ["num_threads(m / 32 * 32 + 32)", "num_threads(5) schedule(static, 1)", "firstprivate(n)"]
+
+    def extended(found: re.Match[str]) -> str:
+        if re.search("num_t|thread_limit|schedule|inscan", found[0]) or not draw.one_in(3):
+            return found[0]
+        return f"{found[0]} {draw.pick(of_teams if 'distribute' in found[0] else of_threads)}"
+
+    return re.sub(r"#pragma omp (parallel for|target teams distribute(?! parallel| simd)).*", extended, text)
 
 
 @branch

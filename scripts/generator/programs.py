@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from . import arithmetic, branches, grids, hosts, layouts, nests, records, reuse, rows, spellings, strips, teams
+from .directives import with_two_level_clauses
 from .draw import Draw, Record, branch
 from .integers import ENUMERATIONS
 from .scene import LONGEST_SIDE, Array, Kind, Scene
@@ -107,6 +108,8 @@ def program(name: str, source: "int | Record") -> Program:
     scope = Scope(Scene(draw, name, [], resident=False, definitions=[]))
     # Clauses such as `num_threads(m)` name these two.
     body = f"int n = 9, m = 4;\n{family(scope)}"
+    if family in (rows.rows, reuse.reuse, strips.strips):
+        body = with_two_level_clauses(draw, body)
     undefined = [f"#undef {each}" for each in scope.macros]
     parts = [*scope.scene.definitions, f"static void {name}(void) {{", body, "}", *undefined]
     return Program(name, indented("\n".join(parts)), draw.record, frozenset(scope.topics))

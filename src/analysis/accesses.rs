@@ -139,6 +139,8 @@ pub struct Summary {
     pub terms: Vec<Term>,
     /// The start and the bound of each inner counted loop, whatever its step.
     pub ends: BTreeMap<LoopId, [Integer; 2]>,
+    /// The counted loops whose step is a variable, or longer than that of a loop which was unrolled by hand.
+    pub leaping: BTreeSet<LoopId>,
     /// The loops that may be skipped or left early.
     pub uncertain: BTreeSet<LoopId>,
     /// The roots whose addresses are kept or passed on. An indirect or opaque access may reach any of them.
@@ -228,7 +230,7 @@ impl Summary {
     /// Whether neighbouring iterations of the loop touch neighbouring elements.
     pub fn walks(&self, place: &Place, id: LoopId) -> bool {
         let is_through_term = place.atoms().any(|atom| matches!(atom, Atom::Term(_)) && self.varies(atom, id));
-        matches!(place.step(id), Some(1 | -1)) && !is_through_term
+        matches!(place.step(id), Some(1 | -1)) && !is_through_term && !self.leaping.contains(&id)
     }
 
     /// Whether they do so along rows, as `a[k * n + t % n]` does in a loop over `t` that was collapsed by hand.

@@ -23,6 +23,8 @@ pub struct Plan<'a> {
     pub thread_limit: Option<ExprId>,
     /// `num_teams` gives only the size of the grid, and the passes choose what its threads do.
     pub is_grid_free: bool,
+    /// The checks and the limit of a block answer for `if` and `num_threads` on the inner `parallel for` loops.
+    pub are_threads_free: bool,
     /// What `thread_limit` and `num_threads` ask for, once they only bound a block.
     pub block_limit: Option<ExprId>,
     pub block_size: Option<ExprId>,
@@ -87,6 +89,7 @@ impl<'a> Plan<'a> {
             extents: Vec::new(),
             thread_limit: region.thread_limit,
             is_grid_free: false,
+            are_threads_free: false,
             block_limit: None,
             block_size: None,
             is_separated: false,

@@ -41,9 +41,9 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
         Some(&Kind::Teams { num_teams, thread_limit }) => (num_teams, thread_limit),
         _ => (None, None),
     };
-    let Effects { forks, observes_threads, .. } = analysis.effects_of(&plan.spine, Some(plan.body));
+    let Effects { forks: has_parallel, observes_threads, .. } = analysis.effects_of(&plan.spine, Some(plan.body));
     // In a tree of the body, each `parallel for` has become an axis or a lane loop.
-    let forks = forks && (plan.grid.is_none() || plan.parallel().is_some());
+    let forks = has_parallel && (plan.grid.is_none() || plan.parallel().is_some());
     let spread = plan.shared_loop().filter(|shared| shared.teams.is_some() && !shared.ordered);
     let count = |shared: &Loop| host.count(shared);
     let inner = constructs_in(analysis, plan.body);
@@ -66,7 +66,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
             let chunks = |count: Value| chunk.map_or(count.clone(), |size| count.wide().divided_up(Value::Int(size)));
             (Shape::Grid, League::Blocks, Work::Cover(count(shared).map(chunks)))
         }
-        (_, Some(shared)) if !forks && num_teams.is_none() && may_pack(analysis, plan) => {
+        (_, Some(shared)) if !forks && (num_teams.is_none() || plan.is_grid_free) && may_pack(analysis, plan) => {
             (Shape::Grid, League::Threads, Work::Cover(count(shared)))
         }
         _ => (Shape::Team, League::Blocks, Work::Teams(spread.and_then(count), threads_work().filter(|_| forks))),
@@ -80,7 +80,7 @@ pub(super) fn choose(analysis: &Analysis, plan: &Plan) -> Choice {
     let thread_limit = teams_limit
         .or(plan.thread_limit)
         .or(plan.block_limit)
-        .filter(|_| league != League::Threads)
+        .filter(|_| league != League::Threads || has_parallel)
         .map(Value::unchanged);
     let may_grow = matches!(work, Work::Teams(..))
         && plan.grid.is_none()

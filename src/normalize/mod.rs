@@ -5,16 +5,20 @@
 
 mod bounds;
 mod braces;
+mod clauses;
 mod collapse;
 mod copies;
 mod counting;
 mod definitions;
 mod elements;
+mod guards;
 mod induction;
 mod inline;
 mod locals;
+mod nests;
 mod offsets;
 mod steps;
+mod strips;
 mod text;
 mod worksharing;
 
@@ -48,11 +52,19 @@ pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
             Some(splice) => search.found.push(splice),
             None => search.statement(region.data.stmt, None, None),
         }
-        all.extend(search.found.is_empty().then(|| locals::drop_unused(site)).flatten());
+        all.extend(search.found.is_empty().then(|| of_nest(site).or_else(|| locals::drop_unused(site))).flatten());
         all.extend(search.found);
     }
     all.sort_by_key(|splice| splice.tokens.start);
     all
+}
+
+/// The rewrites of several loops at once, which wait until the statements in them are plain.
+fn of_nest(site: Site) -> Option<Splice> {
+    let levels = nests::levels(site);
+    strips::from_their_starts(site, &levels)
+        .or_else(|| guards::into_bounds(site, &levels))
+        .or_else(|| strips::in_steps(site, &levels))
 }
 
 /// New declarations could not stand after a label, and a metadirective or a `scan` gives statements several roles.
@@ -141,7 +153,8 @@ impl Search<'_, '_> {
                 return self.found.push(splice);
             }
         }
-        let combined = worksharing::combine(self.site, stmt, earlier.is_some());
+        let combined =
+            worksharing::combine(self.site, stmt, earlier.is_some()).or_else(|| clauses::simplify(self.site, stmt));
         if let Some(splice) =
             combined.or_else(|| elements::as_variable(self.site, &mut self.names, stmt, earlier.is_some()))
         {

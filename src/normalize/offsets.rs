@@ -110,7 +110,7 @@ fn rises_by_one(site: Site, each: &CanonicalLoop) -> bool {
 }
 
 /// Whether the loop stores elements, and carries a value from each iteration to the next in a variable.
-fn is_scan(site: Site, each: &CanonicalLoop) -> bool {
+pub fn is_scan(site: Site, each: &CanonicalLoop) -> bool {
     let (program, body) = (site.program, site.program.ast.stmt(each.body).tokens);
     let stores = |is_wanted: &dyn Fn(Option<SymbolId>) -> bool| {
         program.any_expr(Node::Stmt(each.body), |expr| {

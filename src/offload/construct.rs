@@ -97,6 +97,11 @@ impl Tiles {
 }
 
 impl Loop {
+    /// Whether no clause says who runs which iteration.
+    pub fn is_free(&self) -> bool {
+        [self.teams, self.threads].into_iter().flatten().all(|schedule| schedule == Schedule::Free)
+    }
+
     /// The loops that are shared out, and how many iterations of each stay together.
     pub fn dealt(&self) -> impl Iterator<Item = (&CanonicalLoop, i128)> {
         let tiled = self.tiles.iter().flat_map(|tiles| &tiles.loops[..tiles.shared]);

@@ -58,7 +58,8 @@ pub fn run(analysis: &Analysis, plan: &mut Plan) {
     let Some(mut distribute) = plan.spine.pop() else { return };
     distribute.privates.retain(|outer| last.privates.iter().all(|private| private.symbol != outer.symbol));
     let privates = [&distribute.privates[..], &last.privates].concat();
-    plan.spine.extend([parallel.clone(), Construct { kind: Kind::Loop(joined), privates, ..distribute }]);
+    let parallel = Construct { kind: Kind::Parallel { num_threads: None, condition: None }, ..parallel.clone() };
+    plan.spine.extend([parallel, Construct { kind: Kind::Loop(joined), privates, ..distribute }]);
     plan.remarks.push(
         Pass::Deepen.made(format!("the parallel loop over {} joins the grid", loops::names(program, &inner.nest))),
     );

@@ -10,7 +10,7 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::lower::host_values::Host;
 use crate::offload::Analysis;
-use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Schedule, Test};
+use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Test};
 use crate::program::Program;
 use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
@@ -29,16 +29,16 @@ pub fn host<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>) -> Host<'a> {
 
 /// What in these constructs says who runs which iteration, or how many there are to run them.
 pub fn fixed_schedule(plan: &Plan, constructs: &[Construct]) -> Option<Refusal> {
-    let is_free = |schedule: Option<Schedule>| schedule.is_none_or(|schedule| schedule == Schedule::Free);
     let reason = constructs.iter().find_map(|construct| match &construct.kind {
         _ if plan.thread_limit.is_some() => Some("`thread_limit` bounds the number of threads"),
         Kind::Teams { num_teams: Some(_), .. } if !plan.is_grid_free => Some("`num_teams` fixes the number of teams"),
         Kind::Teams { thread_limit: Some(_), .. } => Some("`thread_limit` bounds the number of threads"),
+        Kind::Parallel { .. } if plan.are_threads_free && construct.privates.iter().all(|it| it.last == Last::No) => {
+            None
+        }
         Kind::Parallel { num_threads: Some(_), .. } => Some("`num_threads` fixes the number of threads"),
         Kind::Parallel { condition: Some(_), .. } => Some("`if` may ask for one thread"),
-        Kind::Loop(shared) if !is_free(shared.teams) || !is_free(shared.threads) => {
-            Some("the loop has a schedule of its own")
-        }
+        Kind::Loop(shared) if !shared.is_free() => Some("the loop has a schedule of its own"),
         Kind::Loop(shared) if shared.ordered || shared.sequential => Some("the iterations must keep their order"),
         _ if construct.privates.iter().any(|private| private.last != Last::No) => {
             Some("a variable keeps the last iteration's value")

@@ -107,9 +107,23 @@ fn versions<'a>(analysis: &'a Analysis<'a>, written: Plan<'a>, settings: Setting
         return vec![scan, Plan { suffix: "_general", remarks: Vec::new(), ..written }];
     }
     trace.run(Pass::Relax, &mut plan, |plan| relax::run(analysis, plan, settings));
+    let reshaped =
+        relax::of_teams(analysis, &plan).map(|loose| from_relaxed(analysis, loose, &written, settings, trace));
+    reshaped
+        .filter(|all| all[0].grid.is_some())
+        .unwrap_or_else(|| from_relaxed(analysis, plan, &written, settings, trace))
+}
+
+fn from_relaxed<'a>(
+    analysis: &'a Analysis<'a>,
+    mut plan: Plan<'a>,
+    written: &Plan<'a>,
+    settings: Settings,
+    trace: &Trace,
+) -> Vec<Plan<'a>> {
     trace.run(Pass::Widen, &mut plan, |plan| spread(analysis, plan));
     trace.run(Pass::Fold, &mut plan, |plan| fold::run(analysis, plan, settings));
-    let mut general = if plan.checks.is_empty() { plan.clone() } else { written };
+    let mut general = if plan.checks.is_empty() { plan.clone() } else { written.clone() };
     fold::run(analysis, &mut general, settings);
     let untiled = untile::run(analysis, &mut plan, settings);
     trace.kernels(Stage::After(Pass::Untile), std::slice::from_ref(untiled.as_ref().map_or(&plan, |it| &it.1)));

@@ -51,6 +51,15 @@ static void three_deep(int n, int m, int depth, float *c) {
   for (int i = 0; i < n; i++)
     for (int j = m - 1; j >= 0; j--)
       for (int k = 0; k < depth; k += 2) c[(i * m + j) * depth + k] += i + 2 * j + k;
+  /* The inner body, which hides `j`, becomes that of the loop over `j`. */
+  // Deepen: yes, `k`
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++)
+      for (int k = 0; k < depth; k++) {
+        const int half = j / 2, j = half;
+        c[(i * m + j) * depth + k] += j + k;
+      }
 }
 
 static void by_columns(int n, int m, int stride, float *c) {
@@ -340,7 +349,7 @@ static void two_directives(int n, int m, float *c) {
   // Deepen: no, `num_threads`
 #pragma omp target teams distribute
   for (int i = 0; i < n; i++) {
-#pragma omp parallel for num_threads(5)
+#pragma omp parallel for num_threads(i % 5 + 1)
     for (int j = 0; j < m; j++) c[i * m + j] += j;
   }
 }

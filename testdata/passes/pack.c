@@ -99,7 +99,7 @@ static void left_alone(int rows, const float *a, float *y) {
 #pragma omp target teams distribute
   for (int row = 0; row < rows; row++) {
     y[row]++;
-#pragma omp parallel for num_threads(8)
+#pragma omp parallel for num_threads(row % 8 + 1)
     for (int k = 0; k < 40; k++) y[rows + row * 40 + k] += k;
   }
 }

@@ -47,7 +47,7 @@ static void refused(int n, Particle *p) {
   // Bundle: no, under a condition
   LOOP
   for (int i = 0; i < n + 9; i++)
-    if (i < n) p[i].x = p[i].y + p[i].z;
+    if (i + 1 <= n) p[i].x = p[i].y + p[i].z;
 }
 
 static void scale(Grid *g) {

@@ -190,7 +190,7 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
       for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
     }
   // Tile: no, `thread_limit`
-#pragma omp target teams distribute parallel for collapse(2) thread_limit(64)
+#pragma omp target teams distribute parallel for collapse(2) thread_limit(32)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];

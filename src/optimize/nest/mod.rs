@@ -73,7 +73,7 @@ impl<'a> Nest<'a> {
         plan.spine.last_mut()?.privates.extend(copies.iter().cloned());
         nest.privates.extend(copies);
         nest.summarize(plan);
-        let body = nest.nodes(nest.body, 0, 0);
+        let body = nest.nodes(nest.body, 0, nest.still_collapsed(plan).unwrap_or(0));
         plan.grid = Some(Grid::new(body, Mapping::Flat));
         Some(nest)
     }

@@ -3,6 +3,7 @@
 use super::Nest;
 use crate::analysis::accesses::Access;
 use crate::analysis::loops::canonical;
+use crate::ir::plan::Plan;
 use crate::ir::{self, Node};
 use crate::offload::construct::{Combiner, Construct, Kind, Last, Private};
 use crate::offload::uses::mere_counters;
@@ -86,6 +87,18 @@ impl<'a> Nest<'a> {
     /// The copies that an inner directive makes.
     pub(super) fn copies_of(&self, directive: StmtId) -> impl Iterator<Item = &'a Private> + use<'a> {
         self.analysis.constructs[&directive].constructs.iter().flat_map(|construct| &construct.privates)
+    }
+
+    /// How many loops of the body the spine's directive collapses too, where its nest is not rectangular.
+    pub(super) fn still_collapsed(&self, plan: &Plan) -> Option<i128> {
+        let (program, last) = (self.program, plan.spine.last()?);
+        let mut count = program.folded(program.ast.directives[last.directive].value(ValueClause::Collapse)?)?;
+        let mut stmt = program.sole(last.statement?);
+        while stmt != program.sole(self.body) {
+            let StmtKind::For { body, .. } = program.ast.stmt(stmt).kind else { return None };
+            (stmt, count) = (program.sole(body), count - 1);
+        }
+        Some(count)
     }
 
     /// The tree of a body. The first `concurrent` loops that are perfectly nested in it are independent.

@@ -5,6 +5,7 @@ use crate::analysis::liveness::reads_first;
 use crate::ir::plan::Plan;
 use crate::ir::{Element, Guard, Operand, Tiling};
 use crate::offload::construct::CanonicalLoop;
+use crate::optimize::loops::constant_count;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, declared_in, is_plain_value, occurrences_of};
@@ -17,6 +18,8 @@ use indexmap::IndexSet;
 
 /// The most bytes that one load fetches.
 pub const WIDE_LOAD: i128 = 16;
+/// A shorter loop fills no tile, and serves better as a batch.
+const LEAST_SIDE: i128 = 24;
 
 pub struct Cell<'c> {
     pub nest: &'c Nest<'c>,
@@ -69,8 +72,10 @@ impl Cell<'_> {
             };
             axes.iter().all(is_fed) && !counters.iter().any(|load| axes.iter().all(|&axis| varies(load, axis)))
         };
-        let mut pairs = (0..self.axes.len()).rev().flat_map(|column| (0..column).rev().map(move |row| [row, column]));
-        let axes = pairs.find(is_contraction).ok_or("the inner loop's loads are not shared by rows and by columns")?;
+        let pairs = (0..self.axes.len()).rev().flat_map(|column| (0..column).rev().map(move |row| [row, column]));
+        let is_short = |&at: &usize| constant_count(program, &self.axes[at]).is_some_and(|count| count < LEAST_SIDE);
+        let best = pairs.filter(is_contraction).min_by_key(|axes| axes.iter().any(is_short));
+        let axes = best.ok_or("the inner loop's loads are not shared by rows and by columns")?;
         let mut operands = Vec::new();
         for (same, counters) in loads.iter().zip(&counters) {
             let (Some(axis), place) = (axes.iter().position(|&axis| varies(counters, axis)), &same[0].place) else {

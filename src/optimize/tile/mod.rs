@@ -52,18 +52,19 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
         blas::run(nest, untiled, &tiling);
         (plan.remarks, plan.library_call) = (untiled.remarks.clone(), untiled.library_call.clone());
     }
-    loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
     let (mut versions, mut refusal) = (Vec::new(), Refusal::new());
-    let all = cell_sides(nest, &tiling, plan.axes().len() > 2);
+    let all = cell_sides(nest, &plan, &tiling);
     for (at, &sides) in all.iter().enumerate() {
         let has_smaller = versions.is_empty() && at + 1 < all.len();
-        let sized = with_sizes(nest, tiling.clone(), sides)
-            .and_then(|sized| Ok((size_checks(nest, &plan, &sized, has_smaller)?, sized)));
+        let mut version = Plan { suffix: if versions.is_empty() { "" } else { "_medium" }, ..plan.clone() };
+        let sized = with_sizes(nest, tiling.clone(), sides).and_then(|sized| {
+            loops::require_threads(program, &mut version, sized.threads(), sized.threads())?;
+            Ok((size_checks(nest, &plan, &sized, has_smaller)?, sized))
+        });
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
         let [row, column] = tiling.axes.map(|position| program.name(plan.axes()[position].counter));
         let sums = [&tiling.outer_sums[..], std::slice::from_ref(&tiling.sum)].concat();
         let (side, terms, sum) = (tiling.side(), tiling.terms, loops::names(program, &sums));
-        let mut version = Plan { suffix: if versions.is_empty() { "" } else { "_medium" }, ..plan.clone() };
         version.remarks.push(Pass::Tile.made(format!(
             "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of {sum} at a time"
         )));

@@ -37,17 +37,26 @@ fn footprint(program: Program, tiling: &Tiling) -> (i128, i128) {
 /// The threads across a block and the cells across a thread: the most that the registers hold, and then fewer. Batches
 /// tend to be of small matrices. OpenCL gets one small kernel: it is compiled as the program runs, which takes PoCL a
 /// minute for the large one.
-pub fn cell_sides(nest: &Nest, tiling: &Tiling, is_batched: bool) -> Vec<(i128, i128)> {
-    let are_numbers = tiling.operands.iter().map(|it| it.ty(nest.program)).all(|ty| ty.is_integer() || ty.is_float());
-    match footprint(nest.program, tiling) {
-        _ if !nest.settings.is_cuda_like => vec![(16, 4)],
+pub fn cell_sides(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Vec<(i128, i128)> {
+    let (program, is_batched) = (nest.program, plan.axes().len() > 2);
+    let are_numbers = tiling.operands.iter().map(|it| it.ty(program)).all(|ty| ty.is_integer() || ty.is_float());
+    let (state, operands) = footprint(program, tiling);
+    let small_team = (8, if state <= 8 && operands <= 16 { 4 } else { 2 });
+    let mut all = match (state, operands) {
+        _ if !nest.settings.is_cuda_like => return vec![(16, 4)],
         (..=4, ..=8) if !is_batched => vec![(16, 8), (16, 4), (16, 2)],
         (8, 16) if !is_batched && tiling.triangle.is_none() && tiling.operands.len() == 2 && are_numbers => {
             vec![(16, 8), (16, 4), (16, 2)]
         }
-        (..=8, ..=16) if is_batched => vec![(16, 4), (8, 4)],
+        (..=8, ..=16) if is_batched => vec![(16, 4), small_team],
         _ => vec![(16, 4), (16, 2)],
+    };
+    // Where a clause may allow fewer threads than usual, the second size is for that case.
+    let mut bounds = [plan.block_limit, plan.block_size].into_iter().flatten();
+    if bounds.any(|bound| program.folded(bound) < Some(Mapping::THREADS)) {
+        all = vec![all[0], small_team];
     }
+    all
 }
 
 /// With as many terms at a time as shared memory holds twice.

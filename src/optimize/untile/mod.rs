@@ -23,9 +23,7 @@ use crate::analysis::loops::CanonicalLoop;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Node};
 use crate::offload::Analysis;
-use crate::program::Program;
-use crate::sema::model::SymbolId;
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::StmtId;
 use crate::syntax::walk;
 use strips::{Bounds, Whole};
 
@@ -78,41 +76,18 @@ fn levels(nest: &Nest, plan: &Plan) -> Vec<Level> {
         levels.push(level(&inner.header, inner.is_concurrent, before));
         nodes = &inner.body;
     }
-    let guards = levels.last().and_then(|last| guard(nest.program, last.header.body)).map_or(Vec::new(), |it| it.0);
     let parts = levels.iter().flat_map(|it| {
         it.header.expressions().map(walk::Node::Expr).chain(it.before.iter().copied().map(walk::Node::Stmt))
     });
-    let (bounds, mut free) = (
-        Bounds::of(nest, plan.axes(), parts.chain(guards.iter().map(|it| walk::Node::Expr(it.1)))),
-        Vec::<CanonicalLoop>::new(),
-    );
+    let (bounds, mut free) = (Bounds::of(nest, plan.axes(), parts), Vec::<CanonicalLoop>::new());
     for level in &mut levels {
-        let guard = guards.iter().find(|it| it.0 == level.header.counter).map(|it| it.1);
-        level.whole = free.iter().find_map(|outer| bounds.whole(outer, &level.header, guard));
+        level.whole = free.iter().find_map(|outer| bounds.whole(outer, &level.header));
         match &level.whole {
             Some(whole) => free.retain(|outer| outer.stmt != whole.outer),
             None => free.push(level.header.clone()),
         }
     }
     levels
-}
-
-/// For a body such as `if (i < n && j < m) work`, each variable with its limit, and the work.
-fn guard(program: Program, body: StmtId) -> Option<(Vec<(SymbolId, ExprId)>, StmtId)> {
-    let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(program.sole(body)).kind else {
-        return None;
-    };
-    let (mut limits, mut tests) = (Vec::new(), vec![condition]);
-    while let Some(test) = tests.pop() {
-        match *program.bare(test) {
-            ExprKind::Binary(BinaryOp::And, left, right) => tests.extend([left, right]),
-            ExprKind::Binary(BinaryOp::Less, left, limit) if program.is_pure(limit) => {
-                limits.push((program.variable(left)?, limit))
-            }
-            _ => return None,
-        }
-    }
-    Some((limits, then))
 }
 
 /// Whether all that the statement does is to give values to integers of the iteration's own.
@@ -139,9 +114,6 @@ fn untiled<'a>(nest: &Nest<'a>, plan: &Plan<'a>, levels: &[Level]) -> Result<(Ne
     let names = loops::listed(wholes.iter().map(|whole| nest.program.name(whole.header.counter)));
     plan.remarks.push(Pass::Untile.made(format!("the strips of {names} are joined again")));
     let (body, is_vouched) = (levels[levels.len() - 1].header.body, levels.iter().all(|it| it.is_parallel));
-    // A test goes if the new bounds do all that it did.
-    let absorbed = wholes.iter().filter(|whole| whole.is_guarded).count();
-    let body = guard(nest.program, body).filter(|it| it.0.len() == absorbed).map_or(body, |it| it.1);
     let attempt = |sequential: Option<usize>| {
         let (mut plan, mut axes) = (plan.clone(), headers.clone());
         axes[sequential.unwrap_or(0)..].rotate_left(sequential.is_some().into());

@@ -22,8 +22,6 @@ pub struct Whole {
     pub header: CanonicalLoop,
     /// That the strips cover exactly this range.
     pub checks: Vec<Check>,
-    /// The bound is that of a test in the body.
-    pub is_guarded: bool,
 }
 
 /// A nest, with the values of those expressions in it that the host can evaluate too.
@@ -51,9 +49,8 @@ impl<'a> Bounds<'a> {
         Self { nest, known, values }
     }
 
-    /// None unless each iteration of `outer` gives `inner` the next strip of one range. The body does nothing unless the
-    /// inner counter is less than `guard`.
-    pub fn whole(&self, outer: &CanonicalLoop, inner: &CanonicalLoop, guard: Option<ExprId>) -> Option<Whole> {
+    /// None unless each iteration of `outer` gives `inner` the next strip of one range.
+    pub fn whole(&self, outer: &CanonicalLoop, inner: &CanonicalLoop) -> Option<Whole> {
         let (nest, program, counter) = (&self.nest, self.nest.program, Atom::Counter(outer.stmt));
         let is_rising = |each: &CanonicalLoop| !each.downward && !each.subtracts && each.test != Test::NotEqual;
         let suits = is_rising(outer) && is_rising(inner) && loops::counts_up(program, inner);
@@ -65,10 +62,8 @@ impl<'a> Bounds<'a> {
         let low = start.substituted(|atom| if atom == counter { first.clone() } else { Polynomial::atom(atom) })?;
         let past = |each: &CanonicalLoop| Polynomial::number(each.is_inclusive().into());
         let full = start.plus(&length)?.minus(&past(inner))?;
-        let guard =
-            guard.filter(|_| *bound == full && inner.test == Test::Exclusive).and_then(|it| self.value(inner, it));
-        let lesser_of = || Some(clamps::of(&nest.summary, bound, Pick::Lesser).next()?.values);
-        let (high, test) = match guard.clone().map(|limit| [full.clone(), limit]).or_else(lesser_of) {
+        let lesser_of = clamps::of(&nest.summary, bound, Pick::Lesser).next().map(|it| it.values);
+        let (high, test) = match lesser_of {
             Some([a, b] | [b, a]) if a == full => (b, BinaryOp::GreaterEqual),
             _ if *bound != full || outer.test != inner.test => return None,
             // With no partial strip, the outer loop tells where the range ends.
@@ -98,7 +93,7 @@ impl<'a> Bounds<'a> {
         }
         let (start, bound) = (self.spelling(inner, &low)?, self.spelling(inner, &high)?);
         let header = CanonicalLoop { start, bound, ..inner.clone() };
-        Some(Whole { outer: outer.stmt, header, checks, is_guarded: guard.is_some() })
+        Some(Whole { outer: outer.stmt, header, checks })
     }
 
     /// The value of a part of a loop's header, if the counter can have it.

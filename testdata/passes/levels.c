@@ -1,0 +1,168 @@
+/* A `distribute` with `parallel for` loops in it, and the clauses that programs put on the two. */
+// Checks fail: only_if 1, some_teams 1, some_threads 1
+#include "passes.h"
+
+enum { N = 150, ALL = N * N };
+static float a[ALL], b[ALL], c[ALL];
+#define OMP(...) PRAGMA(omp __VA_ARGS__)
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define TEAMS(...) OMP(target teams distribute __VA_ARGS__)
+#define PRODUCT(...)                                                 \
+  for (int i = 0; i < n; i++) {                                      \
+    OMP(parallel for __VA_ARGS__)                                    \
+    for (int j = 0; j < n; j++) {                                    \
+      float sum = 0;                                                 \
+      for (int k = 0; k < 9; k++) sum += a[i * 9 + k] * b[k * n + j]; \
+      c[i * n + j] += sum;                                           \
+    }                                                                \
+  }
+#define ROW_SUMS(...)                                \
+  for (int i = 0; i < n; i++) {                      \
+    float sum = 0;                                   \
+    OMP(parallel for reduction(+: sum) __VA_ARGS__)  \
+    for (int j = 0; j < n; j++) sum += a[i * n + j]; \
+    c[i] += sum;                                     \
+  }
+/* Each iteration needs the one before, so only one thread may run them. */
+#define RUNNING_SUMS(...)           \
+  for (int i = 0; i < n; i++) {     \
+    OMP(parallel for __VA_ARGS__)   \
+    for (int j = 1; j < n; j++) c[i * n + j] += c[i * n + j - 1] > 9 ? -5 : c[i * n + j - 1]; \
+  }
+
+static void schedules(int n) {
+  // Normalize: yes, `schedule`
+  // Tile: yes
+  TEAMS()
+  PRODUCT(schedule(static, 1))
+  // Normalize: yes, `firstprivate`
+  // Tile: yes
+  TEAMS()
+  PRODUCT(firstprivate(i, n), schedule(static))
+  /* With no store, no two iterations can meet. */
+  // Pack: yes
+  TEAMS()
+  ROW_SUMS(schedule(static, 4) num_threads(64))
+  // Deepen: no, schedule
+  TEAMS()
+  RUNNING_SUMS(schedule(static, N))
+  /* Iterations that are four apart are one thread's. */
+  // Deepen: no, `num_threads`
+  TEAMS()
+  for (int i = 0; i < n; i++) {
+#pragma omp parallel for num_threads(4) schedule(static, 1)
+    for (int j = 0; j < n; j++) c[i * 4 + j % 4] += a[j];
+  }
+  TEAMS()
+  for (int i = 0; i < n; i++) {
+    int seen = 0;
+#pragma omp parallel for firstprivate(seen) schedule(static, N)
+    for (int j = 0; j < n; j++) c[i * n + j] += seen++;
+    c[i * n] += seen < 0;
+  }
+}
+
+static void sixty_four_threads(int n) {
+  // Tile: yes, 32 values
+  TEAMS()
+  PRODUCT(num_threads(64))
+  // Tile: yes, 32 values
+  TEAMS(thread_limit(64))
+  PRODUCT(num_threads(512))
+  // Pack: yes
+  TEAMS(thread_limit(256))
+  ROW_SUMS(num_threads(64))
+  // Deepen: yes, `j`
+  TEAMS()
+  for (int i = 0; i < n; i++) {
+    float *row = c + i * N;
+#pragma omp parallel for num_threads(64)
+    for (int j = 0; j < n; j++) row[j] += a[j];
+  }
+}
+
+static void some_threads(int n, int threads, int one) {
+  // Tile: yes, 32 values
+  TEAMS(thread_limit(threads))
+  PRODUCT(num_threads(threads))
+  // Deepen: yes, `j`
+  TEAMS()
+  RUNNING_SUMS(num_threads(one))
+}
+
+static void only_if(int n, int is_parallel) {
+  // Pack: yes
+  TEAMS()
+  ROW_SUMS(if(n > 20))
+  // Deepen: yes, `j`
+  TEAMS()
+  RUNNING_SUMS(if(is_parallel))
+  TEAMS()
+  RUNNING_SUMS(if(i < 0))
+  TEAMS()
+  RUNNING_SUMS(num_threads(1))
+}
+
+static void seven_teams(int n) {
+  // Tile: yes
+  TEAMS(num_teams(7))
+  PRODUCT()
+  // Pack: yes
+  TEAMS(num_teams(7) thread_limit(128))
+  ROW_SUMS()
+  // Relax: yes, only give the grid
+  TEAMS(num_teams(7))
+  for (int i = 0; i < n * n; i++) c[i] += a[i];
+  float total = 0;
+  // Relax: yes, only give the grid
+  TEAMS(num_teams(7) reduction(+: total))
+  for (int i = 0; i < n * n; i++) total += a[i];
+  printf("%g\n", total);
+}
+
+static void some_teams(int n, int one) {
+  // Relax: yes, only give the grid
+  TEAMS(num_teams(one))
+  for (int i = 1; i < n; i++) c[i] += c[i - 1];
+  TEAMS(num_teams(1))
+  for (int i = 1; i < n; i++) c[i] -= c[i - 1] / 2;
+}
+
+/* The inner `parallel` has one thread, so its loop runs in order unless a pass proves that it need not. */
+static void nested(int n) {
+  // Normalize: yes, becomes a `simd`
+  // Tile: yes
+  TEAMS(parallel for)
+  PRODUCT(shared(c) num_threads(8))
+  // Lanes: yes
+  TEAMS(parallel for)
+  ROW_SUMS()
+#ifdef _OPENMP
+  TEAMS(parallel for)
+  for (int i = 0; i < n; i++) {
+#pragma omp parallel for num_threads(1)
+    for (int j = 0; j < n; j++) c[i * n + j] += omp_get_thread_num();
+  }
+#endif
+  // Deepen: no, may meet
+  TEAMS(parallel for)
+  RUNNING_SUMS(num_threads(1))
+}
+
+#define CASE(call)                         \
+  FILL(c, ALL, 1);                         \
+  _Pragma("omp target data map(a, b, c)") \
+  call;                                    \
+  SHOW(#call, c, ALL)
+
+int main(void) {
+  FILL(a, ALL, 0);
+  FILL(b, ALL, 5);
+  CASE(schedules(N));
+  CASE(sixty_four_threads(N));
+  CASE(some_threads(N, 128, 1));
+  CASE(only_if(N, 0));
+  CASE(seven_teams(N));
+  CASE(some_teams(N, 1));
+  CASE(nested(N));
+}
