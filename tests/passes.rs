@@ -183,7 +183,7 @@ fn guards_and_offsets_within_tiles() {
 }
 
 #[test]
-fn clauses_of_two_levels_only_bound_the_grid() {
+fn clauses_only_bound_the_grid() {
     let program = Program::check("levels");
     program.is_right_on_pocl();
     let ran = program.is_right(&program.emulated, &[]);
@@ -196,10 +196,12 @@ fn clauses_of_two_levels_only_bound_the_grid() {
         };
         Vec::from_iter(own.map(|line| ["grid=", "block="].map(|name| count(line, name))))
     };
-    for (function, most) in [("sixty_four_threads", 64), ("some_threads", 128)] {
+    for (function, most) in [("sixty_four_threads", 64), ("some_threads", 128), ("hundred_threads", 100)] {
         assert!(!sizes(function).is_empty() && sizes(function).iter().all(|&[_, threads]| threads <= most), "{ran}");
     }
-    assert_eq!(Vec::from_iter(sizes("seven_teams").iter().map(|size| size[0])), [7; 4], "{ran}");
+    for (function, teams) in [("seven_teams", 7), ("five_teams", 5)] {
+        assert_eq!(Vec::from_iter(sizes(function).iter().map(|size| size[0])), [teams; 4], "{ran}");
+    }
 }
 
 #[test]

@@ -103,12 +103,15 @@ def with_two_level_clauses(draw: Draw, text: str) -> str:
     of_threads = ["schedule(static)", "schedule(static, 1)", "schedule(static, 3)", "num_threads(64)", "if(m > 20)"]
     of_threads += ["num_threads(m / 32 * 32 + 32)", "num_threads(5) schedule(static, 1)", "firstprivate(n)"]
 
+    of_both = [*of_teams, "num_threads(64)", "num_teams(3) thread_limit(100)"]
+
     def extended(found: re.Match[str]) -> str:
         if re.search("num_t|thread_limit|schedule|inscan", found[0]) or not draw.one_in(3):
             return found[0]
-        return f"{found[0]} {draw.pick(of_teams if 'distribute' in found[0] else of_threads)}"
+        clauses = of_threads if "distribute" not in found[0] else of_both if "parallel" in found[0] else of_teams
+        return f"{found[0]} {draw.pick(clauses)}"
 
-    return re.sub(r"#pragma omp (parallel for|target teams distribute(?! parallel| simd)).*", extended, text)
+    return re.sub(r"#pragma omp (parallel for|target teams distribute).*", extended, text)
 
 
 @branch

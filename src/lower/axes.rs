@@ -49,6 +49,11 @@ enum Numbering {
 }
 
 impl Axis {
+    /// Whether an empty loop's count may be less than zero.
+    pub fn may_be_negative(&self) -> bool {
+        self.index_type.same(&count_type()) && !matches!(self.count, Value::Int(0..))
+    }
+
     /// For a loop that the device compiler is to unroll. An unsigned index might wrap round, so it would test the bound
     /// after each iteration, and start no load before that.
     pub fn widened(&self) -> Self {

@@ -3,7 +3,7 @@
 use super::axes::Axis;
 use super::lowering::Lowering;
 use crate::ir::build::{array, counted, unrolled, unrolled_while};
-use crate::ir::code::{Helper, Name, Step, Value, VariableId, count_type};
+use crate::ir::code::{Helper, Name, Step, Value, VariableId};
 use crate::ir::{CarriedLoop, HeldArray, simplify};
 use crate::offload::construct::Loop;
 use crate::sema::model::SymbolId;
@@ -54,8 +54,11 @@ impl Lowering<'_, '_> {
             let (registers, count) = (Vec::from_iter(registers), self.variable(Name::Own("held"), &Type::int()));
             outer.extend(registers.iter().chain([&count]).map(|&it| Step::Declare(it, None)));
             let some = axis.count.clone().least(Value::Int(holding.length));
-            let may_be_negative = axis.index_type.same(&count_type()) && !matches!(axis.count, Value::Int(0..));
-            steps.push(Value::from(count).set(if may_be_negative { Helper::AtLeastZero.of([some]) } else { some }));
+            steps.push(Value::from(count).set(if axis.may_be_negative() {
+                Helper::AtLeastZero.of([some])
+            } else {
+                some
+            }));
             self.env.held = Some((count.into(), registers));
         }
         let arrays = self.carried_arrays(inner, &mut steps);

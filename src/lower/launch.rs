@@ -144,15 +144,17 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
             launch.work = Work::Teams(plan.extents.first().cloned(), None);
             launch.num_threads = Some(Value::Int(records.block));
         }
-        Some(Mapping::Transposed(_)) => {
+        // `num_teams` gives the grid.
+        Some(&Mapping::Transposed(Transposition { rows, is_line: true, .. })) => {
+            (launch.work, launch.num_threads) = (Work::Teams(None, None), Some(Value::Int(rows * Transposition::SIDE)));
+        }
+        Some(&Mapping::Transposed(Transposition { rows, .. })) => {
             let mut threads = by_dimension(&plan.extents);
             threads.swap(0, 1);
-            for (extent, per_tile) in
-                threads.iter_mut().zip([Transposition::SIDE, Mapping::THREADS / Transposition::SIDE])
-            {
+            for (extent, per_tile) in threads.iter_mut().zip([Transposition::SIDE, rows]) {
                 *extent = extent.clone().wide().divided_up(Value::Int(Transposition::SIDE)) * Value::Int(per_tile);
             }
-            (launch.work, launch.num_threads) = (Work::Span(threads), whole_block);
+            (launch.work, launch.num_threads) = (Work::Span(threads), Some(Value::Int(rows * Transposition::SIDE)));
         }
         Some(&Mapping::Lanes(lanes)) => {
             let teams =

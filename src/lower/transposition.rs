@@ -5,16 +5,15 @@ use super::axes::Axis;
 use super::lowering::Lowering;
 use super::triangles::longest_row;
 use crate::ir::build::{Size, counted, unrolled};
-use crate::ir::code::{Builtin, Coordinate, Name, Step, Value};
+use crate::ir::code::{Builtin, Coordinate, Name, Step, Value, VariableId, count_type};
 use crate::ir::iterations::Iterations;
-use crate::ir::{Element, Grid, Mapping, Stream, Transposition, Triangle, dimensions};
+use crate::ir::{Element, Grid, Stream, Transposition, Triangle, dimensions};
 use crate::offload::construct::Loop;
 use crate::sema::types::Type;
+use crate::syntax::ast::BinaryOp;
 use crate::syntax::walk::Node;
 
 const SIDE: i128 = Transposition::SIDE;
-/// A block has `SIDE` threads along x and this many along y.
-const ROWS: i128 = Mapping::THREADS / SIDE;
 
 fn along(dimension: u8, coordinate: Coordinate) -> Value {
     Builtin::Along(dimension, coordinate).into()
@@ -24,8 +23,10 @@ impl Lowering<'_, '_> {
     pub fn transposed_loop(&mut self, shared: &Loop, grid: &Grid, transposition: &Transposition) -> Vec<Step> {
         let (program, inside) = (self.program, self.analysis.uses(Node::Stmt(shared.body)));
         let mut steps = Vec::new();
-        let (side, rows) = (self.size("TILE", SIDE, &mut steps), self.size("BLOCK_ROWS", ROWS, &mut steps));
-        let (turns, mut tiles) = (Size { number: SIDE / ROWS, named: side.value() / rows.value() }, Vec::new());
+        let (side, rows) =
+            (self.size("TILE", SIDE, &mut steps), self.size("BLOCK_ROWS", transposition.rows, &mut steps));
+        let (turns, mut tiles) =
+            (Size { number: SIDE / transposition.rows, named: side.value() / rows.value() }, Vec::new());
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
         for Stream { element: Element { base, places, is_read }, is_written } in &transposition.streams {
             // The padding spreads a column over the banks.
@@ -58,10 +59,16 @@ impl Lowering<'_, '_> {
         let corner = [0, 1].map(|at| {
             self.variable(Name::After(shared.nest[outer.len() - 1 + at].counter, "first"), &square[at].index_type)
         });
-        let squares = |this: &mut Self| {
+        let [across, own_row] = match transposition.is_line {
+            true => [("column", BinaryOp::Remainder), ("row", BinaryOp::Divide)].map(|(name, op)| {
+                let value = along(0, Coordinate::Thread).binary(op, side.value());
+                self.keep(Name::Own(name), &Type::int(), value, &mut steps)
+            }),
+            false => [0, 1].map(|dimension| along(dimension, Coordinate::Thread)),
+        };
+        let one_square = |this: &mut Self| {
             let turn = this.variable(Name::Own("turn"), &Type::int());
-            let (across, down) =
-                (along(0, Coordinate::Thread), along(1, Coordinate::Thread) + Value::from(turn) * rows.value());
+            let down = own_row.clone() + Value::from(turn) * rows.value();
             let mut each = |is_turned: bool, lower: &dyn Fn(&mut Self) -> Vec<Step>| {
                 let (mut steps, offsets) = (Vec::new(), if is_turned { [&across, &down] } else { [&down, &across] });
                 let [y, x] = [(0, "y"), (1, "x")].map(|(at, name)| {
@@ -108,8 +115,15 @@ impl Lowering<'_, '_> {
                 }));
                 steps.push(Step::Barrier);
             }
+            steps
+        };
+        if transposition.is_line {
+            let all = self.squares_in_a_line(axes.first(), (&square, corner), &side.value(), &mut steps, one_square);
+            return [steps, all].concat();
+        }
+        let squares = |this: &mut Self| {
             // Successive blocks load successive memory.
-            [(0, 0), (1, 1)].into_iter().fold(steps, |body, (at, dimension)| {
+            [(0, 0), (1, 1)].into_iter().fold(one_square(this), |body, (at, dimension)| {
                 let [first, stride] =
                     [Coordinate::Block, Coordinate::GridSize].map(|it| along(dimension, it) * side.value());
                 vec![Step::KeepRolled, counted(corner[at], first, square[at].count.clone(), stride, body)]
@@ -125,5 +139,35 @@ impl Lowering<'_, '_> {
             None => steps.extend(squares(self)),
         }
         steps
+    }
+
+    /// For a grid of one dimension. Its blocks stride over the squares, whose numbers give their corners.
+    fn squares_in_a_line(
+        &mut self,
+        batch: Option<&Axis>,
+        (square, corner): (&[Axis], [VariableId; 2]),
+        side: &Value,
+        before: &mut Vec<Step>,
+        work: impl FnOnce(&mut Self) -> Vec<Step>,
+    ) -> Vec<Step> {
+        let count =
+            |axis: &Axis| if axis.may_be_negative() { axis.count.clone().at_least(0) } else { axis.count.clone() };
+        let [first, second] = [(0, "squares_down"), (1, "squares_across")].map(|(at, name)| {
+            self.keep(Name::Own(name), &count_type(), count(&square[at]).wide().divided_up(side.clone()), before)
+        });
+        let number = self.variable(Name::Own("square"), &count_type());
+        let (rest, mut all) = (Value::from(number) / first.clone(), first.clone() * second.clone());
+        let places =
+            [Value::from(number) % first, if batch.is_some() { rest.clone() % second.clone() } else { rest.clone() }];
+        let mut body = Vec::from_iter(
+            corner.into_iter().zip(places).map(|(it, place)| Step::Declare(it, Some(place * side.clone()))),
+        );
+        let counters = batch.map_or(Vec::new(), |axis| {
+            all = all.clone() * count(axis);
+            axis.counters(rest / second)
+        });
+        body.extend(self.with_values(counters, &[], work));
+        let [own, stride] = [Coordinate::Block, Coordinate::GridSize].map(|it| along(0, it));
+        vec![Step::KeepRolled, counted(number, own, all, stride, body)]
     }
 }

@@ -24,7 +24,7 @@ pub mod mappers;
 pub mod maps;
 mod privates;
 pub mod reverse;
-mod transforms;
+pub mod transforms;
 pub mod uses;
 pub mod warnings;
 

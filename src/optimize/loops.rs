@@ -87,20 +87,42 @@ pub fn count(program: Program, each: &CanonicalLoop) -> Value {
     Iterations::of(program, each, &mut |expr, _| Value::unchanged(expr)).count()
 }
 
-/// Makes the launch check that clauses let a block have `least` threads, and that its size is a multiple of `unit`.
-pub fn require_threads(program: Program, plan: &mut Plan, least: i128, unit: i128) -> Result<(), Refusal> {
+/// The usual size of a block, or a half or a quarter of it if a clause's constant allows no more.
+pub fn block_threads(program: Program, plan: &Plan) -> i128 {
+    let bounds = [plan.block_limit, plan.block_size].into_iter().flatten().filter_map(|it| program.folded(it));
+    let most = bounds.min().unwrap_or(Mapping::THREADS);
+    [Mapping::THREADS, Mapping::THREADS / 2].into_iter().find(|&it| it <= most).unwrap_or(Mapping::THREADS / 4)
+}
+
+/// Makes the launch check that a block may have so many threads.
+pub fn require_threads(program: Program, plan: &mut Plan, threads: i128) -> Result<(), Refusal> {
+    let is_enough = |bound: Value| bound.binary(BinaryOp::GreaterEqual, Value::Int(threads));
+    require_of_bounds(program, plan, threads, |number| number >= threads, is_enough)
+}
+
+/// Makes the launch check that a block has whole warps.
+pub fn require_warps(program: Program, plan: &mut Plan) -> Result<(), Refusal> {
+    let suits = |number| number >= Mapping::THREADS || number >= WARP && number % WARP == 0;
+    require_of_bounds(program, plan, Mapping::THREADS, suits, |bound| (bound % Value::Int(WARP)).equals(Value::Int(0)))
+}
+
+/// `suits` tests a clause's constant, and `test` any other value. The device has to allow `threads`.
+fn require_of_bounds(
+    program: Program,
+    plan: &mut Plan,
+    threads: i128,
+    suits: impl Fn(i128) -> bool,
+    test: impl Fn(Value) -> Value,
+) -> Result<(), Refusal> {
     for bound in [plan.block_limit, plan.block_size].into_iter().flatten() {
-        let value = || Value::unchanged(bound);
-        let is_enough = value().binary(BinaryOp::GreaterEqual, Value::Int(Mapping::THREADS));
         match program.folded(bound) {
-            Some(number) if number >= Mapping::THREADS || number >= least && number % unit == 0 => {}
+            Some(number) if suits(number) => {}
             Some(number) => return Err(format!("`thread_limit` or `num_threads` allows only {number} threads")),
-            None if least == Mapping::THREADS => plan.checks.push(Check::Holds(is_enough)),
-            None => plan.checks.push(Check::Holds((value() % Value::Int(unit)).equals(Value::Int(0)))),
+            None => plan.checks.push(Check::Holds(test(Value::unchanged(bound)))),
         }
     }
-    if !plan.checks.iter().any(|check| matches!(check, Check::Fits(_))) {
-        plan.checks.push(Check::Fits(Mapping::THREADS));
+    if !plan.checks.iter().any(|check| matches!(*check, Check::Fits(known) if known >= threads)) {
+        plan.checks.push(Check::Fits(threads));
     }
     Ok(())
 }

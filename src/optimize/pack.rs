@@ -91,7 +91,7 @@ fn pack<'a>(nest: &Nest, mut plan: Plan<'a>, teams: Value) -> Result<Plan<'a>, R
     plan.checks.extend((!scans).then_some(Check::Fills(teams)));
     let body = divide_work(nest, body, Pass::Pack)?;
     Pass::Pack.require(fixed_schedule(&plan, &plan.spine))?;
-    loops::require_threads(program, &mut plan, WARP, WARP)?;
+    loops::require_warps(program, &mut plan)?;
     let rest = if scans { "which scan together" } else { "if there are teams enough to fill the device" };
     plan.remarks.push(Pass::Pack.made(format!("each team is {lanes} lanes of a warp, {rest}")));
     Ok(Plan { grid: Some(Grid { is_rewritten: true, ..Grid::new(body, Mapping::Lanes(lanes)) }), ..plan })

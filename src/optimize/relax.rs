@@ -16,14 +16,15 @@ use crate::ir::plan::Plan;
 use crate::lower::host_values::Host;
 use crate::lower::launch::{constructs_in, may_pack};
 use crate::offload::Analysis;
-use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule};
+use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule, Tiles};
 use crate::offload::loops::{nest, rectangular_depth};
-use crate::syntax::ast::BinaryOp;
-use crate::syntax::ast::ExprId;
+use crate::offload::transforms::check_own_counter;
+use crate::syntax::ast::{BinaryOp, ExprId};
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) {
+    drop_tiles(analysis, plan, settings);
     let Some(shared) =
         plan.shared_loop().filter(|shared| !shared.ordered && !shared.sequential && shared.tiles.is_none())
     else {
@@ -54,6 +55,32 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
     } else {
         plan.remarks = relaxed.remarks;
     }
+}
+
+/// One thread runs the iterations of a `tile` or an `unroll` in order, so those go only if they are proved independent.
+/// The passes then choose tiles that suit the device.
+fn drop_tiles<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<()> {
+    let (program, shared) = (analysis.program, plan.shared_loop().filter(|it| !it.ordered && !it.sequential)?);
+    let Tiles { loops, shared: depth, is_reversed: false } = shared.tiles.as_ref()? else { return None };
+    let (nest, rest) = loops.split_at(*depth);
+    let effects = analysis.effects(Node::Stmt(loops[0].0.stmt));
+    // The tiles of one further loop follow each other in its own order.
+    let is_plain = rest.len() <= 1
+        && loops.is_sorted_by_key(|(each, _)| program.ast.stmt(each.stmt).tokens.start)
+        && loops.iter().all(|(each, _)| check_own_counter(program, each).is_ok())
+        && plan.privates().all(|it| it.last == Last::No && it.linear.is_none())
+        && !(effects.observes_threads || effects.observes_teams || effects.has_directives);
+    let (body, nest) = (nest.last().filter(|_| is_plain)?.0.body, nest.iter().map(|it| it.0.clone()).collect());
+    let mut plain = plan.clone();
+    *plain.shared_loop_mut()? = Loop { nest, body, tiles: None, ..shared.clone() };
+    match assume_independent(&Nest::without_tree(analysis, &plain, settings)?, &mut plain, Pass::Relax, "tile") {
+        Ok(()) => {
+            plain.remarks.push(Pass::Relax.made("the iterations are shared out one by one, and not in tiles"));
+            *plan = plain;
+        }
+        Err(reason) => plan.remarks.push(Pass::Relax.refused(reason)),
+    }
+    Some(())
 }
 
 fn privatize_temporaries(analysis: &Analysis, plan: &mut Plan) {

@@ -32,7 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         |access: &Access, axis| summary.walks(&access.place, axis) && summary.moves(&access.place, fastest.stmt);
     let position = others.iter().rposition(|axis| summary.accesses.iter().any(|it| crosses(it, axis.stmt)))?;
     if nest.program.repeats(nest.body) && !plan.grid.as_ref()?.is_rewritten
-        || plan.needs_a_line()
+        || !plan.grid.as_ref()?.bins.is_empty()
         || !summary.accesses.iter().any(|it| summary.walks(&it.place, fastest.stmt))
     {
         return None;
@@ -113,7 +113,10 @@ fn stage(nest: &Nest, plan: &mut Plan) -> Result<(), Refusal> {
             }
         }
     }
-    loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
-    plan.set_mapping(Mapping::Transposed(Transposition { streams, triangle, definitions: portable.definitions }));
+    let (block, is_line, definitions) =
+        (loops::block_threads(program, plan), plan.needs_a_line(), portable.definitions);
+    loops::require_threads(program, plan, block)?;
+    let rows = block / Transposition::SIDE;
+    plan.set_mapping(Mapping::Transposed(Transposition { streams, triangle, definitions, rows, is_line }));
     Ok(())
 }

@@ -1,4 +1,4 @@
-/* A `distribute` with `parallel for` loops in it, and the clauses that programs put on the two. */
+/* The clauses that programs put on a `distribute` and on the `parallel for` loops in it, and loop transformations. */
 // Checks fail: only_if 1, some_teams 1, some_threads 1
 #include "passes.h"
 
@@ -149,6 +149,77 @@ static void nested(int n) {
   RUNNING_SUMS(num_threads(1))
 }
 
+#define BLUR                                                                  \
+  for (int i = 0; i < n - 2; i++)                                             \
+    for (int j = 0; j < n - 2; j++) {                                         \
+      float sum = 0;                                                          \
+      for (int u = 0; u < 3; u++)                                             \
+        for (int v = 0; v < 3; v++) sum += a[(i + u) * n + j + v] * b[u * 3 + v]; \
+      c[i * n + j] += sum;                                                    \
+    }
+#define TRANSPOSE                \
+  for (int i = 0; i < n; i++)    \
+    for (int j = 0; j < m; j++) c[j * n + i] += a[i * m + j];
+#define SHORT_ROWS                                        \
+  for (int i = 0; i < n * n / 9; i++)                     \
+    for (int q = 1; q < 9; q++) c[i * 9 + q] += c[i * 9 + q - 1];
+
+static void five_teams(int n, int m) {
+  // Window: yes
+  TEAMS(parallel for collapse(2) num_teams(5))
+  BLUR
+  // Transpose: yes
+  TEAMS(parallel for collapse(2) num_teams(5))
+  TRANSPOSE
+  // Transpose: yes
+  TEAMS(parallel for collapse(3) num_teams(5) thread_limit(128))
+  for (long batch = 0; batch < 3; batch++)
+    for (long i = 0; i < n / 3; i++)
+      for (long j = 0; j < m; j++) c[batch * (ALL / 3) + j * (n / 3) + i] += a[batch * (ALL / 3) + i * m + j];
+  // Coalesce: yes
+  TEAMS(parallel for num_teams(5))
+  SHORT_ROWS
+}
+
+static void hundred_threads(int n, int m) {
+  // Window: yes
+  TEAMS(parallel for collapse(2) thread_limit(100))
+  BLUR
+  // Transpose: yes
+  TEAMS(parallel for collapse(2) num_threads(100))
+  TRANSPOSE
+  // Coalesce: yes
+  TEAMS(parallel for thread_limit(100))
+  SHORT_ROWS
+  // Transpose: no, allows only 63
+  TEAMS(parallel for collapse(2) thread_limit(63))
+  TRANSPOSE
+}
+
+static void transformed(int n) {
+  // Relax: yes, not in tiles
+  // Tile: yes
+  TEAMS(parallel for collapse(2))
+#pragma omp tile sizes(8, 8, 4)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < 9; k++) c[i * n + j] += a[i * 9 + k] * b[k * n + j];
+  // Tile: yes
+  TEAMS(parallel for)
+  for (int i = 0; i < n; i++) {
+#pragma omp unroll partial(2)
+    for (int j = 0; j < n; j++) {
+#pragma omp unroll full
+      for (int k = 0; k < 9; k++) c[i * n + j] += a[i * 9 + k] * b[k * n + j];
+    }
+  }
+  /* Each odd iteration needs the one before, which is in its tile. */
+  // Relax: no, may meet
+  TEAMS(parallel for)
+#pragma omp unroll partial(2)
+  for (int i = 0; i < n * n; i++) c[i] += c[i / 2 * 2];
+}
+
 #define CASE(call)                         \
   FILL(c, ALL, 1);                         \
   _Pragma("omp target data map(a, b, c)") \
@@ -165,4 +236,7 @@ int main(void) {
   CASE(seven_teams(N));
   CASE(some_teams(N, 1));
   CASE(nested(N));
+  CASE(five_teams(N, N - 9));
+  CASE(hundred_threads(N, N - 9));
+  CASE(transformed(N));
 }

@@ -250,6 +250,10 @@ pub struct Transposition {
     pub triangle: Option<Triangle>,
     /// Variables whose initializers depend only on counters, and so can be evaluated anywhere.
     pub definitions: Vec<SymbolId>,
+    /// A block has so many rows of `SIDE` threads.
+    pub rows: i128,
+    /// The grid and its blocks have one dimension.
+    pub is_line: bool,
 }
 
 /// An element of an array that an inner loop updates, and that stays in a register meanwhile.

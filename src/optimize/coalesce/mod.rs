@@ -30,11 +30,15 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let suits = nest.settings.is_cuda_like
         && loops::counts_up(program, axis)
         && axes::are_steady(nest, plan.axes())
-        && !plan.needs_a_line()
         && nest.opacity(nest.body).is_none()
         && !jumps::end_an_iteration(program, plan.axes());
-    let stmts =
-        ir::statements(&plan.grid.as_ref().filter(|it| suits && it.aliases.is_empty() && it.peeled.is_empty())?.body)?;
+    let stmts = ir::statements(
+        &plan
+            .grid
+            .as_ref()
+            .filter(|it| suits && it.aliases.is_empty() && it.peeled.is_empty() && it.bins.is_empty())?
+            .body,
+    )?;
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));
@@ -108,10 +112,10 @@ fn stage(nest: &Nest, plan: &mut Plan, mut records: Records) -> Result<String, R
     records.block = [Mapping::THREADS, Mapping::THREADS / 2, Mapping::THREADS / 4]
         .into_iter()
         .skip(usize::from(plan.axes().len() > 1))
-        .find(|block| block * bytes <= room)
+        .find(|&block| block * bytes <= room && block <= loops::block_threads(program, plan))
         .ok_or("the records are too large for shared memory")?;
     restrict::require(nest, plan)?;
-    loops::require_threads(program, plan, Mapping::THREADS, Mapping::THREADS)?;
+    loops::require_threads(program, plan, records.block)?;
     let (axis, outer) = plan.axes().split_last().ok_or("there is no loop")?;
     let mut counts = axes::extents(nest, plan.axes()).ok_or("the bounds are not known at the launch")?;
     let (count, block) = (counts.remove(outer.len()).wide(), Value::Int(records.block));

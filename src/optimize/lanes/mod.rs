@@ -231,7 +231,7 @@ fn share<'a>(nest: &Nest, mut plan: Plan<'a>, direction: Direction, choice: Choi
         Rewrite { nest, plan: &mut plan, chosen, direction, work_rows }.nodes(&body, &Position::default())?;
     let lanes = choose_sizes(nest, &mut plan, ir::lane_loops(&mut body), direction)?;
     let body = divide_work(nest, body, Pass::Lanes)?;
-    loops::require_threads(nest.program, &mut plan, WARP, WARP)?;
+    loops::require_warps(nest.program, &mut plan)?;
     restrict::exchange(nest, &mut plan);
     // A team of threads has one copy of a reduced array, where teams of one thread would each need their own.
     if !nest.reduces_aggregate() {

@@ -42,9 +42,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let mut version = Plan { suffix: "_split", remarks: Vec::new(), ..plan.clone() };
     version.checks.retain(|check| !matches!(check, Check::Fills(_) | Check::LeavesIdle(_)));
     let verdict = Pass::Split.require(obstacle(nest, plan, &grid.body[..at], inner));
-    if let Err(reason) =
-        verdict.and_then(|()| loops::require_threads(nest.program, &mut version, Mapping::THREADS, Mapping::THREADS))
-    {
+    if let Err(reason) = verdict.and_then(|()| loops::require_threads(nest.program, &mut version, Mapping::THREADS)) {
         plan.remarks.push(Pass::Split.refused(reason));
         return None;
     }

@@ -6,6 +6,7 @@ use crate::analysis::loops::canonical;
 use crate::ir::plan::Plan;
 use crate::ir::{self, Node};
 use crate::offload::construct::{Combiner, Construct, Kind, Last, Private};
+use crate::offload::loops::is_transform;
 use crate::offload::uses::mere_counters;
 use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::directive::{Leaf, ValueClause};
@@ -16,7 +17,7 @@ use rustc_hash::FxHashSet;
 const DEEPEST_LOOP: usize = 6;
 
 impl<'a> Nest<'a> {
-    /// Finds each `simd`, `loop` and `parallel for` whose private variables could as well be the thread's. Returns the
+    /// Finds each `simd`, `unroll`, `loop` and `parallel for` whose private variables could as well be the thread's. Returns the
     /// copies that the thread then needs. `is_free` tells whether one thread may run a `parallel for`.
     pub(super) fn find_transparent_directives(&mut self, is_free: impl Fn(&[Construct]) -> bool) -> Vec<Private> {
         let program = self.program;
@@ -29,6 +30,7 @@ impl<'a> Nest<'a> {
             [only @ Construct { kind: Kind::Loop(_), .. }] => {
                 matches!(program.ast.directives[only.directive].leaves(), [Leaf::Simd | Leaf::Loop])
             }
+            [only @ Construct { kind: Kind::Transparent, .. }] => is_transform(&program.ast.directives[only.directive]),
             [Construct { kind: Kind::Parallel { .. }, .. }, Construct { kind: Kind::Loop(_), .. }] => {
                 is_free(constructs)
             }

@@ -58,7 +58,7 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
         let has_smaller = versions.is_empty() && at + 1 < all.len();
         let mut version = Plan { suffix: if versions.is_empty() { "" } else { "_medium" }, ..plan.clone() };
         let sized = with_sizes(nest, tiling.clone(), sides).and_then(|sized| {
-            loops::require_threads(program, &mut version, sized.threads(), sized.threads())?;
+            loops::require_threads(program, &mut version, sized.threads())?;
             Ok((size_checks(nest, &plan, &sized, has_smaller)?, sized))
         });
         let Ok((checks, tiling)) = sized.inspect_err(|reason| refusal.clone_from(reason)) else { continue };
@@ -69,11 +69,6 @@ fn versions<'a>(nest: &Nest, untiled: &mut Plan<'a>) -> Result<Vec<Plan<'a>>, Re
             "a team takes {side} values of `{row}` by {side} of `{column}`, and {terms} of {sum} at a time"
         )));
         version.checks.extend(checks);
-        for check in &mut version.checks {
-            if let Check::Fits(threads) = check {
-                *threads = tiling.threads();
-            }
-        }
         version.set_mapping(Mapping::Tiles(Box::new(tiling)));
         versions.push(version);
     }

@@ -45,7 +45,8 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
     // The kernel evaluates the loops' bounds at its start.
     windows.retain(|window| axes::are_steady(nest, &[plan.axes(), &window.loops].concat()));
-    let (any_slides, threads) = (windows.iter().any(slides), threads(program, plan.axes()));
+    let (any_slides, block) = (windows.iter().any(slides), loops::block_threads(program, plan));
+    let threads = threads(program, plan.axes(), block);
     windows.retain(|window| {
         let is_shared =
             |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
@@ -66,7 +67,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
             nest,
             plan.clone(),
             Windows {
-                block: Mapping::THREADS,
+                block,
                 threads,
                 turns,
                 windows,
@@ -92,10 +93,10 @@ fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)
         |it: &&Access| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id));
     let loads: Vec<&Access> = summary.accesses.iter().filter(is_candidate).collect();
     let is_plain = axes.iter().all(|axis| loops::counts_up(nest.program, axis))
-        && plan.grid.as_ref()?.aliases.is_empty()
+        && plan.grid.as_ref().is_some_and(|grid| grid.aliases.is_empty() && grid.bins.is_empty())
         && nest.opacity(nest.body).is_none()
         && !nest.reduces_aggregate();
-    axes::steady_extents(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;
+    axes::extents_on_any_grid(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;
     let (mut windows, mut refusal) = (Vec::new(), None);
     let loads = whole_structs(nest.program, &outermost(nest, &loads));
     for same in by_place(&loads) {
@@ -126,8 +127,8 @@ fn whole_structs(program: Program, loads: &[&Access]) -> Vec<Access> {
 }
 
 /// The threads along each axis. A short axis fits in whole.
-fn threads(program: Program, axes: &[CanonicalLoop]) -> Vec<i128> {
-    let (mut threads, mut room) = (vec![1; axes.len()], Mapping::THREADS);
+fn threads(program: Program, axes: &[CanonicalLoop], block: i128) -> Vec<i128> {
+    let (mut threads, mut room) = (vec![1; axes.len()], block);
     for (at, axis) in axes.iter().enumerate().rev() {
         let most = if at + 1 == axes.len() && at > 0 { WARP } else { room };
         threads[at] = loops::constant_count(program, axis).map_or(most, |count| count.clamp(1, most));
@@ -187,7 +188,7 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
         mapping.windows.iter().flat_map(|it| &it.loads).any(|&load| program.at(access.expr).contains(program.at(load)))
     };
     restrict::allow_moves(nest, &mut plan, &nest.summary.accesses.iter().filter(is_staged).collect::<Vec<_>>())?;
-    loops::require_threads(program, &mut plan, Mapping::THREADS, Mapping::THREADS)?;
+    loops::require_threads(program, &mut plan, mapping.block)?;
     let counts = axes::extents(nest, &axes).ok_or("the bounds are not known at the launch")?;
     let along = |(at, count): (usize, &Value)| count.clone().wide().divided_up(Value::Int(mapping.extent(at)));
     let boxes = counts.iter().enumerate().map(along).filter(|count| !count.is(1));
@@ -209,8 +210,10 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
         counts.iter().rev().skip(1).filter(|count| mapping.strips.is_some() && !matches!(count, Value::Int(1..)));
     plan.checks.extend(outer.map(|count| Check::Holds(count.clone().binary(BinaryOp::Greater, Value::Int(0)))));
     mapping.may_be_empty = !axes::are_known(nest, &axes);
-    mapping.strides =
-        mapping.may_be_empty || nest.reduced().next().is_some() || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
+    mapping.strides = plan.is_grid_free
+        || mapping.may_be_empty
+        || nest.reduced().next().is_some()
+        || plan.grid.iter().any(|grid| !grid.peeled.is_empty());
     let extent = |(at, axis): (usize, &CanonicalLoop)| {
         format!("{}{} of `{}`", mapping.extent(at), if at == 0 { " values" } else { "" }, program.name(axis.counter))
     };
