@@ -80,8 +80,10 @@ static o2c_size o2c_default_threads(const o2c_device *device, const o2c_loaded *
                                     o2c_size teams, o2c_size limit) {
   o2c_size work = o2c_work(grid->o2c_threads_work), threads = limit ? limit : loaded->usual_threads;
   if (o2c_wants_threads(grid)) {
-    if (limit || !work) return threads;
-    if (teams) work = o2c_divide_up(work, teams);
+    /* A pass that gives a thread several iterations has made sure that the code never asks for its threads. */
+    const o2c_size turns = teams && grid->o2c_batch != O2C_ANY_NUMBER ? o2c_least((o2c_size)grid->o2c_batch, O2C_TURNS_IN_A_TEAM) : 1;
+    if (!work || (limit && turns == 1)) return threads;
+    if (teams) work = o2c_divide_up(o2c_divide_up(work, teams), turns);
     else threads = o2c_spread_threads(device, work, threads, O2C_FEWEST_THREADS);
   } else if (!limit && !work) {
     return grid->o2c_shape == O2C_TEAMS ? O2C_USUAL_THREADS / 2 : O2C_USUAL_THREADS;

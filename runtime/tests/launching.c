@@ -38,6 +38,10 @@ static void grids(void) {
   GIVES(o2c_teams(40000, 40), O2C_NO_ARGS, 10000, 64);
   GIVES(o2c_teams(40000, 256), O2C_NO_ARGS, 40000, 256);
   GIVES(o2c_num_teams_up_to(o2c_cover(700), 7), O2C_NO_ARGS, 7, 128);
+  GIVES(o2c_thread_limit(o2c_num_teams(o2c_cover(2560), 10), 256), O2C_NO_ARGS, 10, 256);
+  GIVES(o2c_batch(o2c_thread_limit(o2c_num_teams(o2c_cover(2560), 10), 256), 4), O2C_NO_ARGS, 10, 64);
+  GIVES(o2c_batch(o2c_thread_limit(o2c_num_teams(o2c_cover(2560), 10), 256), O2C_ANY_NUMBER), O2C_NO_ARGS, 10, 256);
+  GIVES(o2c_num_threads(o2c_num_teams(o2c_cover_lanes(800), 10), 256), O2C_NO_ARGS, 10, 96);
   EXPECT(o2c_num_teams_up_to(o2c_cover(700), 1 << 24).o2c_teams == 1 << 18);
   GIVES(o2c_cover_2d(2048, 64), O2C_PARTIALS("sum", 8), 80, 256);
   GIVES(o2c_cover_2d(2048, 2048), O2C_PARTIALS("sum", 8), 1024, 256);

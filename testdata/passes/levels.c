@@ -179,6 +179,12 @@ static void five_teams(int n, int m) {
   // Coalesce: yes
   TEAMS(parallel for num_teams(5))
   SHORT_ROWS
+  // Window: yes, in strips
+  TEAMS(parallel for num_teams(5))
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < m; j++) c[i * m + j] = sum += a[i * m + j];
+  }
 }
 
 static void hundred_threads(int n, int m) {

@@ -33,8 +33,7 @@ const FOR_ROWS: (i128, i128, [i128; 3]) = (128, WARP, [32, 16, 8]);
 const FOR_SHARED_LOADS: (i128, i128, [i128; 3]) = (128, 128, [128, 64, 32]);
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    // Its blocks are small, and would leave most of a fixed grid's threads out.
-    let (last, program) = (plan.axes().len().checked_sub(1).filter(|_| !plan.is_grid_free)?, nest.program);
+    let (last, program) = (plan.axes().len().checked_sub(1)?, nest.program);
     let (body, mut windows) = (&plan.grid.as_ref()?.body, candidates(nest, plan)?.0);
     let is_long = |each: &CanonicalLoop| {
         body.iter().any(|node| matches!(node, Node::Loop(inner) if inner.header.stmt == each.stmt))
