@@ -183,6 +183,13 @@ fn guards_and_offsets_within_tiles() {
 }
 
 #[test]
+fn loops_that_were_collapsed_by_hand() {
+    let program = Program::check("digits");
+    program.is_right_on_any_grid();
+    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+}
+
+#[test]
 fn clauses_only_bound_the_grid() {
     let program = Program::check("levels");
     program.is_right_on_pocl();
@@ -199,8 +206,8 @@ fn clauses_only_bound_the_grid() {
     for (function, most) in [("sixty_four_threads", 64), ("some_threads", 128), ("hundred_threads", 100)] {
         assert!(!sizes(function).is_empty() && sizes(function).iter().all(|&[_, threads]| threads <= most), "{ran}");
     }
-    for (function, teams) in [("seven_teams", 7), ("five_teams", 5)] {
-        assert_eq!(Vec::from_iter(sizes(function).iter().map(|size| size[0])), [teams; 4], "{ran}");
+    for (function, teams) in [("seven_teams", &[7; 4][..]), ("five_teams", &[5; 5])] {
+        assert_eq!(Vec::from_iter(sizes(function).iter().map(|size| size[0])), teams, "{ran}");
     }
 }
 

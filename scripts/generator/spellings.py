@@ -1,5 +1,6 @@
 """The loops of `rows`, written as applications write them: in functions, under conditions, with advancing pointers."""
 
+import re
 from collections.abc import Callable
 
 from . import rows
@@ -11,7 +12,7 @@ from .scope import Scope
 
 def spellings(scope: Scope) -> str:
     scope.topics.add("spellings")
-    whole = scope.draw.pick([None] * 12 + [collapsed, collapsed, interleaved])
+    whole = scope.draw.pick([None] * 12 + [collapsed, collapsed, digits, interleaved])
     if scope.draw.one_in(10):
         return rows.region(scope, recurrence, by_rows=False)
     return whole(scope) if whole else rows.region(scope, part, by_rows=True)
@@ -76,6 +77,12 @@ def advancing(row: Row) -> str:
     ]
     forms += [f"{header} {target} += {load.format(step)};"] * 3 * ("=" not in step)
     later = draw.maybe(5, f" + {load.format('at')}")
+    if not row.declares_counters:
+        again = declaration.split(" at = " if not is_pointer else "*at = ")[1].rstrip(";")
+        first, rest = header.removeprefix("for (").split(";", 1)
+        forms += [f"for ({', '.join(draw.shuffled([first, f'at = {again}']))};{rest[:-1]}, {step}) {plain}"] * 3
+    elif not is_pointer and row.counter == "int":
+        forms += [f"{header.replace(';', f', at = {start};', 1)[:-1]}, {step}) {plain}"] * 3
     return f"{{\nelement sum = 0;\n{declaration}\n{draw.pick(forms)}\n{g}y[i] += sum{later};\n}}"
 
 
@@ -182,6 +189,10 @@ def tally(row: Row) -> str:
 def extreme(row: Row) -> str:
     """The place of the line's greatest or least value, of which there are several."""
     draw, value = row.draw, row.element("a", "i", "j")
+    if draw.one_in(3):
+        best = re.sub(r"\bj\b", draw.pick(["place"] * 5 + ["place / 2"]), value)
+        loop = f"{row.header('j', 'm')}\nif ({value} {draw.pick(['>', '<', '>='])} {best}) place = j;"
+        return f"{{\n{row.counter} place = 1;\n{loop}\n{row.holder}y[i] += place;\n}}"
     test = draw.pick([f"{value} > best", f"{value} < best", f"best < {value}", f"{value} >= best"])
     update = "\n".join(draw.shuffled([f"best = {value};", f"place = {draw.pick(['j', 'j', 'j + i'])};"]))
     loop = f"{row.header('j', 'm')}\nif ({test}) {{\n{update}\n}}"
@@ -224,6 +235,44 @@ for ({kind} t = 0; t < {bound}; t++) {{
 {body}
 }}
 settle_int(out, {SIDE * SIDE}), free(a), free(out);"""
+
+
+def digits(scope: Scope) -> str:
+    """A loop over three or four lengths, whose body takes its counter apart. A few divisors do not fit the bound."""
+    draw = scope.draw
+    kind, own = draw.pick([("int", "int")] * 3 + [("long", "long"), ("long", "int"), ("size_t", "size_t")])
+    names = ["across", "down", "deep", "many"][: draw.between(3, 4)]
+    sizes = [draw.pick(each) for each in ([37, 16, 3, 0], [5, 1, 18], [3, 2], [2, 1])]
+    signs = [draw.pick([1] * 4 + [-1] * (kind != "size_t")) for _ in names]
+    lengths = [draw.pick([name] * 5 + [str(size or 1)]) for name, size in zip(names, sizes, strict=False)]
+
+    def product(factors: list[str]) -> str:
+        return f"({f'({kind})' * (kind != own)}{' * '.join(draw.shuffled(factors))})"
+
+    lines, by_scratch = [], draw.one_in(3)
+    for at, length in enumerate(lengths):
+        quotient = draw.pick([f"t / {product(lengths[:at])}", " / ".join(["t", *lengths[:at]])]) if at else "t"
+        forms = [f"{quotient} % {length}"] * 6 + [f"{quotient} % {lengths[at - 1]}"]
+        forms += [f"t % {product(lengths[: at + 1])} / {product(lengths[:at])}"] * 2 if at else []
+        value = draw.pick(forms + [quotient] * 6 * (at + 1 == len(lengths)))
+        lines.append(f"const {own} d{at} = {f'rest % {length}' if by_scratch else value};")
+        lines += [f"rest /= {length};"] * by_scratch
+    mixed = " + ".join(f"{7**at} * d{at}" for at in range(len(names)))
+    extra = draw.pick(["0", f"t / {lengths[0]}", f"t % {product(lengths[:2])}", "a[t]", "rest" * by_scratch or "t"])
+    values = ", ".join(f"{name} = {sign * size}" for name, sign, size in zip(names, signs, sizes, strict=False))
+    newline = "\n"
+    return f"""\
+{own} {values};
+{kind} total = {product(lengths)};
+int *a = malloc({SIDE * SIDE} * sizeof *a), *out = calloc({SIDE * SIDE}, sizeof *out);
+fill_int(a, {SIDE * SIDE}, 1);
+#pragma omp target teams distribute parallel for map(a[:{SIDE * SIDE}], out[:{SIDE * SIDE}])
+for ({kind} t = 0; t < {draw.pick(["total", product(lengths)])}; t++) {{
+{f"{kind} rest = t;" * by_scratch}
+{newline.join(lines)}
+out[t] += {mixed} + {extra};
+}}
+note_bytes(out, {SIDE * SIDE} * sizeof *out), note_whole(total), free(a), free(out);"""
 
 
 def interleaved(scope: Scope) -> str:

@@ -79,7 +79,8 @@ def header(site: Site, random: Random) -> list[Edit]:
         return []
     (declared, a, b), outer = parts.groups(), random.choice(site.counters() or ["1"])
     other = random.choice(site.names(False) or ["1"])
-    starts = [f"{a} + 1", f"{a} + 3", outer, f"{outer} + 1", f"{outer} % 4", f"({b}) / 2", f"{i} + 1", other]
+    starts = [f"{a} + 1", f"{a} + 3", outer, f"{outer} + 1", f"{outer} % 4", f"({b}) / 2", other]
+    starts += [f"{i} + 1"] * (not declared)
     bounds = [f"{b} - 1", f"({b}) / 2", outer, f"{b} - {outer}", f"({b}) % 5", "16", other, f"{b} && {i} < {other}"]
     forms = [
         f"{declared}{i} = {random.choice(starts)}; {i} < {b}; {i}++",

@@ -17,7 +17,7 @@ use crate::analysis::updates;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::{Part, Splice, TokenId, TokenRange};
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Declarator, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// `scope` is the body of the parallel loop around `stmt`. If that is in a block, `earlier` has the items before it.
@@ -47,7 +47,8 @@ pub fn as_for(
     let is_exposed =
         program.is_static(variable) || own.volatile || own.atomic || is_addressed(program, Node::Stmt(scope), variable);
     let is_plain = !is_exposed && program.any_expr(Node::Stmt(body), |expr| program.is_in_memory(expr));
-    let this = Loop { program, scope, stmt, earlier, init, condition, test, step, body, repeated, variable, advance };
+    let this =
+        Loop { program, scope, stmt, earlier, init, condition, tested, test, step, body, repeated, variable, advance };
     let parts = match () {
         _ if !is_plain => None,
         _ if program.symbol(variable).ty.is_pointer() => this.with_an_index(names),
@@ -55,6 +56,83 @@ pub fn as_for(
     }?;
     let note = format!("the loop over `{}` becomes a counted loop", program.name(variable)).into();
     Some(Splice { tokens: this.tokens(stmt), parts, note })
+}
+
+/// Moves in front of its loop what a first part sets beside the counter. If that needs the counter, the counter's start
+/// moves too, and the next round takes it back.
+pub fn with_one_start(
+    program: Program,
+    names: &mut Names,
+    scope: StmtId,
+    stmt: StmtId,
+    is_in_block: bool,
+) -> Option<Splice> {
+    let StmtKind::For { init, condition: Some(condition), step: Some(_), body } = program.ast.stmt(stmt).kind else {
+        return None;
+    };
+    let ExprKind::Binary(_, tested, _) = *program.bare(condition) else { return None };
+    let counter = program.variable(tested).filter(|&it| program.symbol(it).ty.is_integer())?;
+    // Each variable's part, with the specifiers of a declaration.
+    let (specifiers, starts): (_, Vec<(Option<SymbolId>, TokenRange, ExprId)>) = match program.ast.stmt(init).kind {
+        StmtKind::Declaration(id) => {
+            let start = |(symbol, it): (SymbolId, &Declarator)| {
+                Some((Some(symbol), TokenRange::new(it.tokens.start, program.at(it.initializer?).end), it.initializer?))
+            };
+            (
+                parts![program.ast.declarations[id].specifiers, " "],
+                program.declared_by(id).map(start).collect::<Option<_>>()?,
+            )
+        }
+        StmtKind::Expr(expr) => {
+            let start = |it| match *program.bare(it) {
+                ExprKind::Assign(None, target, value) => Some((program.variable(target), program.at(it), value)),
+                _ => None,
+            };
+            (Vec::new(), comma_operands(program, expr).into_iter().map(start).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    };
+    let own = starts.iter().position(|it| it.0 == Some(counter)).filter(|_| starts.len() > 1)?;
+    let (whole, first) = (program.ast.stmt(stmt).tokens, program.ast.stmt(init).tokens);
+    let is_plain = first.ids().all(|token| !program.source[token].is("{"))
+        && program.any_expr(Node::Stmt(body), |expr| program.is_in_memory(expr));
+    let meets = |&(variable, tokens, _): &(Option<SymbolId>, TokenRange, ExprId)| {
+        tokens.ids().any(|token| program.source[token].is(program.name(counter)))
+            || variable.is_none_or(|it| starts[own].1.ids().any(|token| program.source[token].is(program.name(it))))
+    };
+    let stays = starts.iter().all(|it| program.is_pure(it.2))
+        && starts.iter().enumerate().all(|(at, it)| at == own || !meets(it));
+    let renamed = is_plain.then(|| new_names(program, names, scope, stmt, |it| !stays || it != counter))?;
+    let statement = |at: usize| parts![&specifiers, &replaced(program, starts[at].1, &renamed), ";"];
+    let before = (0..starts.len()).filter(|&at| !stays || at != own).flat_map(|at| parts![&statement(at), " "]);
+    let rest = replaced(program, TokenRange::new(first.end, whole.end), &renamed);
+    let header = parts!["for (", &if stays { statement(own) } else { parts![";"] }, " "];
+    let all = parts![&before.collect::<Vec<_>>(), &header, &rest];
+    let note = format!("the loop over `{}` sets its other variables before it starts", program.name(counter)).into();
+    Some(Splice { tokens: whole, parts: if is_in_block { all } else { parts!["{ ", &all, " }"] }, note })
+}
+
+/// What a header declares may move to the block around its loop, where its name must be new.
+fn new_names(
+    program: Program,
+    names: &mut Names,
+    scope: StmtId,
+    stmt: StmtId,
+    moves: impl Fn(SymbolId) -> bool,
+) -> Vec<Replacement> {
+    let (whole, mut renamed) = (program.ast.stmt(stmt).tokens, Vec::new());
+    let StmtKind::For { init, .. } = program.ast.stmt(stmt).kind else { return renamed };
+    for token in program.ast.stmt(init).tokens.ids() {
+        let symbol = program.model.symbol_at.get(&token).filter(|&&it| program.symbol(it).token == token && moves(it));
+        let old = &program.source[token].text;
+        let mut outside = program.ast.stmt(scope).tokens.ids().filter(|&it| !whole.holds(it));
+        if symbol.is_some() && outside.any(|it| program.source[it].is(old)) {
+            let (new, uses) =
+                (names.take(old, whole), whole.ids().filter(|it| program.model.symbol_at.get(it) == symbol));
+            renamed.extend(uses.map(|it| (TokenRange::single(it), parts![new.clone()])));
+        }
+    }
+    renamed
 }
 
 /// A loop whose condition tests a variable that one expression of the loop changes.
@@ -65,6 +143,8 @@ struct Loop<'a> {
     earlier: Option<&'a [StmtId]>,
     init: Option<StmtId>,
     condition: ExprId,
+    /// The condition's left operand.
+    tested: ExprId,
     /// The condition's operator and its right operand.
     test: Option<(BinaryOp, ExprId)>,
     step: Option<ExprId>,
@@ -112,9 +192,12 @@ impl Loop<'_> {
             return initialization(program, init).filter(|it| it.0 == self.variable).map(|it| it.1);
         }
         let earlier = self.earlier?;
-        let at = earlier.iter().rposition(|&it| self.tokens(it).ids().any(|token| self.names_the_variable(token)))?;
+        let declared = program.symbol(self.variable).token;
+        let sets_it =
+            |&it: &StmtId| self.tokens(it).holds(declared) || may_change(program, Node::Stmt(it), self.variable);
+        let at = earlier.iter().rposition(sets_it)?;
         let (start, between) = match program.ast.stmt(earlier[at]).kind {
-            StmtKind::Declaration(_) if self.tokens(earlier[at]).holds(program.symbol(self.variable).token) => {
+            StmtKind::Declaration(_) if self.tokens(earlier[at]).holds(declared) => {
                 (program.initializer(self.variable)?, &earlier[at..])
             }
             _ => (initialization(program, earlier[at]).filter(|it| it.0 == self.variable)?.1, &earlier[at + 1..]),
@@ -224,21 +307,8 @@ impl Loop<'_> {
             // A search may stop long before a bound that lies in no array.
             && jumps::crossing(program, self.body).iter().all(|&it| matches!(program.ast.stmt(it).kind, StmtKind::Continue));
         is_regular.then_some(())?;
-        // What the header declares moves to the block around the loop, where its name must be new.
         let (whole, own) = (self.tokens(self.stmt), program.name(self.variable));
-        let (mut name, mut renamed) = (own.to_string(), Vec::<Replacement>::new());
-        for token in self.init.iter().flat_map(|&init| self.tokens(init).ids()) {
-            let symbol = program.model.symbol_at.get(&token).filter(|&&it| program.symbol(it).token == token);
-            let old = &program.source[token].text;
-            if symbol.is_some()
-                && self.tokens(self.scope).ids().any(|it| !whole.holds(it) && program.source[it].is(old))
-            {
-                let (new, uses) =
-                    (names.take(old, whole), whole.ids().filter(|it| program.model.symbol_at.get(it) == symbol));
-                renamed.extend(uses.map(|it| (TokenRange::single(it), parts![new.clone()])));
-                name = if symbol == Some(&self.variable) { new } else { name };
-            }
-        }
+        let renamed = new_names(program, names, self.scope, self.stmt, |_| true);
         let text = |tokens| replaced(program, tokens, &renamed);
         let [count, index] =
             ["count", "at"].map(|it| names.take(&format!("{}_{it}", own.trim_end_matches('_')), whole));
@@ -252,7 +322,9 @@ impl Loop<'_> {
             } else {
                 parts!["(", &text(program.at(bound)), ")"]
             },
-            format!(" - {name}; for (long long {index} = 0; {index} < {count}; {index}++"),
+            " - ",
+            &text(program.at(self.tested)),
+            format!("; for (long long {index} = 0; {index} < {count}; {index}++"),
             &step,
             ") ",
             &text(self.tokens(self.body)),

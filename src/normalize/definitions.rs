@@ -113,3 +113,15 @@ pub fn without(program: Program, declaration: DeclarationId, gone: &[SymbolId]) 
         declarators.reduce(|all, next| parts![&all, ", ", &next]).map(|all| parts![own.specifiers, " ", &all, ";"]);
     (!removed.is_empty()).then(|| (own.tokens, rest.unwrap_or_default()))
 }
+
+/// Adds that to replacements which may already rewrite parts of the declaration.
+pub fn remove_declarators(program: Program, id: DeclarationId, gone: &[SymbolId], replacements: &mut Vec<Replacement>) {
+    let Some((own, kept)) = without(program, id, gone) else { return };
+    let rewritten = |part| match part {
+        Part::Tokens(range) => replaced(program, range, replacements),
+        other => vec![other],
+    };
+    let kept = kept.into_iter().flat_map(rewritten).collect();
+    replacements.retain(|it| !own.contains(it.0));
+    replacements.push((own, kept));
+}

@@ -17,7 +17,7 @@ use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::{Part, Splice, TokenRange};
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
 
@@ -171,4 +171,19 @@ fn lesser(program: Program, bound: ExprId, limit: ExprId) -> Vec<Part> {
         }
         _ => parts![program.at(limit)],
     }
+}
+
+/// Makes `if (x[k] != 0) { loop }`, as the reference BLAS has it in a product, a test with `continue`.
+pub fn skipping_zeros(program: Program, stmt: StmtId) -> Option<Splice> {
+    let StmtKind::For { body, .. } = program.ast.stmt(stmt).kind else { return None };
+    let &last = program.statements(body).last()?;
+    let StmtKind::If { condition, then, otherwise: None } = program.ast.stmt(last).kind else { return None };
+    let ExprKind::Binary(BinaryOp::NotEqual, factor, zero) = *program.bare(condition) else { return None };
+    let is_constant = !program.any_expr(Node::Expr(zero), |it| program.variable(it).is_some());
+    let (tokens, work) = (program.ast.stmt(stmt).tokens, program.ast.stmt(then).tokens);
+    (program.ty(factor).is_float() && is_constant && program.repeats(then)).then_some(())?;
+    let skip = parts!["if (", program.at(factor), " == ", program.at(zero), ") continue; ", work];
+    let own = if last == body { parts!["{ ", &skip, " }"] } else { skip };
+    let note = format!("a test of `{}` skips the rest of its iteration", program.spell(factor)).into();
+    Some(Splice { tokens, parts: replaced(program, tokens, &[(program.ast.stmt(last).tokens, own)]), note })
 }

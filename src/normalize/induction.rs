@@ -7,9 +7,12 @@
 //! }
 //! ```
 
+use super::Site;
+use super::definitions::is_private;
 use super::steps::{comma_operands, holder, joined, steps_by_one, stores_to};
 use super::text::{Replacement, is_addressed, may_change, operand, parts, replaced, spelling};
 use crate::analysis::index;
+use crate::analysis::liveness::reads_first;
 use crate::analysis::loops::initialization;
 use crate::analysis::updates::{self, Update};
 use crate::optimize::listed;
@@ -20,7 +23,8 @@ use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 
 /// `scope` is the body of the parallel loop around `stmt`.
-pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Splice> {
+pub fn closed_forms(site: Site, scope: StmtId, stmt: StmtId) -> Option<Splice> {
+    let program = site.program;
     let StmtKind::For { init, condition: Some(condition), step: Some(step), body } = program.ast.stmt(stmt).kind else {
         return None;
     };
@@ -30,7 +34,7 @@ pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Spl
             && steps_by_one(program, expr, BinaryOp::Add)
     };
     let counting = steps.iter().copied().find(is_counting)?;
-    let this = Loop { program, scope, stmt, condition, body, steps: &steps, counter, start };
+    let this = Loop { site, program, scope, stmt, condition, body, steps: &steps, counter, start };
     let is_namesake = |it: &SymbolId| *it != counter && program.name(*it) == program.name(counter);
     let is_regular = program.model.integer_of(&program.symbol(counter).ty).is_some_and(|it| it.size() >= 4)
         && program.mentions(Node::Expr(condition), counter)
@@ -57,18 +61,19 @@ pub fn closed_forms(program: Program, scope: StmtId, stmt: StmtId) -> Option<Spl
 }
 
 /// A loop whose counter rises by one.
-struct Loop<'a> {
+struct Loop<'a, 's> {
+    site: Site<'a, 's>,
     program: Program<'a>,
     scope: StmtId,
     stmt: StmtId,
     condition: ExprId,
     body: StmtId,
-    steps: &'a [ExprId],
+    steps: &'s [ExprId],
     counter: SymbolId,
     start: ExprId,
 }
 
-impl Loop<'_> {
+impl Loop<'_, '_> {
     fn tokens(&self, stmt: StmtId) -> TokenRange {
         self.program.ast.stmt(stmt).tokens
     }
@@ -108,7 +113,8 @@ impl Loop<'_> {
             is_repeated |= body.is_some_and(|body| body.contains(own) && !body.holds(declared));
             self.tokens(stmt).contains(own)
         });
-        self.tokens(self.scope).holds(declared)
+        let is_set_anew = || is_private(self.site, variable) && !reads_first(program, &[self.scope], variable);
+        (self.tokens(self.scope).holds(declared) || is_set_anew())
             && declared < own.start
             && !program.is_static(variable)
             && !is_repeated

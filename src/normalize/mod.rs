@@ -11,6 +11,7 @@ mod copies;
 mod counting;
 mod definitions;
 mod elements;
+mod extrema;
 mod guards;
 mod induction;
 mod inline;
@@ -143,9 +144,12 @@ impl Search<'_, '_> {
             let splice = inline::calls(self.site, &mut self.names, stmt, earlier.is_some())
                 .or_else(|| copies::as_loop(program, &self.names, stmt))
                 .or_else(|| counting::as_for(program, &mut self.names, scope, stmt, earlier))
+                .or_else(|| counting::with_one_start(program, &mut self.names, scope, stmt, earlier.is_some()))
+                .or_else(|| guards::skipping_zeros(program, stmt))
+                .or_else(|| extrema::with_their_values(program, &mut self.names, scope, stmt, earlier.is_some()))
                 .or_else(|| bounds::single(self.site, &mut self.names, scope, stmt, earlier.is_some()))
                 .or_else(|| offsets::from_centre(self.site, &mut self.names, scope, stmt))
-                .or_else(|| induction::closed_forms(program, scope, stmt))
+                .or_else(|| induction::closed_forms(self.site, scope, stmt))
                 .or_else(|| definitions::declare(self.site, scope, stmt))
                 .or_else(|| locals::in_bounds(self.site, scope, stmt))
                 .or_else(|| earlier.and_then(|_| braces::remove(program, scope, stmt)));

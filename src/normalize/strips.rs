@@ -8,7 +8,7 @@
 //! ```
 
 use super::Site;
-use super::definitions::without;
+use super::definitions::remove_declarators;
 use super::nests::Level;
 use super::offsets::is_scan;
 use super::text::{Replacement, may_change, operand, parts, replaced, spelling};
@@ -17,7 +17,7 @@ use crate::offload::construct::Loop;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::source::{Part, Splice, TokenRange};
+use crate::source::{Splice, TokenRange};
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
@@ -46,16 +46,7 @@ pub fn from_their_starts(site: Site, levels: &[Level]) -> Option<Splice> {
         alias.into_iter().for_each(|(declaration, symbol)| aliases.entry(declaration).or_default().push(symbol));
         names.push(program.name(header.counter));
     }
-    for (declaration, gone) in aliases {
-        let (own, kept) = without(program, declaration, &gone)?;
-        let rewritten = |part| match part {
-            Part::Tokens(range) => replaced(program, range, &replacements),
-            other => vec![other],
-        };
-        let kept = kept.into_iter().flat_map(rewritten).collect();
-        replacements.retain(|it| !own.contains(it.0));
-        replacements.push((own, kept));
-    }
+    aliases.iter().for_each(|(&declaration, gone)| remove_declarators(program, declaration, gone, &mut replacements));
     (!names.is_empty() && program.source.can_splice(tokens)).then_some(())?;
     let note = format!("the loop over {} starts where its strip does", listed(names)).into();
     Some(Splice { tokens, parts: replaced(program, tokens, &replacements), note })

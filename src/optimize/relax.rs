@@ -19,12 +19,13 @@ use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule, Tiles};
 use crate::offload::loops::{nest, rectangular_depth};
 use crate::offload::transforms::check_own_counter;
-use crate::syntax::ast::{BinaryOp, ExprId};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) {
     drop_tiles(analysis, plan, settings);
+    drop_negative_cases(analysis, plan);
     let Some(shared) =
         plan.shared_loop().filter(|shared| !shared.ordered && !shared.sequential && shared.tiles.is_none())
     else {
@@ -81,6 +82,29 @@ fn drop_tiles<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Set
         Err(reason) => plan.remarks.push(Pass::Relax.refused(reason)),
     }
     Some(())
+}
+
+/// A bound such as `n < 0 ? -n : n` keeps only its second branch, and the launch checks that.
+fn drop_negative_cases<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
+    let (program, host, mut tested) = (analysis.program, loops::host(analysis, plan), Vec::<ExprId>::new());
+    let axes = plan.shared_loop_mut().into_iter().flat_map(|shared| &mut shared.nest);
+    for end in axes.flat_map(|axis| [&mut axis.start, &mut axis.bound]) {
+        while let ExprKind::Conditional { condition, otherwise, .. } = *program.bare(*end)
+            && let ExprKind::Binary(BinaryOp::Less, value, zero) = *program.bare(condition)
+            && program.folded(zero) == Some(0)
+            && program.ty(value).is_integer()
+            && host.knows(value)
+            && program.size_of(program.ty(otherwise)) <= program.size_of(program.ty(*end))
+            && [otherwise, *end]
+                .iter()
+                .all(|&it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed()))
+        {
+            tested.extend(tested.iter().all(|&known| !program.alike(known, value)).then_some(value));
+            *end = otherwise;
+        }
+    }
+    let checks = tested.into_iter().map(|value| Value::unchanged(value).binary(BinaryOp::GreaterEqual, Value::Int(0)));
+    plan.checks.extend(checks.map(Check::Holds));
 }
 
 fn privatize_temporaries(analysis: &Analysis, plan: &mut Plan) {

@@ -1,4 +1,4 @@
-// Checks fail: by_hand 3
+// Checks fail: by_hand 4
 #include "passes.h"
 #include "normalize.h"
 #include <string.h>
@@ -299,6 +299,80 @@ static void by_hand(int rows, int columns, const float *a, float *c) {
   }
 }
 
+static void several_starts(int n, int m, const float *a, float *c) {
+  // Normalize: yes, sets its other variables
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    float sum, other = 0;
+    int k, at = 1;
+    for (int j = 0, at = i * m; j < m; j++, at++) other += a[at];
+    for (k = 0, sum = at; k < m; k++) sum += a[i * m + k];
+    for (int j = i * m, end = j + m; j < end; j++) other += a[j];
+    c[i] = sum + 2 * other + at;
+  }
+  int j, at;
+  // Normalize: yes, `j` gives the value of `at`
+#pragma omp target teams distribute parallel for private(j, at)
+  for (int i = 0; i < n; i++)
+    for (j = 0, at = i * m; j < m; j++, at++) c[2 * n + at] += a[at];
+  /* Here the order of the starts counts. */
+  // Normalize: yes, sets its other variables
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int first = 2, j = 5, sum = 0;
+    for (j = first, first = 7; j < m; j++) sum += a[j] * first;
+    for (first = j, j = 1; j < first; j++) sum += a[j];
+    for (int k = first++, last = first; k < last; k++) sum += a[k];
+    if (i % 2)
+      for (int first = 1, k = first; k < 4; k++) sum += a[k];
+    c[n + i] = sum + first;
+  }
+}
+
+static void places(int n, int m, const float *a, float *c) {
+  // Normalize: yes, `a_best` keeps
+  // Lanes: yes
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int top = 0, low = 0;
+    for (int j = 1; j < m; j++)
+      if (a[i * m + j] > a[i * m + top]) top = j;
+    for (int j = 0; j < m; j++)
+      if (a[i * m + low] > a[i * m + j]) {
+        low = j;
+      }
+    c[i] = top * 100 + low;
+  }
+  /* An empty loop loads nothing, the next two compare unlike elements, and the last keeps the later of equal ones. */
+  LOOP
+  for (int i = 0; i < n; i++) {
+    int none = -(1 << 28), top = 0, mixed = 1;
+    for (int j = 0; j < m - 100; j++)
+      if (a[j] > a[none]) none = j;
+    for (int j = 1; j < m; j++)
+      if (a[i + j] > a[top]) top = j;
+    for (int j = 1; j < m; j++)
+      if (a[mixed + j] > a[mixed + mixed]) mixed = j;
+    c[n + i] = (none < 0) + top * 100 + mixed;
+    for (int j = 1; j < m; j++)
+      if (a[j] >= a[top]) top = j;
+    c[2 * n + i] = top;
+  }
+}
+
+static void past_zeros(int n, const float *a, const float *b, float *c) {
+  // Normalize: yes, skips the rest
+  // Tile: yes
+  LOOP
+  for (int j = 0; j < n; j++)
+    for (int k = 0; k < n; k++)
+      if (b[j * n + k] != 0.0f) {
+        const float factor = 2 * b[j * n + k];
+        for (int i = 0; i < n; i++) c[j * n + i] += factor * a[k * n + i];
+      }
+}
+
 static void changed_factor(int rows, int columns, float *c) {
   const int total = rows * columns;
   rows += 5;
@@ -356,6 +430,9 @@ int main(void) {
   CASE(by_hand(45, -40, a, c));
   CASE(by_hand(-45, 40, a, c));
   CASE(by_hand(45, 0, a, c));
+  CASE(several_starts(70, 40, a, c));
+  CASE(places(70, 40, a, c));
+  CASE(past_zeros(70, a, b, c));
   CASE(in_one_parallel(70, 40, a, c));
   CASE(changed_factor(45, 40, c));
 }

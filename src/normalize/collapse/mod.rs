@@ -1,31 +1,42 @@
-//! Splits a loop that was collapsed by hand into the two loops that it stands for.
+//! Splits a loop that was collapsed by hand into the loops that it stands for.
 //!
 //! ```c
-//! for (int t = 0; t < H * W; t++) {     for (int i = 0; i < H; i++)              // with collapse(2)
-//!   int i = t / W, j = t % W;             for (int j = 0; j < W; j++) {
-//!   ...                                     const int t = i * W + j;  ...
+//! for (int t = 0; t < B * H * W; t++) {     for (int b = 0; b < B; b++)             // with collapse(3)
+//!   int j = t % W, i = t / W % H;             for (int i = 0; i < H; i++)
+//!   int b = t / (H * W);                        for (int j = 0; j < W; j++) {
+//!   ...                                           const int t = (b * H + i) * W + j;  ...
 //! ```
 //!
-//! The quotient and the remainder may also stand anywhere in the body, and then get new names.
+//! The quotients and remainders may also stand anywhere in the body, and then get new names.
 //!
-//! If both factors are negative, the loop has iterations too, and `i` is zero or less in them. Where that may be, the
-//! new bounds say so.
+//! With two negative factors the loop has iterations too, and some digits are zero or less in them. Where that may be,
+//! the new bounds say so, and Relax leaves that case to the general kernel.
+
+mod digits;
+mod products;
 
 use super::Site;
+use super::definitions::remove_declarators;
 use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::{CanonicalLoop, Test};
-use crate::offload::Passing;
 use crate::offload::construct::Kind;
+use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
-use crate::source::{Splice, TokenRange};
+use crate::source::{Part, Splice, TokenRange};
 use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause, ValueClause};
-use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{BinaryOp, DeclarationId, ExprKind, StmtKind};
 use crate::syntax::walk::Node;
+use digits::{Digits, Found};
+use indexmap::IndexMap;
+use products::{Product, Reader};
+use std::ops::Range;
 
 /// Shorter rows would leave most of a warp idle.
 const LEAST_ROW: i128 = 16;
+/// For counters that the program has no variable for, the fastest first. A loop becomes at most so many.
+const NAMES: [&str; 6] = ["column", "row", "plane", "batch", "group", "part"];
 
 pub fn split(site: Site, names: &Names) -> Option<Splice> {
     let Site { program, region, .. } = site;
@@ -33,83 +44,44 @@ pub fn split(site: Site, names: &Names) -> Option<Splice> {
     let Kind::Loop(shared) = &construct.kind else { return None };
     let ([each], directive) = (&shared.nest[..], &program.ast.directives[construct.directive]) else { return None };
     let (whole, tokens) = (program.ast.stmt(each.stmt).tokens, region.tokens(program));
+    let (body, t) = (program.ast.stmt(each.body).tokens, program.name(each.counter));
+    let divides = |expr| {
+        matches!(
+            program.kind(expr),
+            ExprKind::Binary(BinaryOp::Divide, ..) | ExprKind::Assign(Some(BinaryOp::Divide), ..)
+        )
+    };
+    // A `default` clause in the body would not list the new variables.
+    let is_harmless = |token| {
+        !program.source[token].is("default")
+            && (!program.source[token].is(t) || program.model.symbol_at.get(&token) == Some(&each.counter))
+    };
     let is_plain = directive.tokens.end == whole.start
         && (directive.has(Leaf::Distribute) || directive.has(Leaf::For) || directive.has(Leaf::Loop))
         && !directive.kinds().any(names_iterations)
         && (each.test, each.downward, each.step, program.folded(each.start)) == (Test::Exclusive, false, None, Some(0))
         && whole.holds(program.symbol(each.counter).token)
+        && program.any_expr(Node::Stmt(each.body), divides)
         && !may_change(program, Node::Stmt(each.body), each.counter)
+        && body.ids().all(is_harmless)
         && program.source.can_splice(tokens);
-    let digits =
-        is_plain.then(|| Digits::declared(program, each).or_else(|| Digits::in_place(program, names, each)))??;
-    let (height, total) = height(site, each.bound, digits.width)?;
-    let (ty, [i, j]) = (digits.ty.clone(), &digits.names);
-    let integer = program.model.integer_of(&ty).filter(|it| it.size() == 8 || it.size() == 4 && it.is_signed())?;
-    let counter = program.symbol(each.counter).ty.unqualified();
-    let has_type = |expr| program.ty(expr).unqualified().same(&ty);
-    let is_hidden =
-        |expr| program.at(expr).ids().any(|token| program.source[token].is(i) || program.source[token].is(j));
-    let fits = [height, digits.width].into_iter().all(|it| has_type(it) && !is_hidden(it))
-        && program
-            .model
-            .integer_of(&counter)
-            .is_some_and(|it| it.size() >= integer.size() && it.is_signed() == integer.is_signed())
-        && program.folded(digits.width).is_none_or(|width| width >= LEAST_ROW);
-    let (name, wide) = (spelling(&ty).filter(|_| fits)?, spelling(&counter)?);
-    let t = program.name(each.counter);
-    let (rows, columns) = (operand(program, height), operand(program, digits.width));
-    let is_positive = !integer.is_signed() || [height, digits.width].into_iter().any(|it| program.folded(it) > Some(0));
-    let [first, end, width] = match is_positive {
-        true => [parts!["0"], rows, columns.clone()],
-        false => {
-            let choice = |negative, positive| parts!["(", &columns, " < 0 ? ", &negative, " : ", &positive, ")"];
-            [
-                choice(parts![&rows, " + 1"], parts!["0"]),
-                choice(parts!["1"], rows.clone()),
-                choice(parts!["-", &columns], columns.clone()),
-            ]
-        }
-    };
-    let cast = if counter.same(&ty) { String::new() } else { format!("({wide})") };
-    let is_used = program.ast.stmt(each.body).tokens.ids().any(|token| {
-        program.model.symbol_at.get(&token) == Some(&each.counter)
-            && !digits.declarations.holds(token)
-            && digits.uses.iter().all(|it| !it.0.holds(token))
-    });
-    let number = if is_used {
-        parts![format!("const {wide} {t} = {cast}{i} * "), &columns, format!(" + {j};")]
-    } else {
-        Vec::new()
-    };
-    let headers = parts![
-        format!("for ({name} {i} = "),
-        &first,
-        format!("; {i} < "),
-        &end,
-        format!("; {i}++) "),
-        format!("for ({name} {j} = 0; {j} < "),
-        &width,
-        format!("; {j}++)"),
-    ];
+    let reader = is_plain.then(|| Reader { site, each, spellings: Vec::new(), expanded: Default::default() })?;
+    let found = Found::in_loop(reader)?;
+    let nest = Nest::of(&found, names)?;
     let last = TokenRange::single(directive.tokens.end - 2);
-    let old_body = program.ast.stmt(each.body).tokens;
-    let body = match program.ast.stmt(each.body).kind {
-        _ if digits.uses.is_empty() => (digits.declarations, number),
-        _ if !is_used => (old_body, replaced(program, old_body, &digits.uses)),
-        StmtKind::Block(_) => {
-            let rest = replaced(program, TokenRange::new(old_body.start + 1, old_body.end), &digits.uses);
-            (old_body, parts!["{ ", &number, " ", &rest])
-        }
-        _ => (old_body, parts!["{ ", &number, " ", &replaced(program, old_body, &digits.uses), " }"]),
-    };
-    let replacements =
-        [(last, parts![last, " collapse(2)"]), (TokenRange::new(whole.start, old_body.start), headers), body];
+    let replacements = [
+        (last, parts![last, format!(" collapse({})", nest.loops.len())]),
+        (TokenRange::new(whole.start, body.start), nest.headers()),
+        (body, nest.body(&found)?),
+    ];
     let mut parts = replaced(program, tokens, &replacements);
-    if let Some(total) = total {
+    if !found.reader.expanded.is_empty() {
         // The host's compiler would warn of a variable that is no longer used.
-        parts = parts![format!("{{ (void){}; ", program.name(total)), &parts, " }"];
+        let uses: String = found.reader.expanded.iter().map(|&it| format!("(void){}; ", program.name(it))).collect();
+        parts = parts![format!("{{ {uses}"), &parts, " }"];
     }
-    Some(Splice { tokens, parts, note: format!("the loop over `{t}` becomes loops over `{i}` and `{j}`").into() })
+    let counters = listed(nest.loops.iter().rev().map(|it| &it.name));
+    Some(Splice { tokens, parts, note: format!("the loop over `{t}` becomes loops over {counters}").into() })
 }
 
 /// Whether the clause depends on how the iterations are numbered, or on which variables the region names.
@@ -128,126 +100,183 @@ fn names_iterations(clause: &ClauseKind) -> bool {
     )
 }
 
-/// The counter's quotient and its remainder.
-struct Digits {
-    names: [String; 2],
+/// The loops, one for each digit.
+struct Nest<'n> {
+    program: Program<'n>,
+    each: &'n CanonicalLoop,
+    /// The counter's value at which each digit starts, and last the bound.
+    cuts: Vec<Product>,
+    /// The fastest first.
+    loops: Vec<Loop>,
+    /// Of their counters.
     ty: Type,
-    width: ExprId,
-    /// The statements that declare them, or else the expressions that their names stand in for.
-    declarations: TokenRange,
-    uses: Vec<Replacement>,
 }
 
-impl Digits {
-    /// Where the body has both `t / width` and `t % width`.
-    fn in_place(program: Program, names: &Names, each: &CanonicalLoop) -> Option<Self> {
-        let (mut found, body) = (Vec::new(), program.ast.stmt(each.body).tokens);
-        program.any_expr(Node::Stmt(each.body), |expr| {
-            if let ExprKind::Binary(op @ (BinaryOp::Divide | BinaryOp::Remainder), left, right) = *program.kind(expr) {
-                found.extend((program.variable(left) == Some(each.counter)).then_some((op, expr, right)));
-            }
-            false
-        });
-        let &(_, remainder, width) = found.iter().find(|it| it.0 == BinaryOp::Remainder)?;
-        found.retain(|it| program.alike(it.2, width));
-        found.iter().find(|it| it.0 == BinaryOp::Divide)?;
-        let (ty, counter) = (program.ty(remainder).unqualified(), program.name(each.counter));
-        // A `default` clause in the body would not list the new variables.
-        let is_plain = body.ids().all(|token| {
-            !program.source[token].is("default")
-                && (!program.source[token].is(counter) || program.model.symbol_at.get(&token) == Some(&each.counter))
-        }) && program
-            .at(width)
-            .ids()
-            .filter_map(|token| program.model.symbol_at.get(&token))
-            .all(|&it| !body.holds(program.symbol(it).token));
-        let names = ["row", "column"].map(|wish| names.free(wish, body));
-        let uses = found
-            .iter()
-            .map(|&(op, expr, _)| (program.at(expr), parts![names[usize::from(op == BinaryOp::Remainder)].clone()]))
-            .collect();
-        is_plain.then(|| Self { names, ty, width, declarations: TokenRange::new(body.start, body.start), uses })
-    }
-
-    /// Where the body starts by declaring them.
-    fn declared(program: Program, each: &CanonicalLoop) -> Option<Self> {
-        let StmtKind::Block(items) = &program.ast.stmt(each.body).kind else { return None };
-        let declared = |stmt: StmtId| match program.ast.stmt(stmt).kind {
-            StmtKind::Declaration(id) => {
-                program.declared_by(id).map(|(symbol, it)| Some((symbol, it.initializer?))).collect()
-            }
-            _ => None,
-        };
-        let mut both: Vec<(SymbolId, ExprId)> = declared(*items.first()?)?;
-        let last = if both.len() == 1 { *items.get(1)? } else { items[0] };
-        both.extend(if last == items[0] { Vec::new() } else { declared(last)? });
-        let divisor = |expr, wanted| match *without_cast(program, expr) {
-            ExprKind::Binary(op, left, right) if op == wanted && program.variable(left) == Some(each.counter) => {
-                Some(right)
-            }
-            _ => None,
-        };
-        both.sort_by_key(|&(_, value)| divisor(value, BinaryOp::Divide).is_none());
-        let [(row, quotient), (column, rest)] = both[..] else { return None };
-        let width = divisor(quotient, BinaryOp::Divide)?;
-        let is_remainder = match divisor(rest, BinaryOp::Subtract).map(|it| program.bare(it)) {
-            Some(&ExprKind::Binary(BinaryOp::Multiply, a, b)) => {
-                [(a, b), (b, a)].iter().any(|&(a, b)| program.variable(a) == Some(row) && program.alike(b, width))
-            }
-            _ => divisor(rest, BinaryOp::Remainder).is_some_and(|it| program.alike(it, width)),
-        };
-        let is_fixed =
-            [row, column].iter().all(|&it| !may_change(program, Node::Stmt(each.body), it) && !program.is_static(it));
-        let declarations = TokenRange::new(program.ast.stmt(items[0]).tokens.start, program.ast.stmt(last).tokens.end);
-        let (names, ty) = ([row, column].map(|it| program.name(it).into()), program.symbol(row).ty.unqualified());
-        let is_valid = is_remainder && is_fixed && program.symbol(column).ty.unqualified().same(&ty);
-        is_valid.then_some(Self { names, ty, width, declarations, uses: Vec::new() })
-    }
+struct Loop {
+    name: String,
+    /// The body's variable that has become the counter.
+    holder: Option<SymbolId>,
+    length: Vec<Part>,
+    may_be_negative: bool,
 }
 
-/// For an initializer, where the cast only repeats the declaration's conversion.
-fn without_cast<'a>(program: Program<'a>, expr: ExprId) -> &'a ExprKind {
-    let is_repeated = program.model.conversions.get(expr).is_some_and(|ty| ty.unqualified().same(program.ty(expr)));
-    match *program.bare(expr) {
-        ExprKind::Cast(_, inner) if is_repeated => program.bare(inner),
-        ref other => other,
-    }
-}
-
-/// The bound's other factor, and the variable that holds the product if the bound is one.
-fn height(site: Site, bound: ExprId, width: ExprId) -> Option<(ExprId, Option<SymbolId>)> {
-    let (Site { program, region, .. }, total) = (site, site.program.variable(bound));
-    let product = total.map_or(Some(bound), |it| program.initializer(it))?;
-    let ExprKind::Binary(BinaryOp::Multiply, left, right) = *program.bare(product) else { return None };
-    let unwidened = |expr| match *program.bare(expr) {
-        ExprKind::Cast(_, inner) if program.size_of(program.ty(expr)) == Some(8) && program.ty(expr).is_integer() => {
-            inner
+impl<'n> Nest<'n> {
+    /// None unless the body needs both the first digit and the last.
+    fn of(found: &Found<'n, '_>, names: &Names) -> Option<Self> {
+        let (program, each) = (found.reader.site.program, found.reader.each);
+        let mut cuts = vec![Product::ONE, found.total.clone()];
+        cuts.extend(found.uses.iter().flat_map(|(_, digits)| [digits.low.clone(), digits.high.clone()]));
+        cuts.sort_by_key(|cut| (cut.values.len(), cut.number));
+        cuts.dedup_by(|a, b| a.equals(program, b));
+        let lengths: Vec<Product> =
+            cuts.windows(2).map(|pair| pair[1].over(program, &pair[0])).collect::<Option<_>>()?;
+        let counter = program.symbol(each.counter).ty.unqualified();
+        let ty = if found.narrowed.is_empty() { counter.clone() } else { Type::int() };
+        let mut nest = Self { program, each, cuts, loops: Vec::new(), ty };
+        let spans = || found.uses.iter().map(|(_, digits)| nest.span(digits)).filter(|it| it.len() < lengths.len());
+        let is_whole = spans().any(|it| it.start == 0) && spans().any(|it| it.end == lengths.len());
+        let integer =
+            program.model.integer_of(&counter).filter(|it| it.size() == 8 || it.size() == 4 && it.is_signed())?;
+        let suits = is_whole
+            && lengths.len() <= NAMES.len()
+            && (lengths[0].number >= LEAST_ROW || !lengths[0].values.is_empty())
+            && found.narrowed.iter().all(|digits| nest.span(digits).len() == 1);
+        suits.then_some(())?;
+        for (at, length) in lengths.iter().enumerate() {
+            let holder = nest.holder_of(found, at);
+            let body = program.ast.stmt(each.body).tokens;
+            let name = holder.map_or_else(|| names.free(NAMES[at], body), |it| program.name(it).into());
+            let may_be_negative = integer.is_signed() && !length.signs(program).is_empty();
+            nest.loops.push(Loop { name, holder, length: nest.spelling(&found.reader, length)?, may_be_negative });
         }
-        _ => expr,
-    };
-    let [left, right] = [left, right].map(unwidened);
-    let is_steady = |expr| program.folded(expr).is_some() || program.is_steady(expr, Node::Stmt(region.data.stmt));
-    let is_signed = |expr| program.model.integer_of(program.ty(expr)).map(|it| it.is_signed());
-    let is_valid = [bound, left, right].into_iter().all(|it| is_steady(it) && is_signed(it) == is_signed(product))
-        && program.size_of(program.ty(bound)) >= program.size_of(program.ty(product))
-        && !program.any_expr(Node::Expr(product), |it| program.may_trap(it))
-        && total.is_none_or(|total| is_still(site, total, product));
-    let pair = [(left, right), (right, left)].into_iter().find(|&(_, own)| is_valid && program.alike(own, width));
-    pair.map(|(height, _)| (height, total))
-}
+        let is_hidden = |token| nest.loops.iter().any(|it| program.source[token].is(&it.name));
+        let mut factors = found.reader.spellings.iter().flat_map(|it| program.at(it.0).ids());
+        (!factors.any(is_hidden)).then_some(nest)
+    }
 
-/// Whether the variable's initializer would give its value in the region too.
-fn is_still(site: Site, total: SymbolId, initializer: ExprId) -> bool {
-    let (Site { program, region, .. }, index, tokens) = (site, site.index(), site.program.at(initializer));
-    let (start, privates) = (region.tokens(program).start, region.spine.iter().flat_map(|it| &it.privates));
-    let keeps_its_value = |symbol| {
-        index.is_visible(symbol, start)
-            && !index.is_addressed(symbol)
-            && index.definitions(symbol).iter().all(|it| program.at(it.expr()).end <= tokens.end)
-            && region.passing(symbol).is_none_or(|passing| passing == Passing::Value)
-            && privates.clone().all(|private| private.symbol != symbol || private.first)
-    };
-    tokens.ids().filter_map(|token| program.model.symbol_at.get(&token)).chain([&total]).all(|&it| keeps_its_value(it))
-        && !index.has_labels(region.data.function)
-        && program.source.means_the_same_at(tokens, start)
+    /// The loops whose counters make up the digits.
+    fn span(&self, digits: &Digits) -> Range<usize> {
+        let position = |cut| self.cuts.iter().position(|it| it.equals(self.program, cut)).unwrap_or(0);
+        position(&digits.low)..position(&digits.high)
+    }
+
+    /// A variable that holds this digit and no more, and whose name means nothing else in the loop.
+    fn holder_of(&self, found: &Found, at: usize) -> Option<SymbolId> {
+        let program = self.program;
+        let is_alone = |symbol: SymbolId| {
+            let mut tokens = program.ast.stmt(self.each.stmt).tokens.ids();
+            tokens.all(|it| {
+                !program.source[it].is(program.name(symbol)) || program.model.symbol_at.get(&it) == Some(&symbol)
+            })
+        };
+        let mut fixed = found.holders.iter().filter(|(_, it)| !it.is_scratch && self.span(&it.digits) == (at..at + 1));
+        fixed.find(|(it, _)| program.symbol(**it).ty.unqualified().same(&self.ty) && is_alone(**it)).map(|(&it, _)| it)
+    }
+
+    /// As the program has it, or else from its factors. None if it may not fit the counters' type.
+    fn spelling(&self, reader: &Reader, length: &Product) -> Option<Vec<Part>> {
+        let program = self.program;
+        let fits = |expr| program.size_of(program.ty(expr)) <= program.size_of(&self.ty);
+        if let Some(&(expr, _)) = reader.spellings.iter().find(|(expr, own)| own.equals(program, length) && fits(*expr))
+        {
+            return Some(operand(program, expr));
+        }
+        let is_narrow = !self.ty.same(&program.symbol(self.each.counter).ty.unqualified());
+        let number = (length.number > 1).then(|| parts![length.number.to_string()]);
+        let factors = length.values.iter().map(|&it| operand(program, it)).chain(number);
+        let product = factors.reduce(|all, next| parts![&all, " * ", &next]).filter(|_| length.number < 1 << 31)?;
+        match length.values.first() {
+            None => Some(product),
+            Some(_) if is_narrow => None,
+            Some(&first) => Some(parts!["(", &self.cast(program.ty(first), &self.ty)?, &product, ")"]),
+        }
+    }
+
+    fn cast(&self, from: &Type, to: &Type) -> Option<Vec<Part>> {
+        let to = to.unqualified();
+        Some(if from.unqualified().same(&to) { Vec::new() } else { parts![format!("({})", spelling(&to)?)] })
+    }
+
+    /// A value that is negative if the product is. None if that never is.
+    fn sign(&self, product: &Product) -> Option<Vec<Part>> {
+        let (program, signs) = (self.program, product.signs(self.program));
+        let counter = &program.symbol(self.each.counter).ty;
+        let cast = if signs.len() > 1 { self.cast(program.ty(signs[0]), counter)? } else { Vec::new() };
+        let all = signs.into_iter().map(|it| operand(program, it)).reduce(|all, next| parts![&all, " * ", &next])?;
+        Some(parts![&cast, &all])
+    }
+
+    fn headers(&self) -> Vec<Part> {
+        let ty = spelling(&self.ty).unwrap_or_default();
+        let choice = |test: &Vec<Part>, negative, other| parts!["(", test, " < 0 ? ", &negative, " : ", &other, ")"];
+        // With only one negative length, neither the old loop nor the new ones have an iteration.
+        let may_flip = self.loops.iter().filter(|it| it.may_be_negative).count() > 1;
+        let header = |(at, Loop { name, length, may_be_negative, .. }): (usize, &Loop)| {
+            let sign = self.sign(&self.cuts[at]).filter(|_| may_flip);
+            let is_first = at + 1 == self.loops.len();
+            let size = match may_flip && *may_be_negative && !is_first {
+                true => choice(length, parts!["-", length], length.clone()),
+                false => length.clone(),
+            };
+            let [start, end] = match sign {
+                None => [parts!["0"], size],
+                Some(sign) => {
+                    let least = if is_first { parts![length, " + 1"] } else { parts!["1 - ", &size] };
+                    [choice(&sign, least, parts!["0"]), choice(&sign, parts!["1"], size)]
+                }
+            };
+            parts![format!("for ({ty} {name} = "), &start, format!("; {name} < "), &end, format!("; {name}++) ")]
+        };
+        self.loops.iter().enumerate().rev().flat_map(header).collect()
+    }
+
+    /// The value of these digits, in a type that holds it.
+    fn value(&self, span: Range<usize>, ty: &Type) -> Option<Vec<Part>> {
+        let (top, rest) = self.loops[span].split_last()?;
+        let mut value = parts![&self.cast(&self.ty, ty)?, top.name.clone()];
+        for (at, next) in rest.iter().rev().enumerate() {
+            let upper = if at > 0 { parts!["(", &value, ")"] } else { value };
+            value = parts![&upper, " * ", &next.length, format!(" + {}", next.name)];
+        }
+        Some(value)
+    }
+
+    fn body(&self, found: &Found) -> Option<Vec<Part>> {
+        let (program, counter) = (self.program, self.each.counter);
+        let (tokens, mut replacements) = (program.ast.stmt(self.each.body).tokens, Vec::<Replacement>::new());
+        for (expr, digits) in &found.uses {
+            let (span, is_initializer) =
+                (self.span(digits), found.holders.keys().any(|&it| program.initializer(it) == Some(*expr)));
+            let value = self.value(span.clone(), program.ty(*expr))?;
+            let is_bare = is_initializer || span.len() == 1 && program.ty(*expr).unqualified().same(&self.ty);
+            replacements.push((program.at(*expr), if is_bare { value } else { parts!["(", &value, ")"] }));
+        }
+        replacements.extend(found.updates.iter().map(|&stmt| (program.ast.stmt(stmt).tokens, Vec::new())));
+        let mut gone: IndexMap<DeclarationId, Vec<SymbolId>> = IndexMap::new();
+        for (&symbol, holder) in &found.holders {
+            if holder.is_scratch || self.loops.iter().any(|it| it.holder == Some(symbol)) {
+                gone.entry(holder.declaration).or_default().push(symbol);
+            }
+        }
+        let is_left = |symbol: SymbolId| {
+            let mut uses = tokens.ids().filter(|token| program.model.symbol_at.get(token) == Some(&symbol));
+            uses.any(|token| token != program.symbol(symbol).token && replacements.iter().all(|it| !it.0.holds(token)))
+        };
+        found.holders.iter().all(|(&symbol, holder)| !(holder.is_scratch && is_left(symbol))).then_some(())?;
+        let is_used = is_left(counter);
+        gone.iter()
+            .for_each(|(&declaration, symbols)| remove_declarators(program, declaration, symbols, &mut replacements));
+        if !is_used {
+            return Some(replaced(program, tokens, &replacements));
+        }
+        let ty = program.symbol(counter).ty.unqualified();
+        let opening = format!("{{ const {} {} = ", spelling(&ty)?, program.name(counter));
+        let opening = parts![opening, &self.value(0..self.loops.len(), &ty)?, "; "];
+        Some(match program.ast.stmt(self.each.body).kind {
+            StmtKind::Block(_) => {
+                parts![&opening, &replaced(program, TokenRange::new(tokens.start + 1, tokens.end), &replacements)]
+            }
+            _ => parts![&opening, &replaced(program, tokens, &replacements), " }"],
+        })
+    }
 }

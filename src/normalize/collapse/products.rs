@@ -1,0 +1,143 @@
+//! The bound of a loop that was collapsed by hand, and the divisors of its counter, as products of fixed values.
+
+use crate::analysis::loops::CanonicalLoop;
+use crate::normalize::Site;
+use crate::normalize::text::may_change;
+use crate::offload::Passing;
+use crate::program::Program;
+use crate::sema::model::SymbolId;
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
+use crate::syntax::walk::Node;
+use indexmap::IndexSet;
+
+/// Variables are expanded through so many initializers.
+const DEEPEST: usize = 8;
+
+#[derive(Clone)]
+pub struct Product {
+    /// It is positive.
+    pub number: i128,
+    /// The other factors, none of which is a product.
+    pub values: Vec<ExprId>,
+}
+
+impl Product {
+    pub const ONE: Self = Self { number: 1, values: Vec::new() };
+
+    pub fn times(&self, other: &Self) -> Option<Self> {
+        Some(Self {
+            number: self.number.checked_mul(other.number)?,
+            values: [&self.values[..], &other.values].concat(),
+        })
+    }
+
+    /// None unless the other's factors are among its own.
+    pub fn over(&self, program: Program, other: &Self) -> Option<Self> {
+        let mut values = self.values.clone();
+        for &factor in &other.values {
+            values.remove(values.iter().position(|&own| program.alike(own, factor))?);
+        }
+        (self.number % other.number == 0).then_some(Self { number: self.number / other.number, values })
+    }
+
+    pub fn is_one(&self) -> bool {
+        self.number == 1 && self.values.is_empty()
+    }
+
+    pub fn equals(&self, program: Program, other: &Self) -> bool {
+        self.over(program, other).is_some_and(|rest| rest.is_one())
+    }
+
+    /// The factors that decide its sign: a square has none.
+    pub fn signs(&self, program: Program) -> Vec<ExprId> {
+        let mut odd: Vec<ExprId> = Vec::new();
+        for &value in &self.values {
+            match odd.iter().position(|&known| program.alike(known, value)) {
+                Some(at) => drop(odd.remove(at)),
+                None => odd.push(value),
+            }
+        }
+        odd
+    }
+}
+
+/// Reads products, and remembers how the program spells them.
+pub struct Reader<'a, 's> {
+    pub site: Site<'a, 's>,
+    pub each: &'a CanonicalLoop,
+    /// The factors that may stand in a loop's header, with their values.
+    pub spellings: Vec<(ExprId, Product)>,
+    /// The variables from outside the loop whose initializers were read in their place.
+    pub expanded: IndexSet<SymbolId>,
+}
+
+impl Reader<'_, '_> {
+    /// None unless the expression has one value in the whole region, and is as signed as the counter.
+    pub fn product(&mut self, expr: ExprId) -> Option<Product> {
+        self.product_within(expr, DEEPEST)
+    }
+
+    fn product_within(&mut self, expr: ExprId, depth: usize) -> Option<Product> {
+        let Site { program, region, .. } = self.site;
+        let (own, counter) = (program.ty(expr), &program.symbol(self.each.counter).ty);
+        let (own, counter) = (program.model.integer_of(own)?, program.model.integer_of(counter)?);
+        let constant = program.folded(expr);
+        (own.size() <= counter.size() && (constant.is_some() || own.is_signed() == counter.is_signed()))
+            .then_some(())?;
+        let is_inner = |symbol: SymbolId| region.tokens(program).holds(program.symbol(symbol).token);
+        let mut named = program.at(expr).ids().filter_map(|token| program.model.symbol_at.get(&token));
+        let is_outer = !named.any(|&it| is_inner(it));
+        let product = match (constant, program.bare(expr)) {
+            // An unsigned constant would make the division unsigned.
+            (Some(number), _) if number > 0 && (own.is_signed() || !counter.is_signed()) => {
+                Product { number, values: Vec::new() }
+            }
+            (Some(_), _) => return None,
+            (_, &ExprKind::Binary(BinaryOp::Multiply, left, right)) if own.is_signed() || own.size() == 8 => {
+                self.product_within(left, depth)?.times(&self.product_within(right, depth)?)?
+            }
+            (_, &ExprKind::Cast(_, inner)) if own.size() == 8 => self.product_within(inner, depth)?,
+            _ => match self.initializer(expr, is_outer).filter(|_| depth > 0) {
+                Some(value) => self.product_within(value, depth - 1)?,
+                None => {
+                    let is_steady = program.is_steady(expr, Node::Stmt(region.data.stmt))
+                        && !program.any_expr(Node::Expr(expr), |it| program.may_trap(it));
+                    (is_outer && is_steady).then(|| Product { number: 1, values: vec![expr] })?
+                }
+            },
+        };
+        self.spellings.extend(is_outer.then(|| (expr, product.clone())));
+        Some(product)
+    }
+
+    /// For a variable that holds a product.
+    fn initializer(&mut self, expr: ExprId, is_outer: bool) -> Option<ExprId> {
+        let (site, program) = (self.site, self.site.program);
+        let variable = program.variable(expr).filter(|&it| !program.is_static(it))?;
+        let value = program.initializer(variable)?;
+        let is_kept = program.size_of(program.ty(expr)) >= program.size_of(program.ty(value));
+        if !is_outer {
+            return (is_kept && !may_change(program, Node::Stmt(self.each.body), variable)).then_some(value);
+        }
+        let is_product = matches!(program.bare(value), ExprKind::Binary(BinaryOp::Multiply, ..));
+        (is_kept && is_product && is_still(site, variable, value)).then_some(())?;
+        self.expanded.insert(variable);
+        Some(value)
+    }
+}
+
+/// Whether the variable's initializer would give its value in the region too.
+fn is_still(site: Site, total: SymbolId, initializer: ExprId) -> bool {
+    let (Site { program, region, .. }, index, tokens) = (site, site.index(), site.program.at(initializer));
+    let (start, privates) = (region.tokens(program).start, region.spine.iter().flat_map(|it| &it.privates));
+    let keeps_its_value = |symbol| {
+        index.is_visible(symbol, start)
+            && !index.is_addressed(symbol)
+            && index.definitions(symbol).iter().all(|it| program.at(it.expr()).end <= tokens.end)
+            && region.passing(symbol).is_none_or(|passing| passing == Passing::Value)
+            && privates.clone().all(|private| private.symbol != symbol || private.first)
+    };
+    tokens.ids().filter_map(|token| program.model.symbol_at.get(&token)).chain([&total]).all(|&it| keeps_its_value(it))
+        && !index.has_labels(region.data.function)
+        && program.source.means_the_same_at(tokens, start)
+}

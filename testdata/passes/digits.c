@@ -1,0 +1,115 @@
+/* One loop whose counter the body takes apart, in the usual spellings, and loops that only look so. */
+// Checks fail: spellings 40
+#include "passes.h"
+
+enum { ALL = 30000, SIDE = 32 };
+static float a[ALL], b[ALL], c[ALL];
+#define LOOP _Pragma("omp target teams distribute parallel for")
+
+static void batches(int count, int n, const float *a, const float *b, float *c) {
+  // Normalize: yes, loops over `batch`, `i` and `j`
+  // Tile: yes
+  LOOP
+  for (int t = 0; t < count * n * n; t++) {
+    const int j = t % n, i = (t / n) % n, batch = t / (n * n);
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[(batch * n + i) * n + k] * b[(batch * n + k) * n + j];
+    c[t] += sum;
+  }
+}
+
+/* Each of these is right for any signs of the lengths, as the subscripts do not use the digits. */
+static void spellings(int depth, int height, int width, float *c) {
+  const int plane = height * width, total = depth * plane;
+  // Normalize: yes, loops over `z`, `y` and `x`
+  LOOP
+  for (int t = 0; t < total; t++) {
+    int z = t / plane, rest = t % plane;
+    int y = rest / width, x = rest - y * width;
+    c[t] += z + 3 * y + 7 * x + rest;
+  }
+  // Normalize: yes, loops over `plane_1`, `y` and `x`
+  LOOP
+  for (int t = 0; t < width * depth * height; t++) {
+    int rest = t;
+    const int x = rest % width;
+    rest /= width;
+    const int y = rest % height;
+    rest = rest / height;
+    c[t] += rest + 3 * y + 7 * x + plane;
+  }
+  // Normalize: yes, loops over `batch`, `plane`, `row` and `column`
+  LOOP
+  for (int t = 0; t < 2 * depth * height * width; t++)
+    c[t] += t / (depth * height * width) + 3 * (t / width / height % depth) + 5 * (t / width) + t % (height * width);
+  // Normalize: yes, loops over `z`, `y` and `x`
+  LOOP
+  for (long t = 0; t < (long)depth * height * width; t++) {
+    const int x = (int)(t % width), y = t / width % height, z = t / ((long)height * width);
+    c[t] += (t / width % height * 1000000000 >> 30) + z + y * x;
+  }
+  // Normalize: yes, loops over `plane`, `row` and `column`
+  LOOP
+  for (int t = 0; t < depth * SIDE * SIDE; t++) c[t] += t % SIDE + 2 * (t % (SIDE * SIDE) / SIDE) + 3 * (t / 1024);
+}
+
+static void of_sizes(size_t depth, size_t height, size_t width, const float *a, float *c) {
+  // Normalize: yes, loops over `z`, `y` and `x`
+  // Transpose: yes
+  LOOP
+  for (size_t t = 0; t < depth * height * width; t++) {
+    const size_t area = height * width, z = t / area, y = t % area / width, x = t % width;
+    c[z * area + x * height + y] += a[t];
+  }
+}
+
+/* None of these has digits that loops could count. */
+static void near_misses(int height, int width, float *c) {
+  // Stream: yes
+  LOOP
+  for (int t = 0; t < 2 * height * width; t++) c[t] += t / height + t % width;
+  // Stream: yes
+  LOOP
+  for (int t = 0; t < height * width + 1; t++) c[t] += t / width + t % width;
+  // Stream: yes
+  LOOP
+  for (int t = 0; t < height * width; t++) {
+    int rest = t;
+    if (c[t] > 3) rest /= width;
+    c[t] += rest % width + rest / width;
+  }
+  // Stream: yes
+  LOOP
+  for (int t = 0; t < height * width; t++) {
+    int rest = t;
+    rest /= 3;
+    c[t] += rest % width + t / width;
+  }
+  /* Here the digits are right, but the variables do not hold them. */
+  LOOP
+  for (int t = 0; t < height * width; t++) {
+    const signed char row = t / width * 20;
+    const unsigned char narrow = t % width;
+    int column = t % width;
+    column++;
+    c[t] += row + narrow / 2 + column + t / 2u;
+  }
+}
+
+#define CASE(call)                         \
+  FILL(c, ALL, 1);                         \
+  _Pragma("omp target data map(a, b, c)") \
+  call;                                    \
+  SHOW(#call, c, ALL)
+
+int main(void) {
+  FILL(a, ALL, 0);
+  FILL(b, ALL, 5);
+  CASE(batches(3, 50, a, b, c));
+  for (int signs = 0; signs < 8; signs++) {
+    CASE(spellings(signs & 1 ? -3 : 3, signs & 2 ? -5 : 5, signs & 4 ? -37 : 37, c));
+  }
+  CASE(spellings(3, 0, 37, c));
+  CASE(of_sizes(3, 40, 37, a, c));
+  CASE(near_misses(9, 300, c));
+}
