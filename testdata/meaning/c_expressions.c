@@ -92,7 +92,8 @@ static int initializers(void) {
 static int jumps(int x) {
   if (!x) goto out;
   struct point { int v; } p = {1};
-  x -= p.v;
+  __typeof__(x) step = p.v;
+  x -= step;
 out:
   return x ? __LINE__ : 0;
 }

@@ -30,10 +30,10 @@ impl Writer<'_> {
                 Some(Role::Member) | None => {}
             }
         }
-        if self.needs_new_words(declaration) && !matches!(role, Some(Role::Head(_))) {
-            self.declare_anew(declaration, role, edits);
-        } else if self.facts().bypassed.contains(&id) {
+        if self.facts().bypassed.contains(&id) {
             self.split_initializers(id, edits);
+        } else if self.needs_new_words(declaration) && !matches!(role, Some(Role::Head(_))) {
+            self.declare_anew(declaration, role, edits);
         } else if role == Some(Role::Ordinary) {
             self.apply_forms(id, edits);
         }
