@@ -151,6 +151,8 @@ def triangle(scope: Scope) -> str:
         inside, outside = f"j >= {start}", f"j < {start}"
         if start == "0":
             inside, outside = f"{end} > j", f"j >= {end}"
+        if not is_half and draw.one_in(2):
+            inside, outside = draw.shuffled(["i != j + 3", "i == j + 3"])
         other = f"a[i * {stride} + j] = j;" if is_half else f"{cell} = j;"
         forms = [(f"if ({inside}) {{", "}"), (f"if ({outside}) continue;", "")]
         forms += [(f"if ({inside}) {{", f"}} else {other}"), (f"if ({outside}) {{\n{other}\ncontinue;\n}}", "")]

@@ -11,7 +11,6 @@ use super::nests::{Form, Guard, Level};
 use super::text::{Replacement, operand, parts, replaced};
 use crate::analysis::liveness::reads_first;
 use crate::offload::Passing;
-use crate::offload::construct::Loop;
 use crate::offload::uses::Use;
 use crate::optimize::listed;
 use crate::program::Program;
@@ -72,7 +71,8 @@ fn sort(site: Site, levels: &[Level], guard: Guard) -> Option<Sorted> {
         }
         let is_limit = level.rises(program)
             && level.header.is_inclusive() == test.is_inclusive
-            && level.has_its_type(program, test.greater)
+            && (level.has_its_type(program, test.greater)
+                || [test.lesser, test.greater].iter().all(|&it| is_signed(program, it)))
             && (level.shared.is_some() || level.header.ends_at_its_bound(program))
             && is_known(site, test.greater);
         is_limit.then_some(())?;
@@ -134,7 +134,7 @@ fn is_indifferent(Site { program, analysis, region, .. }: Site, levels: &[Level]
         is_own && used.may_change() && reads_first(program, &[body], symbol)
     };
     !(effects.observes_threads || effects.observes_teams)
-        && (levels.iter().filter_map(|it| it.shared).all(Loop::is_free)
+        && (levels.iter().filter_map(|it| it.shared).all(|it| it.1.is_free())
             || !analysis.uses(Node::Stmt(body)).into_iter().any(outlasts))
 }
 
@@ -158,10 +158,13 @@ fn with_tests(program: Program, level: &Level, guard: Guard, tests: &[Comparison
     }
 }
 
+fn is_signed(program: Program, expr: ExprId) -> bool {
+    program.model.integer_of(program.ty(expr)).is_some_and(|it| it.is_signed())
+}
+
 fn lesser(program: Program, bound: ExprId, limit: ExprId) -> Vec<Part> {
-    let is_signed = program.model.integer_of(program.ty(limit)).is_some_and(|it| it.is_signed());
     let is_below = matches!(*program.bare(limit), ExprKind::Binary(BinaryOp::Subtract, left, right)
-        if is_signed && program.alike(left, bound) && program.folded(right) >= Some(0));
+        if is_signed(program, limit) && program.alike(left, bound) && program.folded(right) >= Some(0));
     match program.folded(bound).zip(program.folded(limit)) {
         Some((own, other)) if own <= other => parts![program.at(bound)],
         _ if program.alike(bound, limit) => parts![program.at(bound)],

@@ -49,11 +49,14 @@ pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
         let summary = OnceCell::new();
         let site = Site { analysis, program, region, has_strict_aliasing, index: &index, summary: &summary };
         let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
-        match collapse::split(site, &search.names) {
+        let levels = nests::levels(site);
+        match collapse::split(site, &search.names, &levels) {
             Some(splice) => search.found.push(splice),
             None => search.statement(region.data.stmt, None, None),
         }
-        all.extend(search.found.is_empty().then(|| of_nest(site).or_else(|| locals::drop_unused(site))).flatten());
+        all.extend(
+            search.found.is_empty().then(|| of_nest(site, &levels).or_else(|| locals::drop_unused(site))).flatten(),
+        );
         all.extend(search.found);
     }
     all.sort_by_key(|splice| splice.tokens.start);
@@ -61,11 +64,10 @@ pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
 }
 
 /// The rewrites of several loops at once, which wait until the statements in them are plain.
-fn of_nest(site: Site) -> Option<Splice> {
-    let levels = nests::levels(site);
-    strips::from_their_starts(site, &levels)
-        .or_else(|| guards::into_bounds(site, &levels))
-        .or_else(|| strips::in_steps(site, &levels))
+fn of_nest(site: Site, levels: &[nests::Level]) -> Option<Splice> {
+    strips::from_their_starts(site, levels)
+        .or_else(|| guards::into_bounds(site, levels))
+        .or_else(|| strips::in_steps(site, levels))
 }
 
 /// New declarations could not stand after a label, and a metadirective or a `scan` gives statements several roles.

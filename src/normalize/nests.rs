@@ -8,13 +8,17 @@ use crate::offload::construct::{Construct, Kind, Last, Loop};
 use crate::offload::uses::mere_counters;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::syntax::ast::directive::DirectiveId;
 use crate::syntax::ast::{DeclarationId, ExprId, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
+/// A directive, and its loop.
+pub type Shared<'a> = (DirectiveId, &'a Loop);
+
 pub struct Level<'a> {
     pub header: CanonicalLoop,
-    /// The directive's loop that it is a part of.
-    pub shared: Option<&'a Loop>,
+    /// What shares it out, if anything does.
+    pub shared: Option<Shared<'a>>,
     /// Those that open its body. They have no effects.
     pub declarations: Vec<DeclarationId>,
     pub guard: Option<Guard>,
@@ -41,7 +45,7 @@ pub enum Form {
 /// Outermost first.
 pub fn levels<'a>(site: Site<'a, '_>) -> Vec<Level<'a>> {
     let (Site { program, analysis, region, .. }, mut levels) = (site, Vec::new());
-    let mut next = plain_loop(&region.spine).map(|shared| (Some(shared), shared.nest.clone()));
+    let mut next = plain_loop(&region.spine).map(|shared| (Some(shared), shared.1.nest.clone()));
     while let Some((shared, headers)) =
         next.take().filter(|(_, headers)| headers.iter().all(|each| has_own_counter(site, each)))
     {
@@ -49,7 +53,7 @@ pub fn levels<'a>(site: Site<'a, '_>) -> Vec<Level<'a>> {
         let Some(last) = levels.last().filter(|last| last.has_only_offsets(program)) else { break };
         let [only] = last.work[..] else { break };
         next = match analysis.constructs.get(&only) {
-            Some(inner) => plain_loop(&inner.constructs).map(|shared| (Some(shared), shared.nest.clone())),
+            Some(inner) => plain_loop(&inner.constructs).map(|shared| (Some(shared), shared.1.nest.clone())),
             None => canonical(program, only).ok().map(|header| (None, vec![header])),
         };
     }
@@ -69,14 +73,14 @@ pub fn has_own_counter(Site { program, region, .. }: Site, each: &CanonicalLoop)
 }
 
 /// None if anything depends on which iteration comes last, or on how they are numbered.
-fn plain_loop(constructs: &[Construct]) -> Option<&Loop> {
-    let Kind::Loop(shared) = &constructs.last()?.kind else { return None };
+fn plain_loop(constructs: &[Construct]) -> Option<Shared<'_>> {
+    let Construct { kind: Kind::Loop(shared), directive, .. } = constructs.last()? else { return None };
     let is_plain = constructs.iter().flat_map(|it| &it.privates).all(|it| it.last == Last::No && it.linear.is_none());
-    (is_plain && !shared.nest.is_empty() && shared.tiles.is_none() && !shared.ordered).then_some(shared)
+    (is_plain && !shared.nest.is_empty() && shared.tiles.is_none() && !shared.ordered).then_some((*directive, shared))
 }
 
 impl<'a> Level<'a> {
-    fn of(program: Program, header: CanonicalLoop, shared: Option<&'a Loop>) -> Self {
+    fn of(program: Program, header: CanonicalLoop, shared: Option<Shared<'a>>) -> Self {
         let stmts = program.statements(header.body);
         let declaration = |&stmt: &StmtId| match program.ast.stmt(stmt).kind {
             StmtKind::Declaration(id) => {
@@ -127,7 +131,7 @@ impl<'a> Level<'a> {
 
     /// Whether one directive collapses it with the other.
     pub fn is_collapsed_with(&self, other: &Level) -> bool {
-        self.shared.zip(other.shared).is_some_and(|(ours, theirs)| std::ptr::eq(ours, theirs))
+        self.shared.zip(other.shared).is_some_and(|(ours, theirs)| ours.0 == theirs.0)
     }
 }
 

@@ -13,7 +13,6 @@ use super::nests::Level;
 use super::offsets::is_scan;
 use super::text::{Replacement, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::Test;
-use crate::offload::construct::Loop;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -158,7 +157,7 @@ fn strips_of<'l>(site: Site, outer: &'l [Level<'l>], level: &Level, start: ExprI
         // Of a nest that is not rectangular only the outer loops are shared out, so Untile has to succeed.
         let is_sure = program.folded(width).is_some() || step.is_some();
         step.or_else(|| factor_of(program, value, each.header.counter)).is_some_and(is_width)
-            && (!level.is_collapsed_with(each) || is_sure && level.shared.is_some_and(Loop::is_free))
+            && (!level.is_collapsed_with(each) || is_sure && level.shared.is_some_and(|it| it.1.is_free()))
     };
     let is_constant = program.folded(start).is_some();
     outer.iter().rfind(is_its).filter(|_| !is_constant && level.has_its_type(program, start))

@@ -60,7 +60,7 @@ fn slant(nest: &Nest, axes: &[CanonicalLoop]) -> Option<Role> {
 fn split(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Option<(Guard, Vec<Node>)> {
     let at = past_declarations(nest.program, body)?;
     let (guard, rest) = under_guard(nest, &body[at..], |test| is_linear(nest, axes, test))?;
-    Some((guard, [&body[..at], &rest].concat()))
+    shows_at_corners(nest.program, guard).then(|| (guard, [&body[..at], &rest].concat()))
 }
 
 /// As `find`, for a body that also does something outside the triangle, such as to clear the other half of a matrix.
@@ -85,17 +85,26 @@ pub fn with_outside(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> Optio
         _ => return None,
     };
     let is_plain = outside.iter().all(|&it| !program.repeats(it) && jumps::crossing(program, it).is_empty());
-    is_plain.then(|| (Triangle::Guard((test, holds)), [&body[..at], inside].concat(), outside))
+    (is_plain && shows_at_corners(program, (test, holds)))
+        .then(|| (Triangle::Guard((test, holds)), [&body[..at], inside].concat(), outside))
 }
 
 fn is_linear(nest: &Nest, axes: &[CanonicalLoop], test: ExprId) -> bool {
-    use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
     let (program, counters) = (nest.program, Vec::from_iter(axes.iter().map(|axis| axis.counter)));
-    let ExprKind::Binary(Less | LessEqual | Greater | GreaterEqual, a, b) = *program.bare(test) else { return false };
-    is_sum(program, a)
+    let ExprKind::Binary(op, a, b) = *program.bare(test) else { return false };
+    op.is_comparison()
+        && is_sum(program, a)
         && is_sum(program, b)
         && nest.depends_only_on(test, &counters)
         && nest.accesses_in_expr(test).next().is_none()
+}
+
+/// The cells off a diagonal count as a triangle too. The diagonal itself may cross a square and miss its corners.
+fn shows_at_corners(program: Program, (test, holds): Guard) -> bool {
+    !matches!(
+        (program.bare(test), holds),
+        (ExprKind::Binary(BinaryOp::Equal, ..), true) | (ExprKind::Binary(BinaryOp::NotEqual, ..), false)
+    )
 }
 
 /// For nodes that are `if (test) { rest }` or `if (test) continue; rest`, with a test that suits.

@@ -1,5 +1,5 @@
 /* One loop whose counter the body takes apart, in the usual spellings, and loops that only look so. */
-// Checks fail: spellings 40
+// Checks fail: spellings 40, with_clauses 1
 #include "passes.h"
 
 enum { ALL = 30000, SIDE = 32 };
@@ -63,6 +63,32 @@ static void of_sizes(size_t depth, size_t height, size_t width, const float *a, 
   }
 }
 
+static void with_clauses(int height, int width, const float *a, float *c) {
+  int t, y, x;
+  // Normalize: yes, loops over `row` and `column`
+  // Transpose: yes
+#pragma omp target teams distribute parallel for private(y, x) shared(a, c) schedule(static, 1)
+  for (t = 0; t < height * width; t++) {
+    y = t / width;
+    x = t % width;
+    c[x * height + y] += a[t];
+  }
+  // Normalize: yes, loops over `row` and `column`
+  // Transpose: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int z = 0; z < 3; z++)
+    for (int t = 0; t < 64 * height; t++) c[(z * 64 + (t & 63)) * height + (t >> 6)] += a[z * 64 * height + t];
+  // Normalize: yes, loops over `row` and `column`
+#pragma omp target teams distribute
+  for (int z = 0; z < 3; z++) {
+#pragma omp parallel for
+    for (int t = 0; t < height * width; t++) c[z * height * width + t] += t / width - t % width * z;
+  }
+  /* A shift does not divide a negative digit. */
+  LOOP
+  for (int t = 0; t < -height * 4 * -width; t++) c[t] += (t / -width >> 2) + (t / -width & 3) + t % -width;
+}
+
 /* None of these has digits that loops could count. */
 static void near_misses(int height, int width, float *c) {
   // Stream: yes
@@ -111,5 +137,6 @@ int main(void) {
   }
   CASE(spellings(3, 0, 37, c));
   CASE(of_sizes(3, 40, 37, a, c));
+  CASE(with_clauses(40, 37, a, c));
   CASE(near_misses(9, 300, c));
 }

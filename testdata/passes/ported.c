@@ -12,7 +12,7 @@ static float a[ALL], b[ALL], c[ALL];
   for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j]; \
   c[i * n + j] += sum;
 
-static void guards(int padded, int n, int m, const float *a, const float *b, float *c) {
+static void guards(int padded, int n, long m, const float *a, const float *b, float *c) {
   // Normalize: yes, a test of `i` and `j` moves
   // Tile: yes
   LOOPS

@@ -143,6 +143,34 @@ static void edges(int n, int m, const float *a, float *c) {
   }
 }
 
+/* All cells but those of a diagonal. The diagonal alone may miss the corners of a tile that it crosses. */
+static void off_diagonal(int n, int terms, const float *a, float *c) {
+#define DISTANCE                                                                 \
+  float sum = 0;                                                                 \
+  for (int k = 0; k < terms; k++) sum += fabsf(a[i * terms + k] - a[j * terms + k]); \
+  c[i * n + j] += sum + 1;
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (i != j + 7) { DISTANCE }
+  // Tile: yes
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      if (i == j) {
+        c[i * n + j] = -1;
+        continue;
+      }
+      DISTANCE
+    }
+  // Tile: no
+  LOOP
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (i == j + 7) { DISTANCE }
+}
+
 #define CASE(call)                           \
   FILL(a, SIDE * SIDE, 0);                   \
   FILL(c, SIDE * SIDE, 2);                   \
@@ -159,6 +187,7 @@ int main(void) {
   CASE(picked(SIDE, 12, a, c));
   CASE(both_halves(SIDE, 12, a, c));
   CASE(of_triangles(100, a, c));
+  CASE(off_diagonal(SIDE, 9, a, c));
   CASE(band(SIDE, 9, a, c));
   CASE(edges(SIDE, SIDE, a, c));
   CASE(edges(SIDE, 0, a, c));

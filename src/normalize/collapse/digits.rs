@@ -4,7 +4,7 @@ use super::products::{Product, Reader};
 use crate::analysis::updates;
 use crate::normalize::text::{is_addressed, may_change};
 use crate::sema::model::SymbolId;
-use crate::sema::types::Integer;
+use crate::sema::types::{Integer, Type};
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexMap;
@@ -127,9 +127,10 @@ impl<'a, 's> Found<'a, 's> {
     }
 
     fn operation(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Option<Digits> {
-        matches!(op, BinaryOp::Divide | BinaryOp::Remainder | BinaryOp::Subtract).then_some(())?;
+        use BinaryOp::{BitAnd, Divide, Remainder, ShiftRight, Subtract};
+        matches!(op, Divide | Remainder | Subtract | ShiftRight | BitAnd).then_some(())?;
         let (program, Digits { low, high }) = (self.reader.site.program, self.digits(left)?);
-        if op == BinaryOp::Subtract {
+        if op == Subtract {
             // `t - row * width`
             let ExprKind::Binary(BinaryOp::Multiply, a, b) = *program.bare(right) else { return None };
             let (upper, width) = self.digits(a).map(|it| (it, b)).or_else(|| Some((self.digits(b)?, a)))?;
@@ -137,11 +138,19 @@ impl<'a, 's> Found<'a, 's> {
             let is_rest = upper.high.equals(program, &high) && upper.low.equals(program, &cut);
             return (is_rest && !cut.equals(program, &low)).then_some(Digits { low, high: cut });
         }
-        let width = self.reader.product(right).filter(|it| !it.is_one())?;
+        // Shifts and masks round down, which is the same only for digits that are never negative.
+        let bits = program
+            .folded(right)
+            .filter(|&it| it > 0 && low.signs(program).is_empty() && program.ty(right).same(&Type::int()));
+        let width = match op {
+            ShiftRight => Product { number: 1 << bits.filter(|&it| it < 31)?, values: Vec::new() },
+            BitAnd => Product { number: bits.filter(|mask| mask & (mask + 1) == 0)? + 1, values: Vec::new() },
+            _ => self.reader.product(right).filter(|it| !it.is_one())?,
+        };
         let cut = low.times(&width)?;
         let rest = high.over(program, &cut)?;
         match op {
-            BinaryOp::Divide => (!rest.is_one()).then_some(Digits { low: cut, high }),
+            Divide | ShiftRight => (!rest.is_one()).then_some(Digits { low: cut, high }),
             _ => Some(Digits { low, high: cut }),
         }
     }

@@ -17,15 +17,16 @@ mod products;
 
 use super::Site;
 use super::definitions::remove_declarators;
+use super::nests::{Level, Shared};
 use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::{CanonicalLoop, Test};
-use crate::offload::construct::Kind;
+use crate::offload::construct::Schedule;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::source::{Part, Splice, TokenRange};
-use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause, ValueClause};
+use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause, Sharing, ValueClause};
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprKind, StmtKind};
 use crate::syntax::walk::Node;
 use digits::{Digits, Found};
@@ -38,17 +39,30 @@ const LEAST_ROW: i128 = 16;
 /// For counters that the program has no variable for, the fastest first. A loop becomes at most so many.
 const NAMES: [&str; 6] = ["column", "row", "plane", "batch", "group", "part"];
 
-pub fn split(site: Site, names: &Names) -> Option<Splice> {
+/// For the last loop that a directive of the perfect nest shares out.
+pub fn split<'a>(site: Site<'a, '_>, names: &Names, levels: &[Level<'a>]) -> Option<Splice> {
+    let mut all: Vec<Shared> = levels.iter().filter_map(|level| level.shared).collect();
+    all.dedup_by_key(|it| it.0);
+    all.into_iter().find_map(|shared| split_last(site, names, shared))
+}
+
+fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared<'a>) -> Option<Splice> {
     let Site { program, region, .. } = site;
-    let construct = region.spine.last()?;
-    let Kind::Loop(shared) = &construct.kind else { return None };
-    let ([each], directive) = (&shared.nest[..], &program.ast.directives[construct.directive]) else { return None };
+    let (each, directive) = (shared.nest.last()?, &program.ast.directives[directive]);
     let (whole, tokens) = (program.ast.stmt(each.stmt).tokens, region.tokens(program));
+    let collapse = directive.clauses.iter().find(|it| matches!(it.kind, ClauseKind::Value(ValueClause::Collapse, _)));
+    let is_all = directive.value(ValueClause::Collapse).map_or(Some(1), |it| program.folded(it))
+        == Some(shared.nest.len() as i128);
+    // Where lengths are negative, the iterations come in another order.
+    let has_chunks = [shared.teams, shared.threads]
+        .iter()
+        .any(|it| matches!(*it, Some(Schedule::Chunks(size)) if program.folded(size) != Some(1)));
     let (body, t) = (program.ast.stmt(each.body).tokens, program.name(each.counter));
     let divides = |expr| {
         matches!(
             program.kind(expr),
-            ExprKind::Binary(BinaryOp::Divide, ..) | ExprKind::Assign(Some(BinaryOp::Divide), ..)
+            ExprKind::Binary(BinaryOp::Divide | BinaryOp::ShiftRight, ..)
+                | ExprKind::Assign(Some(BinaryOp::Divide), ..)
         )
     };
     // A `default` clause in the body would not list the new variables.
@@ -56,11 +70,12 @@ pub fn split(site: Site, names: &Names) -> Option<Splice> {
         !program.source[token].is("default")
             && (!program.source[token].is(t) || program.model.symbol_at.get(&token) == Some(&each.counter))
     };
-    let is_plain = directive.tokens.end == whole.start
+    let is_plain = directive.tokens.end == program.ast.stmt(shared.nest[0].stmt).tokens.start
+        && is_all
+        && !has_chunks
         && (directive.has(Leaf::Distribute) || directive.has(Leaf::For) || directive.has(Leaf::Loop))
         && !directive.kinds().any(names_iterations)
         && (each.test, each.downward, each.step, program.folded(each.start)) == (Test::Exclusive, false, None, Some(0))
-        && whole.holds(program.symbol(each.counter).token)
         && program.any_expr(Node::Stmt(each.body), divides)
         && !may_change(program, Node::Stmt(each.body), each.counter)
         && body.ids().all(is_harmless)
@@ -69,8 +84,9 @@ pub fn split(site: Site, names: &Names) -> Option<Splice> {
     let found = Found::in_loop(reader)?;
     let nest = Nest::of(&found, names)?;
     let last = TokenRange::single(directive.tokens.end - 2);
+    let clause = format!("collapse({})", shared.nest.len() - 1 + nest.loops.len());
     let replacements = [
-        (last, parts![last, format!(" collapse({})", nest.loops.len())]),
+        collapse.map_or((last, parts![last, format!(" {clause}")]), |old| (old.tokens, parts![clause.clone()])),
         (TokenRange::new(whole.start, body.start), nest.headers()),
         (body, nest.body(&found)?),
     ];
@@ -95,8 +111,14 @@ fn names_iterations(clause: &ClauseKind) -> bool {
             | ClauseKind::Depend { .. }
             | ClauseKind::Flag(_)
             | ClauseKind::NumTeams { .. }
-            | ClauseKind::Value(ValueClause::NumThreads | ValueClause::ThreadLimit, _)
-            | ClauseKind::List(ListClause::Private | ListClause::Firstprivate | ListClause::IsDevicePtr, _)
+            | ClauseKind::Schedule { .. }
+            | ClauseKind::DistSchedule { .. }
+            | ClauseKind::Default(Sharing::Shared)
+            | ClauseKind::Value(ValueClause::NumThreads | ValueClause::ThreadLimit | ValueClause::Collapse, _)
+            | ClauseKind::List(
+                ListClause::Shared | ListClause::Private | ListClause::Firstprivate | ListClause::IsDevicePtr,
+                _
+            )
     )
 }
 
