@@ -87,6 +87,11 @@ fn sort(site: Site, levels: &[Level], guard: Guard) -> Option<Sorted> {
     (!sorted.moved.is_empty()).then_some(sorted)
 }
 
+/// The values that a guard keeps below something.
+pub fn limited(program: Program, guard: Guard) -> impl Iterator<Item = ExprId> {
+    comparisons(program, guard.test, guard.form == Form::Encloses).into_iter().flatten().map(|it| it.lesser)
+}
+
 /// The comparisons of integers that all hold exactly if the test has this outcome.
 fn comparisons(program: Program, test: ExprId, holds: bool) -> Option<Vec<Comparison>> {
     use BinaryOp::{And, Greater, GreaterEqual, Less, LessEqual, Or};

@@ -7,11 +7,11 @@
 //!     ...
 //! ```
 
-use super::Site;
 use super::definitions::remove_declarators;
 use super::nests::Level;
 use super::offsets::is_scan;
 use super::text::{Replacement, may_change, operand, parts, replaced, spelling};
+use super::{Site, guards};
 use crate::analysis::loops::Test;
 use crate::optimize::listed;
 use crate::program::Program;
@@ -29,6 +29,9 @@ pub fn from_their_starts(site: Site, levels: &[Level]) -> Option<Splice> {
     let mut aliases: IndexMap<DeclarationId, Vec<SymbolId>> = IndexMap::new();
     for (at, level) in levels.iter().enumerate().filter(|(_, level)| counts_from_zero(program, level)) {
         let Some(sums) = sums_with_a_start(site, &levels[..at], level) else { continue };
+        if !is_tiled(site, levels, at, &sums) {
+            continue;
+        }
         let (header, start) = (&level.header, program.at(sums[0].start.expr));
         let alias = alias(program, &levels[at..], &sums);
         let name = program.name(alias.map_or(header.counter, |it| it.1));
@@ -49,6 +52,31 @@ pub fn from_their_starts(site: Site, levels: &[Level]) -> Option<Splice> {
     (!names.is_empty() && program.source.can_splice(tokens)).then_some(())?;
     let note = format!("the loop over {} starts where its strip does", listed(names)).into();
     Some(Splice { tokens, parts: replaced(program, tokens, &replacements), note })
+}
+
+/// `a[i * n + j]` has such a sum too, and is best as it is. In a tile, the outer loop takes steps, or the strip is cut
+/// short, or it has a constant length and another loop stands between the two.
+fn is_tiled(site: Site, levels: &[Level], at: usize, sums: &[Sum]) -> bool {
+    let (program, width) = (site.program, levels[at].header.bound);
+    let is_sum = |expr| {
+        sums.iter().any(|it| program.ast.unparen(it.whole) == program.ast.unparen(value_of(program, levels, expr)))
+    };
+    let mut limited = levels[at..].iter().filter_map(|it| it.guard).flat_map(|guard| guards::limited(program, guard));
+    strips_of(site, &levels[..at], &levels[at], sums[0].start.expr).is_some_and(|strips| {
+        program.variable(value_of(program, levels, sums[0].start.expr)) == Some(strips.header.counter)
+            || limited.any(is_sum)
+            || is_chosen(program, value_of(program, levels, width))
+            || program.folded(width).is_some()
+                && counts_from_zero(program, strips)
+                && strips.header.stmt != levels[at - 1].header.stmt
+    })
+}
+
+/// Whether the expression may be the lesser of two.
+fn is_chosen(program: Program, expr: ExprId) -> bool {
+    program.any_expr(Node::Expr(expr), |it| {
+        matches!(program.kind(it), ExprKind::Conditional { .. } | ExprKind::Call { .. })
+    })
 }
 
 fn counts_from_zero(program: Program, level: &Level) -> bool {
@@ -226,9 +254,8 @@ fn stepping(program: Program, levels: &[Level]) -> Option<Vec<Replacement>> {
     let is_start = |expr| program.ast.unparen(expr) == expr && width(expr).is_some_and(is_width);
     let uses = program.only_uses(Node::Stmt(header.body), header.counter, |it| is_start(it) || is_end(it))?;
     // A quotient, a minimum or a guard names the end of the range already.
-    let is_chosen = |it| matches!(program.kind(it), ExprKind::Conditional { .. } | ExprKind::Call { .. });
     let is_needed = !matches!(program.bare(header.bound), ExprKind::Binary(BinaryOp::Divide, ..))
-        && !program.any_expr(Node::Expr(value_of(program, levels, strip.header.bound)), is_chosen)
+        && !is_chosen(program, value_of(program, levels, strip.header.bound))
         && inner.iter().all(|it| it.guard.is_none())
         && !program.mentions(Node::Stmt(strip.header.body), header.counter);
     (is_needed && program.folded(first) > Some(1) && level.has_its_type(program, first)).then_some(())?;

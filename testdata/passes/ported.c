@@ -158,28 +158,33 @@ static void whole_tiles(int n, int width, const float *a, const float *b, float 
 
 /* Each of these needs its counter, or that of its block. */
 static void other_tiles(int blocks, const float *a, float *c) {
+  /* Or it is a plain nest over rows, whose loops stay as they are. */
+  // Stream: yes, with wide accesses
+  LOOP
+  for (int i = 0; i < blocks; i++)
+    for (int j = 0; j < blocks; j++) c[i * blocks + j] += a[i * blocks + j];
   // Deepen: yes, `t`
   LOOP
-  for (int block = 0; block < blocks; block++)
-    for (int t = 0; t < 16; t++) c[block * 16 + t] += a[t];
+  for (int first = 0; first < 16 * blocks; first += 16)
+    for (int t = 0; t < 16; t++) c[first + t] += a[t];
   LOOP
-  for (int block = 0; block < blocks; block++)
-    for (int t = 0; t < 16; t++) c[block * 16 + t] += a[block];
+  for (int first = 0; first < 16 * blocks; first += 16)
+    for (int t = 0; t < 16; t++) c[first + t] += a[first];
   LOOP
-  for (int block = 0; block < blocks; block++)
-    for (int t = 0; t < 16; t++) c[block * 16 + t] += a[block * 16 - t + 15];
+  for (int first = 0; first < 16 * blocks; first += 16)
+    for (int t = 0; t < 16; t++) c[first + t] += a[first - t + 15];
   /* The order of a floating-point sum counts. */
   LOOP
-  for (int block = 0; block < blocks; block++)
-    for (int t = 0; t < 16; t++) c[block * 16 + t] += 3e8f + block * 16 + t - 3e8f;
+  for (int first = 0; first < 16 * blocks; first += 16)
+    for (int t = 0; t < 16; t++) c[first + t] += 3e8f + first + t - 3e8f;
   /* The first sum wraps round, and the second does not. */
   LOOP
-  for (int block = 0; block < blocks; block++)
-    for (int t = 0; t < 16; t++) c[block * 16 + t] += (-20u + block * 16 + 0L + t) >> 32;
+  for (int first = 0; first < 16 * blocks; first += 16)
+    for (int t = 0; t < 16; t++) c[first + t] += (-20u + first + 0L + t) >> 32;
   LOOP
-  for (int block = 0; block < blocks; block++)
+  for (int first = 0; first < 16 * blocks; first += 16)
     for (int t = 0; t < 16; t++) {
-      int i = block * 16 + t;
+      int i = first + t;
       c[i] += 2;
       i++;
       c[i - 1] += i;

@@ -21,7 +21,7 @@ static double u[SIZE], v[SIZE];
 /* With `num_teams`, these two are not Coalesce's. */
 static void push(int n, Particle *p) {
   // Bundle: yes, `p`
-#pragma omp target teams distribute parallel for num_teams(5)
+#pragma omp target teams distribute parallel for thread_limit(32)
   for (int i = 0; i < n; i++) {
     Particle *own = &p[i];
     own->v[0] += own->charge, own->v[1] += p[i].mass;
@@ -32,7 +32,7 @@ static void push(int n, Particle *p) {
 
 static void copy(int n, const Particle *from, Particle *to) {
   // Bundle: yes, `from` and `to`
-#pragma omp target teams distribute parallel for num_teams(5)
+#pragma omp target teams distribute parallel for thread_limit(32)
   for (int i = 0; i < n; i++) {
     Particle one = from[i];
     one.mass += i % 3;

@@ -128,7 +128,7 @@ static void forces(int n, const Body *bodies, float *force) {
     o2c_map maps[] = {O2C_SECTION(O2C_TO, bodies, 0, n), O2C_SECTION(O2C_FROM, force, 0, n)};
     o2c_region region;
     if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      if (n >= 16 && o2c_fits(&region, forces_kernel_handle(), 256) &&
+      if (n >= 16 && o2c_fits(&region, forces_kernel_handle(), 128) &&
           o2c_occupies(&region, ((long long)n + 127) / 128)) {
         o2c_launch(&region, forces_kernel_handle,
                    o2c_num_threads(o2c_each(((long long)n + 127) / 128 * 128), 128), O2C_VALUE(n),
