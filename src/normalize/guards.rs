@@ -8,7 +8,7 @@
 
 use super::Site;
 use super::nests::{Form, Guard, Level};
-use super::text::{Replacement, operand, parts, replaced};
+use super::text::{Replacement, is_chosen, operand, parts, replaced};
 use crate::analysis::liveness::reads_first;
 use crate::offload::Passing;
 use crate::offload::uses::Use;
@@ -77,8 +77,7 @@ fn sort(site: Site, levels: &[Level], guard: Guard) -> Option<Sorted> {
             && is_known(site, test.greater);
         is_limit.then_some(())?;
         // The analysis knows the lesser of two values, but not of three.
-        let is_chosen = |it| matches!(program.kind(it), ExprKind::Conditional { .. });
-        if sorted.moved.iter().any(|it| it.0 == at) || program.any_expr(Node::Expr(level.header.bound), is_chosen) {
+        if sorted.moved.iter().any(|it| it.0 == at) || is_chosen(program, level.header.bound) {
             sorted.kept.insert(0, test);
         } else {
             sorted.moved.push((at, test.greater));

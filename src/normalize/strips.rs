@@ -10,7 +10,7 @@
 use super::definitions::remove_declarators;
 use super::nests::Level;
 use super::offsets::is_scan;
-use super::text::{Replacement, may_change, operand, parts, replaced, spelling};
+use super::text::{Replacement, is_chosen, may_change, operand, parts, replaced, spelling};
 use super::{Site, guards};
 use crate::analysis::loops::Test;
 use crate::optimize::listed;
@@ -69,13 +69,6 @@ fn is_tiled(site: Site, levels: &[Level], at: usize, sums: &[Sum]) -> bool {
             || program.folded(width).is_some()
                 && counts_from_zero(program, strips)
                 && strips.header.stmt != levels[at - 1].header.stmt
-    })
-}
-
-/// Whether the expression may be the lesser of two.
-fn is_chosen(program: Program, expr: ExprId) -> bool {
-    program.any_expr(Node::Expr(expr), |it| {
-        matches!(program.kind(it), ExprKind::Conditional { .. } | ExprKind::Call { .. })
     })
 }
 

@@ -127,3 +127,10 @@ pub fn left_if(program: Program, body: StmtId, test: &Vec<Part>) -> Replacement 
         _ => (body.tokens, parts![&opening, body.tokens, " }"]),
     }
 }
+
+/// Whether the expression may be the lesser of two.
+pub fn is_chosen(program: Program, expr: ExprId) -> bool {
+    program.any_expr(Node::Expr(expr), |it| {
+        matches!(program.kind(it), ExprKind::Conditional { .. } | ExprKind::Call { .. })
+    })
+}

@@ -122,6 +122,12 @@ static void near_misses(int height, int width, float *c) {
   }
 }
 
+/* A start that is clamped to zero is often negative, and does not send the launch to the general kernel. */
+static void clamped(int first, float *c) {
+  LOOP
+  for (int t = first < 0 ? 0 : first; t < 99; t++) c[t] += t;
+}
+
 #define CASE(call)                         \
   FILL(c, ALL, 1);                         \
   _Pragma("omp target data map(a, b, c)") \
@@ -138,5 +144,6 @@ int main(void) {
   CASE(spellings(3, 0, 37, c));
   CASE(of_sizes(3, 40, 37, a, c));
   CASE(with_clauses(40, 37, a, c));
+  CASE(clamped(-5, c));
   CASE(near_misses(9, 300, c));
 }

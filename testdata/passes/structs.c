@@ -18,7 +18,7 @@ static struct {
 } all;
 static double u[SIZE], v[SIZE];
 
-/* With `num_teams`, these two are not Coalesce's. */
+/* Their blocks are too small for Coalesce. */
 static void push(int n, Particle *p) {
   // Bundle: yes, `p`
 #pragma omp target teams distribute parallel for thread_limit(32)

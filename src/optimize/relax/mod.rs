@@ -4,17 +4,16 @@
 //! thread would run gets threads. An explicit `num_teams` keeps its grid, over whose threads
 //! other passes may spread inner loops too.
 
+mod counts;
+
 use super::independence::assume_independent;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{Settings, loops, temporaries, widen};
-use crate::analysis::liveness;
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::lower::host_values::Host;
-use crate::lower::launch::{constructs_in, may_pack};
 use crate::offload::Analysis;
 use crate::offload::construct::{Construct, Kind, Last, Loop, Private, Schedule, Tiles};
 use crate::offload::loops::{nest, rectangular_depth};
@@ -22,6 +21,8 @@ use crate::offload::transforms::check_own_counter;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
 use crate::syntax::directive::{ClauseKind, Leaf, ScheduleKind, ValueClause};
 use crate::syntax::walk::Node;
+pub use counts::of_teams;
+use counts::{bound_threads, free_grid};
 
 pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) {
     drop_tiles(analysis, plan, settings);
@@ -84,14 +85,16 @@ fn drop_tiles<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Set
     Some(())
 }
 
-/// A bound such as `n < 0 ? -n : n` keeps only its second branch, and the launch checks that.
+/// A bound such as `n < 0 ? -n : n` keeps only its second branch, and the launch checks that. A value that is clamped
+/// to zero is often negative, so that choice stays.
 fn drop_negative_cases<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
     let (program, host, mut tested) = (analysis.program, loops::host(analysis, plan), Vec::<ExprId>::new());
     let axes = plan.shared_loop_mut().into_iter().flat_map(|shared| &mut shared.nest);
     for end in axes.flat_map(|axis| [&mut axis.start, &mut axis.bound]) {
-        while let ExprKind::Conditional { condition, otherwise, .. } = *program.bare(*end)
+        while let ExprKind::Conditional { condition, then: Some(negative), otherwise } = *program.bare(*end)
             && let ExprKind::Binary(BinaryOp::Less, value, zero) = *program.bare(condition)
             && program.folded(zero) == Some(0)
+            && program.folded(negative) != Some(0)
             && program.ty(value).is_integer()
             && host.knows(value)
             && program.size_of(program.ty(otherwise)) <= program.size_of(program.ty(*end))
@@ -168,112 +171,6 @@ fn drop_condition<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option
         plan.checks.push(Check::Holds(Value::unchanged(condition)));
     }
     Some("`if` is true wherever this kernel runs")
-}
-
-/// With several threads, the program cannot count on the order of the iterations. Other passes may then share out
-/// inner loops, or give a thread the loads of several iterations at once.
-fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settings) -> Option<&'static str> {
-    let (program, host, shared) = (analysis.program, loops::host(analysis, plan), loops::spread(plan)?);
-    let Kind::Teams { num_teams: Some(teams), thread_limit } = plan.teams()?.kind else { return None };
-    let Kind::Parallel { num_threads, .. } = plan.parallel()?.kind else { return None };
-    let bounds: Vec<_> = [thread_limit, plan.thread_limit, num_threads].into_iter().flatten().collect();
-    let gains = program.repeats(shared.body) || settings.is_cuda_like;
-    let suits =
-        shared.threads.is_some() && gains && !has_carried_copy(analysis, plan) && program.folded(teams) != Some(1);
-    let checks =
-        bounds.into_iter().map(|count| are_several(host, count)).collect::<Option<Vec<_>>>().filter(|_| suits)?;
-    plan.checks.extend(checks.into_iter().flatten());
-    plan.is_grid_free = true;
-    Some("`num_teams` gives only the size of the grid")
-}
-
-/// A copy that a thread reads and then changes carries a value from one of its iterations to the next.
-fn has_carried_copy(analysis: &Analysis, plan: &Plan) -> bool {
-    let uses = analysis.uses(Node::Stmt(plan.body));
-    let body = plan.shared_loop().map_or(plan.body, |shared| shared.body);
-    plan.privates().filter(|it| it.first).any(|it| {
-        uses.get(&it.symbol).is_some_and(|used| used.may_change())
-            && liveness::reads_first(analysis.program, &[body], it.symbol)
-    })
-}
-
-/// The check that a clause asks for more than one team or thread, if it needs one. None if the launch cannot tell.
-fn are_several(host: Host, count: ExprId) -> Option<Option<Check>> {
-    let program = host.program;
-    if let Some(number) = program.folded(count) {
-        return (number > 1).then_some(None);
-    }
-    let mut directives = host.region.data.directives.iter().map(|&it| &program.ast.directives[it]);
-    let is_known = host.knows(count) || directives.any(|it| it.tokens.contains(program.at(count)));
-    (program.is_pure(count) && is_known)
-        .then(|| Some(Check::Holds(Value::unchanged(count).binary(BinaryOp::Greater, Value::Int(1)))))
-}
-
-/// For a `distribute` whose clauses, or those of its `parallel for` loops, say how many teams and threads there are: a
-/// plan in which they only give the size of the grid and bound that of a block. It serves if a pass then reshapes it.
-pub fn of_teams<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>) -> Option<Plan<'a>> {
-    let (program, host) = (analysis.program, loops::host(analysis, plan));
-    loops::spread(plan).filter(|shared| shared.threads.is_none() && plan.parallel().is_none())?;
-    let Kind::Teams { num_teams, .. } = plan.teams()?.kind else { return None };
-    let (mut counts, mut conditions) = (Vec::new(), Vec::new());
-    for construct in constructs_in(analysis, plan.body) {
-        if let Kind::Parallel { num_threads, condition } = construct.kind {
-            counts.extend(num_threads);
-            conditions.extend(condition);
-        }
-    }
-    (num_teams.is_some() || !counts.is_empty() || !conditions.is_empty()).then_some(())?;
-    let is_noticed = !may_pack(analysis, plan) || num_teams.is_some() && has_carried_copy(analysis, plan);
-    Pass::Relax.require(is_noticed.then(Refusal::new)).ok()?;
-    let mut plan = Plan { is_grid_free: num_teams.is_some(), are_threads_free: true, ..plan.clone() };
-    for count in num_teams.into_iter().chain(counts.first().copied()) {
-        plan.checks.extend(are_several(host, count)?);
-    }
-    for condition in conditions.into_iter().filter(|&it| program.folded(it).is_none_or(|value| value == 0)) {
-        plan.checks.push(host.knows(condition).then(|| Check::Holds(Value::unchanged(condition)))?);
-    }
-    bound_threads(analysis, &mut plan);
-    if let Some(&count) = counts.first() {
-        counts.iter().all(|&other| host.knows(other) && program.alike(other, count)).then_some(())?;
-        plan.block_limit = match plan.block_limit.filter(|&limit| !program.alike(limit, count)) {
-            Some(limit) if program.folded(limit)? < program.folded(count)? => Some(limit),
-            _ => Some(count),
-        };
-    }
-    plan.remarks.push(Pass::Relax.made("the clauses on teams and threads only give the grid, and bound a block"));
-    Some(plan)
-}
-
-/// With the order of the iterations left open, the program cannot count on the number of threads either.
-fn bound_threads<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) -> Option<&'static str> {
-    let (program, host) = (analysis.program, loops::host(analysis, plan));
-    let Kind::Teams { num_teams, thread_limit } = plan.teams()?.kind else { return None };
-    (num_teams.is_none() || plan.is_grid_free).then_some(())?;
-    let num_threads = plan.parallel().and_then(|parallel| match parallel.kind {
-        Kind::Parallel { num_threads, .. } => {
-            Some((num_threads?, program.ast.directives[parallel.directive].has(Leaf::Target)))
-        }
-        _ => None,
-    });
-    let limit = thread_limit.or(plan.thread_limit);
-    // Checks evaluate them again.
-    let can_move = limit.is_none_or(|limit| program.is_pure(limit))
-        && num_threads.is_none_or(|(count, is_hosts)| {
-            program.is_pure(count) && (is_hosts || host.knows(count)) && program.folded(count) != Some(1)
-        });
-    if !can_move || limit.is_none() && num_threads.is_none() {
-        return None;
-    }
-    (plan.thread_limit, plan.block_limit, plan.block_size) = (None, limit, num_threads.map(|(count, _)| count));
-    let outermost = plan.parallel().map(|parallel| parallel.directive);
-    for construct in &mut plan.spine {
-        match &mut construct.kind {
-            Kind::Teams { thread_limit, .. } => *thread_limit = None,
-            Kind::Parallel { num_threads, .. } if Some(construct.directive) == outermost => *num_threads = None,
-            _ => {}
-        }
-    }
-    Some("the clauses on threads only bound the size of a block")
 }
 
 /// One thread runs a chunk's iterations in order, so chunks go only if those are proved independent.
