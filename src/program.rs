@@ -129,6 +129,12 @@ impl<'a> Program<'a> {
         found
     }
 
+    /// Whether each word of the range that is spelt like the variable names it.
+    pub fn has_no_namesake(self, variable: SymbolId, range: TokenRange) -> bool {
+        let is_its = |token| self.model.symbol_at.get(&token) == Some(&variable);
+        range.ids().all(|token| !self.source[token].is(self.name(variable)) || is_its(token))
+    }
+
     pub fn mentions(self, root: Node, variable: SymbolId) -> bool {
         self.any_expr(root, |expr| self.model.referent(expr) == Some(variable))
     }
@@ -173,11 +179,19 @@ impl<'a> Program<'a> {
 
     /// Evaluating it twice is the same as evaluating it once.
     pub fn is_pure(self, expr: ExprId) -> bool {
-        !self.any_expr(Node::Expr(expr), |inner| {
-            self.stored(inner).is_some()
-                || self.ty(inner).qualifiers.volatile
-                || matches!(self.kind(inner), ExprKind::Call { .. } | ExprKind::Statement(_) | ExprKind::VaArg(..))
-        })
+        !self.any_expr(Node::Expr(expr), |inner| self.has_effect(inner))
+    }
+
+    /// Whether this one node stores, is volatile, or runs code that may do anything.
+    pub fn has_effect(self, expr: ExprId) -> bool {
+        self.stored(expr).is_some()
+            || self.ty(expr).qualifiers.volatile
+            || matches!(self.kind(expr), ExprKind::Call { .. } | ExprKind::Statement(_) | ExprKind::VaArg(..))
+    }
+
+    /// False for any type that is no integer.
+    pub fn is_signed(self, ty: &Type) -> bool {
+        self.model.integer_of(ty).is_some_and(|it| it.is_signed())
     }
 
     /// Whether this one node divides integers by anything but a positive constant.

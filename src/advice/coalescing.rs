@@ -38,11 +38,8 @@ impl Accesses {
         let privates: Vec<_> = plan.privates().filter(|each| !each.first).map(|each| each.symbol).collect();
         let summary = whole_region::accesses(program, plan.region, &privates);
         let entry = |shared: &Loop| {
-            let has_runs = match shared.threads.or(shared.teams) {
-                Some(Schedule::Blocks) => true,
-                Some(Schedule::Chunks(size)) => program.folded(size) != Some(1),
-                Some(Schedule::Free) | None => false,
-            };
+            let schedule = shared.threads.or(shared.teams);
+            let has_runs = schedule.is_some_and(|it| it == Schedule::Blocks || it.has_chunks(program));
             Some((shared.nest.last()?.stmt, has_runs))
         };
         let is_grid = !matches!(subject.launch.work, Work::Teams(..)) || plan.grid.is_some();

@@ -165,7 +165,8 @@ pub fn canonical(program: Program, stmt: StmtId) -> Result<CanonicalLoop, Diagno
     if let Some(expr) = result.expressions().find(|&expr| program.mentions(Node::Expr(expr), counter)) {
         return Err(fault(program.at(expr), &format!("this depends on `{name}`")));
     }
-    let known = amount.map_or(Some(1), |amount| program.model.constant(amount).filter(|_| is_signed(program, amount)));
+    let known = amount
+        .map_or(Some(1), |amount| program.model.constant(amount).filter(|_| program.is_signed(program.ty(amount))));
     if known.is_some_and(|amount| amount == 0 || (subtracts != (amount < 0)) != downward) {
         return Err(fault(program.at(step), "the step does not lead toward the bound"));
     }
@@ -178,10 +179,6 @@ pub fn canonical(program: Program, stmt: StmtId) -> Result<CanonicalLoop, Diagno
         Some(target) => Err(fault(program.at(target), &format!("the body changes `{name}`"))),
         None => Ok(result),
     }
-}
-
-fn is_signed(program: Program, expr: ExprId) -> bool {
-    program.model.integer_of(program.ty(expr)).is_some_and(|integer| integer.is_signed())
 }
 
 /// The counter that a `for` statement's first part sets, and its value.

@@ -111,7 +111,7 @@ pub fn is_formula(program: Program, callee: ExprId) -> bool {
     program.function(callee).and_then(|symbol| program.definition(symbol)).is_some_and(|function| {
         let is_foreign = |node| match node {
             Node::Expr(expr) => {
-                !program.is_pure(expr)
+                program.has_effect(expr)
                     || program.dereferences(expr)
                     || program.variable(expr).is_some_and(|it| program.is_static(it))
             }

@@ -9,7 +9,6 @@
 use super::Site;
 use super::nests::has_own_counter;
 use super::text::{is_addressed, may_change, parts, replaced};
-use crate::analysis::liveness::reads_first;
 use crate::lower::launch::constructs_in;
 use crate::offload::Passing;
 use crate::offload::calls::only_computes;
@@ -25,11 +24,12 @@ pub fn simplify(site: Site, stmt: StmtId) -> Option<Splice> {
     let is_inner = region.spine.iter().all(|it| it.directive != directive);
     let (directive, constructs) = (&program.ast.directives[directive], &analysis.constructs.get(&stmt)?.constructs);
     let Kind::Loop(shared) = &constructs.last()?.kind else { return None };
-    let effects = analysis.effects(Node::Stmt(body));
     let is_plain = matches!(directive.leaves(), [Leaf::Parallel, Leaf::For, ..])
-        && !(effects.observes_threads || effects.gathers || effects.excludes || shared.ordered || shared.sequential)
+        && !(shared.ordered || shared.sequential)
         && shared.tiles.is_none();
     (is_inner && is_plain && program.source.can_splice(tokens)).then_some(())?;
+    let effects = analysis.effects(Node::Stmt(body));
+    (!(effects.observes_threads || effects.gathers || effects.excludes)).then_some(())?;
     let inner = Inner { site, directive, constructs, shared, body };
     let (name, kept, note) = match inner.clauses_of_simd() {
         Some(kept) => (parts!["simd"], kept, "a nested `parallel for` has one thread, and becomes a `simd`".into()),
@@ -71,14 +71,12 @@ impl<'a> Inner<'a, '_> {
         let (Site { program, analysis, .. }, body) = (self.site, self.shared.body);
         let has_chunks = match self.shared.threads {
             Some(Schedule::Blocks) => false,
-            Some(Schedule::Chunks(size)) if program.is_pure(size) => program.folded(size) != Some(1),
+            Some(chunks @ Schedule::Chunks(size)) if program.is_pure(size) => chunks.has_chunks(program),
             _ => return false,
         };
         let copies = || self.constructs.iter().flat_map(|it| &it.privates);
-        let carries = copies().filter(|it| it.reduction.is_none()).any(|it| {
-            let used = analysis.uses(Node::Stmt(body));
-            used.get(&it.symbol).is_some_and(|it| it.may_change()) && reads_first(program, &[body], it.symbol)
-        });
+        let is_copy = |variable| copies().any(|it| it.symbol == variable && it.reduction.is_none());
+        let carries = analysis.carries_a_value(body, is_copy);
         let is_own = |it| {
             program.ast.stmt(body).tokens.holds(program.symbol(it).token) && !program.is_static(it)
                 || copies().any(|own| own.symbol == it)

@@ -259,7 +259,7 @@ impl Loop<'_> {
         } && self.test.is_none_or(|(op, bound)| {
             matches!(op, BinaryOp::Greater | BinaryOp::NotEqual)
                 && program.folded(bound) == Some(0)
-                && program.model.integer_of(program.ty(bound)).is_some_and(|it| it.is_signed())
+                && program.is_signed(program.ty(bound))
         });
         let declares = |&it: &StmtId| self.tokens(it).holds(symbol.token);
         let others = self.steps().into_iter().filter(|&it| it != self.advance).flat_map(|it| program.at(it).ids());

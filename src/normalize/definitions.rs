@@ -114,7 +114,7 @@ pub fn without(program: Program, declaration: DeclarationId, gone: &[SymbolId]) 
     (!removed.is_empty()).then(|| (own.tokens, rest.unwrap_or_default()))
 }
 
-/// Adds that to replacements which may already rewrite parts of the declaration.
+/// Removes these variables from their declaration. What `replacements` do to its other declarators still applies.
 pub fn remove_declarators(program: Program, id: DeclarationId, gone: &[SymbolId], replacements: &mut Vec<Replacement>) {
     let Some((own, kept)) = without(program, id, gone) else { return };
     let rewritten = |part| match part {

@@ -9,12 +9,9 @@
 use super::Site;
 use super::nests::{Form, Guard, Level};
 use super::text::{Replacement, is_chosen, operand, parts, replaced};
-use crate::analysis::liveness::reads_first;
 use crate::offload::Passing;
-use crate::offload::uses::Use;
 use crate::optimize::listed;
 use crate::program::Program;
-use crate::sema::model::SymbolId;
 use crate::source::{Part, Splice, TokenRange};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
@@ -72,7 +69,7 @@ fn sort(site: Site, levels: &[Level], guard: Guard) -> Option<Sorted> {
         let is_limit = level.rises(program)
             && level.header.is_inclusive() == test.is_inclusive
             && (level.has_its_type(program, test.greater)
-                || [test.lesser, test.greater].iter().all(|&it| is_signed(program, it)))
+                || [test.lesser, test.greater].iter().all(|&it| program.is_signed(program.ty(it))))
             && (level.shared.is_some() || level.header.ends_at_its_bound(program))
             && is_known(site, test.greater);
         is_limit.then_some(())?;
@@ -127,19 +124,16 @@ fn is_known(Site { program, region, .. }: Site, expr: ExprId) -> bool {
 
 /// With fewer iterations, each may go to another thread. Code can tell if it asks, or if a schedule says which thread
 /// that is and a variable of the thread's outlasts an iteration.
-fn is_indifferent(Site { program, analysis, region, .. }: Site, levels: &[Level]) -> bool {
+fn is_indifferent(Site { analysis, region, .. }: Site, levels: &[Level]) -> bool {
     let body = levels[0].header.body;
     let (effects, privates) = (analysis.effects(Node::Stmt(body)), region.spine.iter().flat_map(|it| &it.privates));
-    let outlasts = |(symbol, used): (SymbolId, Use)| {
-        let is_own = match privates.clone().rfind(|it| it.symbol == symbol) {
-            Some(private) => private.reduction.is_none(),
-            None => region.passing(symbol).is_some_and(|it| !matches!(it, Passing::Mapped | Passing::Declared)),
-        };
-        is_own && used.may_change() && reads_first(program, &[body], symbol)
+    let is_threads = |symbol| match privates.clone().rfind(|it| it.symbol == symbol) {
+        Some(private) => private.reduction.is_none(),
+        None => region.passing(symbol).is_some_and(|it| !matches!(it, Passing::Mapped | Passing::Declared)),
     };
     !(effects.observes_threads || effects.observes_teams)
         && (levels.iter().filter_map(|it| it.shared).all(|it| it.1.is_free())
-            || !analysis.uses(Node::Stmt(body)).into_iter().any(outlasts))
+            || !analysis.carries_a_value(body, is_threads))
 }
 
 /// What is left of a guard. Its tests enclose the work.
@@ -162,13 +156,9 @@ fn with_tests(program: Program, level: &Level, guard: Guard, tests: &[Comparison
     }
 }
 
-fn is_signed(program: Program, expr: ExprId) -> bool {
-    program.model.integer_of(program.ty(expr)).is_some_and(|it| it.is_signed())
-}
-
 fn lesser(program: Program, bound: ExprId, limit: ExprId) -> Vec<Part> {
     let is_below = matches!(*program.bare(limit), ExprKind::Binary(BinaryOp::Subtract, left, right)
-        if is_signed(program, limit) && program.alike(left, bound) && program.folded(right) >= Some(0));
+        if program.is_signed(program.ty(limit)) && program.alike(left, bound) && program.folded(right) >= Some(0));
     match program.folded(bound).zip(program.folded(limit)) {
         Some((own, other)) if own <= other => parts![program.at(bound)],
         _ if program.alike(bound, limit) => parts![program.at(bound)],

@@ -84,8 +84,7 @@ impl<'a> Level<'a> {
         let stmts = program.statements(header.body);
         let declaration = |&stmt: &StmtId| match program.ast.stmt(stmt).kind {
             StmtKind::Declaration(id) => {
-                let has_effect = |expr| !program.is_pure(expr);
-                (!program.any_expr(Node::Stmt(stmt), has_effect)).then_some(id)
+                (!program.any_expr(Node::Stmt(stmt), |it| program.has_effect(it))).then_some(id)
             }
             _ => None,
         };
@@ -116,7 +115,7 @@ impl<'a> Level<'a> {
     pub fn rises(&self, program: Program) -> bool {
         let header = &self.header;
         let integer = program.model.integer_of(&program.symbol(header.counter).ty);
-        integer.is_some_and(|it| it.size() == 8 || it.size() == 4 && it.is_signed())
+        integer.is_some_and(|it| it.is_exact())
             && !header.downward
             && !header.subtracts
             && header.test != Test::NotEqual
@@ -125,8 +124,8 @@ impl<'a> Level<'a> {
 
     pub fn has_its_type(&self, program: Program, expr: ExprId) -> bool {
         let (own, counter) = (program.ty(expr).unqualified(), program.symbol(self.header.counter).ty.unqualified());
-        let is_signed = program.model.integer_of(&own).is_some_and(|it| it.is_signed());
-        own.same(&counter) || is_signed && program.folded(expr).is_some_and(|it| (0..1 << 31).contains(&it))
+        own.same(&counter)
+            || program.is_signed(&own) && program.folded(expr).is_some_and(|it| (0..1 << 31).contains(&it))
     }
 
     /// Whether one directive collapses it with the other.

@@ -155,7 +155,7 @@ impl Speller<'_, '_> {
     fn fits(&self, ty: &Type) -> bool {
         let program = self.site.program;
         let most = program.size_of(&program.symbol(self.each.counter).ty);
-        program.model.integer_of(ty).is_some_and(|it| it.is_signed()) && program.size_of(ty) <= most
+        program.is_signed(ty) && program.size_of(ty) <= most
     }
 
     fn variable(&self, symbol: SymbolId) -> Option<Vec<Part>> {

@@ -201,14 +201,11 @@ fn alias(program: Program, levels: &[Level], sums: &[Sum]) -> Option<(Declaratio
     let header = &levels[0].header;
     let (whole, ty) = (program.ast.stmt(header.stmt).tokens, program.symbol(header.counter).ty.unqualified());
     let is_alias = |symbol: SymbolId, value: Option<ExprId>| {
-        let is_namesake = |token| {
-            program.source[token].is(program.name(symbol)) && program.model.symbol_at.get(&token) != Some(&symbol)
-        };
         sums.iter().any(|it| Some(it.whole) == value && it.is_bare(program))
             && program.symbol(symbol).ty.unqualified().same(&ty)
             && spelling(&ty).is_some()
             && !may_change(program, Node::Stmt(header.stmt), symbol)
-            && !whole.ids().any(is_namesake)
+            && program.has_no_namesake(symbol, whole)
     };
     let mut declarations = levels.iter().flat_map(|it| &it.declarations).copied();
     declarations.find_map(|id| Some((id, program.declared_by(id).find(|it| is_alias(it.0, it.1.initializer))?.0)))

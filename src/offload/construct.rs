@@ -119,6 +119,13 @@ pub enum Schedule {
     Chunks(ExprId),
 }
 
+impl Schedule {
+    /// Whether it gives one thread or team several neighbouring iterations at a time, or may.
+    pub fn has_chunks(self, program: Program) -> bool {
+        matches!(self, Self::Chunks(size) if program.folded(size) != Some(1))
+    }
+}
+
 /// A variable of which a construct makes its own copy.
 #[derive(Clone, Debug)]
 pub struct Private {

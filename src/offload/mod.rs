@@ -29,6 +29,7 @@ pub mod uses;
 pub mod warnings;
 
 use crate::Linking;
+use crate::analysis::liveness;
 use crate::diagnostic::Diagnostic;
 use crate::offload::host_directives::HostDirective;
 use crate::program::Program;
@@ -229,6 +230,12 @@ pub enum Passing {
 impl Analysis<'_> {
     pub fn uses(&self, node: Node) -> Uses {
         Walker::new(self.program, &self.constructs).of_node(node)
+    }
+
+    /// Whether an iteration with this body may read, in one of these variables, what an earlier one left there.
+    pub fn carries_a_value(&self, body: StmtId, is_copy: impl Fn(SymbolId) -> bool) -> bool {
+        let changed = self.uses(Node::Stmt(body)).into_iter().filter(|(_, used)| used.may_change());
+        changed.map(|it| it.0).any(|it| is_copy(it) && liveness::reads_first(self.program, &[body], it))
     }
 
     pub fn uses_of(&self, constructs: &[Construct], body: Option<StmtId>) -> Uses {

@@ -33,11 +33,10 @@ pub fn fixed_schedule(plan: &Plan, constructs: &[Construct]) -> Option<Refusal> 
         _ if plan.thread_limit.is_some() => Some("`thread_limit` bounds the number of threads"),
         Kind::Teams { num_teams: Some(_), .. } if !plan.is_grid_free => Some("`num_teams` fixes the number of teams"),
         Kind::Teams { thread_limit: Some(_), .. } => Some("`thread_limit` bounds the number of threads"),
-        Kind::Parallel { .. } if plan.are_threads_free && construct.privates.iter().all(|it| it.last == Last::No) => {
-            None
+        Kind::Parallel { num_threads: Some(_), .. } if !plan.are_threads_free => {
+            Some("`num_threads` fixes the number of threads")
         }
-        Kind::Parallel { num_threads: Some(_), .. } => Some("`num_threads` fixes the number of threads"),
-        Kind::Parallel { condition: Some(_), .. } => Some("`if` may ask for one thread"),
+        Kind::Parallel { condition: Some(_), .. } if !plan.are_threads_free => Some("`if` may ask for one thread"),
         Kind::Loop(shared) if !shared.is_free() => Some("the loop has a schedule of its own"),
         Kind::Loop(shared) if shared.ordered || shared.sequential => Some("the iterations must keep their order"),
         _ if construct.privates.iter().any(|private| private.last != Last::No) => {

@@ -27,11 +27,10 @@ pub fn find(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> (Option<Trian
 /// Whether the loop counts up by one, in arithmetic that cannot wrap round.
 pub fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
     let program = nest.program;
-    let is_signed = |ty| program.model.integer_of(ty).is_some_and(|it| it.is_signed());
     loops::counts_up(program, each)
         && each.test != Test::NotEqual
-        && each.expressions().all(|expr| is_signed(program.ty(expr)))
-        && is_signed(&program.symbol(each.counter).ty)
+        && each.expressions().all(|expr| program.is_signed(program.ty(expr)))
+        && program.is_signed(&program.symbol(each.counter).ty)
 }
 
 /// Whether an end of a range is an axis's counter plus a value that the host knows.
@@ -131,7 +130,7 @@ pub fn only_declares(program: Program, stmt: StmtId) -> bool {
 
 /// Whether it only adds and subtracts variables and constants, in a way that cannot wrap round.
 fn is_sum(program: Program, expr: ExprId) -> bool {
-    let is_signed = program.model.integer_of(program.ty(expr)).is_some_and(|it| it.is_signed());
+    let is_signed = program.is_signed(program.ty(expr));
     match *program.bare(expr) {
         ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, a, b) => {
             is_signed && is_sum(program, a) && is_sum(program, b)

@@ -128,22 +128,16 @@ static void clamped(int first, float *c) {
   for (int t = first < 0 ? 0 : first; t < 99; t++) c[t] += t;
 }
 
-#define CASE(call)                         \
-  FILL(c, ALL, 1);                         \
-  _Pragma("omp target data map(a, b, c)") \
-  call;                                    \
-  SHOW(#call, c, ALL)
-
 int main(void) {
   FILL(a, ALL, 0);
   FILL(b, ALL, 5);
-  CASE(batches(3, 50, a, b, c));
+  INTO_C(batches(3, 50, a, b, c));
   for (int signs = 0; signs < 8; signs++) {
-    CASE(spellings(signs & 1 ? -3 : 3, signs & 2 ? -5 : 5, signs & 4 ? -37 : 37, c));
+    INTO_C(spellings(signs & 1 ? -3 : 3, signs & 2 ? -5 : 5, signs & 4 ? -37 : 37, c));
   }
-  CASE(spellings(3, 0, 37, c));
-  CASE(of_sizes(3, 40, 37, a, c));
-  CASE(with_clauses(40, 37, a, c));
-  CASE(clamped(-5, c));
-  CASE(near_misses(9, 300, c));
+  INTO_C(spellings(3, 0, 37, c));
+  INTO_C(of_sizes(3, 40, 37, a, c));
+  INTO_C(with_clauses(40, 37, a, c));
+  INTO_C(clamped(-5, c));
+  INTO_C(near_misses(9, 300, c));
 }

@@ -226,23 +226,17 @@ static void transformed(int n) {
   for (int i = 0; i < n * n; i++) c[i] += c[i / 2 * 2];
 }
 
-#define CASE(call)                         \
-  FILL(c, ALL, 1);                         \
-  _Pragma("omp target data map(a, b, c)") \
-  call;                                    \
-  SHOW(#call, c, ALL)
-
 int main(void) {
   FILL(a, ALL, 0);
   FILL(b, ALL, 5);
-  CASE(schedules(N));
-  CASE(sixty_four_threads(N));
-  CASE(some_threads(N, 128, 1));
-  CASE(only_if(N, 0));
-  CASE(seven_teams(N));
-  CASE(some_teams(N, 1));
-  CASE(nested(N));
-  CASE(five_teams(N, N - 9));
-  CASE(hundred_threads(N, N - 9));
-  CASE(transformed(N));
+  INTO_C(schedules(N));
+  INTO_C(sixty_four_threads(N));
+  INTO_C(some_threads(N, 128, 1));
+  INTO_C(only_if(N, 0));
+  INTO_C(seven_teams(N));
+  INTO_C(some_teams(N, 1));
+  INTO_C(nested(N));
+  INTO_C(five_teams(N, N - 9));
+  INTO_C(hundred_threads(N, N - 9));
+  INTO_C(transformed(N));
 }

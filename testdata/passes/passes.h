@@ -26,3 +26,9 @@ static inline int sample(int i) { return (int)((unsigned)i * 2654435761u >> 29);
       digest = digest * 1000003 + (unsigned long long)(long long)(16.0 * (array)[at]);      \
     printf("%s %llx\n", name, digest);                                                      \
   } while (0)
+
+/* A case of a program whose arrays `a`, `b` and `c` have ALL elements each. Its result is in `c`. */
+#define INTO_C(call)                            \
+  FILL(c, ALL, 1);                              \
+  _Pragma("omp target data map(a, b, c)") call; \
+  SHOW(#call, c, ALL)

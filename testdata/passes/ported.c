@@ -219,25 +219,19 @@ static void butterflies(int n, int half, float *c) {
     }
 }
 
-#define CASE(call)                         \
-  FILL(c, ALL, 1);                         \
-  _Pragma("omp target data map(a, b, c)") \
-  call;                                    \
-  SHOW(#call, c, ALL)
-
 int main(void) {
   FILL(a, ALL, 0);
   FILL(b, ALL, 5);
-  CASE(guards(80, N, N - 3, a, b, c));
-  CASE(guards(40, N, 9, a, b, c));
-  CASE(guards(80, -1, N, a, b, c));
-  CASE(other_guards(80, 25, 33, 0, c));
-  CASE(tiles(N, a, b, c));
-  CASE(tiles(1, a, b, c));
-  CASE(tiles(-40, a, b, c));
-  CASE(whole_tiles(N, 24, a, b, c));
-  CASE(whole_tiles(-N, 3, a, b, c));
-  CASE(other_tiles(9, a, c));
-  CASE(unrolled_rows(200, 30, a, b, c));
-  CASE(butterflies(ALL, 64, c));
+  INTO_C(guards(80, N, N - 3, a, b, c));
+  INTO_C(guards(40, N, 9, a, b, c));
+  INTO_C(guards(80, -1, N, a, b, c));
+  INTO_C(other_guards(80, 25, 33, 0, c));
+  INTO_C(tiles(N, a, b, c));
+  INTO_C(tiles(1, a, b, c));
+  INTO_C(tiles(-40, a, b, c));
+  INTO_C(whole_tiles(N, 24, a, b, c));
+  INTO_C(whole_tiles(-N, 3, a, b, c));
+  INTO_C(other_tiles(9, a, c));
+  INTO_C(unrolled_rows(200, 30, a, b, c));
+  INTO_C(butterflies(ALL, 64, c));
 }

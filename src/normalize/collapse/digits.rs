@@ -158,7 +158,7 @@ impl<'a, 's> Found<'a, 's> {
     fn converted(&mut self, digits: Digits, ty: Integer) -> Option<Digits> {
         let program = self.reader.site.program;
         let counter = program.model.integer_of(&program.symbol(self.reader.each.counter).ty)?;
-        let suits = ty.is_signed() == counter.is_signed() && (ty.size() == 8 || ty.size() == 4 && ty.is_signed());
+        let suits = ty.is_signed() == counter.is_signed() && ty.is_exact();
         suits.then_some(())?;
         self.narrowed.extend((ty.size() < counter.size()).then(|| digits.clone()));
         Some(digits)

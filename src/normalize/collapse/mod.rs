@@ -20,7 +20,6 @@ use super::definitions::remove_declarators;
 use super::nests::{Level, Shared};
 use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::{CanonicalLoop, Test};
-use crate::offload::construct::Schedule;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -54,9 +53,7 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
     let is_all = directive.value(ValueClause::Collapse).map_or(Some(1), |it| program.folded(it))
         == Some(shared.nest.len() as i128);
     // Where lengths are negative, the iterations come in another order.
-    let has_chunks = [shared.teams, shared.threads]
-        .iter()
-        .any(|it| matches!(*it, Some(Schedule::Chunks(size)) if program.folded(size) != Some(1)));
+    let has_chunks = [shared.teams, shared.threads].iter().flatten().any(|it| it.has_chunks(program));
     let (body, t) = (program.ast.stmt(each.body).tokens, program.name(each.counter));
     let divides = |expr| {
         matches!(
@@ -64,11 +61,6 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::ShiftRight, ..)
                 | ExprKind::Assign(Some(BinaryOp::Divide), ..)
         )
-    };
-    // A `default` clause in the body would not list the new variables.
-    let is_harmless = |token| {
-        !program.source[token].is("default")
-            && (!program.source[token].is(t) || program.model.symbol_at.get(&token) == Some(&each.counter))
     };
     let is_plain = directive.tokens.end == program.ast.stmt(shared.nest[0].stmt).tokens.start
         && is_all
@@ -78,7 +70,9 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
         && (each.test, each.downward, each.step, program.folded(each.start)) == (Test::Exclusive, false, None, Some(0))
         && program.any_expr(Node::Stmt(each.body), divides)
         && !may_change(program, Node::Stmt(each.body), each.counter)
-        && body.ids().all(is_harmless)
+        && program.has_no_namesake(each.counter, body)
+        // A `default` clause in the body would not list the new variables.
+        && body.ids().all(|token| !program.source[token].is("default"))
         && program.source.can_splice(tokens);
     let reader = is_plain.then(|| Reader { site, each, spellings: Vec::new(), expanded: Default::default() })?;
     let found = Found::in_loop(reader)?;
@@ -157,8 +151,7 @@ impl<'n> Nest<'n> {
         let mut nest = Self { program, each, cuts, loops: Vec::new(), ty };
         let spans = || found.uses.iter().map(|(_, digits)| nest.span(digits)).filter(|it| it.len() < lengths.len());
         let is_whole = spans().any(|it| it.start == 0) && spans().any(|it| it.end == lengths.len());
-        let integer =
-            program.model.integer_of(&counter).filter(|it| it.size() == 8 || it.size() == 4 && it.is_signed())?;
+        let integer = program.model.integer_of(&counter).filter(|it| it.is_exact())?;
         let suits = is_whole
             && lengths.len() <= NAMES.len()
             && (lengths[0].number >= LEAST_ROW || !lengths[0].values.is_empty())
@@ -185,12 +178,7 @@ impl<'n> Nest<'n> {
     /// A variable that holds this digit and no more, and whose name means nothing else in the loop.
     fn holder_of(&self, found: &Found, at: usize) -> Option<SymbolId> {
         let program = self.program;
-        let is_alone = |symbol: SymbolId| {
-            let mut tokens = program.ast.stmt(self.each.stmt).tokens.ids();
-            tokens.all(|it| {
-                !program.source[it].is(program.name(symbol)) || program.model.symbol_at.get(&it) == Some(&symbol)
-            })
-        };
+        let is_alone = |symbol| program.has_no_namesake(symbol, program.ast.stmt(self.each.stmt).tokens);
         let mut fixed = found.holders.iter().filter(|(_, it)| !it.is_scratch && self.span(&it.digits) == (at..at + 1));
         fixed.find(|(it, _)| program.symbol(**it).ty.unqualified().same(&self.ty) && is_alone(**it)).map(|(&it, _)| it)
     }

@@ -92,6 +92,6 @@ impl Nest<'_> {
             Atom::Term(term) => self.summary.terms[term].expr.map(|expr| self.program.ty(expr)),
             Atom::Counter(_) => None,
         };
-        ty.and_then(|ty| self.program.model.integer_of(ty)).is_some_and(|integer| integer.is_signed())
+        ty.is_some_and(|ty| self.program.is_signed(ty))
     }
 }

@@ -1,6 +1,5 @@
 //! The part of Relax for the clauses that count teams and threads.
 
-use crate::analysis::liveness;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
@@ -12,7 +11,6 @@ use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::{Settings, loops};
 use crate::syntax::ast::{BinaryOp, ExprId};
 use crate::syntax::directive::Leaf;
-use crate::syntax::walk::Node;
 
 /// With several threads, the program cannot count on the order of the iterations. Other passes may then share out
 /// inner loops, or give a thread the loads of several iterations at once.
@@ -20,37 +18,30 @@ pub fn free_grid<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: 
     let (program, host, shared) = (analysis.program, loops::host(analysis, plan), loops::spread(plan)?);
     let Kind::Teams { num_teams: Some(teams), thread_limit } = plan.teams()?.kind else { return None };
     let Kind::Parallel { num_threads, .. } = plan.parallel()?.kind else { return None };
-    let bounds: Vec<_> = [thread_limit, plan.thread_limit, num_threads].into_iter().flatten().collect();
+    let bounds = [thread_limit, plan.thread_limit, num_threads].into_iter().flatten();
     let gains = program.repeats(shared.body) || settings.is_cuda_like;
     let suits =
         shared.threads.is_some() && gains && !has_carried_copy(analysis, plan) && program.folded(teams) != Some(1);
-    let checks =
-        bounds.into_iter().map(|count| are_several(host, count)).collect::<Option<Vec<_>>>().filter(|_| suits)?;
-    plan.checks.extend(checks.into_iter().flatten());
+    plan.checks.extend(are_several(host, bounds).filter(|_| suits)?);
     plan.is_grid_free = true;
     Some("`num_teams` gives only the size of the grid")
 }
 
-/// A copy that a thread reads and then changes carries a value from one of its iterations to the next.
 fn has_carried_copy(analysis: &Analysis, plan: &Plan) -> bool {
-    let uses = analysis.uses(Node::Stmt(plan.body));
     let body = plan.shared_loop().map_or(plan.body, |shared| shared.body);
-    plan.privates().filter(|it| it.first).any(|it| {
-        uses.get(&it.symbol).is_some_and(|used| used.may_change())
-            && liveness::reads_first(analysis.program, &[body], it.symbol)
-    })
+    analysis.carries_a_value(body, |variable| plan.privates().any(|it| it.first && it.symbol == variable))
 }
 
-/// The check that a clause asks for more than one team or thread, if it needs one. None if the launch cannot tell.
-fn are_several(host: Host, count: ExprId) -> Option<Option<Check>> {
-    let program = host.program;
-    if let Some(number) = program.folded(count) {
-        return (number > 1).then_some(None);
+/// The checks that these clauses each ask for more than one team or thread. None if the launch cannot tell.
+fn are_several(host: Host, counts: impl IntoIterator<Item = ExprId>) -> Option<Vec<Check>> {
+    let (program, mut checks) = (host.program, Vec::new());
+    for count in counts.into_iter().filter(|&count| program.folded(count) <= Some(1)) {
+        let mut directives = host.region.data.directives.iter().map(|&it| &program.ast.directives[it]);
+        let is_known = host.knows(count) || directives.any(|it| it.tokens.contains(program.at(count)));
+        (program.folded(count).is_none() && program.is_pure(count) && is_known).then_some(())?;
+        checks.push(Check::Holds(Value::unchanged(count).binary(BinaryOp::Greater, Value::Int(1))));
     }
-    let mut directives = host.region.data.directives.iter().map(|&it| &program.ast.directives[it]);
-    let is_known = host.knows(count) || directives.any(|it| it.tokens.contains(program.at(count)));
-    (program.is_pure(count) && is_known)
-        .then(|| Some(Check::Holds(Value::unchanged(count).binary(BinaryOp::Greater, Value::Int(1)))))
+    Some(checks)
 }
 
 /// For a `distribute` whose clauses, or those of its `parallel for` loops, say how many teams and threads there are: a
@@ -70,9 +61,7 @@ pub fn of_teams<'a>(analysis: &'a Analysis<'a>, plan: &Plan<'a>) -> Option<Plan<
     let is_noticed = !may_pack(analysis, plan) || num_teams.is_some() && has_carried_copy(analysis, plan);
     Pass::Relax.require(is_noticed.then(Refusal::new)).ok()?;
     let mut plan = Plan { is_grid_free: num_teams.is_some(), are_threads_free: true, ..plan.clone() };
-    for count in num_teams.into_iter().chain(counts.first().copied()) {
-        plan.checks.extend(are_several(host, count)?);
-    }
+    plan.checks.extend(are_several(host, num_teams.into_iter().chain(counts.first().copied()))?);
     for condition in conditions.into_iter().filter(|&it| program.folded(it).is_none_or(|value| value == 0)) {
         plan.checks.push(host.knows(condition).then(|| Check::Holds(Value::unchanged(condition)))?);
     }

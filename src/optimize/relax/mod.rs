@@ -98,9 +98,7 @@ fn drop_negative_cases<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>) {
             && program.ty(value).is_integer()
             && host.knows(value)
             && program.size_of(program.ty(otherwise)) <= program.size_of(program.ty(*end))
-            && [otherwise, *end]
-                .iter()
-                .all(|&it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed()))
+            && [otherwise, *end].iter().all(|&it| program.is_signed(program.ty(it)))
         {
             tested.extend(tested.iter().all(|&known| !program.alike(known, value)).then_some(value));
             *end = otherwise;
@@ -181,8 +179,7 @@ fn free_schedules<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings:
     if !is_scheduled || sets_threads || plan.privates().any(|private| private.first && private.last != Last::No) {
         return None;
     }
-    let has_chunks =
-        matches!(shared.threads.or(shared.teams), Some(Schedule::Chunks(size)) if program.folded(size) != Some(1));
+    let has_chunks = shared.threads.or(shared.teams).is_some_and(|it| it.has_chunks(program));
     let sizes = [shared.teams, shared.threads]
         .into_iter()
         .filter_map(|each| if let Some(Schedule::Chunks(size)) = each { Some(size) } else { None });

@@ -127,7 +127,7 @@ impl Sums<'_> {
         use BinaryOp::{Greater, GreaterEqual, Less, LessEqual};
         let program = self.program;
         let size = |expr| program.model.integer_of(program.ty(expr)).filter(|it| it.size() >= 4).map(|it| it.size());
-        let is_signed = |it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed());
+        let is_signed = |it| program.is_signed(program.ty(it));
         let is_exact = |it| size(it).is_some() && is_signed(it);
         // A polynomial gives an `unsigned` only modulo 2^32, which is not enough for a value of another type.
         let is_modular = |it| size(it) == Some(4) && !is_signed(it);
@@ -197,7 +197,7 @@ impl Sums<'_> {
             ExprKind::Binary(BinaryOp::Less | BinaryOp::LessEqual, left, right) => (-1, left, right),
             _ => return false,
         };
-        let is_signed = |it| program.model.integer_of(program.ty(it)).is_some_and(|it| it.is_signed());
+        let is_signed = |it| program.is_signed(program.ty(it));
         let difference = self.sum(left).zip(self.sum(right)).and_then(|(left, right)| left.minus(&right));
         let is_plain = |atom| matches!(atom, Unknown::Variable(it) if !self.definitions.contains(&it));
         let step = difference.filter(|it| it.atoms().all(is_plain) && is_signed(left) && is_signed(right));

@@ -264,6 +264,11 @@ impl Integer {
         }
     }
 
+    /// Whether sums of indices are exact in this type: it has 64 bits, or is an `int`, whose overflow is undefined.
+    pub fn is_exact(self) -> bool {
+        self.size() == 8 || self.size() == 4 && self.is_signed()
+    }
+
     pub fn to_unsigned(self) -> Self {
         match self {
             Self::Char | Self::CharUnsigned | Self::SignedChar => Self::UnsignedChar,
