@@ -171,6 +171,14 @@ fn jumps_in_loops_that_join_the_grid() {
 }
 
 #[test]
+fn unwrap() {
+    let program = Program::check("unwrap");
+    program.is_right_on_pocl();
+    let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
+    assert!(code.contains("void plain_kernel(") && !code.contains("plain_kernel_general"));
+}
+
+#[test]
 fn untile() {
     Program::check("untile").is_right_on_any_grid();
 }

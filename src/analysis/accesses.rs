@@ -146,6 +146,9 @@ pub struct Summary {
     /// The roots whose addresses are kept or passed on. An indirect or opaque access may reach any of them.
     /// With true, the address is that of an inner part, from which C programs also reach neighbouring parts.
     pub lent: BTreeMap<Root, bool>,
+    /// The values that may have wrapped round in a type of 32 bits, and then became offsets or got a wider type.
+    /// Where each of them fits that type, all subscripts are exact.
+    pub widened: BTreeMap<Polynomial, types::Integer>,
     /// Accesses may be missing or wrong, since evaluation met a label, or code that it cannot read.
     pub is_partial: bool,
 }

@@ -40,6 +40,29 @@ pub fn of_subscript(summary: &Summary, index: &Integer) -> Option<Range> {
     (!index.wraps && search.positive.is_empty()).then_some(range)
 }
 
+/// Bounds of several values. Each value is at least one of the `least`, and at most one of the `greatest`.
+pub struct Extremes {
+    pub least: Vec<Polynomial>,
+    pub greatest: Vec<Polynomial>,
+    /// As for a [`Span`].
+    pub assumed: BTreeSet<Atom>,
+}
+
+pub fn extremes<'p>(summary: &Summary, values: impl Iterator<Item = &'p Polynomial>) -> Option<Extremes> {
+    let (mut search, mut ends) = (Search { summary, positive: BTreeSet::new() }, [BTreeSet::new(), BTreeSet::new()]);
+    for value in values {
+        ends[0].insert(search.end(value, false)?);
+        ends[1].insert(search.end(value, true)?);
+    }
+    let is_below = |a: &Polynomial, b: &Polynomial| {
+        a != b && b.minus(a).is_some_and(|room| room.is_never_negative(|atom| search.positive.contains(&atom)))
+    };
+    let [lows, highs] = &ends;
+    let least = lows.iter().filter(|low| !lows.iter().any(|other| is_below(other, low))).cloned().collect();
+    let greatest = highs.iter().filter(|high| !highs.iter().any(|other| is_below(high, other))).cloned().collect();
+    (!summary.is_partial).then_some(Extremes { least, greatest, assumed: search.positive })
+}
+
 /// The value that comes before all others.
 fn extreme<'p>(
     mut all: impl Iterator<Item = &'p Polynomial> + Clone,

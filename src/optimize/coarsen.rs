@@ -24,8 +24,6 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::ir::{Columns, Mapping, Node};
 use crate::lower::axes::plain_start;
-use crate::sema::types::Integer;
-use crate::syntax::ast::ExprKind;
 
 /// Loads that are further apart share too little.
 const FARTHEST: i128 = 8;
@@ -71,7 +69,7 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
             && nest.inner_loops(access).next().is_none()
             && access.place.subscripts().any(|index| index.value.constant().is_none())
             && access.place.atoms().all(|atom| atom == counter || !summary.varies(atom, axis.stmt))
-            && (access.place.subscripts().all(|index| !index.wraps) || has_one_narrow_subscript(nest, access))
+            && access.place.subscripts().all(|index| !index.wraps)
     };
     let mut chains: Vec<Chain> = Vec::new();
     for same in by_place(summary.accesses.iter().filter(is_candidate)) {
@@ -84,14 +82,6 @@ fn chains<'n>(nest: &'n Nest, axis: &CanonicalLoop) -> Vec<Chain<'n>> {
     }
     chains.sort_by_key(|chain| chain.len() == 1);
     chains
-}
-
-/// Then equal values modulo 2^32 mean the same element.
-fn has_one_narrow_subscript(nest: &Nest, access: &Access) -> bool {
-    let program = nest.program;
-    let ExprKind::Index { base, index } = *program.bare(access.expr) else { return false };
-    program.variable(base).is_some_and(|it| access.place.root.variable() == Some(it))
-        && program.model.integer_of(program.ty(index)) == Some(Integer::Unsigned)
 }
 
 fn coarsen<'a>(

@@ -44,6 +44,7 @@ mod transpose;
 mod triangle;
 mod unnest;
 mod untile;
+mod unwrap;
 pub mod whole_region;
 mod widen;
 mod window;

@@ -21,7 +21,7 @@ macro_rules! passes {
 passes! {
     Forward Normalize
     Unnest Hoist Chain Fuse Overlap Stage
-    Scan Relax Widen Fold Untile Pack Fit Cache Deepen Restrict Privatize Preload Tile Blas Coalesce Window Lanes Split Transpose Coarsen Carry Bundle Stream
+    Scan Relax Widen Fold Untile Pack Fit Cache Unwrap Deepen Restrict Privatize Preload Tile Blas Coalesce Window Lanes Split Transpose Coarsen Carry Bundle Stream
 }
 
 /// Why a pass leaves code alone.

@@ -6,11 +6,26 @@ use super::pass::Pass;
 use super::trace::{Stage, Trace};
 use super::{
     axes, bins, bundle, carry, coalesce, coarsen, deepen, lanes, preload, privatize, restrict, stream, tile, transpose,
-    window,
+    unwrap, window,
 };
 use crate::ir::plan::Plan;
 
-pub fn run<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
+pub fn run<'a>(nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
+    if unwrap::is_needed(&nest) {
+        let (mut exact_nest, mut exact) = (nest.clone(), plan.clone());
+        if trace.run(Pass::Unwrap, &mut exact, |plan| unwrap::run(&mut exact_nest, plan)) {
+            let all = versions(exact_nest, exact, is_untiled, trace);
+            if !unwrap::is_idle(&all) {
+                return all;
+            }
+        } else {
+            plan.remarks = exact.remarks;
+        }
+    }
+    versions(nest, plan, is_untiled, trace)
+}
+
+fn versions<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
     let is_deepened = trace.run(Pass::Deepen, &mut plan, |plan| deepen::run(&mut nest, plan)) || is_untiled;
     axes::order(&nest, &mut plan);
     trace.run(Pass::Restrict, &mut plan, |plan| restrict::run(&nest, plan));

@@ -6,7 +6,7 @@ use crate::analysis::accesses::{Access, Atom, Operator, Part, Place, Polynomial,
 use crate::analysis::updates;
 use crate::sema::model::Member;
 use crate::sema::model::SymbolId;
-use crate::sema::types::{Type, TypeKind};
+use crate::sema::types::{Integer, Type, TypeKind};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtKind, TagKind, UnaryOp};
 use crate::syntax::walk::Node;
 
@@ -18,6 +18,15 @@ impl Evaluator<'_> {
     pub(super) fn value_as(&mut self, expr: ExprId, ty: &Type) -> Value {
         let value = self.value(expr);
         self.converted(value, expr, self.program.ty(expr), ty)
+    }
+
+    /// An operand of an operator whose result has this type. An integer that meets a pointer or a `long` is widened.
+    fn operand(&mut self, expr: ExprId, result: &Type) -> Value {
+        let is_wide = result.is_pointer() || result.is_integer() && self.program.size_of(result) >= Some(8);
+        match is_wide && self.program.ty(expr).is_integer() && self.program.size_of(self.program.ty(expr)) < Some(8) {
+            true => self.value_as(expr, &Type::integer(Integer::Long)),
+            false => self.value(expr),
+        }
     }
 
     pub(super) fn value(&mut self, expr: ExprId) -> Value {
@@ -74,7 +83,7 @@ impl Evaluator<'_> {
                 };
                 let [left, right] = [left, right].map(|operand| match &common {
                     Some(common) => self.value_as(operand, common),
-                    None => self.value(operand),
+                    None => self.operand(operand, ty),
                 });
                 let is_unsigned = common.and_then(|it| program.model.integer_of(&it)).is_some_and(|it| !it.is_signed());
                 let value = match op {
@@ -178,8 +187,9 @@ impl Evaluator<'_> {
                 Some(pointee(self, pointer))
             }
             ExprKind::Index { base, index } => {
-                let (pointer, offset) = (self.value(base), self.value(index));
-                let element = self.binary(BinaryOp::Add, pointer, offset, expr, &program.ty(expr).pointer_to());
+                let ty = program.ty(expr).pointer_to();
+                let [pointer, offset] = [base, index].map(|operand| self.operand(operand, &ty));
+                let element = self.binary(BinaryOp::Add, pointer, offset, expr, &ty);
                 Some(pointee(self, element))
             }
             ExprKind::Member { base, arrow, name } => {
@@ -261,7 +271,7 @@ impl Evaluator<'_> {
         };
         let value = match (op, operand) {
             (None, Some(operand)) => self.value_as(operand, ty),
-            (_, Some(operand)) => self.value(operand),
+            (_, Some(operand)) => self.operand(operand, ty),
             (_, None) => Value::of(Polynomial::number(1)),
         };
         let Some(variable) = program.variable(target).filter(|&variable| self.is_private(variable)) else {

@@ -194,6 +194,10 @@ impl Evaluator<'_> {
                     Some(number) => wide.holds(number),
                     None => wide == narrow || wide.size() >= 8 || wide.size() > narrow.size() && wide.is_signed(),
                 };
+                if integer.wraps && narrow.size() < 8 && wide.size() >= 8 {
+                    let known = self.summary.widened.entry(integer.value.clone()).or_insert(narrow);
+                    *known = narrow.min(*known);
+                }
                 match () {
                     _ if is_kept => Value::Integer(integer),
                     _ if wide.size() >= 4 && !integer.value.atoms().all(|atom| self.is_fixed(atom)) => {

@@ -9,6 +9,7 @@ use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
 use crate::offload::Passing;
 use crate::optimize::pass::Refusal;
+use crate::sema::types::Type;
 use crate::syntax::ast::BinaryOp;
 use rustc_hash::FxHashSet;
 
@@ -69,6 +70,10 @@ impl Nest<'_> {
 
     /// Its arithmetic is in `long long`. None if the host does not know all of its atoms.
     pub fn host_value(&self, value: &Polynomial) -> Option<Value> {
+        self.host_value_as(value, &count_type())
+    }
+
+    pub fn host_value_as(&self, value: &Polynomial, ty: &Type) -> Option<Value> {
         let mut terms: Vec<_> = value.terms().rev().collect();
         terms.sort_by_key(|&(_, factor)| factor < 0);
         let is_sum = terms.len() > 1;
@@ -80,7 +85,7 @@ impl Nest<'_> {
             for (place, &atom) in atoms.iter().enumerate() {
                 let value = self.on_host(atom)?;
                 let is_cast = starts_wide && place == 0 || !self.is_signed(atom);
-                product = product * if is_cast { value.cast(&count_type()) } else { value };
+                product = product * if is_cast { value.cast(ty) } else { value };
             }
             Some(if factor < 0 { sum - product } else { sum + product })
         })
