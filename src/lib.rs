@@ -151,7 +151,9 @@ fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -
     let rewrites = optimizes && !is_first_release && stage != Some(Stage::Literal);
     let remarks = if rewrites { optimize::forward(&mut analysis) } else { Default::default() };
     let (mut host_plans, mut schedule) = (lower::literal::host_plans(&analysis), ir::host::HostSchedule::default());
-    host_plans.iter_mut().for_each(|host| host.remarks.extend(remarks.get(&host.region.data.stmt).cloned()));
+    host_plans
+        .iter_mut()
+        .for_each(|host| host.remarks.extend(remarks.get(&host.region.data.stmt).into_iter().flatten().cloned()));
     let (trace, settings) = (optimize::Trace::new(program, stage), optimize::Settings::of(options));
     trace.literal(&host_plans, |plan| optimize::summary(&analysis, plan, settings));
     if optimizes {

@@ -143,6 +143,18 @@ fn forward() {
 }
 
 #[test]
+fn tables_that_are_built_into_kernels() {
+    let program = Program::check("tables");
+    program.is_right_on_pocl();
+    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.compiles_with_hipcc();
+    let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
+    let is_mapped = |name| code.contains(&format!("O2C_IMPLICIT, {name})"));
+    let mapped = ["rows", "columns", "weights", "exported", "steps", "exported_variable"].map(is_mapped);
+    assert_eq!(mapped, [false, false, false, true, true, true]);
+}
+
+#[test]
 fn unnest() {
     Program::check("unnest").is_right_on_pocl();
 }

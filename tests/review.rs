@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use tempfile::TempDir;
 
 const PROGRAM: &str = "void smooth(int n, float *x, float *y) {
-  float weights[3] = {1, 2, 1};
+  float weights[300] = {1, 2, 1};
 #pragma omp target data map(to: x[:n + 2])
   {
 #pragma omp target parallel for map(from: y[:n])

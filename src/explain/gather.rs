@@ -151,6 +151,8 @@ fn passing(program: Program, data: &Data, capture: &Capture) -> Option<Mapping> 
         Passing::AsIs if is_listed(ListClause::IsDevicePtr) => ("is_device_ptr", false, "holds a device address"),
         Passing::AsIs | Passing::DeviceAddress => ("has_device_addr", false, "is at a device address"),
         Passing::Declared => ("declare target", true, "has its own copy on the device"),
+        Passing::Table if data.maps.iter().any(|map| map.root == capture.symbol) => return None,
+        Passing::Table => ("to", true, "is built into the kernel"),
     };
     let section = if capture.passing == Passing::Lookup { "[:0]" } else { "" };
     Some(Mapping { item: readable(program.name(capture.symbol)) + section, kind: kind.into(), implicit, effect })

@@ -28,7 +28,7 @@ pub mod literal;
 pub mod locks;
 mod loops;
 mod lowering;
-mod parameters;
+pub mod parameters;
 mod polynomials;
 mod published;
 mod records;

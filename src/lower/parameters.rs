@@ -17,7 +17,7 @@ use crate::syntax::ast::{DeclarationId, Declarator, ExprKind, Qualifiers, UnaryO
 use crate::syntax::walk::Node;
 
 /// A launch has 4 KiB for all its arguments.
-const LARGEST_VALUE: u64 = 256;
+pub const LARGEST_VALUE: u64 = 256;
 const ALL_VALUES: u64 = 3072;
 
 impl Lowering<'_, '_> {
@@ -43,6 +43,7 @@ impl Lowering<'_, '_> {
             let size = program.size_of(ty).filter(|&size| ty.is_scalar() || size <= LARGEST_VALUE.min(room));
             let binding = match capture.passing {
                 Passing::Declared => continue,
+                Passing::Table => Binding::object(Value::Constant(symbol), Home::Device),
                 Passing::Mapped if self.analysis.declared.is_compiled_in(program, symbol) => continue,
                 Passing::Value if ty.is_array() || size.is_none() || self.is_contended(capture, plan) => {
                     Binding::behind(self.parameter(name, &reference(ty), Argument::Copy(symbol)), ty, Home::Device)

@@ -101,7 +101,7 @@ fn copies(analysis: &Analysis, region: &Region) -> Vec<(SymbolId, bool)> {
         Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) => {
             program.symbol(symbol).ty.is_pointer().then_some((symbol, true))
         }
-        Some(Passing::Mapped | Passing::DeviceAddress | Passing::Declared) => None,
+        Some(Passing::Mapped | Passing::DeviceAddress | Passing::Declared | Passing::Table) => None,
     };
     changed.filter_map(copy).collect()
 }

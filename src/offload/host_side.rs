@@ -162,7 +162,7 @@ impl Analysis<'_> {
         let program = self.program;
         let is_value = |symbol: SymbolId| match region.passing(symbol) {
             Some(Passing::Value) => true,
-            Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
+            Some(Passing::Mapped | Passing::Declared | Passing::Table | Passing::DeviceAddress) => false,
             Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) | None => {
                 program.symbol(symbol).ty.is_scalar()
             }

@@ -225,6 +225,8 @@ pub enum Passing {
     DeviceAddress,
     /// It is named by `declare target`.
     Declared,
+    /// An array whose numbers Forward has built into the kernel.
+    Table,
 }
 
 impl Analysis<'_> {

@@ -25,6 +25,7 @@ impl Surroundings for Around<'_> {
         match self.region.capture(variable).map(|capture| (capture.passing, capture.used.may_change())) {
             _ if self.privates.contains(&variable) && is_pointer => Storage::PrivatePointee,
             _ if self.privates.contains(&variable) => Storage::Private,
+            Some((Passing::Table, _)) => Storage::Invariant,
             Some((Passing::Mapped | Passing::Declared | Passing::DeviceAddress, _)) => Storage::Shared,
             Some((passing, _)) if passing != Passing::Value && !is_pointer => Storage::Shared,
             Some((_, false)) => Storage::Invariant,

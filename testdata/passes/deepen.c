@@ -1,4 +1,4 @@
-// Checks fail: by_columns 1, flat 1, in_teams 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1, two_rows 1
+// Checks fail: by_columns 1, flat 1, in_teams 1, indirect 1, on_device_memory 1, one_element 1, rows_that_may_overlap 1, two_rows 1, wrapping 1
 #include "passes.h"
 
 #define SIZE 2000
@@ -271,10 +271,14 @@ static void indirect(int m, const float *a, float *c) {
 }
 
 static void wrapping(unsigned stride, float *c) {
-  // Deepen: no, may meet in `c`
+  // Deepen: yes
   LOOP
   for (int i = 0; i < 4; i++)
     for (unsigned j = 0; j < 80; j++) c[i + 2 * j * stride] += 1;
+  // Deepen: no, may meet in `c`
+  LOOP
+  for (int i = 0; i < 4; i++)
+    for (unsigned j = 0; j < 80; j++) c[i + j * 0x80000000u * 2] += 1;
 }
 
 static void unsigned_bound(unsigned m, float *c) {

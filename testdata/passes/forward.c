@@ -93,6 +93,69 @@ static void mapped_through_a_pointer(void) {
 #pragma omp target exit data map(delete: same[:1])
 }
 
+typedef struct {
+  size_t rows;
+  int columns;
+  _Bool is_negative;
+  enum { ADD, SCALE } how;
+  struct { float factors[2]; } inner;
+} Settings;
+static Settings global_settings, kept_settings;
+
+static void structs(Settings given) {
+  float computed[3];
+  for (int k = 0; k < 3; k++) computed[k] = given.columns + k;
+  global_settings = given;
+  global_settings.inner.factors[1] = 5;
+  // Forward: yes, `global_settings`, `given` and `computed` by value
+  // Deepen: yes
+  LOOP()
+  for (size_t i = 0; i < given.rows; i++)
+    for (int j = 0; j < given.columns; j++) {
+      const float term = global_settings.inner.factors[j % 2] * computed[j % 3];
+      x[i * given.columns + j] += given.is_negative && given.how == SCALE ? -term : term;
+    }
+  // Forward: yes, `given` by value
+  LOOP(map(to: given.rows, given.columns))
+  for (size_t i = 0; i < given.rows; i++) x[i] += given.columns;
+}
+
+static void keep_settings(void) {
+  kept_settings.columns = 3;
+#pragma omp target enter data map(to: kept_settings)
+  kept_settings.columns = 4;
+}
+
+/* Each struct's device copy differs from the host's, or changes in the region. */
+static void structs_that_differ(Settings stale, Settings lent, Settings written) {
+  keep_settings();
+  float *factors = lent.inner.factors;
+#pragma omp target data map(to: stale, factors[:2])
+  {
+    stale.inner.factors[0] = 8;
+    factors[0] = 9;
+    LOOP(map(to: lent.inner))
+    for (int i = 0; i < N; i++) {
+      x[i] += ON_DEVICE(kept_settings.columns, 3) + ON_DEVICE(stale.inner.factors[0], 2) + ON_DEVICE(lent.inner.factors[0], 2);
+      if (i == 5) written.inner.factors[1] = 6;
+    }
+  }
+  x[0] = written.inner.factors[1];
+#pragma omp target exit data map(delete: kept_settings)
+}
+
+/* The first region's copy is what the second one reads. */
+static void refreshed(int shift) {
+#pragma omp target data map(alloc: shift)
+  {
+    LOOP(map(always, to: shift))
+    for (int i = 0; i < N; i++) x[i] += shift;
+    LOOP(map(to: shift) nowait)
+    for (int i = 0; i < N; i++) x[i] *= shift;
+#pragma omp taskwait
+  }
+}
+
 /* `sum` and `row` should be private. `last` reaches the iterations that do not set it. */
 static void forgotten_private(int n) {
   static float y[N];
@@ -127,5 +190,9 @@ int main(void) {
   CASE(changed_in_a_later_turn());
   CASE(changed_on_the_device());
   CASE(mapped_through_a_pointer());
+  const Settings settings = {N, N - 1, 1, SCALE, {{2, 3}}};
+  CASE(structs(settings));
+  CASE(structs_that_differ(settings, settings, settings));
+  CASE(refreshed(3));
   CASE(forgotten_private(N));
 }

@@ -112,7 +112,7 @@ static void unsigned_counters(unsigned n, unsigned m, const float *a, float *c) 
   // Coarsen: yes, loads for all of them first
   CELLS
   for (unsigned y = 1; y < n - 1; y++)
-    for (unsigned x = 0; x < m; x++) c[y * m + x] += a[(y - 1) * m + x] - a[(y + 1) * m + x];
+    for (unsigned x = 1; x < m; x++) c[y * m + x] += a[(y - 1) * m + x] - a[(y + 1) * m + x];
 }
 
 static void four_loops(int images, int planes, int n, int m, const float *a, float *c) {

@@ -36,11 +36,11 @@ static __device__ int max_device(int try_, int catch_) { return try_ > catch_ ? 
 // #pragma omp target map(from: results, name) map(to: virtual, threadIdx)
 // One thread runs it.
 static __global__ void main_kernel(int y1_, int dim3_, struct template_ *virtual_,
-                                   float3_ *threadIdx_, bool_ and_, int *results, int warpSize_,
+                                   float3_ threadIdx_, bool_ and_, int *results, int warpSize_,
                                    char *name) {
   struct node_ private_ = {warpSize_};
   results[0] = virtual_->this_ + virtual_->operator_ + virtual_->size_;
-  results[1] = norm_device(*threadIdx_);
+  results[1] = norm_device(threadIdx_);
   results[2] = max_device(y1_, dim3_);
   results[3] = TWICE(and_) + T;
   results[4] = private_.value + CLOCK_TAI_;
@@ -62,11 +62,11 @@ int main(void) {
   char name = 0;
   {
     o2c_map maps[] = {O2C_OBJECT(O2C_FROM, results), O2C_SCALAR(O2C_FROM, name),
-                      O2C_OBJECT(O2C_TO, virtual_), O2C_OBJECT(O2C_TO, threadIdx_)};
+                      O2C_OBJECT(O2C_TO, virtual_)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 4)) {
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 3)) {
       o2c_launch(&region, main_kernel_handle, o2c_one_thread(), O2C_VALUE(y1_), O2C_VALUE(dim3_),
-                 O2C_DEVICE(&virtual_, maps[2]), O2C_DEVICE(&threadIdx_, maps[3]), O2C_VALUE(and_),
+                 O2C_DEVICE(&virtual_, maps[2]), O2C_VALUE(threadIdx_), O2C_VALUE(and_),
                  O2C_DEVICE(results, maps[0]), O2C_VALUE(warpSize_), O2C_DEVICE(&name, maps[1]));
       o2c_end(&region);
     } else { /* on the host */

@@ -46,8 +46,8 @@ enum { BIAS = 10 };
 #undef unit
 // #pragma omp target map(sum)
 // One thread runs it.
-static __global__ void first_kernel(struct pair *pair, int unit, int *sum, int *calls) {
-  *sum = pair->a + pair->b + BIAS + STEP * unit + sizeof(cell) + later_device(1, calls);
+static __global__ void first_kernel(struct pair pair, int unit, int *sum, int *calls) {
+  *sum = pair.a + pair.b + BIAS + STEP * unit + sizeof(cell) + later_device(1, calls);
 }
 static O2C_HANDLE_WITH(first_kernel_handle, first_kernel,
                        O2C_VARIABLE("moved_types_and_macros:calls"))
@@ -63,11 +63,11 @@ static int first(void) {
 #undef unit
   int unit = 1, sum = 0;
   {
-    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, pair)};
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, first_kernel_handle, o2c_one_thread(), O2C_DEVICE(&pair, maps[1]),
-                 O2C_VALUE(unit), O2C_DEVICE(&sum, maps[0]));
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, first_kernel_handle, o2c_one_thread(), O2C_VALUE(pair), O2C_VALUE(unit),
+                 O2C_DEVICE(&sum, maps[0]));
       o2c_end(&region);
     } else { /* on the host */
       sum = pair.a + pair.b + BIAS + STEP * unit + sizeof(cell) + later(1);
@@ -89,11 +89,11 @@ static_assert(sizeof(local) == 8, "the host has another layout");
 #define STEP 20
 // #pragma omp target map(sum)
 // One thread runs it.
-static __global__ void second_kernel(struct settings_type *settings, struct pair_2 *pair,
-                                     struct timeval *time, list *item, struct wire *wire, int *sum) {
+static __global__ void second_kernel(struct settings_type settings, struct pair_2 pair,
+                                     struct timeval time, list *item, struct wire wire, int *sum) {
   local own = {(cell_2)(DBL_MAX > FLT_MAX)};
-  *sum = pair->a[1] + time->tv_usec + item->bytes[0] + wire->value + offsetof(struct wire, value) + own.weight;
-  *sum += STEP * settings->scale + (item->next == NULL) + (INT32_MAX > 0);
+  *sum = pair.a[1] + time.tv_usec + item->bytes[0] + wire.value + offsetof(struct wire, value) + own.weight;
+  *sum += STEP * settings.scale + (item->next == NULL) + (INT32_MAX > 0);
 }
 static O2C_HANDLE(second_kernel_handle, second_kernel)
 #pragma pop_macro("STEP")
@@ -108,16 +108,12 @@ static int second(void) {
 #undef STEP
 #define STEP 20
   {
-    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, settings),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, pair),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, time),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, item),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, wire)};
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, item)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 6)) {
-      o2c_launch(&region, second_kernel_handle, o2c_one_thread(), O2C_DEVICE(&settings, maps[1]),
-                 O2C_DEVICE(&pair, maps[2]), O2C_DEVICE(&time, maps[3]), O2C_DEVICE(&item, maps[4]),
-                 O2C_DEVICE(&wire, maps[5]), O2C_DEVICE(&sum, maps[0]));
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
+      o2c_launch(&region, second_kernel_handle, o2c_one_thread(), O2C_VALUE(settings),
+                 O2C_VALUE(pair), O2C_VALUE(time), O2C_DEVICE(&item, maps[1]), O2C_VALUE(wire),
+                 O2C_DEVICE(&sum, maps[0]));
       o2c_end(&region);
     } else { /* on the host */
       {

@@ -43,11 +43,11 @@ static int first(void) {
 #undef unit
   int unit = 1, sum = 0;
   {
-    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, pair)};
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
-      o2c_launch(&region, first_kernel_of_moved_types_and_macros, o2c_one_thread(),
-                 O2C_DEVICE(&pair, maps[1]), O2C_VALUE(unit), O2C_DEVICE(&sum, maps[0]));
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 1)) {
+      o2c_launch(&region, first_kernel_of_moved_types_and_macros, o2c_one_thread(), O2C_VALUE(pair),
+                 O2C_VALUE(unit), O2C_DEVICE(&sum, maps[0]));
       o2c_end(&region);
     } else { /* on the host */
       sum = pair.a + pair.b + BIAS + STEP * unit + sizeof(cell) + later(1);
@@ -66,17 +66,12 @@ static int second(void) {
 #undef STEP
 #define STEP 20
   {
-    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, settings),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, pair),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, time),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, item),
-                      O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, wire)};
+    o2c_map maps[] = {O2C_SCALAR(O2C_TOFROM, sum), O2C_OBJECT(O2C_TOFROM | O2C_IMPLICIT, item)};
     o2c_region region;
-    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 6)) {
+    if (o2c_begin(&region, O2C_DEFAULT_DEVICE, maps, 2)) {
       o2c_launch(&region, second_kernel_of_moved_types_and_macros, o2c_one_thread(),
-                 O2C_DEVICE(&settings, maps[1]), O2C_DEVICE(&pair, maps[2]),
-                 O2C_DEVICE(&time, maps[3]), O2C_DEVICE(&item, maps[4]), O2C_DEVICE(&wire, maps[5]),
-                 O2C_DEVICE(&sum, maps[0]));
+                 O2C_VALUE(settings), O2C_VALUE(pair), O2C_VALUE(time), O2C_DEVICE(&item, maps[1]),
+                 O2C_VALUE(wire), O2C_DEVICE(&sum, maps[0]));
       o2c_end(&region);
     } else { /* on the host */
       {
@@ -112,6 +107,17 @@ static const char *const o2c_program_text[] = {
   "// Build: cc -Itestdata/programs moved_types_and_macros.host.c -lOpenCL -lm -o moved_types_and_macros\n",
   "\n",
   "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+  "\n",
+  "__private void *o2c_memcpy_private_private(__private void *to, const __private void *from, size_t length) {\n",
+  "  for (size_t i = 0; i < length; i++) ((__private char *)to)[i] = ((const __private char *)from)[i];\n",
+  "  return to;\n",
+  "}\n",
+  "\n",
+  "typedef struct { uchar at[4]; } o2c_bytes_4;\n",
+  "\n",
+  "typedef struct { uchar at[16]; } o2c_bytes_16;\n",
+  "\n",
+  "typedef struct { uchar at[5]; } o2c_bytes_5;\n",
   "\n",
   "#ifndef NULL\n",
   "#define NULL 0\n",
@@ -176,34 +182,36 @@ static const char *const o2c_program_text[] = {
   "#define STEP 2\n",
   "// #pragma omp target map(sum)\n",
   "// One thread runs it.\n",
-  "__kernel void first_kernel(__global char *pair_buffer, long pair_offset, int unit,\n",
+  "__kernel void first_kernel(o2c_bytes_4 pair_bytes, int unit,\n",
   "                           __global char *sum_buffer, long sum_offset,\n",
   "                           __global char *calls_buffer, long calls_offset) {\n",
-  "  __global struct pair *pair = (__global struct pair *)(pair_buffer + pair_offset);\n",
+  "  struct pair pair;\n",
+  "  o2c_memcpy_private_private((void *)&pair, &pair_bytes, sizeof pair);\n",
   "  __global int *sum = (__global int *)(sum_buffer + sum_offset);\n",
   "  __global int *calls = (__global int *)(calls_buffer + calls_offset);\n",
-  "  *sum = pair->a + pair->b + BIAS + STEP * unit + sizeof(cell) + later(1, calls);\n",
+  "  *sum = pair.a + pair.b + BIAS + STEP * unit + sizeof(cell) + later(1, calls);\n",
   "}\n",
   "\n",
   "#undef STEP\n",
   "#define STEP 20\n",
   "// #pragma omp target map(sum)\n",
   "// One thread runs it.\n",
-  "__kernel void second_kernel(__global char *settings_buffer, long settings_offset,\n",
-  "                            __global char *pair_buffer, long pair_offset,\n",
-  "                            __global char *time_buffer, long time_offset,\n",
-  "                            __global char *item_buffer, long item_offset,\n",
-  "                            __global char *wire_buffer, long wire_offset,\n",
-  "                            __global char *sum_buffer, long sum_offset) {\n",
-  "  __global struct settings_type *settings = (__global struct settings_type *)(settings_buffer + settings_offset);\n",
-  "  __global struct pair_2 *pair = (__global struct pair_2 *)(pair_buffer + pair_offset);\n",
-  "  __global struct timeval *time = (__global struct timeval *)(time_buffer + time_offset);\n",
+  "__kernel void second_kernel(o2c_bytes_4 settings_bytes, o2c_bytes_16 pair_bytes,\n",
+  "                            o2c_bytes_16 time_bytes, __global char *item_buffer, long item_offset,\n",
+  "                            o2c_bytes_5 wire_bytes, __global char *sum_buffer, long sum_offset) {\n",
+  "  struct settings_type settings;\n",
+  "  o2c_memcpy_private_private((void *)&settings, &settings_bytes, sizeof settings);\n",
+  "  struct pair_2 pair;\n",
+  "  o2c_memcpy_private_private((void *)&pair, &pair_bytes, sizeof pair);\n",
+  "  struct timeval time;\n",
+  "  o2c_memcpy_private_private((void *)&time, &time_bytes, sizeof time);\n",
   "  __global list *item = (__global list *)(item_buffer + item_offset);\n",
-  "  __global struct wire *wire = (__global struct wire *)(wire_buffer + wire_offset);\n",
+  "  struct wire wire;\n",
+  "  o2c_memcpy_private_private((void *)&wire, &wire_bytes, sizeof wire);\n",
   "  __global int *sum = (__global int *)(sum_buffer + sum_offset);\n",
   "  local_ own = {DBL_MAX > FLT_MAX};\n",
-  "  *sum = pair->a[1] + time->tv_usec + item->bytes[0] + wire->value + __builtin_offsetof (struct wire, value) + own.weight;\n",
-  "  *sum += STEP * settings->scale + (item->next == NULL) + ((2147483647) > 0);\n",
+  "  *sum = pair.a[1] + time.tv_usec + item->bytes[0] + wire.value + __builtin_offsetof (struct wire, value) + own.weight;\n",
+  "  *sum += STEP * settings.scale + (item->next == NULL) + ((2147483647) > 0);\n",
   "}\n",
   0};
 static o2c_program o2c_this_program = {o2c_program_text, O2C_NEEDS_DOUBLE | O2C_NEEDS_STORED_POINTERS, 0, 0, 0};

@@ -3,6 +3,17 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
+__private void *o2c_memcpy_private_private(__private void *to, const __private void *from, size_t length) {
+  for (size_t i = 0; i < length; i++) ((__private char *)to)[i] = ((const __private char *)from)[i];
+  return to;
+}
+
+typedef struct { uchar at[4]; } o2c_bytes_4;
+
+typedef struct { uchar at[16]; } o2c_bytes_16;
+
+typedef struct { uchar at[5]; } o2c_bytes_5;
+
 #ifndef NULL
 #define NULL 0
 #endif
@@ -66,32 +77,34 @@ int later(int x, __global int *calls) {
 #define STEP 2
 // #pragma omp target map(sum)
 // One thread runs it.
-__kernel void first_kernel(__global char *pair_buffer, long pair_offset, int unit,
+__kernel void first_kernel(o2c_bytes_4 pair_bytes, int unit,
                            __global char *sum_buffer, long sum_offset,
                            __global char *calls_buffer, long calls_offset) {
-  __global struct pair *pair = (__global struct pair *)(pair_buffer + pair_offset);
+  struct pair pair;
+  o2c_memcpy_private_private((void *)&pair, &pair_bytes, sizeof pair);
   __global int *sum = (__global int *)(sum_buffer + sum_offset);
   __global int *calls = (__global int *)(calls_buffer + calls_offset);
-  *sum = pair->a + pair->b + BIAS + STEP * unit + sizeof(cell) + later(1, calls);
+  *sum = pair.a + pair.b + BIAS + STEP * unit + sizeof(cell) + later(1, calls);
 }
 
 #undef STEP
 #define STEP 20
 // #pragma omp target map(sum)
 // One thread runs it.
-__kernel void second_kernel(__global char *settings_buffer, long settings_offset,
-                            __global char *pair_buffer, long pair_offset,
-                            __global char *time_buffer, long time_offset,
-                            __global char *item_buffer, long item_offset,
-                            __global char *wire_buffer, long wire_offset,
-                            __global char *sum_buffer, long sum_offset) {
-  __global struct settings_type *settings = (__global struct settings_type *)(settings_buffer + settings_offset);
-  __global struct pair_2 *pair = (__global struct pair_2 *)(pair_buffer + pair_offset);
-  __global struct timeval *time = (__global struct timeval *)(time_buffer + time_offset);
+__kernel void second_kernel(o2c_bytes_4 settings_bytes, o2c_bytes_16 pair_bytes,
+                            o2c_bytes_16 time_bytes, __global char *item_buffer, long item_offset,
+                            o2c_bytes_5 wire_bytes, __global char *sum_buffer, long sum_offset) {
+  struct settings_type settings;
+  o2c_memcpy_private_private((void *)&settings, &settings_bytes, sizeof settings);
+  struct pair_2 pair;
+  o2c_memcpy_private_private((void *)&pair, &pair_bytes, sizeof pair);
+  struct timeval time;
+  o2c_memcpy_private_private((void *)&time, &time_bytes, sizeof time);
   __global list *item = (__global list *)(item_buffer + item_offset);
-  __global struct wire *wire = (__global struct wire *)(wire_buffer + wire_offset);
+  struct wire wire;
+  o2c_memcpy_private_private((void *)&wire, &wire_bytes, sizeof wire);
   __global int *sum = (__global int *)(sum_buffer + sum_offset);
   local_ own = {DBL_MAX > FLT_MAX};
-  *sum = pair->a[1] + time->tv_usec + item->bytes[0] + wire->value + __builtin_offsetof (struct wire, value) + own.weight;
-  *sum += STEP * settings->scale + (item->next == NULL) + ((2147483647) > 0);
+  *sum = pair.a[1] + time.tv_usec + item->bytes[0] + wire.value + __builtin_offsetof (struct wire, value) + own.weight;
+  *sum += STEP * settings.scale + (item->next == NULL) + ((2147483647) > 0);
 }

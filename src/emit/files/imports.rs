@@ -2,6 +2,7 @@
 
 use crate::emit::writer::cpp::provided;
 use crate::emit::writer::{Entity, Language, Needs, Writer};
+use crate::ir::code::constant;
 use crate::sema::model::{SymbolId, SymbolKind, TagId};
 use crate::sema::types::{Type, TypeKind};
 use crate::source::{Edits, TokenRange};
@@ -136,7 +137,7 @@ impl<'a> Imports<'a> {
                 let name = device.constant(id);
                 let declaration = match device.language {
                     Language::OpenCl => device.declare_constant(&symbol.ty, &name),
-                    _ => format!("static __device__ {}", device.declare(&symbol.ty, &name)),
+                    _ => format!("static __device__ {}", device.declare(&constant(&symbol.ty), &name)),
                 };
                 Some(format!("{declaration} = {};", device.statements(program.at(value), &edits)))
             }

@@ -314,6 +314,7 @@ impl Surroundings for Nest<'_> {
         };
         let of_original = match self.host.region.passing(variable) {
             Some(Passing::Value) => by_use,
+            Some(Passing::Table) => Storage::Invariant,
             Some(Passing::MappedPointee | Passing::Lookup | Passing::AsIs) if is_pointer => by_use,
             _ if program.is_static(variable) && is_constant(program, variable) => Storage::Invariant,
             None if !program.is_static(variable) => Storage::Private,

@@ -58,10 +58,15 @@ impl Inference<'_, '_> {
 
     /// A variable of the user's that lowering has not moved: a thread's own, or else a constant.
     pub fn symbol(&mut self, symbol: SymbolId) -> Typed {
-        let (program, ty) = (self.program, &self.program.symbol(symbol).ty);
-        if !program.is_static(symbol) {
-            return self.define(Site::Symbol(symbol), ty, Space::Private);
+        match self.program.is_static(symbol) {
+            true => self.constant(symbol),
+            false => self.define(Site::Symbol(symbol), &self.program.symbol(symbol).ty, Space::Private),
         }
+    }
+
+    /// The kernel file's own copy of a variable.
+    pub fn constant(&mut self, symbol: SymbolId) -> Typed {
+        let (program, ty) = (self.program, &self.program.symbol(symbol).ty);
         let members = std::iter::successors(Some(ty), |ty| ty.element().or(ty.pointee())).last();
         if let Some(value) = program.initializer(symbol).filter(|&value| holds_address(program, value))
             && members.is_some_and(|ty| holds_pointer(program, ty))

@@ -269,7 +269,8 @@ impl Inference<'_, '_> {
                 converted.filter(|ty| ty.is_complex() || own.ty.is_complex()).map_or(own, Typed::plain)
             }
             Value::Variable(variable) => self.known(Site::Variable(*variable)),
-            Value::Symbol(symbol) | Value::Constant(symbol) => self.symbol(*symbol),
+            Value::Symbol(symbol) => self.symbol(*symbol),
+            Value::Constant(symbol) => self.constant(*symbol),
             Value::Function(_) => self.function_pointer(),
             Value::Zeros | Value::Member(..) | Value::Combiner(..) => Typed::plain(&Type::unknown()),
             Value::Int(_)
