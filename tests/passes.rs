@@ -375,6 +375,17 @@ fn window_and_coarsen() {
 }
 
 #[test]
+fn short_loops_of_cells() {
+    let program = Program::check("cells");
+    let report = succeed(omp2cuda(root()).arg("--explain").arg(&program.source)).stdout;
+    let plain = Vec::from_iter(
+        report.split("\n\n").filter(|region| region.contains("parallel for") && region.contains(", in plain_")),
+    );
+    assert_eq!(plain.len(), 3);
+    assert!(plain.iter().all(|it| !it.contains("applied   Window") && !it.contains("applied   Carry")), "{report}");
+}
+
+#[test]
 fn neighbours_in_any_spelling() {
     Program::check("neighbours").is_right_on_any_grid();
 }

@@ -29,6 +29,8 @@ use crate::lower::axes::plain_start;
 const FARTHEST: i128 = 8;
 /// For all columns together, so that a thread keeps few enough registers.
 const MOST_BYTES: u64 = 256;
+/// With more loads beside its columns, one iteration keeps memory busy, and those of four would only cost registers.
+const MOST_SINGLE_LOADS: usize = 10;
 /// A body of up to so many tokens is over so soon that starting its blocks takes longer, so it gains with no column too.
 const LIGHT_BODY: usize = 200;
 
@@ -93,6 +95,11 @@ fn coarsen<'a>(
 ) -> Result<Plan<'a>, Refusal> {
     let program = nest.program;
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
+    let moves = |access: &Access| nest.axes.iter().any(|&axis| nest.summary.moves(&access.place, axis));
+    let is_single = |chain: &&Chain| chain.len() == 1 && moves(chain[0].1[0]);
+    if chains.iter().filter(is_single).count() > MOST_SINGLE_LOADS {
+        return Err("each iteration loads enough beside its columns".into());
+    }
     let portable = Portable::of_axes(nest, &plan).ok_or("the body holds a rewritten loop")?;
     let stmts: Vec<_> = plan.grid.iter().flat_map(|grid| &grid.body).filter_map(Node::stmt).collect();
     // This version has a check already, so one more is cheap. Without it, a column's load after a store stays.

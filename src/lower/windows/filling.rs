@@ -31,7 +31,9 @@ impl Deal {
         let (layer, at_once) = (size / layers, (threads / (size / layers)).max(1));
         let layered = up(layers, at_once) * up(layer, threads);
         let capacities = window.sides.iter().map(|side| Value::Int(side.capacity)).collect();
-        match 2 * layered <= 3 * up(size, threads) && layered > 1 {
+        // Each further side costs the second way more divisions.
+        let most = (window.sides.len().max(2) as i128 + 1) * up(size, threads) / 2;
+        match layered <= most && layered > 1 {
             true => {
                 Self { capacities, threads, layer, is_layered: true, turns: layered, overshoots: layers % at_once != 0 }
             }

@@ -184,8 +184,10 @@ impl<'l> InnerLoop<'l> {
     /// A plain sum does not count, since the device compiler unrolls that, and Lanes takes it where threads are few.
     fn has_state_down_a_column(&self, plan: &Plan) -> bool {
         let (&Self { nest, header, .. }, program, summary) = (self, self.nest.program, &self.nest.summary);
+        // A private array stays in registers only if its loop is unrolled in full.
         let is_state = |&variable: &SymbolId| {
-            !nest.declares(header.stmt, variable)
+            !(nest.declares(header.stmt, variable)
+                || program.symbol(variable).ty.is_array() && nest.is_unrolled(header.stmt))
                 && reads_first(program, &[header.body], variable)
                 && accumulations::find(program, header.body, &|it| program.variable(it) == Some(variable)).is_none()
         };

@@ -21,7 +21,7 @@ mod rewrite;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, LoopId};
+use crate::analysis::accesses::{Access, Atom, LoopId};
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
@@ -36,6 +36,7 @@ use rewrite::{Proof, add_axis, is_shorter};
 const MOST_CANDIDATES: usize = 8;
 /// A loop shorter than this does not repay each thread's repeating the code around it.
 const SHORT_LOOP: i128 = 8;
+const FEW_BYTES: i128 = 4;
 
 /// Adds as many axes as it can. Returns whether it added any.
 pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
@@ -257,7 +258,9 @@ impl<'c> Candidate<'c> {
                 format!("the bounds of `{name}` may fault where the loop is skipped")
             }
             _ if !is_perfect && symbols.any(is_namesake) => format!("another variable is named `{name}`"),
-            _ if !is_perfect && loops::constant_count(program, header).is_some_and(|count| count < SHORT_LOOP) => {
+            _ if !is_perfect && loops::constant_count(program, header).is_some_and(|count| count < SHORT_LOOP)
+                || self.is_better_unrolled() =>
+            {
                 format!("the loop over `{name}` is too short")
             }
             _ if self
@@ -273,6 +276,26 @@ impl<'c> Candidate<'c> {
             _ => return Ok(()),
         };
         Err(reason)
+    }
+
+    /// So it is for a loop over a cell's few directions or components, unless those lie nearer each other than the cells
+    /// do. Their subscripts then share most of their arithmetic, and a table's numbers become constants.
+    fn is_better_unrolled(&self) -> bool {
+        let (nest, header) = (self.nest, &self.loops[0].header);
+        let has_table = nest.summary.constants.iter().any(|it| nest.summary.moves(&it.place, header.stmt));
+        let distance = |store: &Access, id| {
+            let stride = nest.flat_index(store).and_then(|index| index.stride(Atom::Counter(id))?.constant());
+            stride.or(store.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
+        };
+        // The cells of a warp are near enough if each has only a few bytes, as a pixel does.
+        let is_nearest = |store: &Access| {
+            let few = FEW_BYTES / nest.program.size_of(nest.program.ty(store.expr)).map_or(1, i128::from).max(1);
+            nest.axes.iter().all(|&axis| distance(store, header.stmt).max(few) < distance(store, axis))
+        };
+        nest.is_unrolled(header.stmt)
+            && self.enclosing.is_empty()
+            && (self.plan.axes().len() > 1 || has_table)
+            && !nest.summary.stores().any(is_nearest)
     }
 
     /// Every thread of the axis can take a `continue` or a `break` around the loops, such as one that skips a zero.

@@ -10,6 +10,8 @@ use super::loops::{self, fixed_schedule};
 use super::pass::Refusal;
 use crate::analysis::accesses::{Access, LoopId, Root, Summary};
 use crate::analysis::evaluation::{Storage, Surroundings, summarize};
+use crate::analysis::index::loop_body;
+use crate::analysis::loops::canonical;
 use crate::analysis::{accumulations, scopes};
 use crate::ir::plan::Plan;
 use crate::ir::{Grid, Mapping};
@@ -29,6 +31,8 @@ use crate::syntax::walk;
 pub use path::Path;
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
+
+const LONGEST_UNROLLED: i128 = 32;
 
 #[derive(Clone)]
 pub struct Nest<'a> {
@@ -205,6 +209,22 @@ impl<'a> Nest<'a> {
 
     pub fn inner_loops<'s>(&'s self, access: &'s Access) -> impl Iterator<Item = LoopId> + 's {
         access.loops.iter().copied().filter(|id| !self.axes.contains(id))
+    }
+
+    /// Whether a device compiler can be expected to unroll an inner loop in full, with all the loops in it.
+    pub fn is_unrolled(&self, id: LoopId) -> bool {
+        self.unrolled_length(walk::Node::Stmt(id)).is_some_and(|length| length <= LONGEST_UNROLLED)
+    }
+
+    /// How often the innermost statements run, if that is a constant.
+    fn unrolled_length(&self, node: walk::Node) -> Option<i128> {
+        let (program, walk::Node::Stmt(stmt)) = (self.program, node) else { return Some(1) };
+        let count = match loop_body(program, stmt) {
+            Some(_) => loops::constant_count(program, &canonical(program, stmt).ok()?)?,
+            None => 1,
+        };
+        let mut inner = program.ast.children(node).into_iter().map(|child| self.unrolled_length(child));
+        inner.try_fold(1, |most: i128, length| Some(most.max(length?)))?.checked_mul(count)
     }
 
     /// Whether every iteration of the grid makes the access.

@@ -23,7 +23,7 @@ use crate::ir::build::product_of_counts;
 use crate::ir::code::Value;
 use crate::ir::launch::Check;
 use crate::ir::plan::Plan;
-use crate::ir::{Mapping, Window, Windows};
+use crate::ir::{Mapping, Side, Window, Windows};
 use crate::optimize::loops::{WARP, listed};
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
@@ -37,6 +37,8 @@ use indexmap::IndexSet;
 /// The most iterations that the launch may find in an inner loop. The first for which the windows fit is taken.
 const CAPACITIES: [i128; 4] = [257, 17, 9, 5];
 const MOST_LOADS: usize = 16;
+/// Of all the loads of one element.
+const FEW_BYTES: i128 = 16;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, (mut windows, refusal)) = (nest.program, candidates(nest, plan)?);
@@ -45,12 +47,18 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         |each: &CanonicalLoop| loops::constant_count(program, each).is_some_and(|count| (3..=WARP).contains(&count));
     // The kernel evaluates the loops' bounds at its start.
     windows.retain(|window| axes::are_steady(nest, &[plan.axes(), &window.loops].concat()));
+    windows.retain(|window| !slides(window) || repays_its_filling(program, window));
     let (any_slides, block) = (windows.iter().any(slides), loops::block_threads(program, plan));
     let threads = threads(program, plan.axes(), block);
     windows.retain(|window| {
         let is_shared =
             |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
-        let is_strided = window.sides.last().is_some_and(|side| side.axis.is_none());
+        let is_along = |side: &Side| {
+            let mut loads = nest.accesses_in_expr(window.loads[0]);
+            side.inner
+                .is_some_and(|at| loads.any(|it| it.place.step(window.loops[at].stmt).is_some_and(|step| step != 0)))
+        };
+        let is_strided = window.sides.last().is_some_and(|side| side.axis.is_none() && is_along(side));
         let is_shared = threads.iter().enumerate().any(is_shared);
         slides(window) || any_slides && is_shared || (is_shared || is_strided) && window.loops.iter().all(is_short)
     });
@@ -84,6 +92,15 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         Err(refusal?)
     };
     version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
+}
+
+/// For a window that slides. One of three sides is dear to fill, so it has to stand for more loads than the cache
+/// serves as fast.
+fn repays_its_filling(program: Program, window: &Window) -> bool {
+    let mut sliding = window.sides.iter().filter(|side| side.axis.is_some()).filter_map(|side| side.inner);
+    let size = program.size_of(program.ty(window.loads[0])).map_or(0, i128::from);
+    let bytes = sliding.try_fold(size, |all, at| all.checked_mul(loops::constant_count(program, &window.loops[at])?));
+    window.sides.len() < 3 || bytes.is_none_or(|bytes| bytes > FEW_BYTES)
 }
 
 /// The windows that the loads of inner loops could have, and why some other load could not.
@@ -205,6 +222,12 @@ fn finish<'a>(nest: &Nest, mut plan: Plan<'a>, mut mapping: Windows) -> Result<P
         Some(_) if mapping.threads[axes.len() - 1] > 2 * WARP => Check::Occupies(boxes.clone()),
         Some(_) => Check::Holds(counts[axes.len() - 1].clone().binary(BinaryOp::GreaterEqual, Value::Int(WARP / 2))),
     });
+    // A thin grid would leave most of each box empty.
+    for (at, count) in counts.iter().enumerate().filter(|_| mapping.turns > 1 && axes.len() > 1) {
+        let is_free = mapping.threads[at] > 1 && loops::constant_count(program, &axes[at]).is_none();
+        let is_wide = count.clone().binary(BinaryOp::GreaterEqual, Value::Int(mapping.extent(at).min(WARP) / 2));
+        plan.checks.extend(is_free.then_some(Check::Holds(is_wide)));
+    }
     // A box of a line has to exist, since only its last axis is tested.
     let outer =
         counts.iter().rev().skip(1).filter(|count| mapping.strips.is_some() && !matches!(count, Value::Int(1..)));
