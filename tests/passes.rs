@@ -352,6 +352,9 @@ fn lanes_with_wide_accesses() {
 #[test]
 fn fold_and_privatize() {
     let program = Program::check("fold");
+    let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
+    let is_selected = |array| code.contains(&format!("{array}[element] = element == {array}_place ? "));
+    assert_eq!(["counts", "sums", "marks", "steps"].map(is_selected), [true, true, true, false]);
     program.is_right_on_any_grid();
     program.compiles_with_hipcc();
 }

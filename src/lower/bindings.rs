@@ -1,8 +1,8 @@
 //! Where each of the user's variables is in device code.
 
+use super::element_updates::Updating;
 use crate::ir::code::{Step, Value, VariableId};
 use crate::ir::{Bins, Cache};
-use crate::offload::construct::Operator;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, StmtId};
@@ -25,8 +25,8 @@ pub struct Environment {
     pub axis_counters: Vec<SymbolId>,
     /// The counters of loops that were fused into the grid's axes, each with its axis's.
     pub aliases: Vec<(SymbolId, SymbolId)>,
-    /// Reduced arrays with no copies, whose updates are atomic instead.
-    pub updated_in_place: Vec<(SymbolId, Operator)>,
+    /// The reduced arrays whose updates are written anew.
+    pub updated_arrays: Vec<(SymbolId, Updating)>,
     /// The arrays whose atomic sums go to shared memory, each with the variable there.
     pub bins: Vec<(Bins, VariableId)>,
     /// The team's copies of arrays, each with its variable.

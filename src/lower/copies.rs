@@ -25,7 +25,7 @@ pub(super) struct Copies {
     /// The items of the fold across the grid, each with its size, and its variable if the kernel does nothing else with that.
     pub folded: Vec<(Value, u64, Option<SymbolId>)>,
     bindings: usize,
-    updated_in_place: usize,
+    updated_arrays: usize,
 }
 
 /// A copy that `linear` or `induction` makes.
@@ -56,7 +56,7 @@ impl Lowering<'_, '_> {
     ) -> Copies {
         let mut copies = Copies {
             bindings: self.env.bindings.len(),
-            updated_in_place: self.env.updated_in_place.len(),
+            updated_arrays: self.env.updated_arrays.len(),
             ..Copies::default()
         };
         let mut reads_what_is_written = false;
@@ -86,7 +86,7 @@ impl Lowering<'_, '_> {
     pub fn open_plain_copies(&mut self, privates: &[Private], inside: &Uses, counters: &[SymbolId]) -> Copies {
         let mut copies = Copies {
             bindings: self.env.bindings.len(),
-            updated_in_place: self.env.updated_in_place.len(),
+            updated_arrays: self.env.updated_arrays.len(),
             ..Copies::default()
         };
         for private in privates.iter().filter(|it| inside.contains_key(&it.symbol) && !counters.contains(&it.symbol)) {
@@ -97,7 +97,7 @@ impl Lowering<'_, '_> {
 
     pub fn close_copies(&mut self, copies: Copies, work: Vec<Step>) -> Vec<Step> {
         self.env.bindings.truncate(copies.bindings);
-        self.env.updated_in_place.truncate(copies.updated_in_place);
+        self.env.updated_arrays.truncate(copies.updated_arrays);
         [copies.before, work, copies.after].concat()
     }
 

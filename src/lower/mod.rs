@@ -15,6 +15,7 @@ mod columns;
 mod combiners;
 mod constructs;
 mod copies;
+pub mod element_updates;
 mod expressions;
 pub mod frames;
 mod functions;

@@ -4,21 +4,20 @@
 use super::bindings::{Binding, Form, Home};
 use super::combiners::{apply, identity, reads_original};
 use super::copies::{Copies, flat};
+use super::element_updates::{Updating, has_open_subscript, only_updates};
 use super::lowering::Lowering;
 use super::replicas::Replicas;
-use crate::analysis::updates;
 use crate::ir::build;
 use crate::ir::build::{counted, element_count, reference};
 use crate::ir::code::{Builtin, Helper, Name, Step, Value, count_type};
 use crate::ir::context::{League, Mode, ThreadTeam};
 use crate::ir::device::{Argument, Implicit};
-use crate::offload::construct::{Combiner, Construct, Kind, Operator, Reduction};
+use crate::offload::construct::{Combiner, Construct, Kind, Reduction};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Integer, Length, Type, TypeKind};
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::StmtId;
 use crate::syntax::directive::{DirectiveId, DirectiveKind};
-use crate::syntax::walk::Node;
 
 /// Up to this many elements, a copy in each thread beats contending for the team's.
 pub const SHORT_ARRAY: u64 = 8;
@@ -88,7 +87,7 @@ impl Lowering<'_, '_> {
                 .is_none_or(|size| ty.is_array() && size > SHORT_ARRAY * program.size_of(ty.innermost()).unwrap_or(1))
             && construct.statement.is_some_and(|body| only_updates(program, body, symbol, operator))
         {
-            return self.env.updated_in_place.push((symbol, operator));
+            return self.env.updated_arrays.push((symbol, Updating::InPlace));
         }
         let original = self.binding(symbol);
         let lower = self.section_bounds(symbol, reduction, &ty, &mut copies.before);
@@ -135,6 +134,16 @@ impl Lowering<'_, '_> {
         let is_across_grid = item.contended && self.in_spine && (is_whole_block || is_teams);
         let is_in_team = !item.contended && is_whole_block && matches!(item.combiner, Combiner::Declared(..));
         item.is_folded = self.folded.contains(&symbol) && copy.form == Form::Object && (is_across_grid || is_in_team);
+        if let (Combiner::Builtin(operator), &TypeKind::Array(_, Length::Fixed(length, _))) = (item.combiner, &ty.kind)
+            && let Some(whole) = construct.statement
+            && item.is_folded
+            && home == Home::Thread
+            && lower.is(0)
+            && only_updates(program, whole, symbol, operator)
+            && has_open_subscript(program, whole, symbol)
+        {
+            self.env.updated_arrays.push((symbol, Updating::BySelection(length.into())));
+        }
         let address = if ty.is_array() { copy.place() } else { copy.place().address() };
         copies.reduced.push((address, build::size_of(&ty)));
         let count = item.replicas.as_ref().map(Replicas::slots).or(item.count.clone());
@@ -341,16 +350,6 @@ impl Lowering<'_, '_> {
         let mine = Step::If(Value::from(turn).equals(Builtin::Thread.into()), steps);
         vec![counted(turn, Value::Int(0), self.thread_count(), Value::Int(1), vec![mine, Step::Barrier])]
     }
-
-    /// `bins[k] += 1`, on an array with no copy, becomes an atomic update.
-    pub fn update_in_place(&mut self, expr: ExprId) -> Option<Vec<Step>> {
-        let program = self.program;
-        let update = updates::update(program, expr).filter(|_| !self.env.updated_in_place.is_empty())?;
-        let symbol = indexed(program, update.target)?;
-        self.env.updated_in_place.iter().find(|(reduced, _)| *reduced == symbol)?;
-        let operand = update.operand.map_or(Value::Int(1), |operand| self.value(operand));
-        Some(vec![Step::Do(super::atomics::helper(update.op)?.of([self.value(update.target).address(), operand]))])
-    }
 }
 
 /// Whether each thread has a copy of an array of this type.
@@ -374,41 +373,4 @@ pub fn reduced_type(program: Program, symbol: SymbolId, reduction: &Reduction) -
         None => return whole.unqualified(),
     };
     element.unqualified().array_of(length)
-}
-
-/// The array or pointer that an element is of.
-pub fn indexed(program: Program, element: ExprId) -> Option<SymbolId> {
-    let ExprKind::Index { base, .. } = *program.bare(element) else { return None };
-    program.variable(base).or_else(|| indexed(program, base).filter(|_| program.ty(base).is_array()))
-}
-
-/// Whether the statement names the array only to update an element with the reduction's operator.
-fn only_updates(program: Program, body: StmtId, array: SymbolId, operator: Operator) -> bool {
-    let mut only = true;
-    program.ast.walk(Node::Stmt(body), &mut |node| {
-        match node {
-            Node::Stmt(stmt) => {
-                if let StmtKind::Expr(expr) = program.ast.stmt(stmt).kind
-                    && let Some(update) =
-                        updates::update(program, expr).filter(|update| indexed(program, update.target) == Some(array))
-                {
-                    let mentions = |expr: ExprId| {
-                        program
-                            .at(expr)
-                            .ids()
-                            .filter(|token| program.model.symbol_at.get(token) == Some(&array))
-                            .count()
-                    };
-                    only &= Operator::of(update.op) == Some(operator) && updates::is_exact(program, &update);
-                    only &= mentions(update.target) == 1 && update.operand.is_none_or(|operand| mentions(operand) == 0);
-                    return false;
-                }
-            }
-            Node::Expr(expr) => only &= program.model.referent(expr) != Some(array),
-            Node::Directive(_) => only &= !program.mentions(node, array),
-            Node::Declaration(_) => {}
-        }
-        only
-    });
-    only
 }

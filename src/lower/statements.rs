@@ -166,7 +166,7 @@ impl Lowering<'_, '_> {
                 Some(vec![Step::Block(steps)])
             }
             StmtKind::Declaration(declaration) => self.static_declaration(declaration),
-            StmtKind::Expr(expr) => self.update_in_place(expr),
+            StmtKind::Expr(expr) => self.element_update(expr),
             _ => None,
         };
         self.changed |= steps.is_some();

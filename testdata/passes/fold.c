@@ -42,6 +42,24 @@ static void section(int n, double *sums) {
   for (int i = 0; i < n; i++) sums[2] += x[i], sums[4] += 1;
 }
 
+/* Subscripts from data into arrays that each thread keeps in registers. */
+static void few_bins(int n, double *sums) {
+  int counts[8] = {1};
+  unsigned char marks[3] = {0, 0, 64};
+  long steps[4] = {0};
+  // Fold: yes, `sums`, `counts`, `marks` and `steps`
+  LOOP(reduction(+: sums[:5], counts) reduction(|: marks) reduction(+: steps))
+  for (int i = 0; i < n; i++) {
+    int place = key[i] % 5;
+    counts[key[i] % 8]++;
+    if (x[i] > 2) sums[place++] += x[i];
+    else sums[4] += 0.5f;
+    marks[place % 3] |= 1 << key[i] % 5;
+    for (int k = 0; k < 4; k++) steps[k] += k + place;
+  }
+  for (int k = 0; k < 8; k++) out[10 + k] = counts[k] + 1e5 * marks[k % 3] + 1e8 * steps[k % 4];
+}
+
 static void declared(int n) {
   Best best = {1, 'a', -1};
   int count = 0;
@@ -169,6 +187,7 @@ int main(void) {
   for (int n = 0; n <= SIZE; n = 19 * n + 50) {
     CASE(several(n));
     CASE(section(n, out));
+    CASE(few_bins(n, out));
     CASE(declared(n));
     CASE(in_teams(n));
     CASE(too_large(n));

@@ -22,13 +22,15 @@ pub struct Limits {
     pub longest: i128,
     /// For a row of variable length.
     pub room: i128,
+    /// Of such a row. Where the room is for long rows, it limits the threads too much for a short one to repay.
+    pub shortest: i128,
     /// The loops that go over the same rows in each iteration, with how often they do.
     pub rereads: IndexMap<LoopId, Value>,
 }
 
 impl Limits {
     pub fn plain() -> Self {
-        Self { longest: LONGEST_LOOP, room: VARIABLE_ROOM, rereads: IndexMap::new() }
+        Self { longest: LONGEST_LOOP, room: VARIABLE_ROOM, shortest: 2, rereads: IndexMap::new() }
     }
 
     /// None unless some loop rereads rows.
@@ -51,7 +53,7 @@ impl Limits {
         }
         // Rereading is much work, so all threads are to have a row.
         let longest = (MOST_BYTES / i128::from(size)).max(LONGEST_LOOP);
-        (!rereads.is_empty()).then_some(Self { longest, room: longest | 1, rereads })
+        (!rereads.is_empty()).then_some(Self { longest, room: longest | 1, shortest: longest / 8, rereads })
     }
 }
 

@@ -73,7 +73,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     version.checks.extend(found.iter().flat_map(|it| it.checks.clone()));
     for length in &lengths {
         let value = nest.host_value(length)?;
-        let ends = [(BinaryOp::Greater, 1), (BinaryOp::LessEqual, limits.longest)];
+        let ends = [(BinaryOp::Greater, limits.shortest - 1), (BinaryOp::LessEqual, limits.longest)];
         version.checks.extend(ends.map(|(op, limit)| Check::Holds(value.clone().binary(op, Value::Int(limit)))));
     }
     // A loop that does not run reads no row, so the rows need not exist.

@@ -37,7 +37,7 @@ use indexmap::IndexSet;
 /// The most iterations that the launch may find in an inner loop. The first for which the windows fit is taken.
 const CAPACITIES: [i128; 4] = [257, 17, 9, 5];
 const MOST_LOADS: usize = 16;
-/// Of all the loads of one element.
+/// The cache serves a warp well enough if its loads are so far apart, or if those of one element have so much in all.
 const FEW_BYTES: i128 = 16;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
@@ -53,12 +53,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     windows.retain(|window| {
         let is_shared =
             |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
-        let is_along = |side: &Side| {
-            let mut loads = nest.accesses_in_expr(window.loads[0]);
-            side.inner
-                .is_some_and(|at| loads.any(|it| it.place.step(window.loops[at].stmt).is_some_and(|step| step != 0)))
-        };
-        let is_strided = window.sides.last().is_some_and(|side| side.axis.is_none() && is_along(side));
+        let is_strided = is_strided(nest, plan, window);
         let is_shared = threads.iter().enumerate().any(is_shared);
         slides(window) || any_slides && is_shared || (is_shared || is_strided) && window.loops.iter().all(is_short)
     });
@@ -92,6 +87,21 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         Err(refusal?)
     };
     version.inspect_err(|reason| plan.remarks.push(Pass::Window.refused(reason))).ok()
+}
+
+/// Whether each thread goes along a stretch of its own, which lies far from those of its neighbours. With several inner
+/// loops and a step that is a variable, the stretches are most likely the close patches of a pooling layer.
+fn is_strided(nest: &Nest, plan: &Plan, window: &Window) -> bool {
+    let (Some(&Side { axis: None, inner: Some(inner), .. }), Some(axis)) = (window.sides.last(), plan.axes().last())
+    else {
+        return false;
+    };
+    nest.accesses_in_expr(window.loads[0]).any(|load| {
+        let size = nest.program.size_of(nest.program.ty(load.expr)).map_or(0, i128::from);
+        let apart = nest.flat_index(load).and_then(|index| index.stride(Atom::Counter(axis.stmt))?.constant());
+        load.place.step(window.loops[inner].stmt).is_some_and(|step| step != 0)
+            && apart.map_or(window.loops.len() == 1, |apart| apart.abs().saturating_mul(size) > FEW_BYTES)
+    })
 }
 
 /// For a window that slides. One of three sides is dear to fill, so it has to stand for more loads than the cache
