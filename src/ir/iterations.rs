@@ -12,6 +12,9 @@ use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::syntax::walk::Node;
 
+/// A device compiler can be expected to unroll a loop of so many iterations in full.
+pub const LONGEST_UNROLLED: i128 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Start,

@@ -1,12 +1,11 @@
 //! Statements such as `count[k] += 1` on a reduced array, where they do not stay as they are written.
 
 use super::lowering::Lowering;
-use super::reductions::SHORT_ARRAY;
 use crate::analysis::loops::canonical;
 use crate::analysis::updates::{self, Operator, Update};
 use crate::ir::build::unrolled;
 use crate::ir::code::{Name, Step, Value};
-use crate::ir::iterations::constant_count;
+use crate::ir::iterations::{LONGEST_UNROLLED, constant_count};
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
@@ -63,7 +62,7 @@ pub fn has_open_subscript(program: Program, body: StmtId, array: SymbolId) -> bo
         if let Node::Stmt(stmt) = node
             && matches!(program.ast.stmt(stmt).kind, StmtKind::For { .. })
         {
-            let is_short = |each: &_| constant_count(program, each).is_some_and(|count| count <= SHORT_ARRAY.into());
+            let is_short = |each: &_| constant_count(program, each).is_some_and(|count| count <= LONGEST_UNROLLED);
             counters.extend(canonical(program, stmt).ok().filter(is_short).map(|each| each.counter));
         }
         true

@@ -82,6 +82,7 @@ impl Lowering<'_, '_> {
         let per_thread = self.context.mode == Mode::Together || is_teams && self.context.league == League::Threads;
         if let Combiner::Builtin(operator) = reduction.combiner
             && per_thread
+            && !self.folded.contains(&symbol)
             && program
                 .size_of(&ty)
                 .is_none_or(|size| ty.is_array() && size > SHORT_ARRAY * program.size_of(ty.innermost()).unwrap_or(1))
@@ -139,6 +140,7 @@ impl Lowering<'_, '_> {
             && item.is_folded
             && home == Home::Thread
             && lower.is(0)
+            && length <= SHORT_ARRAY
             && only_updates(program, whole, symbol, operator)
             && has_open_subscript(program, whole, symbol)
         {
@@ -350,11 +352,6 @@ impl Lowering<'_, '_> {
         let mine = Step::If(Value::from(turn).equals(Builtin::Thread.into()), steps);
         vec![counted(turn, Value::Int(0), self.thread_count(), Value::Int(1), vec![mine, Step::Barrier])]
     }
-}
-
-/// Whether each thread has a copy of an array of this type.
-pub fn is_short_array(ty: &Type) -> bool {
-    matches!(&ty.kind, TypeKind::Array(element, Length::Fixed(..=SHORT_ARRAY, _)) if element.is_integer() || element.is_float())
 }
 
 /// The type of a copy. A section that runs to the end of its array gets the whole array.

@@ -10,10 +10,12 @@ use super::Settings;
 use super::loops::listed;
 use super::pass::Pass;
 use crate::ir::plan::Plan;
+use crate::lower::element_updates::has_open_subscript;
 use crate::lower::launch::constructs_in;
-use crate::lower::reductions::{is_short_array, reduced_type};
+use crate::lower::reductions::{SHORT_ARRAY, reduced_type};
 use crate::offload::Analysis;
 use crate::offload::construct::Combiner;
+use crate::sema::types::{Length, TypeKind};
 use indexmap::IndexMap;
 
 /// For all values together. Each warp passes its own through shared memory.
@@ -31,9 +33,19 @@ pub fn run(analysis: &Analysis, plan: &mut Plan, settings: Settings) {
         for (symbol, reduction) in construct.privates.iter().filter_map(|it| Some((it.symbol, it.reduction.as_ref()?)))
         {
             let ty = reduced_type(program, symbol, reduction);
+            // Each thread keeps such an array in registers.
+            let is_short = || match &ty.kind {
+                &TypeKind::Array(ref element, Length::Fixed(length, _))
+                    if element.is_integer() || element.is_float() =>
+                {
+                    let is_closed = || construct.statement.is_some_and(|it| !has_open_subscript(program, it, symbol));
+                    length <= SHORT_ARRAY || length <= 2 * SHORT_ARRAY && is_closed()
+                }
+                _ => false,
+            };
             match reduction.combiner {
                 Combiner::Declared(..) if !ty.is_array() => items.insert(symbol, (ty, true)),
-                Combiner::Builtin(_) if is_across_teams && is_short_array(&ty) => items.insert(symbol, (ty, true)),
+                Combiner::Builtin(_) if is_across_teams && is_short() => items.insert(symbol, (ty, true)),
                 Combiner::Builtin(_) if is_across_teams && !ty.is_array() => items.insert(symbol, (ty, false)),
                 _ => None,
             };

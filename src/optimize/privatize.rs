@@ -121,7 +121,8 @@ fn in_shared_memory(nest: &Nest, plan: &mut Plan, arrays: &IndexMap<SymbolId, (O
     let may_have_replicas = |array, ty: &Type| {
         nest.settings.is_cuda_like && ty.innermost().is_float() && plan.is_reduced_at_each_level(array)
     };
-    let wanting = arrays.iter().filter(|it| teams.privates.iter().any(|own| own.symbol == *it.0));
+    let is_the_teams = |array| teams.privates.iter().any(|own| own.symbol == array) && !plan.folded.contains(&array);
+    let wanting = arrays.iter().filter(|it| is_the_teams(*it.0));
     let mut wanting = Vec::from_iter(wanting.map(|(&array, (_, ty))| (array, ty, may_have_replicas(array, ty))));
     // Copies only spare contention, so an array that needs its room to be in shared memory at all comes first.
     let has_variable_length = |ty: &Type| program.size_of(ty).is_none();

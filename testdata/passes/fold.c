@@ -60,6 +60,22 @@ static void few_bins(int n, double *sums) {
   for (int k = 0; k < 8; k++) out[10 + k] = counts[k] + 1e5 * marks[k % 3] + 1e8 * steps[k % 4];
 }
 
+/* A longer array stays in registers only if unrolling makes its subscripts constants. */
+static void tensor(int n) {
+  double products[9] = {1}, spread[9] = {2};
+  // Fold: yes, `products` takes
+  // Deepen: no, `d` is too short
+  // Privatize: yes, copies of `spread`
+  LOOP(reduction(+: products, spread))
+  for (int i = 0; i < n / 3; i++)
+    for (int d = 0; d < 3; d++)
+      for (int e = 0; e < 3; e++) {
+        products[3 * d + e] += x[3 * i + d] * x[3 * i + e];
+        spread[(key[i] + e) % 9] += d;
+      }
+  for (int k = 0; k < 9; k++) out[k] = products[k], out[9 + k] = spread[k];
+}
+
 static void declared(int n) {
   Best best = {1, 'a', -1};
   int count = 0;
@@ -188,6 +204,7 @@ int main(void) {
     CASE(several(n));
     CASE(section(n, out));
     CASE(few_bins(n, out));
+    CASE(tensor(n));
     CASE(declared(n));
     CASE(in_teams(n));
     CASE(too_large(n));

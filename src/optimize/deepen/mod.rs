@@ -279,10 +279,12 @@ impl<'c> Candidate<'c> {
     }
 
     /// So it is for a loop over a cell's few directions or components, unless those lie nearer each other than the cells
-    /// do. Their subscripts then share most of their arithmetic, and a table's numbers become constants.
+    /// do. Their subscripts then share most of their arithmetic, a table's numbers become constants, and a
+    /// reduced tensor stays in registers.
     fn is_better_unrolled(&self) -> bool {
         let (nest, header) = (self.nest, &self.loops[0].header);
         let has_table = nest.summary.constants.iter().any(|it| nest.summary.moves(&it.place, header.stmt));
+        let has_tensor = nest.program.repeats(header.body) && nest.reduces_aggregate() && !self.plan.folded.is_empty();
         let distance = |store: &Access, id| {
             let stride = nest.flat_index(store).and_then(|index| index.stride(Atom::Counter(id))?.constant());
             stride.or(store.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
@@ -294,7 +296,7 @@ impl<'c> Candidate<'c> {
         };
         nest.is_unrolled(header.stmt)
             && self.enclosing.is_empty()
-            && (self.plan.axes().len() > 1 || has_table)
+            && (self.plan.axes().len() > 1 || has_table || has_tensor)
             && !nest.summary.stores().any(is_nearest)
     }
 

@@ -13,6 +13,7 @@ use crate::analysis::evaluation::{Storage, Surroundings, summarize};
 use crate::analysis::index::loop_body;
 use crate::analysis::loops::canonical;
 use crate::analysis::{accumulations, scopes};
+use crate::ir::iterations::LONGEST_UNROLLED;
 use crate::ir::plan::Plan;
 use crate::ir::{Grid, Mapping};
 use crate::lower::element_updates::indexed;
@@ -31,8 +32,6 @@ use crate::syntax::walk;
 pub use path::Path;
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
-
-const LONGEST_UNROLLED: i128 = 32;
 
 #[derive(Clone)]
 pub struct Nest<'a> {

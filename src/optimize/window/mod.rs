@@ -96,11 +96,13 @@ fn is_strided(nest: &Nest, plan: &Plan, window: &Window) -> bool {
     else {
         return false;
     };
+    // A window of three sides is dear to fill.
+    let near = if window.sides.len() < 3 { FEW_BYTES } else { 4 * FEW_BYTES };
     nest.accesses_in_expr(window.loads[0]).any(|load| {
         let size = nest.program.size_of(nest.program.ty(load.expr)).map_or(0, i128::from);
         let apart = nest.flat_index(load).and_then(|index| index.stride(Atom::Counter(axis.stmt))?.constant());
         load.place.step(window.loops[inner].stmt).is_some_and(|step| step != 0)
-            && apart.map_or(window.loops.len() == 1, |apart| apart.abs().saturating_mul(size) > FEW_BYTES)
+            && apart.map_or(window.loops.len() == 1, |apart| apart.abs().saturating_mul(size) > near)
     })
 }
 
