@@ -6,6 +6,7 @@ only where each iteration keeps to its own elements. Each scene is large enough 
 
 from collections.abc import Callable
 
+from .cells import cells
 from .elements import elements
 from .headers import ALL, SPREAD, few_teams, header, plane
 from .products import batch, channels, moving_terms, private_row, product, skipping, sum_in_parts, triangle
@@ -21,7 +22,7 @@ def reuse(scope: Scope) -> str:
     scope.topics.update(["passes", "reuse"])
     scenes: list[Callable[[Scope], str]] = [stream, stencil, convolution, neighbours, strips, sweeps, rows, mirrored]
     scenes += [batch, product, triangle, moving_terms, sum_in_parts, channels, skipping, structs, folds, scan]
-    scenes += [private_row, elements, long_rows, planes, thin_product, solver]
+    scenes += [private_row, elements, long_rows, planes, thin_product, solver, cells]
     scene = draw.pick(scenes)
     return f"""\
 typedef {draw.pick(ELEMENTS)} element;

@@ -107,6 +107,7 @@ def counted(row: Row) -> str:
         f"for (const element *at = from, *end = at + {g}m; {bound}; ++at) {{\n{skip}\n{target} += *at;\n}}",
         f"while ({draw.pick(['left--', 'left-- > 0'])}) {{\n{skip}\n{target} += *at;\nat++;\n}}",
         f"for (int left = {g}m; left > 0; left--, at++) {target} += *at;",
+        f"for ({draw.pick(['size_t', 'unsigned', 'int'])} left = {g}m; left-- > 0;) {{\n{skip}{early}\n{use}\n}}",
     ]
     later = draw.pick(["", "", "", " + left", " + (at - from)"])
     return f"""{{

@@ -5,12 +5,13 @@
 //! int k = n; while (k--) *q++ = *p++;        int k = n; for (k = 0; k < n; k++) *q++ = *p++;
 //! while (p != end) sum += *p++;              const long long p_count = end - p;
 //!                                            for (long long p_at = 0; p_at < p_count; p_at++) sum += *p++;
+//! for (size_t j = n; j-- > 0;) ...           for (size_t j_end = n; j_end > 0; j_end--) { const size_t j = j_end - 1; ...
 //! ```
 //!
 //! The next round then gives the pointers subscripts.
 
 use super::steps::{comma_operands, holder, joined, steps_by_one, stores_to};
-use super::text::{Names, Replacement, is_addressed, is_primary, may_change, operand, parts, replaced};
+use super::text::{Names, Replacement, is_addressed, is_primary, may_change, operand, parts, replaced, spelling};
 use crate::analysis::jumps;
 use crate::analysis::loops::initialization;
 use crate::analysis::updates;
@@ -52,7 +53,7 @@ pub fn as_for(
     let parts = match () {
         _ if !is_plain => None,
         _ if program.symbol(variable).ty.is_pointer() => this.with_an_index(names),
-        _ => this.counting_up().or_else(|| this.with_a_header()),
+        _ => this.counting_up().or_else(|| this.counting_down(names)).or_else(|| this.with_a_header()),
     }?;
     let note = format!("the loop over `{}` becomes a counted loop", program.name(variable)).into();
     Some(Splice { tokens: this.tokens(stmt), parts, note })
@@ -247,20 +248,50 @@ impl Loop<'_> {
         Some(parts![&header, program.at(self.condition), "; ", step, ") ", &body])
     }
 
+    fn falls_in_its_test(&self) -> bool {
+        self.program.ast.unparen(self.tested) == self.advance
+            && matches!(self.program.kind(self.advance), ExprKind::Unary(UnaryOp::PostDecrement, _))
+    }
+
+    fn tests_for_zero(&self) -> bool {
+        self.test.is_none_or(|(op, bound)| {
+            matches!(op, BinaryOp::Greater | BinaryOp::NotEqual)
+                && self.program.folded(bound) == Some(0)
+                && self.program.is_signed(self.program.ty(bound))
+        })
+    }
+
+    /// For `for (size_t j = n; j-- > 0;)`, which is how an unsigned counter goes down to zero.
+    fn counting_down(&self, names: &mut Names) -> Option<Vec<Part>> {
+        let (program, symbol, init) = (self.program, self.program.symbol(self.variable), self.init?);
+        let StmtKind::Declaration(declaration) = program.ast.stmt(init).kind else { return None };
+        let specifiers = program.ast.declarations[declaration].specifiers;
+        let is_plain = self.falls_in_its_test()
+            && self.tests_for_zero()
+            && self.step.is_none()
+            && (!program.is_signed(&symbol.ty) || matches!(self.test, Some((BinaryOp::Greater, _))))
+            && matches!(program.size_of(&symbol.ty), Some(4 | 8))
+            && spelling(&symbol.ty).is_some()
+            && specifiers.ids().all(|token| !program.source[token].is("__auto_type"));
+        let start = self.start().filter(|&start| is_plain && !program.mentions(Node::Expr(start), self.variable))?;
+        let end = names.take(&format!("{}_end", symbol.name.trim_end_matches('_')), self.tokens(self.stmt));
+        Some(parts![
+            "for (",
+            specifiers,
+            format!(" {end} = "),
+            program.at(start),
+            format!("; {end} > 0; {end}--) {{ const "),
+            specifiers,
+            format!(" {} = {end} - 1; ", symbol.name),
+            self.tokens(self.body),
+            " }"
+        ])
+    }
+
     /// For a variable that only counts down to zero while pointers advance.
     fn counting_up(&self) -> Option<Vec<Part>> {
         let (program, symbol) = (self.program, self.program.symbol(self.variable));
-        let is_in_test = program.at(self.condition).contains(program.at(self.advance));
-        let ends_at_zero = match is_in_test {
-            true => program.any_expr(Node::Expr(self.condition), |it| {
-                matches!(program.kind(it), ExprKind::Unary(UnaryOp::PostDecrement, _))
-            }),
-            false => self.steps().contains(&self.advance),
-        } && self.test.is_none_or(|(op, bound)| {
-            matches!(op, BinaryOp::Greater | BinaryOp::NotEqual)
-                && program.folded(bound) == Some(0)
-                && program.is_signed(program.ty(bound))
-        });
+        let ends_at_zero = (self.falls_in_its_test() || self.steps().contains(&self.advance)) && self.tests_for_zero();
         let declares = |&it: &StmtId| self.tokens(it).holds(symbol.token);
         let others = self.steps().into_iter().filter(|&it| it != self.advance).flat_map(|it| program.at(it).ids());
         let is_otherwise_unused = self.init.iter().chain(self.earlier.unwrap_or_default()).any(declares)

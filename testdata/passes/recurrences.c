@@ -111,6 +111,33 @@ static void running_down_columns(int n, int m, const float *a, float *c) {
   }
 }
 
+/* An unsigned counter goes down to zero by falling in its own test. */
+static void backwards(size_t n, size_t m, const float *a, float *c) {
+  // Normalize: yes, counted loop
+  // Lanes: yes
+#pragma omp target teams distribute parallel for
+  for (size_t i = 0; i < n; i++) {
+    float sum = 0;
+    for (size_t j = m; j-- > 0;) sum += a[i * m + j];
+    c[i] = sum;
+  }
+  // Normalize: yes, counted loop
+#pragma omp target teams distribute parallel for
+  for (size_t i = 0; i < n; i++) {
+    float sum = 0;
+    for (unsigned j = m; j--;) {
+      if (j == 3) continue;
+      c[i * m + j] += sum += a[i * m + j];
+    }
+    // A signed counter that starts below zero has no iteration under `>`, and goes on under `!=`.
+    for (int j = (int)i - 4; j-- > 0;) c[i * m] += j;
+    for (int j = -1; j-- != 0;) {
+      c[i * m + 1] += j;
+      if (j < -4) break;
+    }
+  }
+}
+
 #define CASE(call)                           \
   FILL(a, SIZE, 0);                          \
   FILL(c, SIZE, 2);                          \
@@ -118,6 +145,7 @@ static void running_down_columns(int n, int m, const float *a, float *c) {
   SHOW(#call, c, SIZE)
 
 int main(void) {
+  CASE(backwards(40, 50, a, c));
   CASE(along_rows(100, 77, a, c));
   CASE(along_rows(65, 35, a, c));
   CASE(along_rows(100, 77, c, c));
