@@ -39,6 +39,15 @@ static void stencil(unsigned n, const float *a, float *c) {
   }
 }
 
+/* The counters convert the `int`. */
+static void mixed(int n, const float *a, float *c) {
+  // Unwrap: yes
+  // Coarsen: yes
+  NEST
+  for (unsigned i = 1; i < n - 1; i++)
+    for (unsigned j = 1; j < n; j++) c[i * n + j] = a[(i - 1) * n + j] + a[(i + 1) * n + j];
+}
+
 static void short_rows(unsigned n, float *c) {
   // Unwrap: yes
   // Coalesce: yes
@@ -122,6 +131,7 @@ int main(void) {
   INTO_C(product(100, a, b, c));
   INTO_C(gapless(70, 90, a, c));
   INTO_C(stencil(150, a, c));
+  INTO_C(mixed(170, a, c));
   INTO_C(short_rows(4000, c));
   INTO_C(team_rows(600, a, c));
   INTO_C(narrowed(100, a, c));

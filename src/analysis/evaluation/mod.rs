@@ -404,14 +404,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// None unless the counter stays between the two, as numbers.
-    fn range_between(&self, each: &CanonicalLoop, start: Value, bound: Value) -> Option<Range> {
-        let program = self.program;
+    fn range_between(&mut self, each: &CanonicalLoop, start: Value, bound: Value) -> Option<Range> {
+        let (program, ty) = (self.program, &self.program.symbol(each.counter).ty);
+        let (counter, own) = (program.model.integer_of(ty)?, program.model.integer_of(program.ty(each.bound)));
+        // An `unsigned` counter is compared with what an `int` becomes in its type.
+        let is_converted = counter == types::Integer::Unsigned && own == Some(types::Integer::Int);
+        let bound = if is_converted { self.converted(bound, each.bound, program.ty(each.bound), ty) } else { bound };
         let (start, bound) = (start.integer()?, bound.integer()?);
-        let counter = program.model.integer_of(&program.symbol(each.counter).ty)?;
         // A conversion to a narrower or an unsigned 32-bit type changes a difference; one to 64 bits does not.
-        let keeps_value = match (program.folded(each.bound), program.model.integer_of(program.ty(each.bound))) {
-            (Some(number), _) => counter.holds(number),
-            (None, own) => counter.size() >= 8 || own.is_some_and(|own| own.max(types::Integer::Int) == counter),
+        let keeps_value = match program.folded(each.bound) {
+            Some(number) => counter.holds(number),
+            None => {
+                is_converted || counter.size() >= 8 || own.is_some_and(|own| own.max(types::Integer::Int) == counter)
+            }
         };
         let is_compared_as_is = counter.is_signed() && each.test != Test::NotEqual || keeps_value;
         let changes = bound.value.atoms().any(|atom| self.summary.varies(atom, each.stmt));

@@ -1,7 +1,7 @@
 //! Proofs of independence, and the checks at the launch that they rest on.
 
 use super::Nest;
-use crate::analysis::accesses::{Access, Atom, LoopId, Polynomial, Root, Summary};
+use crate::analysis::accesses::{Access, Atom, Form, LoopId, Operator, Polynomial, Root, Summary, Term};
 use crate::analysis::dependence::{Obstacle, Question};
 use crate::analysis::loops::canonical;
 use crate::ir::code::{Value, count_type};
@@ -61,9 +61,16 @@ impl Nest<'_> {
             Atom::Variable(variable) => {
                 (self.host.region.passing(variable) == Some(Passing::Value)).then_some(Value::Symbol(variable))
             }
-            Atom::Term(term) => {
-                self.summary.terms[term].expr.filter(|&expr| self.host.knows(expr)).map(Value::unchanged)
-            }
+            Atom::Term(term) => match &self.summary.terms[term] {
+                &Term { expr: Some(expr), .. } => self.host.knows(expr).then(|| Value::unchanged(expr)),
+                // An implicit conversion has no text of its own.
+                Term { form: Some(Form { operator: Operator::Conversion, operands, ty }), .. }
+                    if !operands[0].wraps =>
+                {
+                    Some(self.host_value(&operands[0].value)?.cast(&Type::integer(*ty)))
+                }
+                _ => None,
+            },
             Atom::Counter(_) => None,
         }
     }
