@@ -21,12 +21,15 @@ static void planes(int n, const float *a, float *c) {
   for (int i = 1; i < n - 1; i++)
     for (int q = 0; q < 9; q++) c[q * n + i] += a[q * n + i - dx[q]];
   // Deepen: yes, `q` joins
-  CELLS for (int q = 0; q < 33; q++) c[(q * 40 + y % 40) * 40 + x % 40] = q;
+  CELLS for (int q = 0; q < 33; q++) c[(q * n + y) * n + x] += q;
 }
 
 static void components(int n, const float *a, float *c) {
   // Deepen: yes, `q` joins
   CELLS for (int q = 0; q < 9; q++) c[(y * n + x) * 9 + q] += a[((y - dy[q]) * n + x - dx[q]) * 9 + q];
+  // Deepen: yes, `q` joins
+  // Transpose: yes
+  CELLS for (int q = 0; q < 16; q++) c[(y * 16 + q) * n + x] = a[(y * n + x) * 16 + q];
 }
 
 static void upsample(int n, const float *a, float *c) {
@@ -108,7 +111,7 @@ int main(void) {
   FILL(b, ALL, 5);
   FILL(image, ALL, 2);
   INTO_C(planes(40, a, c));
-  INTO_C(components(70, a, c));
+  INTO_C(components(60, a, c));
   INTO_C(upsample(70, a, c));
   INTO_C(plain_collision(70, a, c));
   INTO_C(plain_gather(2000, a, b, c));

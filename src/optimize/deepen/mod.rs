@@ -285,19 +285,20 @@ impl<'c> Candidate<'c> {
         let (nest, header) = (self.nest, &self.loops[0].header);
         let has_table = nest.summary.constants.iter().any(|it| nest.summary.moves(&it.place, header.stmt));
         let has_tensor = nest.program.repeats(header.body) && nest.reduces_aggregate() && !self.plan.folded.is_empty();
-        let distance = |store: &Access, id| {
-            let stride = nest.flat_index(store).and_then(|index| index.stride(Atom::Counter(id))?.constant());
-            stride.or(store.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
+        let distance = |access: &Access, id| {
+            let stride = nest.flat_index(access).and_then(|index| index.stride(Atom::Counter(id))?.constant());
+            stride.or(access.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
         };
+        let is_the_cells = |it: &&Access| nest.axes.iter().any(|&axis| nest.summary.moves(&it.place, axis));
         // The cells of a warp are near enough if each has only a few bytes, as a pixel does.
-        let is_nearest = |store: &Access| {
-            let few = FEW_BYTES / nest.program.size_of(nest.program.ty(store.expr)).map_or(1, i128::from).max(1);
-            nest.axes.iter().all(|&axis| distance(store, header.stmt).max(few) < distance(store, axis))
+        let is_nearest = |access: &Access| {
+            let few = FEW_BYTES / nest.program.size_of(nest.program.ty(access.expr)).map_or(1, i128::from).max(1);
+            nest.axes.iter().all(|&axis| distance(access, header.stmt).max(few) < distance(access, axis))
         };
+        let is_far = !nest.summary.accesses.iter().filter(is_the_cells).any(is_nearest);
         nest.is_unrolled(header.stmt)
             && self.enclosing.is_empty()
-            && (self.plan.axes().len() > 1 || has_table || has_tensor)
-            && !nest.summary.stores().any(is_nearest)
+            && (has_tensor || is_far && (self.plan.axes().len() > 1 || has_table))
     }
 
     /// Every thread of the axis can take a `continue` or a `break` around the loops, such as one that skips a zero.
