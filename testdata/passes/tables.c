@@ -52,6 +52,31 @@ static void with_clauses(int n, const float *a, float *c) {
 #pragma omp taskwait
 }
 
+/* Each number is converted to its element's type, which C++ would refuse between braces. */
+static void converted(int n, float *c) {
+  const unsigned masks[2] = {-1, sizeof(long)};
+  const int whole[2][2] = {1.5, -2.5f, 1 ? 3 : 4};
+  const float rounded[2] = {16777217, 0x1p-2};
+  const _Bool flags[2] = {2, 0.5};
+  const signed char small[2] = {300, (char)'z'};
+  // Forward: yes, `masks`, `whole`, `rounded`, `flags` and `small` built in
+  LOOP()
+  for (int i = 0; i < n; i++) {
+    const int k = i % 2;
+    c[i] += masks[k] % 7 + whole[k][i / 2 % 2] + (int)rounded[k] % 5 + flags[k] + small[k];
+  }
+}
+
+static int linked[2] = {3, 4};
+#pragma omp declare target link(linked)
+static int last_linked(void) { return linked[1]; }
+
+/* The function reads the copy that the region maps. */
+static void with_a_callee(int n, float *c) {
+  LOOP()
+  for (int i = 0; i < n; i++) c[i] += linked[i % 2] * last_linked();
+}
+
 /* The pointer finds the array on the device only because the region maps it. */
 static void with_a_pointer(int n, float *c) {
   const float steps[3] = {5, 6, 7}, *second = steps + 1;
@@ -96,6 +121,8 @@ int main(void) {
   changed_elsewhere[1] = 7;
   INTO_C(neighbours(N, a, c));
   INTO_C(with_clauses(N, a, c));
+  INTO_C(converted(N, c));
+  INTO_C(with_a_callee(N, c));
   INTO_C(with_a_pointer(N, c));
   INTO_C(changed(N, c));
   INTO_C(not_only_loaded(N, a, c));

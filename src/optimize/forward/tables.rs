@@ -28,7 +28,11 @@ const MOST_BYTES: u64 = 512;
 pub fn candidates(program: Program, declared: &Declared, region: &Region) -> Vec<SymbolId> {
     let is_in_memory = |capture: &&Capture| match capture.passing {
         Passing::Mapped | Passing::Value => true,
-        Passing::Declared => !declared.is_compiled_in(program, capture.symbol),
+        // The region's callees reach a `link` variable only through its map.
+        Passing::Declared => {
+            declared.variables.get(&capture.symbol).is_some_and(|it| !it.link)
+                && !declared.is_compiled_in(program, capture.symbol)
+        }
         _ => false,
     };
     region.captures.iter().filter(is_in_memory).map(|it| it.symbol).filter(|&it| is_table(program, it)).collect()

@@ -32,8 +32,8 @@ pub type MappedFrom = FxHashMap<SymbolId, TokenId>;
 pub fn candidates(program: Program, region: &Region) -> Vec<SymbolId> {
     let suits = |&variable: &SymbolId| {
         let (ty, mut maps) = (&program.symbol(variable).ty, region.data.maps.iter().filter(|it| it.root == variable));
-        holds_only_numbers(program, ty)
-            && matches!(program.size_of(ty), Some(1..=LARGEST_VALUE))
+        matches!(program.size_of(ty), Some(1..=LARGEST_VALUE))
+            && holds_only_numbers(program, ty)
             && maps.all(|it| {
                 it.spans_only
                     || matches!(it.storage, Storage::Parts { .. })
