@@ -1,6 +1,5 @@
 //! Where each of the user's variables is in device code.
 
-use super::element_updates::Updating;
 use crate::ir::code::{Step, Value, VariableId};
 use crate::ir::{Bins, Cache};
 use crate::sema::model::SymbolId;
@@ -74,4 +73,14 @@ pub enum Home {
     Thread,
     Team,
     Device,
+}
+
+/// What becomes of `array[k] += term`, where the array is reduced.
+#[derive(Clone, Copy)]
+pub enum Updating {
+    /// The array has no copy, so each update is atomic.
+    InPlace,
+    /// A thread's copy has so many elements, and stays in registers only if all its subscripts are constants. So each
+    /// update goes through all of them.
+    BySelection(i128),
 }

@@ -1,5 +1,6 @@
 //! Statements such as `count[k] += 1` on a reduced array, where they do not stay as they are written.
 
+use super::bindings::Updating;
 use super::lowering::Lowering;
 use crate::analysis::loops::canonical;
 use crate::analysis::updates::{self, Operator, Update};
@@ -11,15 +12,6 @@ use crate::sema::model::SymbolId;
 use crate::sema::types::Type;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
-
-#[derive(Clone, Copy)]
-pub enum Updating {
-    /// The array has no copy, so each update is atomic.
-    InPlace,
-    /// A thread's copy has so many elements, and stays in registers only if all its subscripts are constants. So each
-    /// update goes through all of them.
-    BySelection(i128),
-}
 
 impl Lowering<'_, '_> {
     pub fn element_update(&mut self, expr: ExprId) -> Option<Vec<Step>> {

@@ -1,10 +1,10 @@
 //! Reductions. A scalar folds in the warp, the block and the grid, in a fixed order. An array's
 //! elements are combined atomically, and a declared reduction takes turns, unless Fold has chosen them.
 
-use super::bindings::{Binding, Form, Home};
+use super::bindings::{Binding, Form, Home, Updating};
 use super::combiners::{apply, identity, reads_original};
 use super::copies::{Copies, flat};
-use super::element_updates::{Updating, has_open_subscript, only_updates};
+use super::element_updates::{has_open_subscript, only_updates};
 use super::lowering::Lowering;
 use super::replicas::Replicas;
 use crate::ir::build;
