@@ -26,10 +26,8 @@ pub fn of(summary: &Summary, root: Root) -> Option<Span> {
     let proved: BTreeSet<Atom> = common.filter_map(|&id| positive_bound(summary.range(id)?)).collect();
     let mut search = Search { summary, positive: proved.clone() };
     let ranges = accesses.iter().map(|access| search.range(access)).collect::<Option<Vec<_>>>()?;
-    let is_positive = |atom| search.positive.contains(&atom);
-    let is_below = |a: &Polynomial, b: &Polynomial| b.minus(a).is_some_and(|room| room.is_never_negative(is_positive));
-    let low = extreme(ranges.iter().map(|range| &range.low), is_below)?;
-    let high = extreme(ranges.iter().map(|range| &range.high), |a, b| is_below(b, a))?;
+    let low = extreme(ranges.iter().map(|range| &range.low), |a, b| search.is_at_most(a, b))?;
+    let high = extreme(ranges.iter().map(|range| &range.high), |a, b| search.is_at_most(b, a))?;
     Some(Span { range: Range { low, high }, assumed: &search.positive - &proved })
 }
 
@@ -54,9 +52,7 @@ pub fn extremes<'p>(summary: &Summary, values: impl Iterator<Item = &'p Polynomi
         ends[0].insert(search.end(value, false)?);
         ends[1].insert(search.end(value, true)?);
     }
-    let is_below = |a: &Polynomial, b: &Polynomial| {
-        a != b && b.minus(a).is_some_and(|room| room.is_never_negative(|atom| search.positive.contains(&atom)))
-    };
+    let is_below = |a, b| a != b && search.is_at_most(a, b);
     let [lows, highs] = &ends;
     let least = lows.iter().filter(|low| !lows.iter().any(|other| is_below(other, low))).cloned().collect();
     let greatest = highs.iter().filter(|high| !highs.iter().any(|other| is_below(high, other))).cloned().collect();
@@ -85,6 +81,11 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Given what the search has assumed so far.
+    fn is_at_most(&self, value: &Polynomial, other: &Polynomial) -> bool {
+        other.minus(value).is_some_and(|room| room.is_never_negative(|atom| self.positive.contains(&atom)))
+    }
+
     fn range(&mut self, access: &Access) -> Option<Range> {
         let [Part::Index(first), rest @ ..] = &access.place.path[..] else { return None };
         // `s->tail[k]` and `a[0][k]` may run past the first element.

@@ -95,8 +95,7 @@ fn coarsen<'a>(
 ) -> Result<Plan<'a>, Refusal> {
     let program = nest.program;
     nest.opacity(nest.body).map_or(Ok(()), Err)?;
-    let moves = |access: &Access| nest.axes.iter().any(|&axis| nest.summary.moves(&access.place, axis));
-    let is_single = |chain: &&Chain| chain.len() == 1 && moves(chain[0].1[0]);
+    let is_single = |chain: &&Chain| chain.len() == 1 && nest.moves_with_an_axis(chain[0].1[0]);
     if chains.iter().filter(is_single).count() > MOST_SINGLE_LOADS {
         return Err("each iteration loads enough beside its columns".into());
     }

@@ -30,7 +30,10 @@ pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
     };
     let proof = if checks.is_empty() { "" } else { ", which each launch checks" };
     plan.remarks.push(Pass::Unwrap.made(format!("no subscript wraps round{proof}")));
-    plan.checks.extend(checks.into_iter().filter(|_| Pass::Unwrap.require(Some(Refusal::new())).is_err()));
+    // The checks are this pass's legality test.
+    if Pass::Unwrap.require(Some(Refusal::new())).is_err() {
+        plan.checks.extend(checks);
+    }
     let summary = &mut nest.summary;
     let accesses = [&mut summary.accesses, &mut summary.constants, &mut summary.private_accesses].into_iter().flatten();
     for part in accesses.flat_map(|it| &mut it.place.path) {

@@ -21,7 +21,7 @@ mod rewrite;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::{axes, loops, restrict};
-use crate::analysis::accesses::{Access, Atom, LoopId};
+use crate::analysis::accesses::{Access, LoopId};
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::analysis::jumps;
 use crate::analysis::liveness::reads_first;
@@ -36,6 +36,7 @@ use rewrite::{Proof, add_axis, is_shorter};
 const MOST_CANDIDATES: usize = 8;
 /// A loop shorter than this does not repay each thread's repeating the code around it.
 const SHORT_LOOP: i128 = 8;
+/// The cells of a warp are near enough if each has only so many bytes, as a pixel does.
 const FEW_BYTES: i128 = 4;
 
 /// Adds as many axes as it can. Returns whether it added any.
@@ -283,22 +284,20 @@ impl<'c> Candidate<'c> {
     /// reduced tensor stays in registers.
     fn is_better_unrolled(&self) -> bool {
         let (nest, header) = (self.nest, &self.loops[0].header);
+        if !self.enclosing.is_empty() || !nest.is_unrolled(header.stmt) {
+            return false;
+        }
         let has_table = nest.summary.constants.iter().any(|it| nest.summary.moves(&it.place, header.stmt));
         let has_tensor = nest.program.repeats(header.body) && nest.reduces_aggregate() && !self.plan.folded.is_empty();
         let distance = |access: &Access, id| {
-            let stride = nest.flat_index(access).and_then(|index| index.stride(Atom::Counter(id))?.constant());
-            stride.or(access.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
+            nest.flat_step(access, id).or(access.place.step(id)).filter(|&it| it != 0).map_or(i128::MAX, i128::abs)
         };
-        let is_the_cells = |it: &&Access| nest.axes.iter().any(|&axis| nest.summary.moves(&it.place, axis));
-        // The cells of a warp are near enough if each has only a few bytes, as a pixel does.
         let is_nearest = |access: &Access| {
             let few = FEW_BYTES / nest.program.size_of(nest.program.ty(access.expr)).map_or(1, i128::from).max(1);
             nest.axes.iter().all(|&axis| distance(access, header.stmt).max(few) < distance(access, axis))
         };
-        let is_far = !nest.summary.accesses.iter().filter(is_the_cells).any(is_nearest);
-        nest.is_unrolled(header.stmt)
-            && self.enclosing.is_empty()
-            && (has_tensor || is_far && (self.plan.axes().len() > 1 || has_table))
+        let mut of_cells = nest.summary.accesses.iter().filter(|it| nest.moves_with_an_axis(it));
+        has_tensor || (self.plan.axes().len() > 1 || has_table) && !of_cells.any(is_nearest)
     }
 
     /// Every thread of the axis can take a `continue` or a `break` around the loops, such as one that skips a zero.

@@ -39,8 +39,8 @@ pub fn run(nest: &Nest, plan: &mut Plan) {
 /// all rows to be aligned if the first is. None for any other loop.
 pub fn rows_share_a_vector(nest: &Nest, plan: &Plan, inner: &LaneLoop, lanes: i128) -> Option<Vec<Value>> {
     let ((Runs { length, .. }, groups), mut conditions) = (find(nest, plan, inner, lanes)?, Vec::new());
-    let is_common = |access: &Access| nest.axes.iter().all(|&axis| !nest.summary.moves(&access.place, axis));
-    let (common, own): (Vec<&Access>, Vec<_>) = groups.iter().map(|same| same[0]).partition(|it| is_common(it));
+    let (common, own): (Vec<&Access>, Vec<_>) =
+        groups.iter().map(|same| same[0]).partition(|it| !nest.moves_with_an_axis(it));
     (!common.is_empty() && !own.is_empty()).then_some(())?;
     let mut pitches = indexmap::IndexSet::new();
     for access in own {

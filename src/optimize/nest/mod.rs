@@ -226,6 +226,11 @@ impl<'a> Nest<'a> {
         inner.try_fold(1, |most: i128, length| Some(most.max(length?)))?.checked_mul(count)
     }
 
+    /// Whether the access's place may differ between iterations of the grid.
+    pub fn moves_with_an_axis(&self, access: &Access) -> bool {
+        self.axes.iter().any(|&axis| self.summary.moves(&access.place, axis))
+    }
+
     /// Whether every iteration of the grid makes the access.
     pub fn is_sure(&self, access: &Access) -> bool {
         !access.is_conditional && self.inner_loops(access).next().is_none()

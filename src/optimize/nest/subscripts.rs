@@ -1,7 +1,7 @@
 //! Subscripts in the forms that lowering can write anew.
 
 use super::Nest;
-use crate::analysis::accesses::{Access, Atom, Integer, Operator, Part, Polynomial, Root};
+use crate::analysis::accesses::{Access, Atom, Integer, LoopId, Operator, Part, Polynomial, Root};
 use crate::analysis::polynomial;
 use crate::ir::{self, Digit};
 use crate::sema::model::SymbolId;
@@ -29,6 +29,11 @@ impl Nest<'_> {
             (ty, flat) = (element, flat.scaled(length)?.plus(&index.value)?);
         }
         Some(flat)
+    }
+
+    /// How many elements lie between what neighbouring iterations of a loop touch, if that is a constant.
+    pub fn flat_step(&self, access: &Access, id: LoopId) -> Option<i128> {
+        self.flat_index(access)?.stride(Atom::Counter(id))?.constant()
     }
 
     /// The value in terms of variables. None if it has a term that is no digit of one, or a name that is not unique.

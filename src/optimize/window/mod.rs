@@ -53,9 +53,10 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     windows.retain(|window| {
         let is_shared =
             |(at, &threads): (usize, &i128)| threads > 1 && window.sides.iter().all(|side| side.axis != Some(at));
-        let is_strided = is_strided(nest, plan, window);
         let is_shared = threads.iter().enumerate().any(is_shared);
-        slides(window) || any_slides && is_shared || (is_shared || is_strided) && window.loops.iter().all(is_short)
+        slides(window)
+            || any_slides && is_shared
+            || (is_shared || is_strided(nest, plan, window)) && window.loops.iter().all(is_short)
     });
     let conditions = windows.iter().filter(|it| it.free.is_empty()).flat_map(|it| it.guards.clone()).collect();
     let version = if windows.iter().flat_map(|it| &it.sides).any(|side| side.axis.is_some()) {
@@ -100,7 +101,7 @@ fn is_strided(nest: &Nest, plan: &Plan, window: &Window) -> bool {
     let near = if window.sides.len() < 3 { FEW_BYTES } else { 4 * FEW_BYTES };
     nest.accesses_in_expr(window.loads[0]).any(|load| {
         let size = nest.program.size_of(nest.program.ty(load.expr)).map_or(0, i128::from);
-        let apart = nest.flat_index(load).and_then(|index| index.stride(Atom::Counter(axis.stmt))?.constant());
+        let apart = nest.flat_step(load, axis.stmt);
         load.place.step(window.loops[inner].stmt).is_some_and(|step| step != 0)
             && apart.map_or(window.loops.len() == 1, |apart| apart.abs().saturating_mul(size) > near)
     })
