@@ -173,7 +173,7 @@ fn pipeline(source: &Source, job: &Job, round: usize, found: &mut Diagnostics) -
         found.0.clear();
     }
     if rewrites && round < normalize::MOST_ROUNDS {
-        let splices = normalize::splices(&analysis, settings.has_strict_aliasing);
+        let splices = normalize::splices(&analysis, &host_plans, settings.has_strict_aliasing);
         if !splices.is_empty() {
             return Some(Outcome::Rewrite(splices));
         }

@@ -210,6 +210,17 @@ fn loops_that_were_collapsed_by_hand() {
 }
 
 #[test]
+fn flags_are_tested_before_the_launch() {
+    let program = Program::check("unswitch");
+    program.is_right_on_pocl();
+    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    assert_eq!(
+        start(&program.emulated, &[]).stdout,
+        start(&program.emulated, &[("OMP_TARGET_OFFLOAD", "DISABLED")]).stdout
+    );
+}
+
+#[test]
 fn clauses_only_bound_the_grid() {
     let program = Program::check("levels");
     program.is_right_on_pocl();

@@ -133,7 +133,18 @@ free(a), free(b), free(out), free(y), free(ends), free(counts);"""
 
 @branch
 def part(row: Row) -> str:
-    return row.draw.pick([along, along, total, total, product, interchanged])(row)
+    return row.draw.pick([along, along, total, total, product, interchanged, chosen])(row)
+
+
+def chosen(row: Row) -> str:
+    """Loops that a test chooses between, which may be the same in all iterations."""
+    draw, value = row.draw, row.draw.pick(["p % 3", "n % 3", f"{row.holder}m % 2", "i % 3"])
+    first, second = (f"{{\n{draw.pick([along, total, product])(row)}\n}}" for _ in range(2))
+    if draw.one_in(2):
+        labels = draw.shuffled(["case 0:", draw.pick(["case 1: case 2:", "default:", "case 2:"])])
+        end = draw.pick(["break;"] * 4 + [""])
+        return f"switch ({value}) {{\n{labels[0]} {first}\n{end}\n{labels[1]} {second}\n{draw.maybe(2, 'break;')}\n}}"
+    return f"if ({value}) {first} else {second}"
 
 
 def term(row: Row) -> str:
@@ -142,6 +153,7 @@ def term(row: Row) -> str:
     forms: list[Callable[[], str]] = [
         lambda: row.element("a", "i", "j"),
         lambda: row.element("a", "j", "i"),
+        lambda: f"(p % 3 ? {row.element('a', 'i', 'j')} : {row.element('b', 'j', 'i')})",
         lambda: f"{row.element('a', 'i', draw.pick(['j', 'j - 1']))} * {row.holder}b[j]",
         lambda: row.own("twin", draw.pick(["j", "j - 1", "j + 1"])),
     ]

@@ -241,11 +241,16 @@ settle_int(out, {SIDE * SIDE}), free(a), free(out);"""
 def digits(scope: Scope) -> str:
     """A loop over three or four lengths, whose body takes its counter apart. A few divisors do not fit the bound."""
     draw = scope.draw
-    kind, own = draw.pick([("int", "int")] * 3 + [("long", "long"), ("long", "int"), ("size_t", "size_t")])
+    alike = [("int", "int")] * 3 + [("long", "long"), ("long", "int"), ("size_t", "size_t")]
+    mixed_types = [("size_t", "int"), ("unsigned", "unsigned"), ("unsigned", "int"), ("int", "size_t")]
+    kind, own = draw.pick([*alike, *mixed_types, ("size_t", "unsigned"), ("long", "unsigned")])
     names = ["across", "down", "deep", "many"][: draw.between(3, 4)]
     sizes = [draw.pick(each) for each in ([37, 16, 3, 0], [5, 1, 18], [3, 2], [2, 1])]
-    signs = [draw.pick([1] * 4 + [-1] * (kind != "size_t")) for _ in names]
+    signs = [draw.pick([1] * 4 + [-1] * ({kind, own} <= {"int", "long"})) for _ in names]
     lengths = [draw.pick([name] * 5 + [str(size or 1)]) for name, size in zip(names, sizes, strict=False)]
+    # Under an unsigned counter, only a pair of negative lengths lets the loop end.
+    if own == "int" and kind not in ("int", "long") and lengths[:2] == names[:2] and draw.one_in(3):
+        signs[:2] = [-1, -1]
 
     def product(factors: list[str]) -> str:
         return f"({f'({kind})' * (kind != own)}{' * '.join(draw.shuffled(factors))})"
@@ -256,7 +261,9 @@ def digits(scope: Scope) -> str:
         forms = [f"{quotient} % {length}"] * 6 + [f"{quotient} % {lengths[at - 1]}"]
         forms += [f"t % {product(lengths[: at + 1])} / {product(lengths[:at])}"] * 2 if at else []
         value = draw.pick(forms + [quotient] * 6 * (at + 1 == len(lengths)))
-        lines.append(f"const {own} d{at} = {f'rest % {length}' if by_scratch else value};")
+        lines.append(
+            f"const {draw.pick([own] * 3 + [kind, 'int'])} d{at} = {f'rest % {length}' if by_scratch else value};"
+        )
         lines += [f"rest /= {length};"] * by_scratch
     mixed = " + ".join(f"{7**at} * d{at}" for at in range(len(names)))
     extra = draw.pick(["0", f"t / {lengths[0]}", f"t % {product(lengths[:2])}", "a[t]", "rest" * by_scratch or "t"])

@@ -37,7 +37,7 @@ pub mod reductions;
 mod registers;
 mod replicas;
 pub mod restrict;
-mod reverse;
+pub mod reverse;
 mod runs;
 mod scan;
 mod sharing;

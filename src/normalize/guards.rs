@@ -71,7 +71,7 @@ fn sort(site: Site, levels: &[Level], guard: Guard) -> Option<Sorted> {
             && (level.has_its_type(program, test.greater)
                 || [test.lesser, test.greater].iter().all(|&it| program.is_signed(program.ty(it))))
             && (level.shared.is_some() || level.header.ends_at_its_bound(program))
-            && is_known(site, test.greater);
+            && site.is_known(test.greater);
         is_limit.then_some(())?;
         // The analysis knows the lesser of two values, but not of three.
         if sorted.moved.iter().any(|it| it.0 == at) || is_chosen(program, level.header.bound) {
@@ -106,20 +106,6 @@ fn comparisons(program: Program, test: ExprId, holds: bool) -> Option<Vec<Compar
         .iter()
         .all(|&it| program.ty(it).is_integer())
         .then(|| vec![Comparison { lesser, is_inclusive, greater }])
-}
-
-/// Whether the expression has one value in the whole region, and can be evaluated at its start.
-fn is_known(Site { program, region, .. }: Site, expr: ExprId) -> bool {
-    let is_inner = |token| {
-        let named = program.model.symbol_at.get(&token);
-        named.is_some_and(|&it| region.tokens(program).holds(program.symbol(it).token))
-    };
-    let is_unfit = |part| {
-        program.may_trap(part) || program.variable(part).is_some_and(|it| region.passing(it) != Some(Passing::Value))
-    };
-    !program.at(expr).ids().any(is_inner)
-        && (program.folded(expr).is_some()
-            || program.is_steady(expr, Node::Stmt(region.data.stmt)) && !program.any_expr(Node::Expr(expr), is_unfit))
 }
 
 /// With fewer iterations, each may go to another thread. Code can tell if it asks, or if a schedule says which thread

@@ -72,6 +72,7 @@ pub fn calls(site: Site, names: &mut Names, stmt: StmtId, is_in_block: bool) -> 
     *names = own_names;
     let called: indexmap::IndexSet<&str> = found.iter().map(|it| program.name(it.symbol)).collect();
     let note = Note {
+        is_final: false,
         text: format!("the code of {} stands in the loop", listed(&called)),
         inlined: called.into_iter().map(Into::into).collect(),
     };
@@ -112,9 +113,9 @@ impl<'a> Callee<'a> {
         let Site { analysis, program, .. } = site;
         let ExprKind::Call { callee, ref arguments } = *program.kind(call) else { return None };
         let symbol = program.function(callee).filter(|_| !analysis.choices.calls.contains_key(&call))?;
-        let function = program
-            .definition(symbol)
-            .filter(|&it| is_worth_it(program, it, 1) || is_accessor(program, it) && site.loops_around(stmt) > 1)?;
+        let function = program.definition(symbol).filter(|&it| {
+            is_worth_it(program, it, 1) || is_accessor(program, it) && site.loops_around(Node::Stmt(stmt)) > 1
+        })?;
         let (definition, at) = (&program.ast.functions[function], program.at(call).start);
         let StmtKind::Block(items) = &program.ast.stmt(definition.body).kind else { return None };
         let (result, statements) = match program.ast.stmt(*items.last()?).kind {

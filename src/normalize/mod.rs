@@ -5,6 +5,7 @@
 
 mod bounds;
 mod braces;
+mod cases;
 mod clauses;
 mod collapse;
 mod copies;
@@ -20,17 +21,20 @@ mod nests;
 mod offsets;
 mod steps;
 mod strips;
+mod switches;
 mod text;
+mod unswitch;
 mod worksharing;
 
 use crate::analysis::accesses::Summary;
 use crate::analysis::index::Index;
-use crate::offload::{Analysis, Region};
+use crate::ir::host::HostPlan;
+use crate::offload::{Analysis, Passing, Region};
 use crate::optimize::whole_region;
 use crate::program::Program;
 use crate::source::Splice;
 use crate::syntax::ast::directive::Leaf;
-use crate::syntax::ast::{ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use std::cell::OnceCell;
 use text::Names;
@@ -40,24 +44,30 @@ pub const MOST_ROUNDS: usize = 8;
 /// A region of more tokens is left alone, and a round rewrites only so many of its statements.
 const LARGEST_REGION: usize = 4000;
 const MOST_STATEMENTS: usize = 16;
+/// Unswitching stops when a region has so many shared loops.
+const MOST_LOOPS: usize = 4;
 
-/// In the order of the text.
-pub fn splices(analysis: &Analysis, has_strict_aliasing: bool) -> Vec<Splice> {
+/// In the order of the text. Each loop that Unnest makes a kernel counts as a region.
+pub fn splices(analysis: &Analysis, host_plans: &[HostPlan], has_strict_aliasing: bool) -> Vec<Splice> {
     let program = analysis.program;
     let (index, mut all) = (OnceCell::new(), Vec::new());
-    for region in analysis.regions.iter().filter(|region| is_plain(analysis, region)) {
-        let summary = OnceCell::new();
-        let site = Site { analysis, program, region, has_strict_aliasing, index: &index, summary: &summary };
-        let mut search = Search { site, names: Names::of(program, region), found: Vec::new() };
-        let levels = nests::levels(site);
-        match collapse::split(site, &search.names, &levels) {
-            Some(splice) => search.found.push(splice),
-            None => search.statement(region.data.stmt, None, None),
+    for host in host_plans.iter().filter(|host| is_plain(analysis, host.region)) {
+        let (whole, regions, names) = (host.region, host.parts(), Names::of(program, host.region));
+        let mut copies = regions.len()..MOST_LOOPS;
+        for region in regions {
+            let summary = OnceCell::new();
+            let site = Site { analysis, program, region, whole, has_strict_aliasing, index: &index, summary: &summary };
+            let mut search = Search { site, names: names.clone(), found: Vec::new() };
+            let levels = nests::levels(site);
+            match collapse::split(site, &search.names, &levels) {
+                Some(splice) => search.found.push(splice),
+                None => search.statement(region.data.stmt, None, None),
+            }
+            let unswitched = || unswitch::split(site).filter(|_| copies.next().is_some());
+            let last = || of_nest(site, &levels).or_else(|| locals::drop_unused(site)).or_else(unswitched);
+            all.extend(search.found.is_empty().then(last).flatten());
+            all.extend(search.found);
         }
-        all.extend(
-            search.found.is_empty().then(|| of_nest(site, &levels).or_else(|| locals::drop_unused(site))).flatten(),
-        );
-        all.extend(search.found);
     }
     all.sort_by_key(|splice| splice.tokens.start);
     all
@@ -104,6 +114,8 @@ struct Site<'a, 's> {
     analysis: &'a Analysis<'a>,
     program: Program<'a>,
     region: &'a Region,
+    /// The same, or the region of which Unnest has made it a part.
+    whole: &'a Region,
     /// No store of a floating-point number changes an integer.
     has_strict_aliasing: bool,
     index: &'s OnceCell<Index<'a>>,
@@ -120,13 +132,27 @@ impl<'a, 's> Site<'a, 's> {
         self.summary.get_or_init(|| whole_region::accesses(self.program, self.region, &[]))
     }
 
-    /// How many of the region's loops a statement is in.
-    fn loops_around(self, stmt: StmtId) -> usize {
+    /// Whether the expression has one value in the whole region, and can be evaluated at its start.
+    fn is_known(self, expr: ExprId) -> bool {
+        let Self { program, region, .. } = self;
+        let is_inner = |token| {
+            let named = program.model.symbol_at.get(&token);
+            named.is_some_and(|&it| region.tokens(program).holds(program.symbol(it).token))
+        };
+        let is_unfit = |part| {
+            let is_passed = |it| region.passing(it) == Some(Passing::Value) && program.symbol(it).ty.is_arithmetic();
+            program.may_trap(part) || !program.variable(part).is_none_or(is_passed)
+        };
+        !program.at(expr).ids().any(is_inner)
+            && (program.folded(expr).is_some()
+                || program.is_steady(expr, Node::Stmt(region.data.stmt))
+                    && !program.any_expr(Node::Expr(expr), is_unfit))
+    }
+
+    /// How many of the region's loops the code is in.
+    fn loops_around(self, node: Node) -> usize {
         let tokens = self.region.tokens(self.program);
-        self.index()
-            .loops_around(Node::Stmt(stmt))
-            .filter(|&it| tokens.contains(self.program.ast.stmt(it).tokens))
-            .count()
+        self.index().loops_around(node).filter(|&it| tokens.contains(self.program.ast.stmt(it).tokens)).count()
     }
 }
 
@@ -147,6 +173,7 @@ impl Search<'_, '_> {
                 .or_else(|| copies::as_loop(program, &self.names, stmt))
                 .or_else(|| counting::as_for(program, &mut self.names, scope, stmt, earlier))
                 .or_else(|| counting::with_one_start(program, &mut self.names, scope, stmt, earlier.is_some()))
+                .or_else(|| switches::as_chain(program, stmt))
                 .or_else(|| guards::skipping_zeros(program, stmt))
                 .or_else(|| extrema::with_their_values(program, &mut self.names, scope, stmt, earlier.is_some()))
                 .or_else(|| bounds::single(self.site, &mut self.names, scope, stmt, earlier.is_some()))

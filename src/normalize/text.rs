@@ -56,7 +56,12 @@ pub fn replaced(program: Program, range: TokenRange, replacements: &[Replacement
 pub fn is_primary(program: Program, expr: ExprId) -> bool {
     matches!(
         program.kind(expr),
-        ExprKind::Name(_) | ExprKind::Number(_) | ExprKind::Paren(_) | ExprKind::Index { .. } | ExprKind::Member { .. }
+        ExprKind::Name(_)
+            | ExprKind::Number(_)
+            | ExprKind::Character(_)
+            | ExprKind::Paren(_)
+            | ExprKind::Index { .. }
+            | ExprKind::Member { .. }
     )
 }
 

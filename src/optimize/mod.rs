@@ -66,6 +66,7 @@ use nest::Nest;
 pub use pass::Pass;
 pub use settings::Settings;
 pub use trace::{Stage, Trace};
+pub use unnest::may_unnest_copies;
 
 /// The passes on what the host does: which kernels a region becomes, when it copies, and when it waits.
 pub fn host_plans(analysis: &Analysis, host_plans: &mut [HostPlan], schedule: &mut HostSchedule, trace: &Trace) {

@@ -22,11 +22,13 @@ pub struct Note {
     pub text: String,
     /// The functions whose calls it replaces.
     pub inlined: Vec<SmolStr>,
+    /// It keeps the old loop beside the new one, for what the rewrite cannot do. A later round must not do the same again.
+    pub is_final: bool,
 }
 
 impl From<String> for Note {
     fn from(text: String) -> Self {
-        Self { text, inlined: Vec::new() }
+        Self { text, inlined: Vec::new(), is_final: false }
     }
 }
 

@@ -1,5 +1,5 @@
 /* One loop whose counter the body takes apart, in the usual spellings, and loops that only look so. */
-// Checks fail: spellings 40, with_clauses 1
+// Checks fail: spellings 40, with_clauses 1, wrapping 2
 #include "passes.h"
 
 enum { ALL = 30000, SIDE = 32 };
@@ -61,6 +61,36 @@ static void of_sizes(size_t depth, size_t height, size_t width, const float *a, 
     const size_t area = height * width, z = t / area, y = t % area / width, x = t % width;
     c[z * area + x * height + y] += a[t];
   }
+}
+
+/* Two negative lengths give these loops iterations whose digits no nest has. */
+static void of_mixed_types(int height, int width, const float *a, float *c) {
+  const size_t total = height * width;
+  // Normalize: yes, loops over `y` and `x`
+  // Unnest: yes, launches 2
+  // Transpose: yes
+  LOOP
+  for (size_t t = 0; t < (size_t)height * width; t++) {
+    const int y = t / width, x = t % width;
+    c[x * (height < 0 ? 1 : height) + y] += a[t];
+  }
+  // Normalize: yes, loops over `plane`, `row` and `column`
+  LOOP
+  for (size_t t = 0; t < 3 * total; t++) c[t] += t / (height * width) + 3 * (t / width % height) + 5 * (t % width) + (t / width - 1) % 7;
+}
+
+/* The product may wrap round, to zero or to a few iterations. */
+static void wrapping(unsigned height, unsigned width, float *c) {
+  // Normalize: yes, loops over `y` and `x`
+  // Unnest: yes, launches 2
+  LOOP
+  for (unsigned t = 0; t < height * width; t++) {
+    const unsigned y = t / width, x = t % width;
+    c[t] += y + 3 * x;
+  }
+  // Normalize: yes, loops over `row` and `column`
+  LOOP
+  for (int t = 0; t < height * width; t++) c[t] += (t / width - 1) % 5 + t % width;
 }
 
 static void with_clauses(int height, int width, const float *a, float *c) {
@@ -137,6 +167,12 @@ int main(void) {
   }
   INTO_C(spellings(3, 0, 37, c));
   INTO_C(of_sizes(3, 40, 37, a, c));
+  INTO_C(of_mixed_types(40, 37, a, c));
+  INTO_C(of_mixed_types(-40, -37, a, c));
+  INTO_C(of_mixed_types(0, -37, a, c));
+  INTO_C(wrapping(40, 37, c));
+  INTO_C(wrapping(65536, 65536, c));
+  INTO_C(wrapping(3, 1431655799, c));
   INTO_C(with_clauses(40, 37, a, c));
   INTO_C(clamped(-5, c));
   INTO_C(near_misses(9, 300, c));

@@ -12,7 +12,7 @@ pub const SECTION: &str = ".omp2cuda";
 
 /// Kernels that are finished at the link have to fit host code that was written earlier. So the mark has to change
 /// whenever the passes come to choose other launches, and the link has to go on making kernels for the older marks.
-const MARK: &str = "omp2cuda record 9\n";
+const MARK: &str = "omp2cuda record 10\n";
 const FIRST_MARK: &str = "omp2cuda 0.1.0 record 1\n";
 
 #[derive(Clone, Serialize, Deserialize)]

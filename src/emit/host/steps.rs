@@ -12,7 +12,8 @@ impl Glue<'_> {
         let (program, outer) = (self.program, lines.depth);
         // C89 has declarations only at the start of a block.
         let mut may_declare = true;
-        for each in steps {
+        let is_else = |step: Option<&HostStep>| matches!(step, Some(HostStep::Control(header, _)) if !header.is_empty() && program.source[header.start].is("else"));
+        for (at, each) in steps.iter().enumerate() {
             let declares = match *each {
                 HostStep::Statement(stmt) => matches!(program.ast.stmt(stmt).kind, StmtKind::Declaration(_)),
                 _ => matches!(each, HostStep::Declare(_) | HostStep::Place(..)),
@@ -28,9 +29,10 @@ impl Glue<'_> {
                     lines.line(&self.writer.lines(program.ast.stmt(*stmt).tokens, &self.edits))
                 }
                 HostStep::Control(header, inner) => {
-                    lines.open(format!("{} {{", self.writer.inline(*header, &self.edits)).trim_start());
+                    let brace = if is_else(Some(each)) { "} " } else { "" };
+                    lines.open(format!("{brace}{} {{", self.writer.inline(*header, &self.edits)).trim_start());
                     self.steps(inner, launcher, &mut scope.clone(), lines);
-                    lines.close();
+                    if is_else(steps.get(at + 1)) { lines.depth -= 1 } else { lines.close() }
                 }
                 HostStep::Declare(symbols) => {
                     for &symbol in symbols {

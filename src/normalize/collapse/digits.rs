@@ -33,8 +33,8 @@ pub struct Found<'a, 's> {
     pub uses: Vec<(ExprId, Digits)>,
     /// The statements that change scratch variables.
     pub updates: Vec<StmtId>,
-    /// Each conversion of digits to a type that is narrower than the counter's, which is then `int`.
-    pub narrowed: Vec<Digits>,
+    /// Each conversion of digits to a type of 32 bits that is not the counter's.
+    pub narrowed: Vec<(Digits, Integer)>,
 }
 
 impl<'a, 's> Found<'a, 's> {
@@ -156,11 +156,8 @@ impl<'a, 's> Found<'a, 's> {
     }
 
     fn converted(&mut self, digits: Digits, ty: Integer) -> Option<Digits> {
-        let program = self.reader.site.program;
-        let counter = program.model.integer_of(&program.symbol(self.reader.each.counter).ty)?;
-        let suits = ty.is_signed() == counter.is_signed() && ty.is_exact();
-        suits.then_some(())?;
-        self.narrowed.extend((ty.size() < counter.size()).then(|| digits.clone()));
+        self.reader.accepts(ty).then_some(())?;
+        self.narrowed.extend((ty.size() == 4 && ty != self.reader.counter).then(|| (digits.clone(), ty)));
         Some(digits)
     }
 }

@@ -10,12 +10,15 @@
 //! The quotients and remainders may also stand anywhere in the body, and then get new names.
 //!
 //! With two negative factors the loop has iterations too, and some digits are zero or less in them. Where that may be,
-//! the new bounds say so, and Relax leaves that case to the general kernel.
+//! the new bounds say so, and Relax leaves that case to the general kernel. Where signed and unsigned values meet, the
+//! digits are those of a nest only under some conditions, and the old loop runs if those do not hold.
 
+mod conditions;
 mod digits;
 mod products;
 
 use super::Site;
+use super::cases::Cases;
 use super::definitions::remove_declarators;
 use super::nests::{Level, Shared};
 use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
@@ -23,8 +26,8 @@ use crate::analysis::loops::{CanonicalLoop, Test};
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
-use crate::sema::types::Type;
-use crate::source::{Part, Splice, TokenRange};
+use crate::sema::types::{Integer, Type};
+use crate::source::{Note, Part, Splice, TokenRange};
 use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause, Sharing, ValueClause};
 use crate::syntax::ast::{BinaryOp, DeclarationId, ExprKind, StmtKind};
 use crate::syntax::walk::Node;
@@ -74,24 +77,32 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
         // A `default` clause in the body would not list the new variables.
         && body.ids().all(|token| !program.source[token].is("default"))
         && program.source.can_splice(tokens);
-    let reader = is_plain.then(|| Reader { site, each, spellings: Vec::new(), expanded: Default::default() })?;
-    let found = Found::in_loop(reader)?;
-    let nest = Nest::of(&found, names)?;
-    let last = TokenRange::single(directive.tokens.end - 2);
+    let read = |is_mixed| {
+        let found = Found::in_loop(Reader::new(site, each, is_mixed).filter(|_| is_plain)?)?;
+        Some((Nest::of(&found, names)?, found))
+    };
+    let (nest, found) = read(false).or_else(|| read(true))?;
+    let end = TokenRange::new(directive.tokens.end - 1, directive.tokens.end - 1);
     let clause = format!("collapse({})", shared.nest.len() - 1 + nest.loops.len());
     let replacements = [
-        collapse.map_or((last, parts![last, format!(" {clause}")]), |old| (old.tokens, parts![clause.clone()])),
+        collapse.map_or((end, parts![format!(" {clause}")]), |old| (old.tokens, parts![clause.clone()])),
         (TokenRange::new(whole.start, body.start), nest.headers()),
         (body, nest.body(&found)?),
     ];
+    let counters = listed(nest.loops.iter().rev().map(|it| &it.name));
+    let note = Note::from(format!("the loop over `{t}` becomes loops over {counters}"));
+    let tests = conditions::of(&found, nest.lengths(), program.model.integer_of(&nest.ty)?)?;
+    if !tests.is_empty() {
+        let test = tests.join(&Part::from(" && "));
+        return Some(Cases::of(site)?.splice(&test, [&replacements, &[]], Note { is_final: true, ..note }));
+    }
     let mut parts = replaced(program, tokens, &replacements);
     if !found.reader.expanded.is_empty() {
         // The host's compiler would warn of a variable that is no longer used.
         let uses: String = found.reader.expanded.iter().map(|&it| format!("(void){}; ", program.name(it))).collect();
         parts = parts![format!("{{ {uses}"), &parts, " }"];
     }
-    let counters = listed(nest.loops.iter().rev().map(|it| &it.name));
-    Some(Splice { tokens, parts, note: format!("the loop over `{t}` becomes loops over {counters}").into() })
+    Some(Splice { tokens, parts, note })
 }
 
 /// Whether the clause depends on how the iterations are numbered, or on which variables the region names.
@@ -114,6 +125,15 @@ fn names_iterations(clause: &ClauseKind) -> bool {
                 _
             )
     )
+}
+
+/// The type that the body wants its digits in, or else that of all the lengths. None for that of the old counter.
+fn counters_type(found: &Found) -> Option<Integer> {
+    let program = found.reader.site.program;
+    let types = found.total.values.iter().map(|&it| program.model.integer_of(program.ty(it)));
+    let common = types.reduce(|all, next| all.filter(|_| all == next)).flatten();
+    let wanted = found.narrowed.first().map(|it| it.1);
+    wanted.or(common.filter(|it| found.reader.is_mixed && it.size() >= 4))
 }
 
 /// The loops, one for each digit.
@@ -147,26 +167,30 @@ impl<'n> Nest<'n> {
         let lengths: Vec<Product> =
             cuts.windows(2).map(|pair| pair[1].over(program, &pair[0])).collect::<Option<_>>()?;
         let counter = program.symbol(each.counter).ty.unqualified();
-        let ty = if found.narrowed.is_empty() { counter.clone() } else { Type::int() };
+        let ty = counters_type(found).map_or(counter, Type::integer);
         let mut nest = Self { program, each, cuts, loops: Vec::new(), ty };
         let spans = || found.uses.iter().map(|(_, digits)| nest.span(digits)).filter(|it| it.len() < lengths.len());
         let is_whole = spans().any(|it| it.start == 0) && spans().any(|it| it.end == lengths.len());
-        let integer = program.model.integer_of(&counter).filter(|it| it.is_exact())?;
+        let Reader { counter, is_mixed, .. } = found.reader;
         let suits = is_whole
             && lengths.len() <= NAMES.len()
             && (lengths[0].number >= LEAST_ROW || !lengths[0].values.is_empty())
-            && found.narrowed.iter().all(|digits| nest.span(digits).len() == 1);
+            && (is_mixed || found.narrowed.iter().all(|(digits, _)| nest.span(digits).len() == 1));
         suits.then_some(())?;
         for (at, length) in lengths.iter().enumerate() {
             let holder = nest.holder_of(found, at);
             let body = program.ast.stmt(each.body).tokens;
             let name = holder.map_or_else(|| names.free(NAMES[at], body), |it| program.name(it).into());
-            let may_be_negative = integer.is_signed() && !length.signs(program).is_empty();
+            let may_be_negative = counter.is_signed() && !is_mixed && !length.signs(program).is_empty();
             nest.loops.push(Loop { name, holder, length: nest.spelling(&found.reader, length)?, may_be_negative });
         }
         let is_hidden = |token| nest.loops.iter().any(|it| program.source[token].is(&it.name));
         let mut factors = found.reader.spellings.iter().flat_map(|it| program.at(it.0).ids());
         (!factors.any(is_hidden)).then_some(nest)
+    }
+
+    fn lengths(&self) -> impl Iterator<Item = Product> {
+        self.cuts.windows(2).filter_map(|pair| pair[1].over(self.program, &pair[0]))
     }
 
     /// The loops whose counters make up the digits.
@@ -186,7 +210,7 @@ impl<'n> Nest<'n> {
     /// As the program has it, or else from its factors. None if it may not fit the counters' type.
     fn spelling(&self, reader: &Reader, length: &Product) -> Option<Vec<Part>> {
         let program = self.program;
-        let fits = |expr| program.size_of(program.ty(expr)) <= program.size_of(&self.ty);
+        let fits = |expr| reader.is_mixed || program.size_of(program.ty(expr)) <= program.size_of(&self.ty);
         if let Some(&(expr, _)) = reader.spellings.iter().find(|(expr, own)| own.equals(program, length) && fits(*expr))
         {
             return Some(operand(program, expr));
@@ -197,7 +221,7 @@ impl<'n> Nest<'n> {
         let product = factors.reduce(|all, next| parts![&all, " * ", &next]).filter(|_| length.number < 1 << 31)?;
         match length.values.first() {
             None => Some(product),
-            Some(_) if is_narrow => None,
+            Some(_) if is_narrow && !reader.is_mixed => None,
             Some(&first) => Some(parts!["(", &self.cast(program.ty(first), &self.ty)?, &product, ")"]),
         }
     }
@@ -257,7 +281,11 @@ impl<'n> Nest<'n> {
         for (expr, digits) in &found.uses {
             let (span, is_initializer) =
                 (self.span(digits), found.holders.keys().any(|&it| program.initializer(it) == Some(*expr)));
-            let value = self.value(span.clone(), program.ty(*expr))?;
+            let mut value = self.value(span.clone(), program.ty(*expr))?;
+            // The lengths in it may have any type.
+            if found.reader.is_mixed && span.len() > 1 && !is_initializer {
+                value = parts![format!("({})(", spelling(program.ty(*expr))?), &value, ")"];
+            }
             let is_bare = is_initializer || span.len() == 1 && program.ty(*expr).unqualified().same(&self.ty);
             replacements.push((program.at(*expr), if is_bare { value } else { parts!["(", &value, ")"] }));
         }

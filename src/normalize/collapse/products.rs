@@ -6,6 +6,8 @@ use crate::normalize::text::may_change;
 use crate::offload::Passing;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::Integer;
+use crate::syntax::ast::directive::{ClauseKind, Sharing};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
 use crate::syntax::walk::Node;
 use indexmap::IndexSet;
@@ -65,40 +67,62 @@ impl Product {
 pub struct Reader<'a, 's> {
     pub site: Site<'a, 's>,
     pub each: &'a CanonicalLoop,
+    /// The type of its counter.
+    pub counter: Integer,
     /// The factors that may stand in a loop's header, with their values.
     pub spellings: Vec<(ExprId, Product)>,
     /// The variables from outside the loop whose initializers were read in their place.
     pub expanded: IndexSet<SymbolId>,
+    /// Values may differ from the counter in sign, and products may wrap round. The digits are then right only if no
+    /// factor is negative, and each product in `stored` fits its type.
+    pub is_mixed: bool,
+    pub stored: Vec<(Product, Integer)>,
 }
 
-impl Reader<'_, '_> {
-    /// None unless the expression has one value in the whole region, and is as signed as the counter.
+impl<'a, 's> Reader<'a, 's> {
+    pub fn new(site: Site<'a, 's>, each: &'a CanonicalLoop, is_mixed: bool) -> Option<Self> {
+        let counter = site.program.model.integer_of(&site.program.symbol(each.counter).ty)?;
+        let (spellings, expanded, stored) = Default::default();
+        let reader = Self { site, each, counter, spellings, expanded, is_mixed, stored };
+        reader.accepts(counter).then_some(reader)
+    }
+
+    /// Whether digits and products may be computed in this type.
+    pub fn accepts(&self, ty: Integer) -> bool {
+        if self.is_mixed {
+            matches!(ty.size(), 4 | 8)
+        } else {
+            ty.is_exact() && ty.is_signed() == self.counter.is_signed()
+        }
+    }
+
+    /// None unless the expression has one value in the whole region.
     pub fn product(&mut self, expr: ExprId) -> Option<Product> {
         self.product_within(expr, DEEPEST)
     }
 
     fn product_within(&mut self, expr: ExprId, depth: usize) -> Option<Product> {
         let Site { program, region, .. } = self.site;
-        let (own, counter) = (program.ty(expr), &program.symbol(self.each.counter).ty);
-        let (own, counter) = (program.model.integer_of(own)?, program.model.integer_of(counter)?);
+        let (own, counter) = (program.model.integer_of(program.ty(expr)).filter(|it| it.size() <= 8)?, self.counter);
         let constant = program.folded(expr);
-        (own.size() <= counter.size() && (constant.is_some() || own.is_signed() == counter.is_signed()))
-            .then_some(())?;
+        // An unsigned constant makes a division unsigned too.
+        let changes_sign = own.is_signed() != counter.is_signed() && (constant.is_none() || counter.is_signed());
+        (self.is_mixed || !changes_sign && own.size() <= counter.size()).then_some(())?;
         let is_inner = |symbol: SymbolId| region.tokens(program).holds(program.symbol(symbol).token);
         let mut named = program.at(expr).ids().filter_map(|token| program.model.symbol_at.get(&token));
         let is_outer = !named.any(|&it| is_inner(it));
         let product = match (constant, program.bare(expr)) {
-            // An unsigned constant would make the division unsigned.
-            (Some(number), _) if number > 0 && (own.is_signed() || !counter.is_signed()) => {
-                Product { number, values: Vec::new() }
+            (Some(number), _) => (number > 0).then_some(Product { number, values: Vec::new() })?,
+            (_, &ExprKind::Binary(BinaryOp::Multiply, left, right)) if self.accepts(own) => {
+                let product = self.product_within(left, depth)?.times(&self.product_within(right, depth)?)?;
+                self.stored.extend((!own.is_exact()).then(|| (product.clone(), own)));
+                product
             }
-            (Some(_), _) => return None,
-            (_, &ExprKind::Binary(BinaryOp::Multiply, left, right)) if own.is_signed() || own.size() == 8 => {
-                self.product_within(left, depth)?.times(&self.product_within(right, depth)?)?
+            (_, &ExprKind::Cast(_, inner)) if own.size() == 8 || self.is_mixed && own == Integer::Unsigned => {
+                self.converted(inner, own, depth)?
             }
-            (_, &ExprKind::Cast(_, inner)) if own.size() == 8 => self.product_within(inner, depth)?,
             _ => match self.initializer(expr, is_outer).filter(|_| depth > 0) {
-                Some(value) => self.product_within(value, depth - 1)?,
+                Some(value) => self.converted(value, own, depth - 1)?,
                 None => {
                     let is_steady = program.is_steady(expr, Node::Stmt(region.data.stmt))
                         && !program.any_expr(Node::Expr(expr), |it| program.may_trap(it));
@@ -107,6 +131,13 @@ impl Reader<'_, '_> {
             },
         };
         self.spellings.extend(is_outer.then(|| (expr, product.clone())));
+        Some(product)
+    }
+
+    fn converted(&mut self, expr: ExprId, to: Integer, depth: usize) -> Option<Product> {
+        let (program, product) = (self.site.program, self.product_within(expr, depth)?);
+        let from = program.model.integer_of(program.ty(expr))?;
+        self.stored.extend((from.greatest() > to.greatest()).then(|| (product.clone(), to)));
         Some(product)
     }
 
@@ -128,16 +159,23 @@ impl Reader<'_, '_> {
 
 /// Whether the variable's initializer would give its value in the region too.
 fn is_still(site: Site, total: SymbolId, initializer: ExprId) -> bool {
-    let (Site { program, region, .. }, index, tokens) = (site, site.index(), site.program.at(initializer));
-    let (start, privates) = (region.tokens(program).start, region.spine.iter().flat_map(|it| &it.privates));
+    let (Site { program, region, whole, .. }, index, tokens) = (site, site.index(), site.program.at(initializer));
+    // Such a clause decides what the region gets of a variable that it did not name.
+    let mut clauses = whole.spine.iter().flat_map(|it| program.ast.directives[it.directive].kinds());
+    let has_default = clauses.any(|it| match it {
+        ClauseKind::Default(sharing) => *sharing != Sharing::Shared,
+        _ => matches!(it, ClauseKind::Defaultmap { .. }),
+    });
+    let (start, privates) = (region.tokens(program).start, whole.spine.iter().flat_map(|it| &it.privates));
     let keeps_its_value = |symbol| {
         index.is_visible(symbol, start)
             && !index.is_addressed(symbol)
             && index.definitions(symbol).iter().all(|it| program.at(it.expr()).end <= tokens.end)
-            && region.passing(symbol).is_none_or(|passing| passing == Passing::Value)
+            && whole.passing(symbol).is_none_or(|passing| passing == Passing::Value)
             && privates.clone().all(|private| private.symbol != symbol || private.first)
     };
     tokens.ids().filter_map(|token| program.model.symbol_at.get(&token)).chain([&total]).all(|&it| keeps_its_value(it))
+        && !has_default
         && !index.has_labels(region.data.function)
         && program.source.means_the_same_at(tokens, start)
 }

@@ -20,6 +20,7 @@ use super::{loops, temporaries, widen};
 use crate::analysis::jumps;
 use crate::ir::host::{HostPlan, HostStep, Unnested, launched};
 use crate::ir::plan::Plan;
+use crate::lower::reverse;
 use crate::offload::construct::{Construct, Kind, Private};
 use crate::offload::uses::{Use, Uses, mere_counters};
 use crate::offload::{Analysis, Capture, Data, Passing, Region};
@@ -57,6 +58,36 @@ pub fn run(analysis: &Analysis, host: &mut HostPlan) {
     });
 }
 
+/// Whether copies of a region's shared loop, in the branches of an `if`, would each become a kernel. The region is
+/// `whole`, or a part of that.
+pub fn may_unnest_copies(analysis: &Analysis, whole: &Region, region: &Region) -> bool {
+    let (plan, temporaries) = (Plan::of(region), temporaries::of(analysis, region));
+    let is_left_alone = |it: &Capture| {
+        !is_teams_own(analysis, Some(it.passing), it.symbol, &it.used) || temporaries.contains(&it.symbol)
+    };
+    let suits_the_teams = |teams: &Construct| {
+        region.spine.last().is_some_and(teams::is_distributed)
+            && region.captures.iter().all(is_left_alone)
+            && teams.privates.iter().all(|it| it.first || it.reduction.is_some())
+            && teams::obstacle(analysis, region, teams, &[plan.clone(), plan.clone()], &IndexSet::new()).is_none()
+    };
+    plan.shared_loop().is_some_and(|shared| !shared.nest.is_empty())
+        && !whole.data.nowait
+        && reverse::split(analysis, whole).is_none()
+        && analysis.program.model.groupprivate.is_empty()
+        && plan.teams().map_or(region.data.stmt != whole.data.stmt, suits_the_teams)
+}
+
+/// Whether a variable from outside the region is a copy that each team has, and that may change.
+fn is_teams_own(analysis: &Analysis, passing: Option<Passing>, symbol: SymbolId, used: &Use) -> bool {
+    match passing {
+        None => true,
+        Some(Passing::Value) => used.may_change(),
+        Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
+        Some(_) => used.may_change() && analysis.program.symbol(symbol).ty.is_pointer(),
+    }
+}
+
 /// Whether the statement holds a loop that is to become a kernel.
 fn has_parts(analysis: &Analysis, teams: Option<&Construct>, stmt: StmtId) -> bool {
     if teams.is_some() { teams::holds_distribute(analysis, stmt) } else { analysis.effects(Node::Stmt(stmt)).forks }
@@ -67,15 +98,7 @@ fn unnest(analysis: &Analysis, region: &Region, teams: Option<&Construct>) -> Re
     let temporaries = temporaries::of(analysis, region);
     let is_own = |&(symbol, ref used): &(SymbolId, Use)| {
         let is_outer = !program.ast.stmt(region.data.stmt).tokens.holds(program.symbol(symbol).token);
-        let passing = region.passing(symbol);
-        is_outer
-            && !temporaries.contains(&symbol)
-            && match passing {
-                None => true,
-                Some(Passing::Value) => used.may_change(),
-                Some(Passing::Mapped | Passing::Declared | Passing::DeviceAddress) => false,
-                Some(_) => used.may_change() && program.symbol(symbol).ty.is_pointer(),
-            }
+        is_outer && !temporaries.contains(&symbol) && is_teams_own(analysis, region.passing(symbol), symbol, used)
     };
     let outer: Vec<SymbolId> =
         analysis.uses(Node::Stmt(region.body)).into_iter().filter(is_own).map(|(symbol, _)| symbol).collect();
@@ -102,8 +125,8 @@ fn unnest(analysis: &Analysis, region: &Region, teams: Option<&Construct>) -> Re
         return Err(format!("the team has its own `{}`, which is not a plain number", program.name(symbol)));
     }
     let mut plans: Vec<Plan> = launched(&steps).into_iter().map(Plan::of).collect();
-    if teams.is_some() {
-        Pass::Unnest.require(teams::obstacle(analysis, region, &plans, &split.own))?;
+    if let Some(teams) = teams {
+        Pass::Unnest.require(teams::obstacle(analysis, region, teams, &plans, &split.own))?;
     } else {
         plans.retain(|plan| plan.parallel().is_some());
         plans.iter().find_map(|plan| keeps_its_team(analysis, plan, &split.own)).map_or(Ok(()), Err)?;

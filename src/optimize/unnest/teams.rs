@@ -30,8 +30,14 @@ pub fn around(analysis: &Analysis, teams: &Construct, stmt: StmtId) -> Construct
 }
 
 /// What would show that each loop has a league of its own. `own` has the variables of a team.
-pub fn obstacle(analysis: &Analysis, whole: &Region, parts: &[Plan], own: &IndexSet<SymbolId>) -> Option<Refusal> {
-    let (program, teams) = (analysis.program, whole.spine.last()?);
+pub fn obstacle(
+    analysis: &Analysis,
+    whole: &Region,
+    teams: &Construct,
+    parts: &[Plan],
+    own: &IndexSet<SymbolId>,
+) -> Option<Refusal> {
+    let program = analysis.program;
     let changed = parts.iter().flat_map(|part| &part.region.captures).filter(|it| it.used.may_change());
     let changed = changed.map(|it| it.symbol).find(|symbol| own.contains(symbol));
     let copied = teams.privates.iter().filter(|it| match it.reduction {

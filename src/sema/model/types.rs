@@ -291,6 +291,14 @@ impl Integer {
         }
     }
 
+    /// Its largest value, or that of `i128` if that is less.
+    pub fn greatest(self) -> i128 {
+        match self {
+            Self::Bool => 1,
+            _ => i128::MAX >> (127 + u64::from(self.is_signed())).saturating_sub(8 * self.size()),
+        }
+    }
+
     pub fn holds(self, value: i128) -> bool {
         self.wrap(value) == Some(value)
     }
