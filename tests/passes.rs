@@ -210,6 +210,13 @@ fn loops_that_were_collapsed_by_hand() {
 }
 
 #[test]
+fn small_images_and_thin_products() {
+    let program = Program::check("images");
+    program.is_right_on_any_grid();
+    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+}
+
+#[test]
 fn flags_are_tested_before_the_launch() {
     let program = Program::check("unswitch");
     program.is_right_on_pocl();

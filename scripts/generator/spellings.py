@@ -12,7 +12,7 @@ from .scope import Scope
 
 def spellings(scope: Scope) -> str:
     scope.topics.add("spellings")
-    whole = scope.draw.pick([None] * 12 + [collapsed, collapsed, digits, interleaved])
+    whole = scope.draw.pick([None] * 12 + [collapsed, collapsed, digits, interleaved, images, images])
     if scope.draw.one_in(10):
         return rows.region(scope, recurrence, by_rows=False)
     return whole(scope) if whole else rows.region(scope, part, by_rows=True)
@@ -281,6 +281,47 @@ for ({kind} t = 0; t < {draw.pick(["total", product(lengths)])}; t++) {{
 out[t] += {mixed} + {extra};
 }}
 note_bytes(out, {SIDE * SIDE} * sizeof *out), note_whole(total), free(a), free(out);"""
+
+
+def images(scope: Scope) -> str:
+    """Loops over the rows and columns of some images, which may lie without a gap. Lengths may be negative."""
+    draw = scope.draw
+    kind, wide = draw.pick(["int"] * 4 + ["long"]), draw.maybe(4, "(size_t)")
+    pitch = draw.pick(["w"] * 5 + ["(w + 1)", "h"])
+    offset, element = draw.pick(
+        [
+            ("", f"a[({wide}z * h + y) * {pitch} + x]"),
+            ("", f"a[{wide}z * 700 + y * {pitch} + x]"),
+            (f"const int *row = a + ({wide}z * h + y) * {pitch};", "row[x]"),
+            (f"const int *row = &a[z * 700 + y * {pitch}];", "*(row + x)"),
+            (f"const {kind} first = y * {pitch};", "a[first + x + z]"),
+        ]
+    )
+    term = draw.pick([element] * 5 + [f"{element} * y", f"{element} + (x > 2)", f"{element} + (y * w + x) % 7"])
+    skip = draw.pick([""] * 4 + [f"if ({element} == 3) {jump};" for jump in ("continue", "break")])
+    own = draw.pick([f"{kind} "] * 3 + [""])
+    down, across = f"for ({own}y = 0; y < h; y++)", f"for ({own}x = 0; x < w; x++)"
+    loops = f"{down} {{\n{offset}\n{across} {{\n{skip}\nsum += {term};\n}}\n}}"
+    private, each = "private(y, x)" * (not own), "for (int z = 0; z < 5; z++)"
+    spread, shared = "target teams distribute parallel for", f"#pragma omp parallel for reduction(+: sum) {private}"
+    cell = f"{offset}\nfor (int k = 0; k < 9; k++) out[(z * 9 + k) * 150 + y * w + x] += k * {term};"
+    words, code = draw.pick(
+        [
+            (f"{spread} {private}", f"{each} {{\nint sum = 0;\n{loops}\nout[z] = sum;\n}}"),
+            ("target teams distribute", f"{each} {{\nint sum = 0;\n{shared}\n{loops}\nout[z] = sum;\n}}"),
+            (f"{spread} collapse(3)", f"{each} {down} {across} {{\n{cell}\n}}"),
+            (f"{spread} collapse(3) {private} schedule(static, 3)", f"{down} {across} {each} {{\n{cell}\n}}"),
+        ]
+    )
+    height, width = draw.pick([(7, 20), (7, 20), (12, 11), (1, 70), (0, 9), (-4, -9), (4, -9), (-4, 9)])
+    return f"""\
+{kind} h = {height}, w = {width}, y, x;
+int *all = malloc({SIDE * SIDE} * sizeof *all), *a = all + 400, *out = calloc({SIDE * SIDE}, sizeof *out);
+fill_int(all, {SIDE * SIDE}, 1);
+#pragma omp target data map(all[:{SIDE * SIDE}], out[:{SIDE * SIDE}])
+#pragma omp {words}
+{code}
+note_bytes(out, {SIDE * SIDE} * sizeof *out), free(all), free(out);"""
 
 
 def interleaved(scope: Scope) -> str:

@@ -4,6 +4,7 @@ use super::updates;
 use crate::diagnostic::Diagnostic;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
+use crate::sema::types::TypeKind;
 use crate::source::TokenRange;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
@@ -42,6 +43,22 @@ impl CanonicalLoop {
 
     pub fn expressions(&self) -> impl Iterator<Item = ExprId> {
         [self.start, self.bound].into_iter().chain(self.step)
+    }
+
+    /// Whether a counter of at least 32 bits goes up or down by one, and does not wrap round.
+    pub fn steps_by_one(&self, program: Program) -> bool {
+        matches!(program.symbol(self.counter).ty.kind, TypeKind::Integer(integer) if integer.size() >= 4)
+            && !self.wraps(program)
+            && self.step.is_none_or(|step| self.subtracts == self.downward && program.folded(step) == Some(1))
+    }
+
+    pub fn counts_up(&self, program: Program) -> bool {
+        !self.downward && self.steps_by_one(program)
+    }
+
+    /// As `for (i = 0; i < n; i++)` does.
+    pub fn counts_from_zero(&self, program: Program) -> bool {
+        self.counts_up(program) && self.test == Test::Exclusive && program.folded(self.start) == Some(0)
     }
 
     pub fn is_inclusive(&self) -> bool {

@@ -18,4 +18,5 @@ pub mod rotations;
 pub mod scopes;
 pub mod spans;
 pub mod steps;
+pub mod sums;
 pub mod updates;

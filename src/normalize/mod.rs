@@ -17,8 +17,10 @@ mod guards;
 mod induction;
 mod inline;
 mod locals;
+mod merge;
 mod nests;
 mod offsets;
+mod reductions;
 mod steps;
 mod strips;
 mod switches;
@@ -32,12 +34,13 @@ use crate::ir::host::HostPlan;
 use crate::offload::{Analysis, Passing, Region};
 use crate::optimize::whole_region;
 use crate::program::Program;
+use crate::sema::model::SymbolId;
 use crate::source::Splice;
 use crate::syntax::ast::directive::Leaf;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
 use std::cell::OnceCell;
-use text::Names;
+use text::{Names, is_addressed, may_change};
 
 /// How often a program is rewritten.
 pub const MOST_ROUNDS: usize = 8;
@@ -139,14 +142,25 @@ impl<'a, 's> Site<'a, 's> {
             let named = program.model.symbol_at.get(&token);
             named.is_some_and(|&it| region.tokens(program).holds(program.symbol(it).token))
         };
-        let is_unfit = |part| {
-            let is_passed = |it| region.passing(it) == Some(Passing::Value) && program.symbol(it).ty.is_arithmetic();
-            program.may_trap(part) || !program.variable(part).is_none_or(is_passed)
-        };
+        let is_passed = |it| region.passing(it) == Some(Passing::Value) && program.symbol(it).ty.is_arithmetic();
+        let is_unfit = |part| !program.variable(part).is_none_or(is_passed);
         !program.at(expr).ids().any(is_inner)
             && (program.folded(expr).is_some()
-                || program.is_steady(expr, Node::Stmt(region.data.stmt))
-                    && !program.any_expr(Node::Expr(expr), is_unfit))
+                || self.is_invariant(expr, region.data.stmt) && !program.any_expr(Node::Expr(expr), is_unfit))
+    }
+
+    /// Whether the statement cannot change the variable, not even through a pointer.
+    fn keeps(self, stmt: StmtId, variable: SymbolId) -> bool {
+        !self.program.is_static(variable)
+            && !may_change(self.program, Node::Stmt(stmt), variable)
+            && !is_addressed(self.program, Node::Stmt(self.region.data.stmt), variable)
+    }
+
+    /// Whether the expression has one value throughout the statement, and can be evaluated before it.
+    fn is_invariant(self, expr: ExprId, stmt: StmtId) -> bool {
+        let program = self.program;
+        let is_unfit = |it| program.may_trap(it) || program.variable(it).is_some_and(|it| !self.keeps(stmt, it));
+        program.is_steady(expr, Node::Stmt(stmt)) && !program.any_expr(Node::Expr(expr), is_unfit)
     }
 
     /// How many of the region's loops the code is in.
@@ -181,13 +195,16 @@ impl Search<'_, '_> {
                 .or_else(|| induction::closed_forms(self.site, scope, stmt))
                 .or_else(|| definitions::declare(self.site, scope, stmt))
                 .or_else(|| locals::in_bounds(self.site, scope, stmt))
+                .or_else(|| merge::inner_loops(self.site, scope, stmt))
                 .or_else(|| earlier.and_then(|_| braces::remove(program, scope, stmt)));
             if let Some(splice) = splice {
                 return self.found.push(splice);
             }
         }
-        let combined =
-            worksharing::combine(self.site, stmt, earlier.is_some()).or_else(|| clauses::simplify(self.site, stmt));
+        let combined = worksharing::combine(self.site, stmt, earlier.is_some())
+            .or_else(|| clauses::simplify(self.site, stmt))
+            .or_else(|| merge::collapsed_loops(self.site, stmt))
+            .or_else(|| reductions::collapse(self.site, stmt));
         if let Some(splice) =
             combined.or_else(|| elements::as_variable(self.site, &mut self.names, stmt, earlier.is_some()))
         {

@@ -12,7 +12,6 @@ use super::nests::Level;
 use super::offsets::is_scan;
 use super::text::{Replacement, is_chosen, may_change, operand, parts, replaced, spelling};
 use super::{Site, guards};
-use crate::analysis::loops::Test;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -73,11 +72,7 @@ fn is_tiled(site: Site, levels: &[Level], at: usize, sums: &[Sum]) -> bool {
 }
 
 fn counts_from_zero(program: Program, level: &Level) -> bool {
-    let header = &level.header;
-    level.rises(program)
-        && header.test == Test::Exclusive
-        && program.folded(header.start) == Some(0)
-        && header.step.is_none_or(|step| program.folded(step) == Some(1))
+    level.rises(program) && level.header.counts_from_zero(program)
 }
 
 /// An operand that a chain of `+` and `-` adds.

@@ -3,7 +3,7 @@
 use super::loops;
 use super::nest::Nest;
 use super::pass::Pass;
-use crate::analysis::accesses::{Atom, Polynomial};
+use crate::analysis::accesses::{Access, Atom, Polynomial};
 use crate::analysis::loops::CanonicalLoop;
 use crate::ir::Mapping;
 use crate::ir::code::Value;
@@ -116,9 +116,11 @@ pub fn order(nest: &Nest, plan: &mut Plan) {
     if axes.len() < 2 || !(are_known(nest, axes) || are_steady(nest, axes)) {
         return;
     }
+    // An access that moves with only one axis is the same for all lanes unless that one is last, and so is never scattered.
+    let may_scatter = |it: &&Access| axes.iter().filter(|axis| nest.summary.moves(&it.place, axis.stmt)).count() > 1;
     let gain = |position: &usize| -> usize {
-        let walks =
-            nest.summary.accesses.iter().filter(|access| nest.summary.walks(&access.place, axes[*position].stmt));
+        let all = nest.summary.accesses.iter().filter(may_scatter);
+        let walks = all.filter(|access| nest.summary.walks(&access.place, axes[*position].stmt));
         walks.map(|access| 2 + usize::from(access.stores)).sum()
     };
     let Some(best) = (0..axes.len()).max_by_key(gain).filter(|best| best + 1 < axes.len()) else { return };

@@ -57,7 +57,7 @@ fn gemm(nest: &Nest, plan: &Plan, tiling: &Tiling) -> Result<LibraryCall, Refusa
     let is_plain = matches!(ty.kind, TypeKind::Float(Float::Float | Float::Double)) && nest.reduced().next().is_none();
     let (alpha, beta) = cell.factors().filter(|_| is_plain).ok_or_else(other)?;
     let loops = [rows, columns, &tiling.sum];
-    if !loops.iter().all(|each| loops::counts_up(program, each) && loops::has_known_bounds(nest.host, each)) {
+    if !loops.iter().all(|each| each.counts_up(program) && loops::has_known_bounds(nest.host, each)) {
         return Err("a loop does not count up by one, between bounds that are known at the launch".into());
     }
     let mut checked = Plan { library_call: None, ..plan.clone() };

@@ -12,11 +12,12 @@ use crate::lower::host_values::Host;
 use crate::offload::Analysis;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Test};
 use crate::program::Program;
-use crate::sema::types::TypeKind;
 use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
 
 /// Every device's warp has this many lanes, or a multiple.
 pub const WARP: i128 = 32;
+/// The least that a load takes from memory.
+pub const SECTOR_BYTES: u64 = 32;
 
 /// The plan's loop, if the teams share it.
 pub fn spread<'p>(plan: &'p Plan) -> Option<&'p Loop> {
@@ -124,18 +125,6 @@ fn require_of_bounds(
         plan.checks.push(Check::Fits(threads));
     }
     Ok(())
-}
-
-/// Whether each iteration's counter is one more than the last one's, or each one's is one less.
-pub fn steps_by_one(program: Program, each: &CanonicalLoop) -> bool {
-    let is_whole = matches!(program.symbol(each.counter).ty.kind, TypeKind::Integer(integer) if integer.size() >= 4);
-    is_whole
-        && !each.wraps(program)
-        && each.step.is_none_or(|step| each.subtracts == each.downward && program.folded(step) == Some(1))
-}
-
-pub fn counts_up(program: Program, each: &CanonicalLoop) -> bool {
-    !each.downward && steps_by_one(program, each)
 }
 
 /// Whether two loops are written with the same range.

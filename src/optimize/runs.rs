@@ -1,7 +1,6 @@
 //! Whether neighbouring iterations of a loop can move their elements 16 bytes at a time. Stream asks that of a grid's
 //! loop, and Lanes and Pack of the loops that lanes share.
 
-use super::loops;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
@@ -29,7 +28,7 @@ pub fn find<'n>(nest: &Nest, plan: &Plan, line: &Line<'_, 'n>) -> Option<(Runs, 
     let (program, written) = (nest.program, nest.summary.written());
     let is_plain = nest.settings.is_cuda_like
         && line.stmts.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())
-        && line.loops.iter().all(|each| loops::counts_up(program, each));
+        && line.loops.iter().all(|each| each.counts_up(program));
     let has_counter =
         |access: &&Access| access.place.atoms().any(|it| line.loops.iter().any(|each| it == Atom::Counter(each.stmt)));
     let groups = by_place(line.accesses.iter().copied().filter(has_counter));

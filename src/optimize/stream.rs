@@ -5,6 +5,7 @@
 //! Where the loop walks its arrays element by element, those iterations are neighbours, and move 16 bytes at a time.
 //! A nest that walks all its arrays without a gap, as `c[i * m + j]` does, counts as one such loop.
 
+use super::loops::SECTOR_BYTES;
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
 use super::portable::{Portable, by_place, occurrences};
@@ -16,7 +17,7 @@ use crate::analysis::{jumps, updates};
 use crate::ir::plan::Plan;
 use crate::ir::{self, Batching, Mapping, Runs};
 use crate::offload::construct::Kind;
-use crate::syntax::ast::StmtId;
+use crate::syntax::ast::{ExprKind, StmtId};
 use crate::syntax::walk::Node;
 
 /// An iteration that loads more than this keeps enough on its way.
@@ -132,13 +133,18 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
     let early = by_place(all.iter().enumerate().filter(can_start).map(|(_, access)| access));
     let (mut loads, mut bytes) = (Vec::new(), 0);
     for (at, same) in early.iter().enumerate() {
-        let Some(load) = occurrences(nest, same) else { continue };
+        // A macro such as `MAX` loads the element again under a condition.
+        let repeats_it =
+            |it: &&Access| it.place == same[0].place && it.is_conditional && !it.stores && !nest.follows_store(it);
+        let again = all.iter().filter(repeats_it).filter(|it| same.iter().all(|own| own.expr != it.expr));
+        let with_those = occurrences(nest, &same.iter().copied().chain(again).collect::<Vec<_>>());
+        let Some(load) = with_those.or_else(|| occurrences(nest, same)) else { continue };
         // What a neighbouring iteration loads too, as in `a[i - 1] + a[i]`, comes from memory only once.
         let is_near = |other: &Vec<&Access>| {
             other[0].place.distance_to(&same[0].place, Atom::Counter(axis.stmt), NEIGHBOURS).is_some()
         };
         if early.len() > MOST_LOADS || !early[..at].iter().any(is_near) {
-            bytes += program.size_of(program.ty(same[0].expr)).unwrap_or(0);
+            bytes += fetched_bytes(nest, same[0], axis);
         }
         loads.push(load);
     }
@@ -151,6 +157,19 @@ fn batching(nest: &Nest, plan: &Plan) -> Result<Batching, Refusal> {
         _ => return Err("each iteration loads enough".into()),
     };
     Ok(Batching { size, loads, definitions: portable.definitions })
+}
+
+/// What a load takes from memory in each iteration. That includes the gap to its neighbour's, up to a sector.
+fn fetched_bytes(nest: &Nest, load: &Access, axis: &CanonicalLoop) -> u64 {
+    let program = nest.program;
+    let size = |expr| program.size_of(program.ty(expr)).unwrap_or(0);
+    let apart = match *program.bare(load.expr) {
+        ExprKind::Member { base, arrow: false, .. } => size(base),
+        _ => nest
+            .flat_step(load, axis.stmt)
+            .map_or(0, |step| step.unsigned_abs().min(SECTOR_BYTES.into()) as u64 * size(load.expr)),
+    };
+    apart.min(SECTOR_BYTES).max(size(load.expr))
 }
 
 /// What keeps a load from moving to the start of its iteration.

@@ -27,7 +27,7 @@ pub fn find(nest: &Nest, axes: &[CanonicalLoop], body: &[Node]) -> (Option<Trian
 /// Whether the loop counts up by one, in arithmetic that cannot wrap round.
 pub fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
     let program = nest.program;
-    loops::counts_up(program, each)
+    each.counts_up(program)
         && each.test != Test::NotEqual
         && each.expressions().all(|expr| program.is_signed(program.ty(expr)))
         && program.is_signed(&program.symbol(each.counter).ty)
@@ -35,7 +35,7 @@ pub fn is_signed_range(nest: &Nest, each: &CanonicalLoop) -> bool {
 
 /// Whether an end of a range is an axis's counter plus a value that the host knows.
 pub fn grows_with(nest: &Nest, end: &Polynomial, axis: &CanonicalLoop) -> bool {
-    loops::counts_up(nest.program, axis)
+    axis.counts_up(nest.program)
         && axis.test != Test::NotEqual
         && end.minus(&Polynomial::atom(Atom::Counter(axis.stmt))).is_some_and(|rest| nest.host_value(&rest).is_some())
 }

@@ -290,7 +290,7 @@ static void sums_in_turn(int n, int m, const float *a, const float *b, float *c)
   _Pragma("omp target data map(a, b, c)") call; \
   SHOW(#call, c, SIDE * SIDE)
 
-// Checks fail: by_teams 2, convolution 1, lower 1, private_rows 2, scaled_groups 1, skipping 1, skipping_in_rows 1, strictly_lower 1, sums_in_turn 1
+// Checks fail: by_teams 2, convolution 1, lower 1, private_rows 2, scaled_groups 3, skipping 1, skipping_in_rows 1, strictly_lower 1, sums_in_turn 1
 int main(void) {
   static float packed[SIDE * SIDE];
   FILL(packed, SIDE * SIDE, 3);

@@ -164,7 +164,7 @@ static void other_shapes(int n, const float *a, const float *b, float *c) {
   GRID
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
-      for (int k = 0; k < 9; k++) c[i * n + j] += a[i * n + j + k] * b[k];
+      for (int k = 0; k < 9; k++) c[i * n + j] += a[i * (n - 1) + j + k] * b[k];
   // Tile: no, bounds of `k`
   GRID
   for (int i = 0; i < n; i++)

@@ -26,6 +26,22 @@ static void products(int n, int left, char right, const float *a, const float *b
                     (n % 2 ? a[k] : b[k]);
 }
 
+static void scores(int n, int is_causal, const float *a, const float *b, float *c) {
+  // Normalize: yes, `is_causal` is tested before the loop
+  // Tile: yes
+#pragma omp target teams distribute parallel for collapse(2)
+  EACH(i, n) EACH(j, n) {
+    if (is_causal && j > i) {
+      c[i * n + j] = -1;
+      continue;
+    }
+    float sum = 0, power = 1;
+    EACH(k, n) sum += a[i * n + k] * b[j * n + k];
+    EACH(degree, n % 3) power *= sum;
+    c[i * n + j] = power;
+  }
+}
+
 static void modes(int n, enum mode mode, const float *a, float *c) {
   // Normalize: yes, the `switch` on `mode` becomes a chain of tests
   // Stream: yes
@@ -151,6 +167,7 @@ int main(void) {
   for (int flag = 0; flag < 2; flag++) {
     INTO_C(products(50, flag, 'N', a, b, c));
     INTO_C(products(51, flag, 'T', a, b, c));
+    INTO_C(scores(50, flag, a, b, c));
     INTO_C(with_clauses(70, flag, a, c));
     INTO_C(left_inside(40, flag, a, c));
   }

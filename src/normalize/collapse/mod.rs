@@ -22,7 +22,7 @@ use super::cases::Cases;
 use super::definitions::remove_declarators;
 use super::nests::{Level, Shared};
 use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
-use crate::analysis::loops::{CanonicalLoop, Test};
+use crate::analysis::loops::CanonicalLoop;
 use crate::optimize::listed;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -70,7 +70,7 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
         && !has_chunks
         && (directive.has(Leaf::Distribute) || directive.has(Leaf::For) || directive.has(Leaf::Loop))
         && !directive.kinds().any(names_iterations)
-        && (each.test, each.downward, each.step, program.folded(each.start)) == (Test::Exclusive, false, None, Some(0))
+        && each.counts_from_zero(program)
         && program.any_expr(Node::Stmt(each.body), divides)
         && !may_change(program, Node::Stmt(each.body), each.counter)
         && program.has_no_namesake(each.counter, body)

@@ -98,7 +98,7 @@ impl<'l> InnerLoop<'l> {
             nest.accesses_in_expr(expr).all(|load| !written.contains(&load.place.root))
                 && changed.iter().all(|&it| !program.mentions(walk::Node::Expr(expr), it))
         };
-        let is_regular = loops::steps_by_one(program, header)
+        let is_regular = header.steps_by_one(program)
             && loops::irregularity(program, header).is_none()
             && loops::constant_count(program, header).is_none_or(|count| count > CarriedLoop::TURNS)
             && jumps::crossing(program, header.body).is_empty()

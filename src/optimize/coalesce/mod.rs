@@ -28,7 +28,7 @@ use limits::{LEAST_REREADS, Limits, row_accesses};
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let (program, axis) = (nest.program, plan.axes().last()?);
     let suits = nest.settings.is_cuda_like
-        && loops::counts_up(program, axis)
+        && axis.counts_up(program)
         && axes::are_steady(nest, plan.axes())
         && nest.opacity(nest.body).is_none()
         && !jumps::end_an_iteration(program, plan.axes());

@@ -10,13 +10,13 @@ use crate::ir::launch::Check;
 use crate::ir::{Record, RecordRow, Slot};
 use crate::optimize::bundle::{WIDEST, bytes, whole};
 use crate::optimize::footprints;
+use crate::optimize::loops::SECTOR_BYTES;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{Portable, occurrences};
 use crate::sema::model::{Layout, SymbolId};
 use crate::sema::types::{Length, Type, TypeKind};
 
-const SECTOR_BYTES: u64 = 32;
 /// The most iterations of the loops around an access that are gone through.
 const MOST_INSTANCES: usize = 1024;
 /// A row of variable length is reasoned about as one of this length, which has a first, a middle and a last element.

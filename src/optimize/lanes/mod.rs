@@ -66,7 +66,7 @@ enum Direction {
     Together,
 }
 
-/// Which loops lanes share, of some that lie in each other and all walk along rows.
+/// Which loops lanes share, of some that lie in each other and all walk along rows or down columns.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Choice {
     Outermost,
@@ -76,10 +76,7 @@ enum Choice {
 /// For loops along rows or down columns.
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
     let direction = direction(nest, plan).filter(|&it| it != Direction::Together)?;
-    let further_in = |reason| match direction {
-        Direction::Rows => share(nest, plan.clone(), direction, Choice::Innermost).map_err(|_| reason),
-        _ => Err(reason),
-    };
+    let further_in = |reason| share(nest, plan.clone(), direction, Choice::Innermost).map_err(|_| reason);
     let version = share(nest, plan.clone(), direction, Choice::Outermost).or_else(further_in);
     version.inspect_err(|reason| plan.remarks.push(Pass::Lanes.refused(reason))).ok()
 }
@@ -171,13 +168,14 @@ impl Tally {
     }
 }
 
-/// The loops that lanes would share: a loop gives way to one inside it that walks along rows, if it does not itself.
+/// The loops that lanes would share: a loop gives way to one inside it that walks rows or columns, if it does not itself.
 fn chosen_loops<'n>(nest: &Nest, plan: &Plan, nodes: &'n [Node], choice: Choice) -> Vec<&'n ir::Loop> {
     let choose = |node: &'n Node| {
         let inside = chosen_loops(nest, plan, node.children(), choice);
         let Node::Loop(inner) = node else { return inside };
         let (own, deeper) = (Tally::of(nest, plan, [&**inner]), Tally::of(nest, plan, inside.iter().copied()));
-        match (own.rows == 0 && own.columns == 0 || choice == Choice::Innermost) && deeper.rows > 0 {
+        let is_idle = own.rows == 0 && own.columns == 0;
+        match (is_idle || choice == Choice::Innermost) && deeper.rows + deeper.columns > 0 {
             true => inside,
             false => Vec::from_iter((!is_short(nest, inner)).then_some(&**inner)),
         }

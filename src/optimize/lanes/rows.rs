@@ -36,7 +36,7 @@ pub fn run<'a>(nest: &Nest, plan: &Plan<'a>, pass: Pass) -> Option<Plan<'a>> {
     let mut all = ir::lane_loops(&mut grid.body);
     let header = all.first().filter(|_| all.len() > 1)?.shared.nest[0].clone();
     let is_alike = |each: &&mut LaneLoop| {
-        matches!(&each.shared.nest[..], [own] if loops::counts_up(program, own) && nest.summary.range(own.stmt) == nest.summary.range(header.stmt))
+        matches!(&each.shared.nest[..], [own] if own.counts_up(program) && nest.summary.range(own.stmt) == nest.summary.range(header.stmt))
             && each.apart.is_empty()
             && each.pivot.is_none()
             && jumps::crossing(program, each.shared.body).is_empty()

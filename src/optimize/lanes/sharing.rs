@@ -55,8 +55,7 @@ impl Sharing<'_> {
         let is_outer = |it| !nest.declares(self.inner.whole, it);
         let mut extrema = accumulations::extrema(program, header.body, header.counter);
         extrema.retain(|it| {
-            loops::counts_up(program, header)
-                && [it.best, it.place].into_iter().all(|it| is_outer(it) && nest.is_local(it))
+            header.counts_up(program) && [it.best, it.place].into_iter().all(|it| is_outer(it) && nest.is_local(it))
         });
         let mut accumulators: Vec<_> = extrema
             .iter()
@@ -214,7 +213,7 @@ impl Sharing<'_> {
         let is_fixed = |it: &&&Access| {
             !it.is_conditional && it.loops.last() == Some(&id) && !summary.moves(&it.place, id) && is_plain(it, None)
         };
-        accesses.iter().filter(|_| loops::counts_up(nest.program, header)).filter(is_fixed).find_map(pair)
+        accesses.iter().filter(|_| header.counts_up(nest.program)).filter(is_fixed).find_map(pair)
     }
 
     /// None unless all that each access touches lies between what it does in the first and in the last iteration of one
@@ -251,7 +250,7 @@ impl Sharing<'_> {
             &[id] => Some(
                 canonical(program, id)
                     .ok()
-                    .filter(|it| loops::has_known_bounds(nest.host, it) && loops::counts_up(program, it))?,
+                    .filter(|it| loops::has_known_bounds(nest.host, it) && it.counts_up(program))?,
             ),
             _ => return None,
         };

@@ -7,7 +7,6 @@
 //! ```
 
 use crate::ir::{self, Node, Occurrences};
-use crate::optimize::loops;
 use crate::optimize::nest::Nest;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::syntax::ast::StmtId;
@@ -32,9 +31,8 @@ pub fn find<'n>(nest: &Nest, body: &'n [Node], mut chosen: Vec<&'n ir::Loop>) ->
                     || nest.tokens(b.whole).contains(nest.tokens(a.whole)))
         };
         let is_apart = users.iter().all(|user| users.iter().chain(&chosen).all(|other| !is_nested(user, other)));
-        let start = |user: &ir::Loop| {
-            program.folded(user.header.start).filter(|&it| it >= 0 && loops::counts_up(program, &user.header))
-        };
+        let start =
+            |user: &ir::Loop| program.folded(user.header.start).filter(|&it| it >= 0 && user.header.counts_up(program));
         let are_alike = users.iter().all(|user| start(user).is_some() && start(user) == start(users[0]));
         let is_shared = users.iter().any(|user| chosen.iter().any(|it| it.whole == user.whole));
         if is_shared && is_apart && Pass::Lanes.require((!are_alike).then(Refusal::new)).is_ok() {

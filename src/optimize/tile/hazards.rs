@@ -8,7 +8,7 @@ use crate::ir::{Element, Stream, Tiling};
 use crate::offload::calls::called;
 use crate::optimize::pass::{Pass, Refusal};
 use crate::optimize::portable::{by_place, is_total, occurrences};
-use crate::optimize::{axes, footprints, independence, loops, restrict};
+use crate::optimize::{axes, footprints, independence, restrict};
 use crate::sema::model::SymbolId;
 use crate::syntax::ast::{ExprKind, StmtId};
 use crate::syntax::walk;
@@ -115,7 +115,7 @@ impl Cell<'_> {
             && tiling.triangle.is_none()
             && !tiling.is_sloped()
             && !tiling.stores_first
-            && loops::counts_up(self.program, column)
+            && column.counts_up(self.program)
         {
             true => {
                 [kept(false).collect(), own(&tiling.before), own(&tiling.after).into_iter().chain(kept(true)).collect()]

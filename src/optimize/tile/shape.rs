@@ -39,11 +39,13 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(nest: &Nest, body: &[Node]) -> Option<Self> {
-        let at = body.iter().position(|node| matches!(node, Node::Loop(_)))?;
-        if body[at + 1..].iter().any(|node| matches!(node, Node::Loop(_))) {
+        let is_sum = |node: &Node| matches!(node, Node::Loop(inner) if !is_arithmetic(nest, inner.whole));
+        let at = body.iter().position(is_sum)?;
+        if body[at + 1..].iter().any(is_sum) {
             return Self::in_turn(nest, body, at);
         }
-        let (before, Node::Loop(first), after) = (plain(nest, &body[..at])?, &body[at], plain(nest, &body[at + 1..])?)
+        let (before, Node::Loop(first), after) =
+            (around(nest, &body[..at])?, &body[at], around(nest, &body[at + 1..])?)
         else {
             return None;
         };
@@ -152,6 +154,16 @@ impl Shape {
 
 fn plain(nest: &Nest, nodes: &[Node]) -> Option<Vec<StmtId>> {
     ir::statements(nodes).filter(|all| all.iter().all(|&stmt| !nest.program.repeats(stmt)))
+}
+
+/// What stands before or after a sum may have loops that only compute, such as one that raises it to a power.
+fn around(nest: &Nest, nodes: &[Node]) -> Option<Vec<StmtId>> {
+    ir::statements(nodes).filter(|all| all.iter().all(|&stmt| !nest.program.repeats(stmt) || is_arithmetic(nest, stmt)))
+}
+
+fn is_arithmetic(nest: &Nest, stmt: StmtId) -> bool {
+    !nest.program.any_expr(walk::Node::Stmt(stmt), |it| nest.program.is_in_memory(it))
+        && nest.accesses_in(stmt).next().is_none()
 }
 
 /// Whether all cells run the same iterations of a loop, and the host can tell how many.

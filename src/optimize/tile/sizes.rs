@@ -18,6 +18,10 @@ use crate::syntax::ast::BinaryOp;
 
 /// With fewer terms, loading the tiles costs more than it saves.
 const LEAST_TERMS: i128 = 8;
+/// A tile that is mostly empty still beats the plain loop, if the product has so many rows and columns, cells and terms.
+const THIN_SIDE: i128 = 10;
+const THIN_CELLS: i128 = 24 * 24;
+const THIN_TERMS: i128 = 24;
 /// What a thread's registers hold of the next terms.
 const FETCHED_BYTES: i128 = 64;
 /// Cards that run CUDA or HIP have 48 KiB.
@@ -91,13 +95,25 @@ pub fn with_sizes(nest: &Nest, mut tiling: Tiling, (across, cells): (i128, i128)
     Ok(tiling)
 }
 
-/// That the tiles are mostly full, and enough to occupy the device. Smaller tiles serve better otherwise, or none.
+/// That the tiles are full enough, and enough to occupy the device. Smaller tiles serve better otherwise, or none.
 pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool) -> Result<Vec<Check>, Refusal> {
     let (program, side) = (nest.program, tiling.side());
     let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
-    let sides = tiling.axes.map(|position| (&plan.axes()[position], Some(plan.extents[position].clone()), least));
-    let (mut checks, mut checked) = (Vec::new(), Vec::<&CanonicalLoop>::new());
+    let [rows, columns] = tiling.axes.map(|position| (&plan.axes()[position], plan.extents[position].clone()));
     let terms = shape::terms(nest, plan.axes(), tiling).ok_or_else(|| shape::unknown_bounds(nest, &tiling.sum))?;
+    // A square is small in every way, and a convolution of few channels has its windows.
+    let may_be_thin = nest.settings.is_cuda_like
+        && !has_smaller
+        && !loops::are_alike(program, rows.0, columns.0)
+        && tiling.outer_sums.is_empty();
+    let known = |(each, count): (&CanonicalLoop, &Value)| {
+        loops::constant_count(program, each).map_or(count.clone(), Value::Int)
+    };
+    let lengths = [(rows.0, &rows.1), (columns.0, &columns.1), (&tiling.sum, &terms)].map(known);
+    let either = may_be_thin.then(|| full_or_thin(nest, tiling, lengths, least)).flatten();
+    let sides =
+        [rows, columns].map(|(each, count)| (each, Some(count), least)).into_iter().filter(|_| either.is_none());
+    let (mut checks, mut checked) = (either.clone().unwrap_or_default(), Vec::<&CanonicalLoop>::new());
     let rounds = tiling.rounds.iter().map(|it| (&it.header, nest.host.estimate(&it.header), 1));
     // The kernel numbers the terms of several loops in 32 bits.
     let limits = [(BinaryOp::GreaterEqual, LEAST_TERMS), (BinaryOp::Less, 1 << 31)];
@@ -109,7 +125,7 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
         }
     };
     let earlier = tiling.earlier_sums.iter().map(|(each, _)| (each, nest.host.estimate(each), LEAST_TERMS));
-    for (each, count, least) in sides.into_iter().chain(earlier).chain(sum).chain(rounds) {
+    for (each, count, least) in sides.chain(earlier).chain(sum).chain(rounds) {
         let known = if let Some(Value::Int(count)) = count { Some(count) } else { None };
         match (loops::constant_count(program, each).or(known), count) {
             (Some(count), _) if count < least => {
@@ -131,4 +147,38 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
     };
     checks.extend(work.filter(|_| nest.settings.is_cuda_like).map(Check::Occupies));
     Ok(checks)
+}
+
+/// The checks that rows and columns each reach `full`, or else suffice for a thin product. None if it cannot be thin.
+fn full_or_thin(nest: &Nest, tiling: &Tiling, [rows, columns, terms]: [Value; 3], full: i128) -> Option<Vec<Check>> {
+    // Idle cells cost twice as much in numbers of 8 bytes.
+    let least = if footprint(nest.program, tiling).0 > 4 { THIN_SIDE * 3 / 2 } else { THIN_SIDE };
+    let cells = match (&rows, &columns) {
+        (&Value::Int(rows), &Value::Int(columns)) => Value::Int(rows.saturating_mul(columns)),
+        (&Value::Int(known), _) | (_, &Value::Int(known)) if known >= THIN_CELLS / least => Value::Int(THIN_CELLS),
+        _ => product_of_counts([rows.clone(), columns.clone()])?,
+    };
+    let thin = all_reach(&[(&rows, least), (&columns, least), (&terms, THIN_TERMS), (&cells, THIN_CELLS)])?;
+    let either = match all_reach(&[(&rows, full), (&columns, full)]) {
+        None => thin,
+        Some(full) => Vec::from_iter(
+            full.into_iter()
+                .reduce(Value::and)
+                .zip(thin.into_iter().reduce(Value::and))
+                .map(|(full, thin)| full.binary(BinaryOp::Or, thin)),
+        ),
+    };
+    Some(either.into_iter().map(Check::Holds).collect())
+}
+
+/// What is left to test of counts and their least values. None if a constant falls short.
+fn all_reach(counts: &[(&Value, i128)]) -> Option<Vec<Value>> {
+    let mut tests = Vec::new();
+    for &(count, least) in counts {
+        match *count {
+            Value::Int(known) => (known >= least).then_some(())?,
+            _ => tests.push(count.clone().binary(BinaryOp::GreaterEqual, Value::Int(least))),
+        }
+    }
+    Some(tests)
 }

@@ -53,7 +53,7 @@ impl<'a> Bounds<'a> {
     pub fn whole(&self, outer: &CanonicalLoop, inner: &CanonicalLoop) -> Option<Whole> {
         let (nest, program, counter) = (&self.nest, self.nest.program, Atom::Counter(outer.stmt));
         let is_rising = |each: &CanonicalLoop| !each.downward && !each.subtracts && each.test != Test::NotEqual;
-        let suits = is_rising(outer) && is_rising(inner) && loops::counts_up(program, inner);
+        let suits = is_rising(outer) && is_rising(inner) && inner.counts_up(program);
         let [start, bound] = nest.summary.ends.get(&inner.stmt).filter(|it| suits && it.iter().all(|it| !it.wraps))?;
         let (start, bound) = (&start.value, &bound.value);
         let (first, limit) = (self.value(outer, outer.start)?, self.value(outer, outer.bound)?);

@@ -122,7 +122,7 @@ fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)
     let is_candidate =
         |it: &&Access| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id));
     let loads: Vec<&Access> = summary.accesses.iter().filter(is_candidate).collect();
-    let is_plain = axes.iter().all(|axis| loops::counts_up(nest.program, axis))
+    let is_plain = axes.iter().all(|axis| axis.counts_up(nest.program))
         && plan.grid.as_ref().is_some_and(|grid| grid.aliases.is_empty() && grid.bins.is_empty())
         && nest.opacity(nest.body).is_none()
         && !nest.reduces_aggregate();

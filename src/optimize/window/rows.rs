@@ -41,7 +41,7 @@ pub fn windows(nest: &Nest, plan: &Plan) -> Vec<Window> {
         let loads_first = head.iter().filter_map(Node::stmt).any(|stmt| nest.accesses_in(stmt).next().is_some());
         let (guard, work) = triangle::under_guard(nest, rest, is_plain).filter(|_| !loads_first).unzip();
         let Some(work) = ir::statements(work.as_ref().unwrap_or(&inner.body)) else { continue };
-        let is_steady = loops::steps_by_one(program, header)
+        let is_steady = header.steps_by_one(program)
             && axes::is_uniform(nest, header)
             && loops::irregularity(program, header).is_none()
             && work.iter().all(|&stmt| jumps::crossing(program, stmt).is_empty())
