@@ -31,6 +31,11 @@ pub fn crossing(program: Program, root: StmtId) -> Vec<StmtId> {
     jumps
 }
 
+/// The first jump by which a loop's body may leave its loop.
+pub fn early_exit(program: Program, body: StmtId) -> Option<StmtId> {
+    crossing(program, body).into_iter().find(|&jump| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue))
+}
+
 /// Whether a jump may end an iteration of the nest early. Its loops need not have been written right inside each other.
 pub fn end_an_iteration(program: Program, nest: &[CanonicalLoop]) -> bool {
     nest.iter().any(|each| !crossing(program, each.body).is_empty())

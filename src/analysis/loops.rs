@@ -61,6 +61,10 @@ impl CanonicalLoop {
         self.counts_up(program) && self.test == Test::Exclusive && program.folded(self.start) == Some(0)
     }
 
+    pub fn declares_its_counter(&self, program: Program) -> bool {
+        program.ast.stmt(self.stmt).tokens.holds(program.symbol(self.counter).token)
+    }
+
     pub fn is_inclusive(&self) -> bool {
         self.test == Test::Inclusive
     }

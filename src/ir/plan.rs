@@ -151,7 +151,17 @@ impl<'a> Plan<'a> {
 
     /// Whether the grid has to have one dimension, over which its threads stride.
     pub fn needs_a_line(&self) -> bool {
-        self.is_grid_free || self.grid.iter().any(|grid| !grid.bins.is_empty())
+        self.is_grid_free || self.has_bins()
+    }
+
+    /// Whether blocks collect `atomic` sums, and add them to memory at their end.
+    pub fn has_bins(&self) -> bool {
+        self.grid.iter().any(|grid| !grid.bins.is_empty())
+    }
+
+    /// The grid, unless a pass has given it work or counters beside those of its body.
+    pub fn plain_grid(&self) -> Option<&Grid> {
+        self.grid.as_ref().filter(|grid| grid.aliases.is_empty() && grid.peeled.is_empty() && !self.has_bins())
     }
 
     pub fn tiling(&self) -> Option<&Tiling> {

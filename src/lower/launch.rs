@@ -119,7 +119,7 @@ fn mapped(host: Host, plan: &Plan, mut choice: Choice) -> Choice {
     if choice.shape == Shape::Grid && plan.privates().any(reduces_array) || plan.caches.iter().any(|it| it.is_common) {
         launch.batch = Batch::Any;
     }
-    if plan.grid.iter().any(|grid| !grid.bins.is_empty()) {
+    if plan.has_bins() {
         launch.batch = Batch::Of(UPDATES_FOR_BINS);
     }
     match plan.grid.as_ref().map(|grid| &grid.mapping) {

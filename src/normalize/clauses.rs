@@ -8,10 +8,9 @@
 
 use super::Site;
 use super::nests::has_own_counter;
-use super::text::{is_addressed, may_change, parts, replaced};
+use super::text::{has_outer_effects, is_addressed, may_change, parts, replaced};
 use crate::lower::launch::constructs_in;
 use crate::offload::Passing;
-use crate::offload::calls::only_computes;
 use crate::offload::construct::{Construct, Kind, Last, Loop, Schedule};
 use crate::source::{Splice, TokenRange};
 use crate::syntax::ast::directive::{Clause, ClauseKind, Directive, Leaf, ListClause, ReductionKind, ValueClause};
@@ -77,16 +76,9 @@ impl<'a> Inner<'a, '_> {
         let copies = || self.constructs.iter().flat_map(|it| &it.privates);
         let is_copy = |variable| copies().any(|it| it.symbol == variable && it.reduction.is_none());
         let carries = analysis.carries_a_value(body, is_copy);
-        let is_own = |it| {
-            program.ast.stmt(body).tokens.holds(program.symbol(it).token) && !program.is_static(it)
-                || copies().any(|own| own.symbol == it)
-        };
-        let has_effect = |expr| match program.stored(expr) {
-            Some(target) => !program.variable(target).is_some_and(is_own),
-            None => program.function(expr).is_some_and(|it| !only_computes(program, it)),
-        };
+        let is_own = |it| copies().any(|own| own.symbol == it);
         let may_pair = has_chunks || self.directive.value(ValueClause::NumThreads).is_some();
-        !(carries || may_pair && program.any_expr(Node::Stmt(body), has_effect))
+        !(carries || may_pair && has_outer_effects(program, body, is_own))
     }
 
     /// Whether the variable keeps its value while the loop runs, and needs no copy.

@@ -336,7 +336,7 @@ impl Loop<'_> {
             && (self.steps().contains(&self.advance)
                 || holder(program, self.body, self.variable, self.advance).is_some())
             // A search may stop long before a bound that lies in no array.
-            && jumps::crossing(program, self.body).iter().all(|&it| matches!(program.ast.stmt(it).kind, StmtKind::Continue));
+            && jumps::early_exit(program, self.body).is_none();
         is_regular.then_some(())?;
         let (whole, own) = (self.tokens(self.stmt), program.name(self.variable));
         let renamed = new_names(program, names, self.scope, self.stmt, |_| true);

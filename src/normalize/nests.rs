@@ -66,7 +66,7 @@ pub fn levels<'a>(site: Site<'a, '_>) -> Vec<Level<'a>> {
 pub fn has_own_counter(Site { program, region, .. }: Site, each: &CanonicalLoop) -> bool {
     let counter = each.counter;
     !is_addressed(program, Node::Stmt(region.data.stmt), counter)
-        && (program.ast.stmt(each.stmt).tokens.holds(program.symbol(counter).token)
+        && (each.declares_its_counter(program)
             || !program.is_static(counter)
                 && region.passing(counter).is_none_or(|passing| passing == Passing::Value)
                 && mere_counters(program, region.data.stmt).contains(&counter))

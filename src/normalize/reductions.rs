@@ -9,14 +9,13 @@
 
 use super::Site;
 use super::nests::has_own_counter;
-use super::text::{may_change, parts, replaced};
+use super::text::{has_outer_effects, may_change, parts, replaced};
 use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::analysis::{accumulations, jumps};
-use crate::offload::calls::only_computes;
 use crate::offload::construct::{Combiner, Construct, Kind, Schedule};
 use crate::source::{Splice, TokenRange};
+use crate::syntax::ast::StmtId;
 use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause};
-use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::walk::Node;
 
 /// A shorter row does not repay the division that finds a thread's place in it.
@@ -65,11 +64,6 @@ fn only_reduces(site: Site, constructs: &[Construct], body: StmtId) -> bool {
         let combiner = copies.find_map(|it| Some(it.reduction.as_ref()?.combiner));
         found.is_some_and(|it| combiner == Some(Combiner::Builtin(it.operator)))
     };
-    let is_own = |it| program.ast.stmt(body).tokens.holds(program.symbol(it).token) && !program.is_static(it);
-    let has_effect = |expr| match program.stored(expr) {
-        Some(target) => !program.variable(target).is_some_and(|it| is_own(it) || combines(it)),
-        None => program.function(expr).is_some_and(|it| !only_computes(program, it)),
-    };
-    !(effects.observes_threads || effects.has_directives || program.any_expr(Node::Stmt(body), has_effect))
-        && jumps::crossing(program, body).iter().all(|&it| matches!(program.ast.stmt(it).kind, StmtKind::Continue))
+    !(effects.observes_threads || effects.has_directives || has_outer_effects(program, body, combines))
+        && jumps::early_exit(program, body).is_none()
 }

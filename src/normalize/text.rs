@@ -1,6 +1,7 @@
 //! The pieces of which rewritten statements are made, and names for their new variables.
 
 use crate::offload::Region;
+use crate::offload::calls::only_computes;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
@@ -87,6 +88,16 @@ pub fn is_addressed(program: Program, scope: Node, variable: SymbolId) -> bool {
 pub fn may_change(program: Program, scope: Node, variable: SymbolId) -> bool {
     let is_stored = |expr| program.stored(expr).and_then(|target| program.variable(target)) == Some(variable);
     program.any_expr(scope, is_stored) || is_addressed(program, scope, variable)
+}
+
+/// Whether the body stores into anything but its own variables and those that `is_own` accepts, or calls a function
+/// that might.
+pub fn has_outer_effects(program: Program, body: StmtId, is_own: impl Fn(SymbolId) -> bool) -> bool {
+    let is_local = |it| program.ast.stmt(body).tokens.holds(program.symbol(it).token) && !program.is_static(it);
+    program.any_expr(Node::Stmt(body), |expr| match program.stored(expr) {
+        Some(target) => !program.variable(target).is_some_and(|it| is_local(it) || is_own(it)),
+        None => program.function(expr).is_some_and(|it| !only_computes(program, it)),
+    })
 }
 
 /// The words that a new variable of a region must not have.

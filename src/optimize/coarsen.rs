@@ -35,8 +35,7 @@ const MOST_SINGLE_LOADS: usize = 10;
 const LIGHT_BODY: usize = 200;
 
 pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
-    let has_bins = plan.grid.iter().any(|grid| !grid.bins.is_empty());
-    let extents = axes::extents_on_any_grid(nest, plan).filter(|_| !has_bins && !nest.reduces_aggregate())?;
+    let extents = axes::extents_on_any_grid(nest, plan).filter(|_| !plan.has_bins() && !nest.reduces_aggregate())?;
     let outer = plan.axes().split_last()?.1.iter().enumerate().filter(|(_, axis)| axis.counts_up(nest.program));
     // Where rows are short, a warp spans several, and its threads must then take neighbouring ones.
     let is_short = loops::constant_count(nest.program, plan.axes().last()?).is_some_and(|count| count < WARP / 2);

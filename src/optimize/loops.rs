@@ -12,7 +12,7 @@ use crate::lower::host_values::Host;
 use crate::offload::Analysis;
 use crate::offload::construct::{CanonicalLoop, Construct, Kind, Last, Loop, Test};
 use crate::program::Program;
-use crate::syntax::ast::{BinaryOp, StmtId, StmtKind};
+use crate::syntax::ast::BinaryOp;
 
 /// Every device's warp has this many lanes, or a multiple.
 pub const WARP: i128 = 32;
@@ -58,8 +58,7 @@ pub fn irregularity(program: Program, each: &CanonicalLoop) -> Option<Refusal> {
 }
 
 pub fn early_exit(program: Program, each: &CanonicalLoop) -> Option<Refusal> {
-    let leaves = |&jump: &StmtId| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-    let has_exit = jumps::crossing(program, each.body).iter().any(leaves);
+    let has_exit = jumps::early_exit(program, each.body).is_some();
     has_exit.then(|| format!("a jump leaves the loop over `{}`", program.name(each.counter)))
 }
 

@@ -139,7 +139,7 @@ fn from_relaxed<'a>(
             trace.run(Pass::Pack, &mut plan, |plan| pack::run(analysis, plan, settings));
             trace.run(Pass::Fit, &mut plan, |plan| fit::run(analysis, plan, settings));
             trace.run(Pass::Cache, &mut plan, |plan| cache::run(analysis, plan, settings));
-            let mut by_teams = pack::versions(analysis, plan, settings);
+            let mut by_teams = pack::versions(analysis, plan, settings, trace);
             for version in by_teams.iter_mut().filter(|_| !by_threads.is_empty()) {
                 version.suffix = match version.suffix {
                     "" => "_teams",

@@ -14,6 +14,7 @@ use super::lanes::{self, SPARSE_LANES, SPARSE_TURNS, divide_work};
 use super::loops::{self, WARP, fixed_schedule};
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::trace::Trace;
 use super::{Settings, scan, unwrap};
 use crate::analysis::evaluation::{Storage, Surroundings};
 use crate::ir::code::Value;
@@ -45,7 +46,7 @@ pub fn run<'a>(analysis: &'a Analysis<'a>, plan: &mut Plan<'a>, settings: Settin
 }
 
 /// The plan, and if it is packed, any version for short rows.
-pub fn versions<'a>(analysis: &'a Analysis<'a>, mut plan: Plan<'a>, settings: Settings) -> Vec<Plan<'a>> {
+pub fn versions<'a>(analysis: &'a Analysis<'a>, plan: Plan<'a>, settings: Settings, trace: &Trace) -> Vec<Plan<'a>> {
     let is_plain = |node: &Node| {
         if let Node::Lanes(inner) = node {
             (inner.privates.is_empty() && inner.scan.is_none()).then_some(inner.whole)
@@ -55,12 +56,7 @@ pub fn versions<'a>(analysis: &'a Analysis<'a>, mut plan: Plan<'a>, settings: Se
     };
     let transparent = plan.grid.as_ref().map(|grid| grid.body.iter().filter_map(is_plain).collect());
     match transparent.and_then(|all| Nest::seeing_through(analysis, &plan, settings, all)) {
-        Some(mut nest) => {
-            if unwrap::is_needed(&nest) {
-                unwrap::run(&mut nest, &mut plan);
-            }
-            lanes::versions(&nest, plan, Pass::Pack)
-        }
+        Some(nest) => unwrap::around(nest, plan, trace, |nest, plan| lanes::versions(&nest, plan, Pass::Pack)),
         None => vec![plan],
     }
 }

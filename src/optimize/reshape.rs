@@ -10,19 +10,8 @@ use super::{
 };
 use crate::ir::plan::Plan;
 
-pub fn run<'a>(nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
-    if unwrap::is_needed(&nest) {
-        let (mut exact_nest, mut exact) = (nest.clone(), plan.clone());
-        if trace.run(Pass::Unwrap, &mut exact, |plan| unwrap::run(&mut exact_nest, plan)) {
-            let all = versions(exact_nest, exact, is_untiled, trace);
-            if !unwrap::is_idle(&all) {
-                return all;
-            }
-        } else {
-            plan.remarks = exact.remarks;
-        }
-    }
-    versions(nest, plan, is_untiled, trace)
+pub fn run<'a>(nest: Nest<'a>, plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {
+    unwrap::around(nest, plan, trace, |nest, plan| versions(nest, plan, is_untiled, trace))
 }
 
 fn versions<'a>(mut nest: Nest<'a>, mut plan: Plan<'a>, is_untiled: bool, trace: &Trace) -> Vec<Plan<'a>> {

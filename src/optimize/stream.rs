@@ -51,8 +51,7 @@ pub fn run(nest: &Nest, plan: &mut Plan) -> bool {
 
 /// The same for a nest of several loops.
 pub fn flatten(nest: &Nest, plan: &mut Plan) -> bool {
-    let grid = plan.grid.as_ref().filter(|it| it.aliases.is_empty() && it.peeled.is_empty() && it.bins.is_empty());
-    let suits = grid.is_some() && plan.axes().len() > 1 && axes::are_steady(nest, plan.axes());
+    let suits = plan.plain_grid().is_some() && plan.axes().len() > 1 && axes::are_steady(nest, plan.axes());
     let runs = plain_body(nest, plan).filter(|_| suits).and_then(|stmts| runs(nest, plan, &stmts));
     runs.is_some_and(|runs| take_runs(plan, runs))
 }

@@ -32,7 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         |access: &Access, axis| summary.walks(&access.place, axis) && summary.moves(&access.place, fastest.stmt);
     let position = others.iter().rposition(|axis| summary.accesses.iter().any(|it| crosses(it, axis.stmt)))?;
     if nest.program.repeats(nest.body) && !plan.grid.as_ref()?.is_rewritten
-        || !plan.grid.as_ref()?.bins.is_empty()
+        || plan.has_bins()
         || !summary.accesses.iter().any(|it| summary.walks(&it.place, fastest.stmt))
     {
         return None;

@@ -7,6 +7,7 @@
 
 use super::nest::Nest;
 use super::pass::{Pass, Refusal};
+use super::trace::Trace;
 use crate::analysis::accesses::{Part, Polynomial};
 use crate::analysis::spans;
 use crate::ir::code::Value;
@@ -18,12 +19,29 @@ use crate::syntax::ast::BinaryOp;
 /// A larger constant factor is a hash function's, which is meant to wrap round.
 const LARGEST_FACTOR: i128 = 1 << 24;
 
-pub fn is_needed(nest: &Nest) -> bool {
-    nest.summary.accesses.iter().any(|it| it.place.subscripts().any(|index| index.wraps))
+/// The versions that `later_passes` make of the plan: with exact subscripts, if those gain anything.
+pub fn around<'a>(
+    nest: Nest<'a>,
+    mut plan: Plan<'a>,
+    trace: &Trace,
+    later_passes: impl Fn(Nest<'a>, Plan<'a>) -> Vec<Plan<'a>>,
+) -> Vec<Plan<'a>> {
+    if nest.summary.accesses.iter().any(|it| it.place.subscripts().any(|index| index.wraps)) {
+        let (mut exact_nest, mut exact) = (nest.clone(), plan.clone());
+        if trace.run(Pass::Unwrap, &mut exact, |plan| run(&mut exact_nest, plan)) {
+            let all = later_passes(exact_nest, exact);
+            if !is_idle(&all) {
+                return all;
+            }
+        } else {
+            plan.remarks = exact.remarks;
+        }
+    }
+    later_passes(nest, plan)
 }
 
 /// Returns whether it applies.
-pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
+fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
     let Some(checks) = checks(nest) else {
         plan.remarks.push(Pass::Unwrap.refused("the launch cannot tell that no subscript wraps round"));
         return false;
@@ -45,7 +63,7 @@ pub fn run(nest: &mut Nest, plan: &mut Plan) -> bool {
 }
 
 /// Whether no later pass has gained from it. Its checks then cost a second kernel for nothing.
-pub fn is_idle(versions: &[Plan]) -> bool {
+fn is_idle(versions: &[Plan]) -> bool {
     let is_last =
         |plan: &Plan| plan.remarks.iter().rfind(|it| it.applied).is_some_and(|it| it.pass == Pass::Unwrap.name());
     matches!(versions, [only] if is_last(only))

@@ -57,6 +57,7 @@ static void near_misses(int n, int h, int w, const float *a, float *c) {
       EACH(x, w) scale = 3 - scale, sum += a[first + x * scale];
     }
     EACH(y, h) EACH(x, w) sum += a[(size_t)z + y * w + x] * sizeof(y * w + x);
+    EACH(y, h) EACH(x, 20u) sum += a[y * 20 + x];
     c[z] += sum;
   }
 }

@@ -19,7 +19,7 @@ use values::Key;
 pub use values::Value;
 
 /// The longest step that still counts as going through neighbouring elements.
-const LONGEST_UNROLLED: i128 = 8;
+const LONGEST_NEAR_STEP: i128 = 8;
 /// Evaluation gives up after this many statements and expressions, those of callees included.
 const BUDGET: u32 = 20_000;
 
@@ -387,7 +387,7 @@ impl<'a> Evaluator<'a> {
     fn enter_counted(&mut self, each: &CanonicalLoop, range: Option<Range>) {
         self.loops.push(each.stmt);
         self.summary.loops.insert(each.stmt, (each.counter, range));
-        let is_long = |step| self.program.folded(step).is_none_or(|step| step.abs() > LONGEST_UNROLLED);
+        let is_long = |step| self.program.folded(step).is_none_or(|step| step.abs() > LONGEST_NEAR_STEP);
         self.summary.leaping.extend(each.step.is_some_and(is_long).then_some(each.stmt));
         let value = match self.program.symbol(each.counter).ty.is_integer() {
             true => Value::Integer(Integer { value: Polynomial::atom(Atom::Counter(each.stmt)), wraps: false }),

@@ -32,13 +32,7 @@ pub fn run<'a>(nest: &Nest, plan: &mut Plan<'a>) -> Option<Plan<'a>> {
         && axes::are_steady(nest, plan.axes())
         && nest.opacity(nest.body).is_none()
         && !jumps::end_an_iteration(program, plan.axes());
-    let stmts = ir::statements(
-        &plan
-            .grid
-            .as_ref()
-            .filter(|it| suits && it.aliases.is_empty() && it.peeled.is_empty() && it.bins.is_empty())?
-            .body,
-    )?;
+    let stmts = ir::statements(&plan.plain_grid().filter(|_| suits)?.body)?;
     let portable = Portable::new(nest, nest.summary.loops.values().map(|&(counter, _)| (counter, counter)), &stmts);
     let mut arrays: IndexMap<Root, Vec<&Access>> = IndexMap::new();
     nest.summary.accesses.iter().for_each(|access| arrays.entry(access.place.root).or_default().push(access));

@@ -101,10 +101,11 @@ pub fn size_checks(nest: &Nest, plan: &Plan, tiling: &Tiling, has_smaller: bool)
     let least = if nest.settings.is_cuda_like { side * 3 / 4 } else { side / 2 };
     let [rows, columns] = tiling.axes.map(|position| (&plan.axes()[position], plan.extents[position].clone()));
     let terms = shape::terms(nest, plan.axes(), tiling).ok_or_else(|| shape::unknown_bounds(nest, &tiling.sum))?;
-    // A square is small in every way, and a convolution of few channels has its windows.
+    // A square or a triangle is small in every way, and a convolution of few channels has its windows.
     let may_be_thin = nest.settings.is_cuda_like
         && !has_smaller
         && !loops::are_alike(program, rows.0, columns.0)
+        && tiling.triangle.is_none()
         && tiling.outer_sums.is_empty();
     let known = |(each, count): (&CanonicalLoop, &Value)| {
         loops::constant_count(program, each).map_or(count.clone(), Value::Int)

@@ -123,7 +123,8 @@ fn candidates(nest: &Nest, plan: &Plan) -> Option<(Vec<Window>, Option<Refusal>)
         |it: &&Access| !written.contains(&it.place.root) && nest.inner_loops(it).any(|id| summary.moves(&it.place, id));
     let loads: Vec<&Access> = summary.accesses.iter().filter(is_candidate).collect();
     let is_plain = axes.iter().all(|axis| axis.counts_up(nest.program))
-        && plan.grid.as_ref().is_some_and(|grid| grid.aliases.is_empty() && grid.bins.is_empty())
+        && plan.grid.as_ref().is_some_and(|grid| grid.aliases.is_empty())
+        && !plan.has_bins()
         && nest.opacity(nest.body).is_none()
         && !nest.reduces_aggregate();
     axes::extents_on_any_grid(nest, plan).filter(|_| is_plain && loads.len() <= MOST_LOADS)?;

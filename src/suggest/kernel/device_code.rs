@@ -26,8 +26,7 @@ pub fn check(context: Context, stmt: StmtId, allows_atomic: bool) -> Result<Vec<
     let mut check = Check { context, helpers: IndexSet::new(), function: None, allows_atomic };
     check.code(stmt)?;
     let body = loop_body(program, stmt).unwrap_or(stmt);
-    let leaves = |&jump: &StmtId| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-    if let Some(jump) = jumps::crossing(program, body).into_iter().find(leaves) {
+    if let Some(jump) = jumps::early_exit(program, body) {
         return Err(Diagnostic::error(context.tokens(jump), "a jump leaves it early"));
     }
     let mut next = 0;

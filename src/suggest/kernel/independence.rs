@@ -254,10 +254,9 @@ impl Prover<'_> {
         };
         let between = self.context.tokens(last.body).start..=self.context.tokens(stmt).start;
         let mut trivia = between.flat_map(|token| program.source.trivia_before(token));
-        let leaves = |&jump: &_| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
         let is_joinable = !inner.expressions().any(varies)
             && trivia.all(|it| matches!(it.kind, TriviaKind::Blank | TriviaKind::Trailing))
-            && !jumps::crossing(program, inner.body).iter().any(leaves);
+            && jumps::early_exit(program, inner.body).is_none();
         is_joinable.then_some(inner)
     }
 

@@ -121,8 +121,7 @@ impl<'a> Limits<'a> {
                 step: step.scaled(sizes.constant(&step)?.signum())?,
                 is_downward: counted.downward,
             };
-            let leaves = |&jump: &StmtId| !matches!(program.ast.stmt(jump).kind, StmtKind::Continue);
-            let ends_early = jumps::crossing(program, counted.body).iter().any(leaves);
+            let ends_early = jumps::early_exit(program, counted.body).is_some();
             let early = ends_early.then(|| Limit::Other(vec![sizes.variable(counted.counter)]));
             Some(early.into_iter().chain([limit]).collect())
         };
