@@ -129,6 +129,12 @@ impl<'a> Program<'a> {
         found
     }
 
+    /// Whether the range names another symbol that is spelt like the variable.
+    pub fn is_hidden_in(self, variable: SymbolId, range: TokenRange) -> bool {
+        let mut named = range.ids().filter_map(|token| self.model.symbol_at.get(&token));
+        named.any(|&other| other != variable && self.name(other) == self.name(variable))
+    }
+
     /// Whether each word of the range that is spelt like the variable names it.
     pub fn has_no_namesake(self, variable: SymbolId, range: TokenRange) -> bool {
         let is_its = |token| self.model.symbol_at.get(&token) == Some(&variable);
@@ -208,17 +214,24 @@ impl<'a> Program<'a> {
     /// Whether the expression has one value, and its names one meaning, throughout `scope`.
     pub fn is_steady(self, expr: ExprId, scope: Node) -> bool {
         let changes = |variable: SymbolId| {
-            let is_namesake = |other: &SymbolId| *other != variable && self.name(*other) == self.name(variable);
             let target = |inner| match *self.kind(inner) {
                 ExprKind::Unary(UnaryOp::AddressOf, operand) => Some(operand),
                 _ => self.stored(inner),
             };
             self.is_static(variable)
                 || self.any_expr(scope, |inner| target(inner).is_some_and(|it| self.variable(it) == Some(variable)))
-                || self.ast.tokens(scope).ids().filter_map(|token| self.model.symbol_at.get(&token)).any(is_namesake)
+                || self.is_hidden_in(variable, self.ast.tokens(scope))
         };
         self.is_pure(expr)
             && !self.any_expr(Node::Expr(expr), |it| self.is_in_memory(it) || self.variable(it).is_some_and(changes))
+    }
+
+    /// The variable of which the expression is a member, or a member of a member, or that it names itself.
+    pub fn path_root(self, expr: ExprId) -> Option<SymbolId> {
+        match *self.bare(expr) {
+            ExprKind::Member { base, arrow: false, .. } => self.path_root(base),
+            _ => self.variable(expr),
+        }
     }
 
     /// Whether this one node is an element, a member, or what a pointer points to.

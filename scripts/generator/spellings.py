@@ -313,12 +313,14 @@ def images(scope: Scope) -> str:
             (f"{spread} collapse(3) {private} schedule(static, 3)", f"{down} {across} {each} {{\n{cell}\n}}"),
         ]
     )
+    code = re.sub(r"\b[hw]\b", draw.pick([""] * 3 + ["held.", "g->"]) + r"\g<0>", code)
     height, width = draw.pick([(7, 20), (7, 20), (12, 11), (1, 70), (0, 9), (-4, -9), (4, -9), (-4, 9)])
     return f"""\
 {kind} h = {height}, w = {width}, y, x;
+struct {{ {kind} h, w; }} held = {{h, w}}, kept = held, *g = &kept;
 int *all = malloc({SIDE * SIDE} * sizeof *all), *a = all + 400, *out = calloc({SIDE * SIDE}, sizeof *out);
 fill_int(all, {SIDE * SIDE}, 1);
-#pragma omp target data map(all[:{SIDE * SIDE}], out[:{SIDE * SIDE}])
+#pragma omp target data map(all[:{SIDE * SIDE}], out[:{SIDE * SIDE}], g[:1])
 #pragma omp {words}
 {code}
 note_bytes(out, {SIDE * SIDE} * sizeof *out), free(all), free(out);"""

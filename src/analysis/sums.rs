@@ -23,6 +23,7 @@ pub struct Sums<'s> {
     adjustments: &'s [(SymbolId, StmtId)],
     /// What the adjustments of each variable evaluate, until some expression names that.
     operands: Vec<(SymbolId, ExprId)>,
+    members: Vec<ExprId>,
     /// None for one that is too large.
     all: Vec<Option<Polynomial<Unknown>>>,
 }
@@ -30,7 +31,7 @@ pub struct Sums<'s> {
 impl<'s> Sums<'s> {
     /// Each of the `definitions` is a local variable that stands for its initializer.
     pub fn new(program: Program<'s>, definitions: &'s [SymbolId]) -> Self {
-        Self { program, definitions, adjustments: &[], operands: Vec::new(), all: Vec::new() }
+        Self { program, definitions, adjustments: &[], operands: Vec::new(), members: Vec::new(), all: Vec::new() }
     }
 
     /// The same, where statements change some of those after their declarations.
@@ -117,9 +118,22 @@ impl<'s> Sums<'s> {
                     let Node::Expr(child) = child else { continue };
                     self.note(child);
                 }
-                Some(Polynomial::atom(Unknown::Other(expr)))
+                Some(Polynomial::atom(Unknown::Other(self.first_alike(expr))))
             }
         }
+    }
+
+    /// All loads of one member, such as `grid->width`, are one unknown.
+    fn first_alike(&mut self, expr: ExprId) -> ExprId {
+        let program = self.program;
+        let owner = |it| match *program.kind(it) {
+            ExprKind::Member { base, .. } => program.path_root(base),
+            _ => None,
+        };
+        let Some(own) = owner(expr) else { return expr };
+        let known = self.members.iter().copied().find(|&it| owner(it) == Some(own) && program.alike(it, expr));
+        self.members.extend(known.is_none().then_some(expr));
+        known.unwrap_or(expr)
     }
 
     /// In elements. An `unsigned` subscript is known only modulo 2^32, and so stands for itself.

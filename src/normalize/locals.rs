@@ -8,11 +8,9 @@
 use super::Site;
 use super::bounds::is_formula;
 use super::definitions::without;
-use super::text::{Replacement, is_addressed, is_primary, may_change, parts, replaced};
+use super::text::{Replacement, is_primary, may_change, parts, replaced};
 use crate::analysis::loops::canonical;
-use crate::offload::calls::only_computes;
 use crate::optimize::listed;
-use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::source::{Part, Splice, TokenId, TokenRange};
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
@@ -151,37 +149,9 @@ impl Locals<'_, '_> {
             && !program.any_expr(root, |it| is_useless(it) || program.ty(it).qualifiers.atomic)
             && !may_change(program, scope, symbol)
             && program.at(value).ids().all(is_known)
-            && (!program.any_expr(root, is_in_memory) || self.keeps_integers(value))
+            && (!program.any_expr(root, is_in_memory) || self.site.keeps_integers(self.scope, value))
             && program.source.means_the_same_at(program.at(value), end);
         let text = is_right.then(|| replaced(program, program.at(value), &self.uses(value)))?;
         (text.len() <= MOST_PARTS).then(|| if is_primary(program, value) { text } else { parts!["(", &text, ")"] })
-    }
-
-    /// Whether the value loads no floating-point number, and the loop stores nothing else into memory.
-    fn keeps_integers(&self, value: ExprId) -> bool {
-        let (program, scope) = (self.site.program, Node::Stmt(self.scope));
-        let is_own = |it| !program.is_static(it) && !is_addressed(program, scope, it);
-        let may_store = |expr| match (program.kind(expr), program.stored(expr)) {
-            (&ExprKind::Call { callee, .. }, _) => {
-                !program.function(callee).is_some_and(|it| only_computes(program, it))
-            }
-            (_, Some(target)) => {
-                !program.variable(target).is_some_and(is_own)
-                    && (!program.ty(target).is_float() || is_member(program, target))
-            }
-            _ => false,
-        };
-        self.site.has_strict_aliasing
-            && !program.any_expr(Node::Expr(value), |it| program.ty(it).is_float())
-            && !program.any_expr(scope, may_store)
-    }
-}
-
-/// Whether the object may lie in a union, through which a program may store one type and load another.
-pub fn is_member(program: Program, place: ExprId) -> bool {
-    match *program.bare(place) {
-        ExprKind::Member { .. } => true,
-        ExprKind::Index { base, .. } => program.ty(base).is_array() && is_member(program, base),
-        _ => false,
     }
 }

@@ -21,6 +21,7 @@ mod merge;
 mod nests;
 mod offsets;
 mod reductions;
+mod site;
 mod steps;
 mod strips;
 mod switches;
@@ -28,19 +29,16 @@ mod text;
 mod unswitch;
 mod worksharing;
 
-use crate::analysis::accesses::Summary;
-use crate::analysis::index::Index;
 use crate::ir::host::HostPlan;
-use crate::offload::{Analysis, Passing, Region};
-use crate::optimize::whole_region;
+use crate::offload::{Analysis, Region};
 use crate::program::Program;
-use crate::sema::model::SymbolId;
 use crate::source::Splice;
 use crate::syntax::ast::directive::Leaf;
-use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind};
+use crate::syntax::ast::{ExprKind, StmtId, StmtKind};
 use crate::syntax::walk::Node;
+use site::Site;
 use std::cell::OnceCell;
-use text::{Names, is_addressed, may_change};
+use text::Names;
 
 /// How often a program is rewritten.
 pub const MOST_ROUNDS: usize = 8;
@@ -109,65 +107,6 @@ fn has_odd_statements(program: Program, root: StmtId) -> bool {
         !found
     });
     found
-}
-
-/// A region, and what is known of the program around it.
-#[derive(Clone, Copy)]
-struct Site<'a, 's> {
-    analysis: &'a Analysis<'a>,
-    program: Program<'a>,
-    region: &'a Region,
-    /// The same, or the region of which Unnest has made it a part.
-    whole: &'a Region,
-    /// No store of a floating-point number changes an integer.
-    has_strict_aliasing: bool,
-    index: &'s OnceCell<Index<'a>>,
-    summary: &'s OnceCell<Summary>,
-}
-
-impl<'a, 's> Site<'a, 's> {
-    /// Most programs never need it.
-    fn index(self) -> &'s Index<'a> {
-        self.index.get_or_init(|| Index::new(self.program))
-    }
-
-    fn summary(self) -> &'s Summary {
-        self.summary.get_or_init(|| whole_region::accesses(self.program, self.region, &[]))
-    }
-
-    /// Whether the expression has one value in the whole region, and can be evaluated at its start.
-    fn is_known(self, expr: ExprId) -> bool {
-        let Self { program, region, .. } = self;
-        let is_inner = |token| {
-            let named = program.model.symbol_at.get(&token);
-            named.is_some_and(|&it| region.tokens(program).holds(program.symbol(it).token))
-        };
-        let is_passed = |it| region.passing(it) == Some(Passing::Value) && program.symbol(it).ty.is_arithmetic();
-        let is_unfit = |part| !program.variable(part).is_none_or(is_passed);
-        !program.at(expr).ids().any(is_inner)
-            && (program.folded(expr).is_some()
-                || self.is_invariant(expr, region.data.stmt) && !program.any_expr(Node::Expr(expr), is_unfit))
-    }
-
-    /// Whether the statement cannot change the variable, not even through a pointer.
-    fn keeps(self, stmt: StmtId, variable: SymbolId) -> bool {
-        !self.program.is_static(variable)
-            && !may_change(self.program, Node::Stmt(stmt), variable)
-            && !is_addressed(self.program, Node::Stmt(self.region.data.stmt), variable)
-    }
-
-    /// Whether the expression has one value throughout the statement, and can be evaluated before it.
-    fn is_invariant(self, expr: ExprId, stmt: StmtId) -> bool {
-        let program = self.program;
-        let is_unfit = |it| program.may_trap(it) || program.variable(it).is_some_and(|it| !self.keeps(stmt, it));
-        program.is_steady(expr, Node::Stmt(stmt)) && !program.any_expr(Node::Expr(expr), is_unfit)
-    }
-
-    /// How many of the region's loops the code is in.
-    fn loops_around(self, node: Node) -> usize {
-        let tokens = self.region.tokens(self.program);
-        self.index().loops_around(node).filter(|&it| tokens.contains(self.program.ast.stmt(it).tokens)).count()
-    }
 }
 
 /// The walk through one region.

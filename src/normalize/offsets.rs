@@ -12,7 +12,7 @@
 
 use super::Site;
 use super::definitions::is_private;
-use super::locals::is_member;
+use super::text::is_member;
 use super::text::{Names, left_if, operand, parts, replaced, spelling};
 use crate::analysis::accesses::{Access, Atom, Polynomial, Summary};
 use crate::analysis::clamps::{self, Pick};

@@ -165,7 +165,7 @@ fn strips_of<'l>(site: Site, outer: &'l [Level<'l>], level: &Level, start: ExprI
     let value = value_of(program, outer, start);
     let is_width = |it| {
         program.folded(it).is_none_or(|count| count > 1)
-            && program.is_steady(it, Node::Stmt(outer[0].header.stmt))
+            && site.is_invariant(it, outer[0].header.stmt)
             && program.any_expr(Node::Expr(width), |part| program.alike(value_of(program, outer, part), it))
     };
     let is_its = |each: &&Level| {

@@ -150,3 +150,12 @@ pub fn is_chosen(program: Program, expr: ExprId) -> bool {
         matches!(program.kind(it), ExprKind::Conditional { .. } | ExprKind::Call { .. })
     })
 }
+
+/// Whether the object may lie in a union, through which a program may store one type and load another.
+pub fn is_member(program: Program, place: ExprId) -> bool {
+    match *program.bare(place) {
+        ExprKind::Member { .. } => true,
+        ExprKind::Index { base, .. } => program.ty(base).is_array() && is_member(program, base),
+        _ => false,
+    }
+}

@@ -79,7 +79,8 @@ impl Choice {
 fn gains(site: Site, choice: &Choice) -> bool {
     let (program, Some(otherwise)) = (site.program, choice.otherwise) else { return false };
     let repeats = |branch| matches!(branch, Node::Stmt(stmt) if program.repeats(stmt));
-    let accesses = |branch| program.any_expr(branch, |it| program.is_in_memory(it));
+    let is_element = |it| program.is_in_memory(it) && !matches!(program.kind(it), ExprKind::Member { .. });
+    let accesses = |branch| program.any_expr(branch, is_element);
     repeats(choice.then) && repeats(otherwise)
         || accesses(choice.then) && accesses(otherwise) && is_in_an_inner_loop(site, choice)
 }

@@ -1,5 +1,5 @@
 /* Loops over the rows and columns of small images, which become one where they leave no gap, and thin products. */
-// Checks fail: near_misses 4, of_teams 8, of_the_grid 5, sums 7, thin 3
+// Checks fail: near_misses 4, of_teams 8, of_the_grid 5, other_lengths 6, sums 7, thin 3
 #include "passes.h"
 
 enum { ALL = 40000 };
@@ -101,6 +101,41 @@ static void of_the_grid(int n, int h, int w, const float *a, const float *b, flo
       for (k = 0; k < n; k++) c[(k * h + y) * w + x] += a[(y * w + x) * n + k];
 }
 
+int height, width;
+static void widen(void) { width++; }
+struct shape { int height, width, by_columns; };
+
+/* Lengths and flags that are globals, or members of a struct that is passed by value or mapped. */
+static void other_lengths(struct shape own, struct shape *mapped, const float *a, float *c) {
+  // Normalize: yes, loops over `row` and `column`
+  LOOP
+  EACH(t, height * width) c[t] += t / width + 3 * (t % width);
+  // Normalize: yes, `own.by_columns` is tested before the loop
+  // Normalize: yes, become one
+  // Unnest: yes, launches 2
+  LOOP
+  EACH(z, 40) {
+    if (own.by_columns) EACH(y, own.height) EACH(x, own.width) c[z] += a[(y * own.width + x) * 40 + z];
+    else EACH(y, height) EACH(x, width) c[z] += a[(z * height + y) * width + x];
+  }
+  // Normalize: yes, loops over `row` and `column`
+#pragma omp target teams distribute parallel for map(mapped[:1])
+  EACH(t, mapped->height * mapped->width) c[t] += t / mapped->width + 3 * (t % mapped->width);
+  /* The loop changes its own length. */
+#pragma omp target teams distribute parallel for map(mapped[:1])
+  EACH(z, 1) EACH(y, mapped->height) EACH(x, mapped->width) {
+    c[z] += a[y * mapped->width + x];
+    if (y * mapped->width + x == 30) mapped->width--;
+  }
+  /* The totals no longer are these products. */
+  const int total = height * width, own_total = own.height * own.width;
+  widen(), own.width++;
+  LOOP
+  EACH(t, total) c[t] += t / width + 3 * (t % width);
+  LOOP
+  EACH(t, own_total) c[t] += t / own.width + 3 * (t % own.width);
+}
+
 static void thin(int rows, int columns, int terms, const float *a, const float *b, float *c) {
 #pragma omp target teams distribute parallel for collapse(2)
   EACH(i, rows) EACH(j, columns) {
@@ -118,6 +153,8 @@ int main(void) {
     INTO_C(sums(40, h, w, a, c));
     INTO_C(near_misses(40, h, w, a, c));
     INTO_C(of_teams(40, h, w, a, c));
+    struct shape shape = {height = h, width = w, signs < 2};
+    INTO_C(other_lengths(shape, &shape, a, c));
     INTO_C(of_the_grid(40, h, w, a, b, c));
   }
   /* The first two get tiles. The others have too few rows, cells or terms. */

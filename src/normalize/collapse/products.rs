@@ -4,6 +4,7 @@ use crate::analysis::loops::CanonicalLoop;
 use crate::normalize::Site;
 use crate::normalize::text::may_change;
 use crate::offload::Passing;
+use crate::offload::declared::is_constant;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::Integer;
@@ -124,8 +125,8 @@ impl<'a, 's> Reader<'a, 's> {
             _ => match self.initializer(expr, is_outer).filter(|_| depth > 0) {
                 Some(value) => self.converted(value, own, depth - 1)?,
                 None => {
-                    let is_steady = program.is_steady(expr, Node::Stmt(region.data.stmt))
-                        && !program.any_expr(Node::Expr(expr), |it| program.may_trap(it));
+                    // The loop's bound has each factor, and so has loaded it.
+                    let is_steady = self.site.is_invariant_if_loaded(expr, region.data.stmt);
                     (is_outer && is_steady).then(|| Product { number: 1, values: vec![expr] })?
                 }
             },
@@ -169,6 +170,7 @@ fn is_still(site: Site, total: SymbolId, initializer: ExprId) -> bool {
     let (start, privates) = (region.tokens(program).start, whole.spine.iter().flat_map(|it| &it.privates));
     let keeps_its_value = |symbol| {
         index.is_visible(symbol, start)
+            && (!program.is_static(symbol) || is_constant(program, symbol))
             && !index.is_addressed(symbol)
             && index.definitions(symbol).iter().all(|it| program.at(it.expr()).end <= tokens.end)
             && whole.passing(symbol).is_none_or(|passing| passing == Passing::Value)
@@ -176,6 +178,7 @@ fn is_still(site: Site, total: SymbolId, initializer: ExprId) -> bool {
     };
     tokens.ids().filter_map(|token| program.model.symbol_at.get(&token)).chain([&total]).all(|&it| keeps_its_value(it))
         && !has_default
+        && !program.any_expr(Node::Expr(initializer), |it| program.is_in_memory(it))
         && !index.has_labels(region.data.function)
         && program.source.means_the_same_at(tokens, start)
 }

@@ -22,6 +22,17 @@ pub struct Nest<'a, 'n> {
 }
 
 impl Nest<'_, '_> {
+    /// The first loop's bound is always evaluated, so the structs that it loads from exist.
+    fn is_invariant(&self, expr: ExprId) -> bool {
+        let (program, first) = (self.site.program, &self.loops[0]);
+        let is_unsure = |part| match *program.kind(part) {
+            ExprKind::Member { base, .. } => !program.any_expr(Node::Expr(first.bound), |it| program.alike(it, base)),
+            _ => false,
+        };
+        self.site.is_invariant(expr, first.stmt)
+            || !program.any_expr(Node::Expr(expr), is_unsure) && self.site.is_invariant_if_loaded(expr, first.stmt)
+    }
+
     fn is_plain(&self, each: &CanonicalLoop) -> bool {
         let (program, whole) = (self.site.program, self.loops[0].stmt);
         let ty = program.symbol(each.counter).ty.unqualified();
@@ -32,7 +43,7 @@ impl Nest<'_, '_> {
             && program.model.integer_of(&ty).is_some_and(|it| it.is_exact())
             && ty.same(&program.symbol(self.loops[0].counter).ty.unqualified())
             && (program.ty(each.bound).unqualified().same(&ty) || is_number)
-            && self.site.is_invariant(each.bound, whole)
+            && self.is_invariant(each.bound)
             && has_own_counter(self.site, each)
             && program.has_no_namesake(each.counter, tokens)
             && !may_change(program, Node::Stmt(each.body), each.counter)
@@ -94,7 +105,7 @@ impl Nest<'_, '_> {
             let is_odd = |part| {
                 program.has_effect(part)
                     || program.may_trap(part)
-                    || program.is_in_memory(part) && Some(part) != addressed
+                    || program.is_in_memory(part) && Some(part) != addressed && !self.is_invariant(part)
                     || !program.variable(part).is_none_or(is_fixed)
             };
             let is_offset = (program.symbol(symbol).ty.is_integer() || program.symbol(symbol).ty.is_pointer())

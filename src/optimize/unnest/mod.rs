@@ -328,8 +328,16 @@ impl Split<'_> {
                 && !self.on_device.contains(&symbol)
                 && (is_inner || self.own.contains(&symbol) || self.region.captures.iter().any(is_value))
         };
+        let is_in_a_copy = |expr| {
+            let capture = program.path_root(expr).and_then(|it| self.region.capture(it));
+            program.ty(expr).is_arithmetic()
+                && capture.is_some_and(|it| it.passing == Passing::Value && !it.used.may_change())
+        };
         let mut runs = true;
         program.ast.walk(root, &mut |node| {
+            if matches!(node, Node::Expr(expr) if matches!(program.kind(expr), ExprKind::Member { .. }) && is_in_a_copy(expr)) {
+                return false;
+            }
             runs &= match node {
                 Node::Directive(_) => false,
                 Node::Declaration(_) => true,
