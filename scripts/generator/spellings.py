@@ -272,6 +272,7 @@ def digits(scope: Scope) -> str:
     return f"""\
 {own} {values};
 {kind} total = {product(lengths)};
+{draw.pick(["", "", "total += 0;", "total -= total > 0;"])}
 int *a = malloc({SIDE * SIDE} * sizeof *a), *out = calloc({SIDE * SIDE}, sizeof *out);
 fill_int(a, {SIDE * SIDE}, 1);
 #pragma omp target teams distribute parallel for map(a[:{SIDE * SIDE}], out[:{SIDE * SIDE}])

@@ -88,7 +88,8 @@ impl<'a, 's> Cases<'a, 's> {
     }
 
     /// Each form is the loop with its own replacements. One at the end of the directive adds a clause.
-    pub fn splice(&self, test: &Vec<Part>, forms: [&[Replacement]; 2], note: Note) -> Splice {
+    /// The first follows the declarations of `opening`.
+    pub fn splice(&self, test: &Vec<Part>, opening: &Vec<Part>, forms: [&[Replacement]; 2], note: Note) -> Splice {
         let (program, Directive { tokens, name, .. }) = (self.site.program, self.directive);
         let (end, cut) = (TokenRange::single(tokens.end - 1), name.start + self.depth);
         let line = |words: TokenRange, left_out: Side, own: &[Replacement]| {
@@ -104,7 +105,7 @@ impl<'a, 's> Cases<'a, 's> {
             0 => Vec::new(),
             _ => parts![&line(TokenRange::new(name.start, cut), Side::Inner, &[]), end],
         };
-        let parts = parts![&around, "if (", test, ") { ", &then, " } else { ", &otherwise, " }"];
+        let parts = parts![&around, "if (", test, ") { ", opening, &then, " } else { ", &otherwise, " }"];
         Splice { tokens: self.tokens, parts, note }
     }
 }

@@ -36,7 +36,7 @@ pub fn split(site: Site) -> Option<Splice> {
     let (test, cases) = (test?, Cases::of(site)?);
     let [then, otherwise] = [true, false].map(|holds| decided(program, body, test, holds));
     let note = format!("`{}` is tested before the loop", program.spell(test)).into();
-    Some(cases.splice(&parts![program.at(test)], [&then, &otherwise], note))
+    Some(cases.splice(&parts![program.at(test)], &Vec::new(), [&then, &otherwise], note))
 }
 
 /// An `if` or a `?:` that one of its branches could stand for.

@@ -93,6 +93,21 @@ static void wrapping(unsigned height, unsigned width, float *c) {
   for (int t = 0; t < height * width; t++) c[t] += (t / width - 1) % 5 + t % width;
 }
 
+/* Only the launch can tell whether the bound is a multiple of the lengths. */
+static void of_a_total(int total, size_t wide_total, int height, int width, const float *a, float *c) {
+  // Normalize: yes, loops over `y` and `x`.
+  // Unnest: yes, launches 2
+  // Transpose: yes
+  LOOP
+  for (int t = 0; t < total; t++) {
+    const int y = t / width, x = t % width;
+    c[x * height + y] += a[t] * (y % 2);
+  }
+  // Normalize: yes, loops over `plane`, `row` and `column`
+  LOOP
+  for (size_t t = 0; t < wide_total; t++) c[t] += t / (height * width) + 3 * (t / width % height) + 5 * (t % width);
+}
+
 static void with_clauses(int height, int width, const float *a, float *c) {
   int t, y, x;
   // Normalize: yes, loops over `row` and `column`
@@ -173,6 +188,9 @@ int main(void) {
   INTO_C(wrapping(40, 37, c));
   INTO_C(wrapping(65536, 65536, c));
   INTO_C(wrapping(3, 1431655799, c));
+  INTO_C(of_a_total(40 * 37, 3 * 40 * 37, 40, 37, a, c));
+  INTO_C(of_a_total(40 * 37 - 1, 41 * 37, 40, 37, a, c));
+  INTO_C(of_a_total(0, 0, 0, 0, a, c));
   INTO_C(with_clauses(40, 37, a, c));
   INTO_C(clamped(-5, c));
   INTO_C(near_misses(9, 300, c));

@@ -16,7 +16,12 @@ use crate::syntax::ast::ExprId;
 use crate::syntax::walk::Node;
 
 /// The new loops have these lengths, and counters of this type. None if the host cannot make the tests.
-pub fn of(found: &Found, lengths: impl Iterator<Item = Product>, counters: Integer) -> Option<Vec<Vec<Part>>> {
+pub fn of(
+    found: &Found,
+    lengths: impl Iterator<Item = Product>,
+    counters: Integer,
+    is_multiple: bool,
+) -> Option<Vec<Vec<Part>>> {
     let (reader, program) = (&found.reader, found.reader.site.program);
     if !reader.is_mixed {
         return Some(Vec::new());
@@ -32,15 +37,18 @@ pub fn of(found: &Found, lengths: impl Iterator<Item = Product>, counters: Integ
         let is_implied = limits.iter().any(|(known, _)| known.over(program, &product).is_some());
         limits.extend((!is_implied).then_some((product, ty.greatest())));
     }
-    let mut signed: Vec<ExprId> = Vec::new();
-    for &factor in found.total.values.iter().filter(|&&it| program.is_signed(program.ty(it))) {
-        signed.extend(signed.iter().all(|&known| !program.alike(known, factor)).then_some(factor));
+    // Later tests divide by the factors of a multiple.
+    let is_divisor = |factor| is_multiple && factor != reader.each.bound;
+    let mut tested: Vec<ExprId> = Vec::new();
+    for &factor in found.total.values.iter().filter(|&&it| is_divisor(it) || program.is_signed(program.ty(it))) {
+        tested.extend(tested.iter().all(|&known| !program.alike(known, factor)).then_some(factor));
     }
     let is_on_device = |expr| {
         program.variable(expr).and_then(|it| reader.site.region.passing(it)).is_some_and(|it| it != Passing::Value)
     };
     found.total.values.iter().all(|&it| !program.any_expr(Node::Expr(it), is_on_device)).then_some(())?;
-    let signs = signed.into_iter().map(|it| parts![&operand(program, it), " >= 0"]);
+    let signs =
+        tested.into_iter().map(|it| parts![&operand(program, it), if is_divisor(it) { " > 0" } else { " >= 0" }]);
     Some(signs.chain(limits.iter().map(|(product, limit)| at_most(program, product, *limit))).collect())
 }
 

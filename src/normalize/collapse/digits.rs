@@ -38,10 +38,10 @@ pub struct Found<'a, 's> {
 }
 
 impl<'a, 's> Found<'a, 's> {
-    /// None if the bound is no product, or a variable that holds digits may get another value.
-    pub fn in_loop(mut reader: Reader<'a, 's>) -> Option<Self> {
+    /// `total` is the loop's bound. None if a variable that holds digits may get another value.
+    pub fn in_loop(reader: Reader<'a, 's>, total: Product) -> Option<Self> {
         let (program, each) = (reader.site.program, reader.each);
-        let (total, (holders, uses, updates, narrowed)) = (reader.product(each.bound)?, Default::default());
+        let (holders, uses, updates, narrowed) = Default::default();
         let mut found = Self { reader, total, holders, uses, updates, narrowed };
         for stmt in program.statements(each.body) {
             match program.ast.stmt(stmt).kind {

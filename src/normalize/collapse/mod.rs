@@ -15,6 +15,7 @@
 
 mod conditions;
 mod digits;
+mod multiples;
 mod products;
 
 use super::Site;
@@ -48,7 +49,7 @@ pub fn split<'a>(site: Site<'a, '_>, names: &Names, levels: &[Level<'a>]) -> Opt
     all.into_iter().find_map(|shared| split_last(site, names, shared))
 }
 
-fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared<'a>) -> Option<Splice> {
+fn split_last<'a, 's>(site: Site<'a, 's>, names: &Names, (directive, shared): Shared<'a>) -> Option<Splice> {
     let Site { program, region, .. } = site;
     let (each, directive) = (shared.nest.last()?, &program.ast.directives[directive]);
     let (whole, tokens) = (program.ast.stmt(each.stmt).tokens, region.tokens(program));
@@ -78,10 +79,16 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
         && body.ids().all(|token| !program.source[token].is("default"))
         && program.source.can_splice(tokens);
     let read = |is_mixed| {
-        let found = Found::in_loop(Reader::new(site, each, is_mixed).filter(|_| is_plain)?)?;
-        Some((Nest::of(&found, names)?, found))
+        let mut reader = Reader::new(site, each, is_mixed)?;
+        reader.product(each.bound).and_then(|total| Found::in_loop(reader, total))
     };
-    let (nest, found) = read(false).or_else(|| read(true))?;
+    let with_nest = |found: Option<Found<'a, 's>>| Some((Nest::of(found.as_ref()?, names)?, found?));
+    is_plain.then_some(())?;
+    let exact = with_nest(read(false)).or_else(|| with_nest(read(true)));
+    let is_multiple = exact.is_none();
+    let (mut nest, found) = exact.or_else(|| with_nest(multiples::read(site, each)))?;
+    let mut tests = conditions::of(&found, nest.lengths(), program.model.integer_of(&nest.ty)?, is_multiple)?;
+    let opening = if is_multiple { nest.count_first_loop(names, &mut tests)? } else { Vec::new() };
     let end = TokenRange::new(directive.tokens.end - 1, directive.tokens.end - 1);
     let clause = format!("collapse({})", shared.nest.len() - 1 + nest.loops.len());
     let replacements = [
@@ -91,10 +98,9 @@ fn split_last<'a>(site: Site<'a, '_>, names: &Names, (directive, shared): Shared
     ];
     let counters = listed(nest.loops.iter().rev().map(|it| &it.name));
     let note = Note::from(format!("the loop over `{t}` becomes loops over {counters}"));
-    let tests = conditions::of(&found, nest.lengths(), program.model.integer_of(&nest.ty)?)?;
     if !tests.is_empty() {
         let test = tests.join(&Part::from(" && "));
-        return Some(Cases::of(site)?.splice(&test, [&replacements, &[]], Note { is_final: true, ..note }));
+        return Some(Cases::of(site)?.splice(&test, &opening, [&replacements, &[]], Note { is_final: true, ..note }));
     }
     let mut parts = replaced(program, tokens, &replacements);
     if !found.reader.expanded.is_empty() {
@@ -187,6 +193,18 @@ impl<'n> Nest<'n> {
         let is_hidden = |token| nest.loops.iter().any(|it| program.source[token].is(&it.name));
         let mut factors = found.reader.spellings.iter().flat_map(|it| program.at(it.0).ids());
         (!factors.any(is_hidden)).then_some(nest)
+    }
+
+    /// Where the bound is only a multiple of the other lengths: adds the tests for that, and declares the first length.
+    fn count_first_loop(&mut self, names: &Names, tests: &mut Vec<Vec<Part>>) -> Option<Vec<Part>> {
+        let (first, others) = self.loops.split_last_mut()?;
+        let (more, count) =
+            multiples::divided(self.program, self.each.bound, &Vec::from_iter(others.iter().map(|it| &it.length)));
+        let name = names
+            .free(&format!("{}_count", first.name.trim_end_matches('_')), self.program.ast.stmt(self.each.stmt).tokens);
+        tests.extend(more);
+        first.length = parts![name.clone()];
+        Some(parts![format!("const {} {name} = ", spelling(&self.ty)?), &count, "; "])
     }
 
     fn lengths(&self) -> impl Iterator<Item = Product> {
