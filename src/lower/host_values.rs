@@ -23,7 +23,13 @@ pub struct Host<'a> {
 impl Host<'_> {
     /// The host gets the value that the device would get, and may evaluate it even where the program would not.
     pub fn knows(self, expr: ExprId) -> bool {
-        self.agrees_on(expr) && !self.program.any_expr(Node::Expr(expr), |inner| self.program.may_trap(inner))
+        let program = self.program;
+        // A subscript of an array that is passed by value may be in range only where the program evaluates it.
+        let may_fault = |inner| match *program.kind(inner) {
+            ExprKind::Index { index, .. } => program.folded(index).is_none(),
+            _ => program.may_trap(inner),
+        };
+        self.agrees_on(expr) && !program.any_expr(Node::Expr(expr), may_fault)
     }
 
     /// The host gets the value that the device would get, anywhere in the region.

@@ -93,6 +93,7 @@ impl<'a, 's> Cases<'a, 's> {
         let (program, Directive { tokens, name, .. }) = (self.site.program, self.directive);
         let (end, cut) = (TokenRange::single(tokens.end - 1), name.start + self.depth);
         let line = |words: TokenRange, left_out: Side, own: &[Replacement]| {
+            let own = &Vec::from_iter(own.iter().filter(|it| it.0.start < end.start).cloned());
             let clauses = self.clauses.iter().filter(|it| it.1 != left_out);
             let clauses: Vec<_> = clauses.flat_map(|it| parts![" ", &replaced(program, it.0, own)]).collect();
             parts![TokenRange::new(tokens.start, name.start), " ", words, &clauses]

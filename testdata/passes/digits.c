@@ -104,7 +104,7 @@ static void of_a_total(int total, size_t wide_total, int height, int width, cons
     c[x * height + y] += a[t] * (y % 2);
   }
   // Normalize: yes, loops over `plane`, `row` and `column`
-  LOOP
+#pragma omp target teams distribute parallel for schedule(static)
   for (size_t t = 0; t < wide_total; t++) c[t] += t / (height * width) + 3 * (t / width % height) + 5 * (t % width);
 }
 

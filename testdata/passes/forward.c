@@ -177,6 +177,16 @@ static void forgotten_private(int n) {
   SHOW("y", y, n);
 }
 
+/* The subscript is out of range where the program does not evaluate it, so the launch must not either. */
+static void guarded_subscript(int turns, long far) {
+  int starts[2] = {turns, 1};
+  // Forward: yes, `starts`
+  LOOP(map(x))
+  for (int i = 0; i < N; i++)
+    for (int turn = 0; turn < turns; turn++)
+      for (int j = starts[far]; j < N; j++) x[j * N + i] += j;
+}
+
 #define CASE(call)    \
   FILL(x, N * N, 0);  \
   call;               \
@@ -195,4 +205,6 @@ int main(void) {
   CASE(structs_that_differ(settings, settings, settings));
   CASE(refreshed(3));
   CASE(forgotten_private(N));
+  CASE(guarded_subscript(2, 1));
+  CASE(guarded_subscript(0, 1L << 40));
 }
