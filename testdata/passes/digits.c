@@ -167,6 +167,27 @@ static void near_misses(int height, int width, float *c) {
   }
 }
 
+/* The body's own `t` and `at` hide others, and still have the values of each iteration. */
+static void hidden(int count, float *c) {
+  LOOP
+  for (int t = 0; t < count; t++) {
+    const int outer = t;
+    {
+      const int t = outer;
+      c[t] += t / 7 + t % 5;
+    }
+  }
+  LOOP
+  for (int t = 0; t < count; t++) {
+    const int at = t + 4;
+    c[at] += at;
+    {
+      const int at = t % 3;
+      c[t + 4] += at;
+    }
+  }
+}
+
 /* A start that is clamped to zero is often negative, and does not send the launch to the general kernel. */
 static void clamped(int first, float *c) {
   LOOP
@@ -192,6 +213,7 @@ int main(void) {
   INTO_C(of_a_total(40 * 37 - 1, 41 * 37, 40, 37, a, c));
   INTO_C(of_a_total(0, 0, 0, 0, a, c));
   INTO_C(with_clauses(40, 37, a, c));
+  INTO_C(hidden(20000, c));
   INTO_C(clamped(-5, c));
   INTO_C(near_misses(9, 300, c));
 }
