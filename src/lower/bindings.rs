@@ -14,6 +14,8 @@ pub struct Environment {
     pub shadowing: FxHashSet<SymbolId>,
     /// Innermost last.
     pub bindings: Vec<(SymbolId, Binding)>,
+    /// For each enclosing piece of code that gives counters their values: those counters, and its definitions.
+    pub iterations: Vec<(Vec<SymbolId>, Vec<SymbolId>)>,
     /// Expressions that have been evaluated ahead, and where their values are.
     pub evaluated: FxHashMap<ExprId, Value>,
     /// The variables that only those expressions name.
@@ -34,6 +36,16 @@ pub struct Environment {
     pub held: Option<(Value, Vec<VariableId>)>,
     /// The new variables that some code reads. Others need no declaration.
     pub used: FxHashSet<VariableId>,
+}
+
+impl Environment {
+    /// Where counters get other values, the user's own declarations hide the definitions of the enclosing iteration.
+    /// That does not happen by itself for one that has been renamed.
+    pub fn forget_definitions(&mut self, counters: &[SymbolId]) {
+        let stale = self.iterations.iter().filter(|(own, _)| own.iter().any(|it| counters.contains(it)));
+        let renamed = stale.flat_map(|(_, definitions)| definitions).filter(|it| self.shadowing.contains(it));
+        self.bindings.extend(renamed.map(|&it| (it, Binding::object(Value::Symbol(it), Home::Thread))));
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -339,6 +339,9 @@ impl Lowering<'_, '_> {
         lower: impl FnOnce(&mut Self) -> Vec<Step>,
     ) -> Vec<Step> {
         let (program, outer) = (self.program, self.env.bindings.len());
+        let own: Vec<SymbolId> = counters.iter().map(|it| it.0).collect();
+        self.env.forget_definitions(&own);
+        self.env.iterations.push((own, definitions.to_vec()));
         let counters = counters.into_iter().map(|(symbol, value)| (symbol, Some(value)));
         let mut all = Vec::new();
         let aliases = self.env.aliases.clone();
@@ -362,6 +365,7 @@ impl Lowering<'_, '_> {
             }
         }
         let mut steps = lower(self);
+        self.env.iterations.pop();
         for (symbol, variable, value) in all.into_iter().rev() {
             if self.env.used.contains(&variable) {
                 self.env.used.extend(if let Some(Value::Variable(counter)) = value { Some(counter) } else { None });

@@ -43,8 +43,6 @@ impl<'n> Portable<'n> {
             let adjustments = adjustments(symbol).filter(|_| ty.is_integer());
             let is_fixed = (ty.is_integer() || ty.is_pointer() && !ty.is_variably_modified())
                 && !program.is_static(symbol)
-                // Lowering would rename it, and the user's own declaration would then not hide that copy.
-                && !nest.is_shadowing(symbol)
                 && (adjustments.is_some() || nest.uses.get(&symbol).is_none_or(|used| !used.may_change()));
             // Lowering declares it anew, where C++ would not convert a pointer to another type.
             let keeps_type = |&value: &ExprId| match ty.pointee() {

@@ -1,4 +1,4 @@
-// Checks fail: by_hand 4, places 1
+// Checks fail: by_hand 4, changed_factor 1, places 1
 #include "passes.h"
 #include "normalize.h"
 #include <string.h>
