@@ -124,6 +124,10 @@ impl Program {
         assert!(seen > 0 && unmet.is_empty(), "{}", unmet.join("\n"));
     }
 
+    fn is_right_in_a_single_file(&self) {
+        self.is_right(&self.built(&["--emulate", "--single-file"]), &[]);
+    }
+
     fn is_right_on_pocl(&self) {
         let Some(pocl) = common::pocl() else { return };
         let built = self.built(&["--backend", "opencl"]);
@@ -146,7 +150,7 @@ fn forward() {
 fn tables_that_are_built_into_kernels() {
     let program = Program::check("tables");
     program.is_right_on_pocl();
-    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.is_right_in_a_single_file();
     program.compiles_with_hipcc();
     let code = succeed(omp2cuda(root()).arg(&program.source)).stdout;
     let is_mapped = |name| code.contains(&format!("O2C_IMPLICIT, {name})"));
@@ -199,28 +203,28 @@ fn untile() {
 fn guards_and_offsets_within_tiles() {
     let program = Program::check("ported");
     program.is_right_on_any_grid();
-    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.is_right_in_a_single_file();
 }
 
 #[test]
 fn loops_that_were_collapsed_by_hand() {
     let program = Program::check("digits");
     program.is_right_on_any_grid();
-    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.is_right_in_a_single_file();
 }
 
 #[test]
 fn small_images_and_thin_products() {
     let program = Program::check("images");
     program.is_right_on_any_grid();
-    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.is_right_in_a_single_file();
 }
 
 #[test]
 fn flags_are_tested_before_the_launch() {
     let program = Program::check("unswitch");
     program.is_right_on_pocl();
-    program.is_right(&program.built(&["--emulate", "--single-file"]), &[]);
+    program.is_right_in_a_single_file();
     assert_eq!(
         start(&program.emulated, &[]).stdout,
         start(&program.emulated, &[("OMP_TARGET_OFFLOAD", "DISABLED")]).stdout

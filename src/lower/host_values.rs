@@ -37,12 +37,7 @@ impl Host<'_> {
         let program = self.program;
         program.is_pure(expr)
             && !program.any_expr(Node::Expr(expr), |inner| {
-                let is_fixed = |symbol| {
-                    let capture = self.region.capture(symbol);
-                    capture.is_some_and(|capture| {
-                        capture.passing == Passing::Value && !capture.used.may_change() && !self.is_copied(symbol)
-                    })
-                };
+                let is_fixed = |symbol| self.region.has_fixed_copy(symbol) && !self.is_copied(symbol);
                 program.dereferences(inner)
                     || self.is_inside(inner)
                     || program.variable(inner).is_some_and(|symbol| !is_fixed(symbol))

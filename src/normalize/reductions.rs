@@ -9,11 +9,11 @@
 
 use super::Site;
 use super::nests::has_own_counter;
-use super::text::{has_outer_effects, may_change, parts, replaced};
+use super::text::{added_clauses, has_outer_effects, may_change, replaced};
 use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::analysis::{accumulations, jumps};
 use crate::offload::construct::{Combiner, Construct, Kind, Schedule};
-use crate::source::{Splice, TokenRange};
+use crate::source::Splice;
 use crate::syntax::ast::StmtId;
 use crate::syntax::ast::directive::{ClauseKind, Leaf, ListClause};
 use crate::syntax::walk::Node;
@@ -49,8 +49,8 @@ pub fn collapse(site: Site, stmt: StmtId) -> Option<Splice> {
     let walks = |each: &CanonicalLoop| summary.accesses.iter().filter(|it| summary.walks(&it.place, each.stmt)).count();
     let is_long = summary.length(last.stmt).and_then(|it| it.constant()).is_none_or(|count| count >= LEAST_ROW);
     (is_long && walks(last) > walks(outer)).then_some(())?;
-    let (tokens, end) = (program.ast.stmt(stmt).tokens, directive.tokens.end - 1);
-    let clause = (TokenRange::new(end, end), parts![format!(" collapse({})", loops.len())]);
+    let (tokens, clause) =
+        (program.ast.stmt(stmt).tokens, added_clauses(directive, format!(" collapse({})", loops.len())));
     let note = format!("the threads of a reduction share the loop over `{}` too", program.name(last.counter)).into();
     Some(Splice { tokens, parts: replaced(program, tokens, &[clause]), note })
 }

@@ -4,7 +4,7 @@ use super::text::{is_addressed, is_member, may_change};
 use crate::analysis::accesses::Summary;
 use crate::analysis::index::Index;
 use crate::offload::calls::only_computes;
-use crate::offload::{Analysis, Passing, Region};
+use crate::offload::{Analysis, Region};
 use crate::optimize::whole_region;
 use crate::program::Program;
 use crate::sema::model::SymbolId;
@@ -45,21 +45,16 @@ impl<'a, 's> Site<'a, 's> {
         };
         let is_unfit = |part| {
             !(program.ty(part).is_arithmetic() || program.ty(part).is_record())
-                || program.variable(part).is_some_and(|it| !self.is_copied_in(it))
+                || program.variable(part).is_some_and(|it| !self.region.has_fixed_copy(it))
         };
         !program.at(expr).ids().any(is_inner)
             && (program.folded(expr).is_some()
                 || self.is_invariant(expr, region.data.stmt) && !program.any_expr(Node::Expr(expr), is_unfit))
     }
 
-    /// Whether the region has a copy of the variable that nothing changes, which makes a global as good as a local.
-    fn is_copied_in(self, variable: SymbolId) -> bool {
-        self.region.capture(variable).is_some_and(|it| it.passing == Passing::Value && !it.used.may_change())
-    }
-
     /// Whether the statement cannot change the variable, not even through a pointer.
     pub fn keeps(self, stmt: StmtId, variable: SymbolId) -> bool {
-        (!self.program.is_static(variable) || self.is_copied_in(variable))
+        (!self.program.is_static(variable) || self.region.has_fixed_copy(variable))
             && !may_change(self.program, Node::Stmt(stmt), variable)
             && !is_addressed(self.program, Node::Stmt(self.region.data.stmt), variable)
     }
@@ -82,7 +77,7 @@ impl<'a, 's> Site<'a, 's> {
                 program.any_expr(Node::Stmt(stmt), |it| program.stored(it).is_some_and(is_its))
             };
             // A `private` clause hides the stores to its own copy from the region.
-            program.path_root(member).is_some_and(|it| self.is_copied_in(it) && !stores_into(it))
+            program.path_root(member).is_some_and(|it| self.region.has_fixed_copy(it) && !stores_into(it))
         };
         let may_vary = |part| match (program.kind(part), program.variable(part)) {
             (_, Some(variable)) => !self.keeps(stmt, variable) || program.is_hidden_in(variable, tokens),

@@ -6,6 +6,7 @@ use crate::program::Program;
 use crate::sema::model::SymbolId;
 use crate::sema::types::{Type, TypeKind};
 use crate::source::{Part, TokenRange};
+use crate::syntax::ast::directive::Directive;
 use crate::syntax::ast::{ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 use crate::syntax::walk::Node;
 use rustc_hash::FxHashSet;
@@ -51,6 +52,12 @@ pub fn replaced(program: Program, range: TokenRange, replacements: &[Replacement
     }
     all.push(Part::Tokens(TokenRange::new(done, range.end)));
     all
+}
+
+/// Puts clauses at the end of a directive. Each starts with a blank.
+pub fn added_clauses(directive: &Directive, clauses: String) -> Replacement {
+    let end = directive.tokens.end - 1;
+    (TokenRange::new(end, end), parts![clauses])
 }
 
 /// Whether no operator beside the expression could bind more tightly than its own.

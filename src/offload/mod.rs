@@ -194,6 +194,11 @@ impl Region {
         self.captures.iter().find(|capture| capture.symbol == variable)
     }
 
+    /// Whether the region gets the variable by value and never changes it.
+    pub fn has_fixed_copy(&self, variable: SymbolId) -> bool {
+        self.capture(variable).is_some_and(|it| it.passing == Passing::Value && !it.used.may_change())
+    }
+
     pub fn passing(&self, variable: SymbolId) -> Option<Passing> {
         self.capture(variable).map(|capture| capture.passing)
     }

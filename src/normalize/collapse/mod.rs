@@ -22,7 +22,7 @@ use super::Site;
 use super::cases::Cases;
 use super::definitions::remove_declarators;
 use super::nests::{Level, Shared};
-use super::text::{Names, Replacement, may_change, operand, parts, replaced, spelling};
+use super::text::{Names, Replacement, added_clauses, may_change, operand, parts, replaced, spelling};
 use crate::analysis::loops::CanonicalLoop;
 use crate::optimize::listed;
 use crate::program::Program;
@@ -89,10 +89,9 @@ fn split_last<'a, 's>(site: Site<'a, 's>, names: &Names, (directive, shared): Sh
     let (mut nest, found) = exact.or_else(|| with_nest(multiples::read(site, each)))?;
     let mut tests = conditions::of(&found, nest.lengths(), program.model.integer_of(&nest.ty)?, is_multiple)?;
     let opening = if is_multiple { nest.count_first_loop(names, &mut tests)? } else { Vec::new() };
-    let end = TokenRange::new(directive.tokens.end - 1, directive.tokens.end - 1);
     let clause = format!("collapse({})", shared.nest.len() - 1 + nest.loops.len());
     let replacements = [
-        collapse.map_or((end, parts![format!(" {clause}")]), |old| (old.tokens, parts![clause.clone()])),
+        collapse.map_or(added_clauses(directive, format!(" {clause}")), |old| (old.tokens, parts![clause.clone()])),
         (TokenRange::new(whole.start, body.start), nest.headers()),
         (body, nest.body(&found)?),
     ];

@@ -13,14 +13,14 @@
 mod nest;
 
 use super::Site;
-use super::text::{Replacement, parts, replaced};
+use super::text::{Replacement, added_clauses, parts, replaced};
 use crate::analysis::index::loop_body;
 use crate::analysis::loops::{CanonicalLoop, canonical};
 use crate::offload::construct::{Construct, Kind, Last};
 use crate::offload::uses::mere_counters;
 use crate::optimize::listed;
 use crate::program::Program;
-use crate::source::{Splice, TokenRange};
+use crate::source::Splice;
 use crate::syntax::ast::directive::{ClauseKind, ValueClause};
 use crate::syntax::ast::{StmtId, StmtKind};
 use crate::syntax::walk::Node;
@@ -67,10 +67,7 @@ pub fn collapsed_loops(site: Site, stmt: StmtId) -> Option<Splice> {
     };
     let copies =
         loops[..loops.len() - 1].iter().filter(is_unlisted).map(|it| format!(" private({})", program.name(it.counter)));
-    replacements.push((
-        TokenRange::new(directive.tokens.end - 1, directive.tokens.end - 1),
-        parts![copies.collect::<String>()],
-    ));
+    replacements.push(added_clauses(directive, copies.collect()));
     Some(splice(program, stmt, loops, &replacements))
 }
 

@@ -329,9 +329,7 @@ impl Split<'_> {
                 && (is_inner || self.own.contains(&symbol) || self.region.captures.iter().any(is_value))
         };
         let is_in_a_copy = |expr| {
-            let capture = program.path_root(expr).and_then(|it| self.region.capture(it));
-            program.ty(expr).is_arithmetic()
-                && capture.is_some_and(|it| it.passing == Passing::Value && !it.used.may_change())
+            program.ty(expr).is_arithmetic() && program.path_root(expr).is_some_and(|it| self.region.has_fixed_copy(it))
         };
         let mut runs = true;
         program.ast.walk(root, &mut |node| {
